@@ -1,0 +1,117 @@
+package codefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// read returns the file's codes, with "!LINE" for a row that has none.
+func read(file io.Reader, column string) (string, error) {
+	var codes []string
+	err := Read(file, column, func(row Row) error {
+		if row.Problem != "" {
+			row.Code = fmt.Sprint("!", row.Line)
+		}
+		codes = append(codes, row.Code)
+		return nil
+	})
+	return strings.Join(codes, " "), err
+}
+
+func inUTF16(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
+	encoded, _ := unicode.UTF16(order, bom).NewEncoder().String(text)
+	return encoded
+}
+
+const export = "Links, all of them;;\r\n\r\n\"id\";\"slug\";\"title\"\r\n1;\"abc\";\"Say \"\"hi\"\";\r\nthen go\"\r\n;;\r\n2; x-7 ;Café, crème\r\n"
+
+var readableFiles = []struct{ name, file, column, want string }{
+	{"one a line", "abc\nx-7\n", "", "abc x-7"},
+	{"no last newline, lone CRs", "abc\rx-7", "", "abc x-7"},
+	{"invisible characters", "\ufeff abc\u00a0\n\n\t\n\u200bx-7\t\n\x1a", "", "abc x-7"},
+	{"empty", "", "", ""},
+	{"an unnamed header is a code", "slug\nabc\n", "", "slug abc"},
+	{"a named header is not", "My links\nslug\nabc\n", "slug", "abc"},
+	{"empty columns", "abc,,\nx-7,,\n", "", "abc x-7"},
+	{"export", "\ufeff" + export, "slug", "abc x-7"},
+	{"UTF-16", inUTF16(unicode.LittleEndian, unicode.UseBOM, export), "slug", "abc x-7"},
+	{"UTF-16 with no mark", inUTF16(unicode.BigEndian, unicode.IgnoreBOM, export), "slug", "abc x-7"},
+	{"Windows-1252", "n\xb0,cl\xe9\n1,abc\n", "clé", "abc"},
+	{"tabs", "url\t Slug \nhttp://a/?b,c;d\tabc\n", "slug", "abc"},
+	{"exact case wins", "Slug,slug\nno,abc\n", "slug", "abc"},
+	{"named separator", "sep=|\n1,5|abc\n2,5|x-7\n", "2", "abc x-7"},
+	{"by number", "1,abc\n2,x-7\n", "2", "abc x-7"},
+	{"a title that reads like the column", "Slug\nid,slug\n1,abc\n", "slug", "abc"},
+	{"a code that reads like the column", "slug\nabc\nslug\nx-7\n", "slug", "abc slug x-7"},
+	{"space before a quote", "title, slug\n \"a, b\", \"abc\"\n", "slug", "abc"},
+	{"stray quotes", "title,slug\n5\" disk,abc\n\"Best\" of,x-7\n", "slug", "abc x-7"},
+	{"kept zeros", "=\"007\"\n", "", "007"},
+	{"short, empty and shifted rows", "title,slug\na\nb,\nc,d,abc\ne,x-7,\n", "slug", "!2 !3 !4 x-7"},
+	{"one row of two cells", "abc\na,b\nx-7\n", "", "abc !2 x-7"},
+	{"lines count inside quotes", "title,slug\n\"a\nb\",abc\nc\n", "slug", "abc !4"},
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for _, c := range readableFiles {
+		got, err := read(iotest.OneByteReader(strings.NewReader(c.file)), c.column)
+		if got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
+		}
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	for _, c := range []struct{ file, column, want string }{
+		{"Links\nid,slug\n1,abc\n", "", `several columns: give column, a header's name or a number from 1; line 2 has ["id" "slug"]`},
+		{"id,slug\n1,abc\n", "code", `no header names the column "code"`},
+		{"id,slug\n1,abc\n", "3", "no column 3"},
+		{"id,slug\n1,abc\n", "0", "no column 0"},
+		{"slug,slug\na,b\n", "slug", "columns 1 and 2"},
+		{"slug,title\nabc,\"open\nx-7,b\n", "slug", "line 2: a cell opens with a quote"},
+		{"slug,title\nabc,\"open\nx-7,\"b\"\n", "slug", "line 2: a cell opens with a quote"},
+		{"\"abc\nx-7\n", "", "line 1: a cell opens with a quote"},
+		{"abc\n" + strings.Repeat("x", 2<<20), "", "line 2: the row is longer"},
+		{"PK\x03\x04rest", "", "save the sheet as CSV"},
+		{"\x7fELF\x02\x01\x01\x00\x01\x01\x01", "", "not text"},
+	} {
+		_, err := read(strings.NewReader(c.file), c.column)
+		if fault := new(Error); !errors.As(err, &fault) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.40q: got %v, want %q", c.file, err, c.want)
+		}
+	}
+}
+
+func TestAFileThatIsCutOffIsAnError(t *testing.T) {
+	for _, lines := range []int{1, headBytes} {
+		file := io.MultiReader(strings.NewReader(strings.Repeat("abc\n", lines)+"ab"), iotest.ErrReader(io.ErrUnexpectedEOF))
+		if got, err := read(file, ""); !errors.Is(err, io.ErrUnexpectedEOF) || strings.HasSuffix(got, "ab") {
+			t.Errorf("%d lines: %v", lines, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, c := range readableFiles {
+		f.Add([]byte(c.file), c.column)
+	}
+	f.Fuzz(func(t *testing.T, file []byte, column string) {
+		line := 0
+		err := Read(bytes.NewReader(file), column, func(row Row) error {
+			if row.Line <= line || row.Code == "" && row.Problem == "" {
+				t.Errorf("%+v after line %d", row, line)
+			}
+			line = row.Line
+			return nil
+		})
+		if fault := new(Error); err != nil && !errors.As(err, &fault) {
+			t.Errorf("%v does not blame the file", err)
+		}
+	})
+}

@@ -1,0 +1,119 @@
+// Package codetext converts between the indexes of a code space and the text
+// that users see. It is the one place that decides whether a text is a code of
+// the space, so a draw, a claim, an import and a lookup cannot disagree.
+//
+// The replicated state depends on every result here: none may ever change.
+package codetext
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"math/bits"
+	"strings"
+
+	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/id/ff1"
+)
+
+const (
+	// MaxLength is the longest code. Each half of one fits a uint64.
+	MaxLength = 20
+	// MaxAliasLength is the longest alias.
+	MaxAliasLength = 64
+	// A space with more codes than this uses only its first maxIndexes.
+	maxIndexes = 1 << 63
+)
+
+// A Codec numbers the codes of one space. Goroutines may share it.
+type Codec struct {
+	alphabet    *alphabet.Alphabet
+	length      int
+	rightValues uint64 // how many values the right half of a code can take
+	indexes     uint64
+	cipher      *ff1.Cipher // nil if a code is its index
+}
+
+// New returns the codec for codes of length characters. With a key they are
+// scrambled, unless the space is too small for FF1.
+func New(a *alphabet.Alphabet, length int, key []byte) (*Codec, error) {
+	if length < 1 || length > MaxLength {
+		return nil, fmt.Errorf("length is 1 to %d", MaxLength)
+	}
+	c := &Codec{alphabet: a, length: length, rightValues: power(a, length-length/2).Uint64(), indexes: maxIndexes}
+	if all := c.Texts(); all.IsUint64() {
+		c.indexes = min(all.Uint64(), maxIndexes)
+	}
+	if len(key) == 0 || c.indexes < ff1.MinDomain {
+		return c, nil
+	}
+	var err error
+	c.cipher, err = ff1.New(key, nil, a.Radix(), length)
+	return c, err
+}
+
+func power(a *alphabet.Alphabet, exponent int) *big.Int {
+	return new(big.Int).Exp(big.NewInt(int64(a.Radix())), big.NewInt(int64(exponent)), nil)
+}
+
+// Indexes returns how many codes the space can issue.
+func (c *Codec) Indexes() uint64 { return c.indexes }
+
+// Texts returns how many texts have the space's alphabet and length.
+func (c *Codec) Texts() *big.Int { return power(c.alphabet, c.length) }
+
+// Append appends the code of an index, which must be below Indexes.
+func (c *Codec) Append(dst []byte, index uint64) []byte {
+	if c.cipher == nil {
+		return c.alphabet.Append(dst, index, c.length)
+	}
+	left, right := c.cipher.Encrypt(c.cipher.Split(index))
+	return c.alphabet.Append(c.alphabet.Append(dst, left, c.length/2), right, c.length-c.length/2)
+}
+
+// Index returns the index whose code is the canonical text, or false if the
+// space could never generate it.
+func (c *Codec) Index(canonical string) (index uint64, ok bool) {
+	if len(canonical) != c.length || strings.Trim(canonical, c.alphabet.Characters()) != "" {
+		return 0, false
+	}
+	// Neither can fail: the characters are the alphabet's, and ten of them fit.
+	var left uint64
+	if c.length > 1 {
+		left, _ = c.alphabet.Decode(canonical[:c.length/2])
+	}
+	right, _ := c.alphabet.Decode(canonical[c.length/2:])
+	if c.cipher != nil {
+		left, right = c.cipher.Decrypt(left, right)
+	}
+	high, low := bits.Mul64(left, c.rightValues)
+	index, carry := bits.Add64(low, right, 0)
+	return index, high|carry == 0 && index < c.indexes
+}
+
+// ErrAlias states the rule that a refused alias broke.
+var ErrAlias = errors.New("an alias or a code is 1 to 64 characters out of A-Za-z0-9_-")
+
+// Canonical returns the form in which an alias or a code is compared and stored.
+func (c *Codec) Canonical(text string) (string, error) {
+	if !WellFormed(text) {
+		return "", fmt.Errorf("%w, and %.80q is not", ErrAlias, text)
+	}
+	canonical := c.alphabet.Canonical(text)
+	if canonical == "" {
+		return "", fmt.Errorf("%w, and %s skips all of %q", ErrAlias, c.alphabet, text)
+	}
+	return canonical, nil
+}
+
+// WellFormed reports whether text follows the rule for an alias.
+func WellFormed(text string) bool {
+	for _, c := range []byte(text) {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '_', c == '-':
+		default:
+			return false
+		}
+	}
+	return text != "" && len(text) <= MaxAliasLength
+}
