@@ -1,0 +1,83 @@
+// Package client is the Go client for ticketd. It imports only the standard
+// library.
+//
+// Give [New] the address of every node. A call goes to the node that answered
+// last, and moves on at once if that node is dead, or after half a second if it
+// is silent. It is repeated only where a repeat can do no harm, and it ends with
+// its context or after the client's timeout, whichever comes first.
+//
+// Test errors with [errors.Is] against the Err values of this package.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+// Client talks to one cluster. It is safe for concurrent use; make one and
+// share it.
+type Client struct {
+	api *rest.Caller
+}
+
+// An Option changes how [New] sets up a client.
+type Option struct {
+	apply func(*rest.Config)
+}
+
+// WithToken sends token with every request.
+func WithToken(token string) Option {
+	return Option{func(c *rest.Config) { c.Token = token }}
+}
+
+// WithTLS uses config for https, which becomes the scheme of addresses that
+// have none.
+func WithTLS(config *tls.Config) Option {
+	return Option{func(c *rest.Config) { c.TLS = config }}
+}
+
+// WithCACert trusts the certificates in a PEM file instead of the system's.
+// Addresses that have no scheme then use https.
+func WithCACert(file string) Option {
+	return Option{func(c *rest.Config) { c.CAFile = file }}
+}
+
+// WithTimeout bounds each call, retries included. The default is 15 seconds.
+func WithTimeout(d time.Duration) Option {
+	return Option{func(c *rest.Config) { c.Timeout = d }}
+}
+
+// New returns a client for the nodes at addrs, each a URL or a host:port. It
+// does not connect until the first call.
+func New(addrs []string, options ...Option) (*Client, error) {
+	config := rest.Config{Addrs: addrs}
+	for _, option := range options {
+		if option.apply != nil {
+			option.apply(&config)
+		}
+	}
+	api, err := rest.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{api: api}, nil
+}
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.api.Close() }
+
+// call sends req and returns the reply as a T.
+func call[T any](ctx context.Context, c *Client, req rest.Request) (T, error) {
+	var out, zero T
+	reply, err := c.api.Do(ctx, req)
+	if err != nil {
+		return zero, err
+	}
+	if err := reply.Decode(&out); err != nil {
+		return zero, err
+	}
+	return out, nil
+}

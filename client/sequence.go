@@ -1,0 +1,171 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+// SequenceConfig defines a sequence. A zero field takes the server's default.
+type SequenceConfig struct {
+	Start       *int64 `json:"start,omitempty,string"` // the first ID, such as new(int64(0)); default 1
+	Step        int64  `json:"step,omitempty"`         // default 1
+	Max         int64  `json:"max,omitempty,string"`   // no ID is above it; default 2^63 - 1
+	MaxBlock    int64  `json:"max_block,omitempty"`    // the most IDs in a block; default 10,000,000
+	KeepKeys    int64  `json:"keep_keys,omitempty"`    // how many idempotency keys to remember; default 100,000
+	Partitioned bool   `json:"partitioned,omitempty"`  // count each partition on its own
+}
+
+// Sequence is a sequence's definition and position.
+type Sequence struct {
+	Name        string `json:"name"`
+	Start       int64  `json:"start,string"`
+	Step        int64  `json:"step"`
+	Max         int64  `json:"max,string"`
+	MaxBlock    int64  `json:"max_block"`
+	KeepKeys    int64  `json:"keep_keys"`
+	Retired     bool   `json:"retired"`
+	Partitioned bool   `json:"partitioned"`
+	Partitions  int64  `json:"partitions,omitempty"` // how many are in use
+	Partition   string `json:"partition,omitempty"`  // the one that the fields below describe
+
+	// Next is nil if no ID is left, and for a partitioned sequence as a whole.
+	Next      *int64 `json:"next,omitempty,string"`
+	Used      uint64 `json:"used,string"` // issued or burned
+	Remaining uint64 `json:"remaining,string"`
+}
+
+// BlockRequest asks for a block.
+type BlockRequest struct {
+	// Size is the exact number of IDs. Zero means 1000, or 1 of a partition.
+	Size int64 `json:"size,omitempty"`
+	// Partition is needed by a partitioned sequence and refused by any other.
+	Partition string `json:"partition,omitempty"`
+	// IdempotencyKey makes a later call with the same key return the same block.
+	IdempotencyKey string `json:"-"`
+}
+
+// Block is the IDs First, First+Step, ... Last, granted to one caller alone.
+type Block struct {
+	First int64 `json:"first,string"`
+	Last  int64 `json:"last,string"`
+	Step  int64 `json:"step"`
+	Size  int64 `json:"size"`
+}
+
+// All yields the block's IDs in order.
+func (b Block) All() iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for i := range b.Size {
+			if !yield(b.First + i*b.Step) {
+				return
+			}
+		}
+	}
+}
+
+// consistent reports whether counting Size steps from First ends on Last, and
+// so stays inside what was granted.
+func (b Block) consistent() bool {
+	return b.First >= 0 && b.Last >= b.First && b.Step >= 1 &&
+		(b.Last-b.First)%b.Step == 0 && (b.Last-b.First)/b.Step == b.Size-1
+}
+
+// CreateSequence creates a sequence, or succeeds if it exists with this
+// definition, so a program may call it at every start. It can raise Max, change
+// MaxBlock and KeepKeys, and bring back a retired sequence; any other difference
+// is [ErrConflict].
+func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
+	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("sequences", name), Body: config, Repeatable: true})
+}
+
+// Sequence describes a sequence. The answer is never stale.
+func (c *Client) Sequence(ctx context.Context, name string) (Sequence, error) {
+	return call[Sequence](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("sequences", name)})
+}
+
+// Partition describes one partition of a partitioned sequence.
+func (c *Client) Partition(ctx context.Context, name, partition string) (Sequence, error) {
+	query := url.Values{"partition": {partition}}
+	return call[Sequence](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("sequences", name), Query: query})
+}
+
+// Sequences lists every sequence by name, retired ones too.
+func (c *Client) Sequences(ctx context.Context) ([]Sequence, error) {
+	return rest.List[Sequence](ctx, c.api, "sequences")
+}
+
+// DeleteSequence retires a sequence. The cluster remembers its position.
+func (c *Client) DeleteSequence(ctx context.Context, name string) error {
+	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("sequences", name), Repeatable: true})
+	return err
+}
+
+// Block takes a block that lies above every block received before the call, or
+// fails with [ErrExhausted] if too few IDs are left.
+//
+// A retry inside the call may burn a block of a plain sequence. It leaves no gap
+// in a partition, for which the client makes up a key if req has none.
+func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Block, error) {
+	key := req.IdempotencyKey
+	if key == "" && req.Partition != "" {
+		key = rest.NewKey()
+	}
+	block, err := call[Block](ctx, c, rest.Request{
+		Method: http.MethodPost, Path: rest.Path("sequences", name, "blocks"), Body: req,
+		Repeatable: true, IdempotencyKey: key,
+	})
+	if err == nil && !block.consistent() {
+		return Block{}, fmt.Errorf("the reply is not a block: %+v", block)
+	}
+	return block, err
+}
+
+// IDs takes count IDs, 10,000 at most, from the memory of one node. They are
+// unique, but not ordered between nodes, and a node serves them for a while
+// without a quorum.
+func (c *Client) IDs(ctx context.Context, name string, count int) ([]int64, error) {
+	reply, err := call[struct{ IDs []string }](ctx, c, rest.Request{
+		Method: http.MethodPost, Path: rest.Path("sequences", name, "ids"),
+		Body: map[string]int{"count": count}, Repeatable: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.IDs) != count {
+		return nil, fmt.Errorf("the reply has %d IDs, not %d", len(reply.IDs), count)
+	}
+	return parseIDs(reply.IDs)
+}
+
+// Advance burns every ID up to past, so that later blocks lie above it. It never
+// moves a sequence back. IDs that a [Counter] already holds are not affected.
+func (c *Client) Advance(ctx context.Context, name string, past int64) (Sequence, error) {
+	return c.advance(ctx, name, map[string]string{"past": strconv.FormatInt(past, 10)})
+}
+
+// AdvancePartition is [Client.Advance] for one partition.
+func (c *Client) AdvancePartition(ctx context.Context, name, partition string, past int64) (Sequence, error) {
+	return c.advance(ctx, name, map[string]string{"past": strconv.FormatInt(past, 10), "partition": partition})
+}
+
+func (c *Client) advance(ctx context.Context, name string, body map[string]string) (Sequence, error) {
+	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("sequences", name, "advance"), Body: body, Repeatable: true})
+}
+
+// parseIDs reads the decimal strings in which the API sends IDs.
+func parseIDs(texts []string) ([]int64, error) {
+	ids := make([]int64, len(texts))
+	for i, text := range texts {
+		var err error
+		if ids[i], err = strconv.ParseInt(text, 10, 64); err != nil {
+			return nil, fmt.Errorf("the reply holds a bad ID: %w", err)
+		}
+	}
+	return ids, nil
+}
