@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// commands builds the top-level commands.
+var commands []func() *cli.Command
+
+// register adds a top-level command; call it from an init function.
+//
+// The command and its subcommands get the house rules for free: each flag has
+// a TICKETD_* variable and reads integers as decimal, and the arguments are
+// counted against ArgsUsage, such as "NAME", "NAME [ALIAS]" or "VALUE...".
+func register(build func() *cli.Command) { commands = append(commands, build) }
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:            "ticketd",
+		Usage:           "a replicated service that never issues an ID twice",
+		UsageText:       "ticketd COMMAND [ARGUMENTS] [FLAGS]",
+		HideHelpCommand: true,
+		HideVersion:     true,
+		ExitErrHandler:  func(*cli.Context, error) {}, // run chooses the exit code
+	}
+	for _, build := range commands {
+		app.Commands = append(app.Commands, build())
+	}
+	slices.SortFunc(app.Commands, func(a, b *cli.Command) int { return cmp.Compare(a.Name, b.Name) })
+	for _, cmd := range app.Commands {
+		prepare(cmd, app.Name)
+	}
+	return app
+}
+
+// actionError marks an error as a command's own, and not the flag parser's.
+type actionError struct{ error }
+
+func (e actionError) Unwrap() error { return e.error }
+
+// prepare applies the house rules to cmd and all below it.
+func prepare(cmd *cli.Command, parent string) {
+	name := parent + " " + cmd.Name
+	cmd.HideHelpCommand = true // or no generator could be named "help"
+	cmd.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return err }
+	for _, sub := range cmd.Subcommands {
+		prepare(sub, name)
+	}
+	if len(cmd.Subcommands) > 0 {
+		cmd.UsageText = cmp.Or(cmd.UsageText, name+" COMMAND [ARGUMENTS] [FLAGS]")
+		return
+	}
+	cmd.UsageText = cmp.Or(cmd.UsageText, strings.TrimSpace(name+" "+cmd.ArgsUsage)+" [FLAGS]")
+
+	var required []string
+	for _, flag := range cmd.Flags {
+		if prepareFlag(flag) {
+			required = append(required, flag.Names()[0])
+		}
+	}
+	action := cmd.Action
+	cmd.Action = func(c *cli.Context) error {
+		if err := checkArgs(cmd.ArgsUsage, c.Args().Slice()); err != nil {
+			return err
+		}
+		for _, flag := range required {
+			if !given(c, flag) {
+				return usagef("--%s is required", flag)
+			}
+		}
+		if err := action(c); err != nil {
+			return actionError{err}
+		}
+		return nil
+	}
+}
+
+// prepareFlag sets the fields that urfave/cli's flag types have in common but
+// offer no interface for. It takes over the check of a required flag, since the
+// library's prints the whole help to standard output.
+func prepareFlag(flag cli.Flag) (required bool) {
+	fields := reflect.ValueOf(flag).Elem()
+	fields.FieldByName("EnvVars").Set(reflect.ValueOf([]string{envName(flag.Names()[0])}))
+	if base := fields.FieldByName("Base"); base.IsValid() {
+		base.SetInt(10) // for the variable; checkFlags sees to the command line
+		if text := fields.FieldByName("DefaultText"); text.String() == "" && fields.FieldByName("Value").IsZero() {
+			text.SetString("none")
+		}
+	}
+	if toggle, ok := flag.(*cli.BoolFlag); ok && !toggle.Value {
+		toggle.DisableDefaultText = true
+	}
+	if required = fields.FieldByName("Required").Bool(); required {
+		fields.FieldByName("Required").SetBool(false)
+		usage := fields.FieldByName("Usage")
+		usage.SetString(usage.String() + " (required)")
+	}
+	return required
+}
+
+func envName(flag string) string {
+	return "TICKETD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// given reports whether a flag was set, on the command line or by a variable.
+// An empty variable, as an environment file may leave one, counts as unset.
+func given(c *cli.Context, flag string) bool {
+	return c.IsSet(flag) && c.Value(flag) != ""
+}
+
+// checkArgs counts args against a usage such as "NAME [ALIAS]".
+func checkArgs(usage string, args []string) error {
+	want := strings.Fields(usage)
+	if len(args) < len(want) && !strings.HasPrefix(want[len(args)], "[") {
+		return usagef("%s is missing", strings.TrimSuffix(want[len(args)], "..."))
+	}
+	if len(args) > len(want) && !strings.Contains(usage, "...") {
+		return usagef("unexpected argument %q", args[len(want)])
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Usage: "print JSON instead of text"}
+}
+
+// safe spells out whatever a terminal would act on or hide, so that text from a
+// server or a file cannot move the cursor or forge a line.
+func safe(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// say prints one line of a command's result.
+func say(c *cli.Context, format string, args ...any) {
+	fmt.Fprintln(c.App.Writer, safe(fmt.Sprintf(format, args...)))
+}
+
+// remark prints one line of progress or warning, on standard error.
+func remark(c *cli.Context, format string, args ...any) {
+	fmt.Fprintln(c.App.ErrWriter, safe(fmt.Sprintf(format, args...)))
+}
+
+// printTable prints rows in aligned columns. A header is just the first row.
+func printTable(c *cli.Context, rows [][]string) {
+	w := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = safe(cell); cell == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	w.Flush()
+}
+
+// printReply prints the API's own JSON under --json, and otherwise hands the
+// decoded reply to text.
+func printReply[T any](c *cli.Context, reply *rest.Reply, text func(T)) error {
+	var value T
+	if err := reply.Decode(&value); err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, json.RawMessage(reply.Body))
+	}
+	text(value)
+	return nil
+}
+
+// printJSON prints value on one line.
+func printJSON(c *cli.Context, value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON lets some control characters stand unescaped in a string.
+	var line strings.Builder
+	for _, r := range strings.TrimSpace(encoded.String()) {
+		if r <= 0xFFFF && !unicode.IsGraphic(r) {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	fmt.Fprintln(c.App.Writer, line.String())
+	return nil
+}

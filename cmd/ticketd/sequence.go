@@ -1,0 +1,157 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+func init() { register(sequenceCommand) }
+
+func sequenceCommand() *cli.Command {
+	partition := func() cli.Flag {
+		return &cli.StringFlag{Name: "partition", Usage: "the `PARTITION` of a partitioned sequence"}
+	}
+	kind := generatorKind[client.Sequence]{
+		noun:  "sequence",
+		route: "sequences",
+		definition: []cli.Flag{
+			&cli.Int64Flag{Name: "start", Usage: "the first `ID`", DefaultText: "1"},
+			&cli.Int64Flag{Name: "step", Usage: "the `DISTANCE` from one ID to the next", DefaultText: "1"},
+			&cli.Int64Flag{Name: "max", Usage: "no ID is above this `ID`", DefaultText: "9223372036854775807"},
+			&cli.Int64Flag{Name: "max-block", Usage: "a block has at most `N` IDs", DefaultText: "10000000"},
+			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
+			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
+		},
+		showFlags: []cli.Flag{partition()},
+		columns:   []string{"NAME", "STATE", "NEXT", "STEP", "USED", "REMAINING"},
+		row:       sequenceRow,
+		details:   sequenceDetails,
+	}
+	return &cli.Command{
+		Name:  "sequence",
+		Usage: "counters that grant rising integers",
+		Subcommands: kind.commands(
+			&cli.Command{
+				Name: "block", ArgsUsage: "NAME", Action: sequenceBlock,
+				Usage: "take a block of IDs and print FIRST STEP LAST, as seq takes them",
+				Flags: remoteFlags(
+					&cli.Int64Flag{Name: "size", Usage: "take `N` IDs", DefaultText: "1000, or 1 of a partition"},
+					partition(),
+					&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with this `KEY` gets the same block"},
+				),
+			},
+			&cli.Command{
+				Name: "next", ArgsUsage: "NAME", Action: sequenceNext,
+				Usage: "take IDs from a node's memory and print one a line",
+				Flags: remoteFlags(&cli.IntFlag{Name: "count", Usage: "take `N` IDs, 10000 at most", DefaultText: "1"}),
+			},
+			&cli.Command{
+				Name: "advance", ArgsUsage: "NAME", Action: sequenceAdvance,
+				Usage: "burn every ID up to a value; this cannot be undone",
+				Flags: remoteFlags(
+					&cli.Int64Flag{Name: "past", Usage: "later blocks lie above this `ID`", Required: true},
+					partition(),
+				),
+			},
+		),
+	}
+}
+
+func sequencePost(c *cli.Context, action string, flags ...string) rest.Request {
+	path := rest.Path("sequences", c.Args().First(), action)
+	return rest.Request{Method: http.MethodPost, Path: path, Body: params(c, flags...), Repeatable: true}
+}
+
+func sequenceBlock(c *cli.Context) error {
+	req := sequencePost(c, "blocks", "size", "partition")
+	req.IdempotencyKey = c.String("idempotency-key")
+	if req.IdempotencyKey == "" && given(c, "partition") {
+		req.IdempotencyKey = rest.NewKey() // so that a retry leaves no gap
+	}
+	return show(c, req, func(b client.Block) { say(c, "%d %d %d", b.First, b.Step, b.Last) })
+}
+
+func sequenceNext(c *cli.Context) error {
+	return show(c, sequencePost(c, "ids", "count"), func(reply struct{ IDs []string }) {
+		for _, id := range reply.IDs {
+			say(c, "%s", id)
+		}
+	})
+}
+
+func sequenceAdvance(c *cli.Context) error {
+	return show(c, sequencePost(c, "advance", "past", "partition"), func(s client.Sequence) {
+		subject := "Sequence " + s.Name
+		if s.Partition != "" {
+			subject = fmt.Sprintf("Partition %q of %s", s.Partition, s.Name)
+		}
+		if s.Next == nil {
+			say(c, "%s is past %d, and has no IDs left.", subject, c.Int64("past"))
+		} else {
+			say(c, "%s is past %d. Its next block starts at %d.", subject, c.Int64("past"), *s.Next)
+		}
+	})
+}
+
+// hasPosition is false for a partitioned sequence as a whole: only its
+// partitions have a next ID.
+func hasPosition(s client.Sequence) bool { return !s.Partitioned || s.Partition != "" }
+
+func sequenceState(s client.Sequence) string {
+	switch {
+	case s.Retired:
+		return "retired"
+	case !hasPosition(s):
+		return "partitioned"
+	case s.Next == nil:
+		return "exhausted"
+	default:
+		return "active"
+	}
+}
+
+// sequencePosition returns empty strings for what does not apply.
+func sequencePosition(s client.Sequence) (next, used, remaining string) {
+	if !hasPosition(s) {
+		return "", "", ""
+	}
+	if s.Next != nil {
+		next = strconv.FormatInt(*s.Next, 10)
+	}
+	return next, strconv.FormatUint(s.Used, 10), strconv.FormatUint(s.Remaining, 10)
+}
+
+func sequenceRow(s client.Sequence) []string {
+	next, used, remaining := sequencePosition(s)
+	return []string{s.Name, sequenceState(s), next, fmt.Sprint(s.Step), used, remaining}
+}
+
+func sequenceDetails(s client.Sequence) [][]string {
+	rows := [][]string{
+		{"Name", s.Name},
+		{"State", sequenceState(s)},
+		{"Start", fmt.Sprint(s.Start)},
+		{"Step", fmt.Sprint(s.Step)},
+		{"Max", fmt.Sprint(s.Max)},
+		{"Max block", fmt.Sprint(s.MaxBlock)},
+		{"Keep keys", fmt.Sprint(s.KeepKeys)},
+	}
+	if s.Partitioned {
+		rows = append(rows, []string{"Partitions", fmt.Sprint(s.Partitions)})
+	}
+	if s.Partition != "" {
+		rows = append(rows, []string{"Partition", s.Partition})
+	}
+	if hasPosition(s) {
+		next, used, remaining := sequencePosition(s)
+		share := 100 * float64(s.Used) / (float64(s.Used) + float64(s.Remaining))
+		rows = append(rows, []string{"Next", next}, []string{"Used", fmt.Sprintf("%s (%.1f%%)", used, share)}, []string{"Remaining", remaining})
+	}
+	return rows
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"runtime"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/internal/version"
+)
+
+func init() { register(versionCommand) }
+
+func versionCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "version",
+		Usage: "print this binary's version",
+		Flags: []cli.Flag{jsonFlag()},
+		Action: func(c *cli.Context) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if c.Bool("json") {
+				return printJSON(c, map[string]string{"version": version.String(), "go": runtime.Version(), "platform": platform})
+			}
+			say(c, "ticketd %s (%s, %s)", version.String(), runtime.Version(), platform)
+			return nil
+		},
+	}
+}
