@@ -1,0 +1,92 @@
+// Package problem holds the refusals that every layer shares. One is made where
+// its cause is known and reaches the user unchanged.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// Code is the stable name of a kind of refusal.
+type Code string
+
+// The codes of the API.
+const (
+	Invalid          Code = "invalid"
+	Unauthorized     Code = "unauthorized"
+	Forbidden        Code = "forbidden"
+	NotFound         Code = "not_found"
+	MethodNotAllowed Code = "method_not_allowed"
+	Retired          Code = "retired"
+	Conflict         Code = "conflict"
+	Exhausted        Code = "exhausted"
+	AliasTaken       Code = "alias_taken"
+	Frozen           Code = "frozen"
+	NoFreeWorker     Code = "no_free_worker"
+	LeaseLost        Code = "lease_lost"
+	LimitReached     Code = "limit_reached"
+	WouldLoseQuorum  Code = "would_lose_quorum"
+	TooLarge         Code = "too_large"
+	KeyMismatch      Code = "key_mismatch"
+	NoQuorum         Code = "no_quorum"
+	Overloaded       Code = "overloaded"
+	ClockSkew        Code = "clock_skew"
+	OutcomeUnknown   Code = "outcome_unknown"
+)
+
+// Status returns the HTTP status that goes with the code.
+func (c Code) Status() int {
+	switch c {
+	case Invalid:
+		return http.StatusBadRequest
+	case Unauthorized:
+		return http.StatusUnauthorized
+	case Forbidden:
+		return http.StatusForbidden
+	case NotFound:
+		return http.StatusNotFound
+	case MethodNotAllowed:
+		return http.StatusMethodNotAllowed
+	case Retired:
+		return http.StatusGone
+	case Conflict, Exhausted, AliasTaken, Frozen, NoFreeWorker, LeaseLost, LimitReached, WouldLoseQuorum:
+		return http.StatusConflict
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case KeyMismatch:
+		return http.StatusUnprocessableEntity
+	case NoQuorum, Overloaded, ClockSkew:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusGatewayTimeout
+	}
+}
+
+// Error is a refusal. Its detail names the cause and says what to do.
+type Error struct {
+	Code   Code   `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// New returns a refusal with a formatted detail.
+func New(code Code, format string, args ...any) error {
+	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// From returns the refusal in err. Any other error is an unknown outcome, the
+// one answer that promises nothing.
+func From(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	return &Error{Code: OutcomeUnknown, Detail: err.Error()}
+}
+
+// Is reports whether err is a refusal with the given code.
+func Is(err error, code Code) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Code == code
+}
