@@ -1,0 +1,63 @@
+package fsm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// formatVersion is the first byte of every log entry and snapshot.
+const formatVersion = 1
+
+// ErrNewer marks an entry, command or snapshot that only a later release can read.
+var ErrNewer = errors.New("from a newer version of ticketd; upgrade this node")
+
+// Limits bound the size of the state. The leader's travel with each entry, so
+// nodes with different flags still agree.
+type Limits struct {
+	Generators int64
+	Partitions int64
+	Aliases    int64 // and imported codes
+	Keys       int64 // idempotency keys
+}
+
+// DefaultLimits returns the limits of a node that was given none.
+func DefaultLimits() Limits {
+	return Limits{Generators: 100_000, Partitions: 20_000_000, Aliases: 50_000_000, Keys: 5_000_000}
+}
+
+// Header is what the leader knew when it proposed an entry.
+type Header struct {
+	NowMS     int64 // its time of day, in Unix milliseconds
+	SkewMS    int64 // how far that is ahead of the voters' median
+	SkewKnown bool  // whether a majority of the voters' clocks were measured
+	Limits    Limits
+}
+
+// An entry is one record of the log: all the commands that waited for it.
+type entry struct {
+	Header
+	requests [][]byte
+}
+
+func (e *entry) fields(c *wire.Codec) {
+	version(c, "log entry")
+	c.Int(&e.NowMS)
+	c.Int(&e.SkewMS)
+	c.Bool(&e.SkewKnown)
+	c.Int(&e.Limits.Generators)
+	c.Int(&e.Limits.Partitions)
+	c.Int(&e.Limits.Aliases)
+	c.Int(&e.Limits.Keys)
+	wire.Slice(c, &e.requests, (*wire.Codec).View)
+}
+
+func version(c *wire.Codec, what string) {
+	v := byte(formatVersion)
+	c.Byte(&v)
+	if v > formatVersion {
+		c.Fail(fmt.Errorf("%s format %d is %w", what, v, ErrNewer))
+	}
+	c.Require(v == formatVersion)
+}

@@ -1,0 +1,152 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// Kind is a kind of generator, spelled as in the API's routes.
+type Kind string
+
+// A generator is one sequence, code space or snowflake.
+type generator interface {
+	base() *common
+	// state lists what a snapshot holds beyond common.
+	state(*wire.Codec)
+	// distance is how far the generator has moved, in the unit of a restore's
+	// skip. It is zero only if the generator has never moved.
+	distance() uint64
+	// describe fills in the fields of u that depend on the kind.
+	describe(u *Usage, nowMS int64)
+	// skip burns all that the generator may have issued since this state was
+	// saved, and says in a sentence what it did.
+	skip(Skip) string
+}
+
+type kindInfo struct {
+	noun   string // for messages
+	create func() generator
+}
+
+// kinds is filled by the file of each kind.
+var kinds = map[Kind]kindInfo{}
+
+// common is the part that every generator embeds.
+type common struct {
+	retired       bool
+	keys          keyTable
+	older, recent Mark
+}
+
+func (g *common) base() *common { return g }
+
+func (g *common) fields(c *wire.Codec) {
+	c.Bool(&g.retired)
+	g.keys.fields(c)
+	g.older.fields(c)
+	g.recent.fields(c)
+}
+
+// A registry holds the generators of one kind. None is ever forgotten.
+type registry struct {
+	byName map[string]generator
+	names  []string // sorted
+}
+
+const maxNameLength = 128
+
+// CheckName refuses a name that no generator can have.
+func CheckName(name string) error {
+	ok := len(name) >= 1 && len(name) <= maxNameLength
+	for i := 0; ok && i < len(name); i++ {
+		b := name[i]
+		ok = 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' ||
+			i > 0 && (b == '.' || b == '_' || b == ':' || b == '-')
+	}
+	if !ok {
+		return problem.New(problem.Invalid,
+			"%.140q is not a valid name: use 1 to %d letters, digits and . _ : -, starting with a letter or digit", name, maxNameLength)
+	}
+	return nil
+}
+
+// find returns a generator, retired or not.
+func find[G generator](s *contents, kind Kind, name string) (G, error) {
+	g, ok := s.generators[kind].byName[name].(G)
+	if !ok {
+		return g, problem.New(problem.NotFound, "there is no %s named %q; check the name, or create it with PUT /v1/%s/%s",
+			kinds[kind].noun, name, kind, name)
+	}
+	return g, nil
+}
+
+// findActive returns a generator that may issue.
+func findActive[G generator](t *txn, kind Kind, name string) (G, error) {
+	g, err := find[G](t.contents, kind, name)
+	if err != nil {
+		return g, err
+	}
+	if g.base().retired {
+		return g, problem.New(problem.Retired, "the %s %q is retired; a PUT of its definition resumes it", kinds[kind].noun, name)
+	}
+	if t.leader == nil {
+		markProgress(g, t.NowMS)
+	}
+	return g, nil
+}
+
+// replaceable reports whether g may give way to another definition.
+func replaceable(g generator) bool { return g.base().retired && g.distance() == 0 }
+
+// install stores a new generator, in place of a replaceable one if there is one.
+func (t *txn) install(kind Kind, name string, g generator) error {
+	r := t.generators[kind]
+	if old := r.byName[name]; old != nil {
+		t.totals.keys -= int64(len(old.base().keys.byScope))
+	} else {
+		if err := CheckName(name); err != nil {
+			return err
+		}
+		if t.totals.generators >= t.Limits.Generators {
+			return problem.New(problem.LimitReached, "the cluster holds its limit of %d generators; raise --max-generators", t.Limits.Generators)
+		}
+		at, _ := slices.BinarySearch(r.names, name)
+		r.names = slices.Insert(r.names, at, name)
+		t.totals.generators++
+	}
+	born := Mark{AtMS: t.NowMS}
+	g.base().older, g.base().recent = born, born
+	r.byName[name] = g
+	return nil
+}
+
+const opRetire op = 1
+
+func init() { register[Retire]() }
+
+// Retire stops a generator from issuing. Its state is kept.
+type Retire struct {
+	Kind Kind
+	Name string
+}
+
+func (*Retire) op() op            { return opRetire }
+func (*Retire) reply(*wire.Codec) {}
+
+func (r *Retire) request(c *wire.Codec) {
+	c.String((*string)(&r.Kind))
+	c.String(&r.Name)
+}
+
+func (r *Retire) apply(t *txn) error {
+	if t.generators[r.Kind] == nil {
+		return problem.New(problem.Invalid, "%q is not a kind of generator", r.Kind)
+	}
+	g, err := find[generator](t.contents, r.Kind, r.Name)
+	if err == nil {
+		g.base().retired = true
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	opPing  op = 2
+	opExpel op = 3
+)
+
+func init() {
+	register[Ping]()
+	register[Expel]()
+}
+
+// Ping succeeds if a leader with a majority answers.
+type Ping struct {
+	Index uint64 // the reply: how far the leader has applied the log
+}
+
+func (*Ping) op() op                { return opPing }
+func (*Ping) readOnly()             {}
+func (*Ping) request(*wire.Codec)   {}
+func (p *Ping) reply(c *wire.Codec) { c.Uint(&p.Index) }
+
+func (p *Ping) apply(t *txn) error {
+	p.Index = t.index
+	return nil
+}
+
+// Expel records that a node is removed, so that no later leader lets it back in.
+type Expel struct {
+	ID string
+}
+
+func (*Expel) op() op                  { return opExpel }
+func (e *Expel) request(c *wire.Codec) { c.String(&e.ID) }
+func (*Expel) reply(*wire.Codec)       {}
+
+func (e *Expel) apply(t *txn) error {
+	if !slices.Contains(t.expelled, e.ID) {
+		t.expelled = append(t.expelled, e.ID)
+	}
+	return nil
+}
+
+// Expelled reports whether the node with this ID has been removed.
+func (s *State) Expelled(id string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Contains(s.expelled, id)
+}

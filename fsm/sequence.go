@@ -1,0 +1,177 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/table"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// Sequences is the kind of generator that counts.
+const Sequences Kind = "sequences"
+
+const (
+	opPutSequence op = 16 + iota
+	opGetSequence
+	opListSequences
+	opGrant
+	opAdvance
+	opReserve
+)
+
+func init() {
+	kinds[Sequences] = kindInfo{noun: "sequence", create: func() generator { return new(sequence) }}
+	register[PutSequence]()
+	register[GetSequence]()
+	register[ListSequences]()
+	register[Grant]()
+	register[Advance]()
+	register[reserve]()
+}
+
+const (
+	maxExact           = 1<<53 - 1 // the largest number that every JSON reader keeps exact
+	maxPosition        = 1 << 63   // past the end of any sequence
+	maxPartitionLength = 256
+)
+
+// A sequence is start, start+step, ... up to max.
+//
+// It counts in positions: position p stands for the ID start + p*step. They stay
+// at or below 2^63, so sums of two never overflow, and one is turned into an ID
+// only once it is known to be below the capacity.
+type sequence struct {
+	common
+	start, step, max int64
+	maxBlock         int64
+	partitioned      bool
+	key              [32]byte // for public IDs
+
+	next     uint64 // the first position that the log has not granted
+	ceiling  uint64 // positions from next up to here are reserved for holder
+	holder   Holder
+	openAt   uint64 // the entry in which holder last said how far it had come; not saved
+	advanced uint64 // positions below it must leave the nodes' memories
+
+	partitions table.Table // each partition's next position, less shift
+	shift      uint64      // what restores have skipped in every partition, seen or not
+	furthest   uint64      // the highest next position of any partition
+}
+
+func (s *sequence) state(c *wire.Codec) {
+	c.Int(&s.start)
+	c.Int(&s.step)
+	c.Int(&s.max)
+	c.Int(&s.maxBlock)
+	c.Bool(&s.partitioned)
+	c.Fixed(s.key[:])
+	c.Uint(&s.next)
+	c.Uint(&s.ceiling)
+	s.holder.fields(c)
+	c.Uint(&s.advanced)
+	s.partitions.Fields(c)
+	c.Uint(&s.shift)
+	c.Uint(&s.furthest)
+	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && s.shift <= s.furthest)
+}
+
+func (s *sequence) capacity() uint64 { return uint64((s.max-s.start)/s.step) + 1 }
+
+// left returns how many IDs lie at or past a position.
+func (s *sequence) left(position uint64) uint64 { return s.capacity() - min(position, s.capacity()) }
+
+func (s *sequence) idAt(position uint64) int64 { return s.start + int64(position)*s.step }
+
+func (s *sequence) distance() uint64 { return max(s.ceiling, s.furthest) }
+
+// position returns where the next block of a partition starts ("" if the
+// sequence has none). Any reserved position may have been served, so the next
+// block lies above them all, unless their holder itself says otherwise.
+func (s *sequence) position(t *txn, name, partition string) uint64 {
+	switch {
+	case s.partitioned:
+		stored, _ := s.partitions.Get(partition)
+		return addPositions(stored, s.shift)
+	case t.leader != nil && t.leader.holder == s.holder:
+		return max(s.next, t.leader.cursor(name))
+	case t.leader == nil && s.openAt == t.index:
+		return s.next
+	default:
+		return s.ceiling
+	}
+}
+
+// moveTo raises the position of a partition.
+func (s *sequence) moveTo(t *txn, partition string, position uint64) error {
+	if !s.partitioned {
+		s.next, s.ceiling = position, max(s.ceiling, position)
+		return nil
+	}
+	if t.totals.partitions >= t.Limits.Partitions {
+		if _, known := s.partitions.Get(partition); !known {
+			return problem.New(problem.LimitReached, "the cluster holds its limit of %d partitions; raise --max-partitions", t.Limits.Partitions)
+		}
+	}
+	if s.partitions.Set(partition, position-s.shift) {
+		t.totals.partitions++
+	}
+	s.furthest = max(s.furthest, position)
+	return nil
+}
+
+func (s *sequence) checkPartition(name, partition string) error {
+	switch {
+	case s.partitioned && partition == "":
+		return problem.New(problem.Invalid, "the sequence %q is partitioned: ask for a block and give a partition", name)
+	case !s.partitioned && partition != "":
+		return problem.New(problem.Invalid, "the sequence %q is not partitioned: leave out partition", name)
+	case len(partition) > maxPartitionLength:
+		return problem.New(problem.Invalid, "a partition has 1 to %d bytes, not %d", maxPartitionLength, len(partition))
+	}
+	return nil
+}
+
+func (s *sequence) describe(u *Usage, _ int64) {
+	u.Share = 1
+	if s.left(s.distance()) > 0 {
+		// Rounding must not make a sequence with IDs left look exhausted.
+		u.Share = min(float64(s.distance())/float64(s.capacity()), 1-1e-15)
+	}
+}
+
+// skip does not stop at max, which may have been raised since the state was saved.
+func (s *sequence) skip(skip Skip) string {
+	if s.partitioned {
+		s.shift, s.furthest = addPositions(s.shift, skip.Count), addPositions(s.furthest, skip.Count)
+		return fmt.Sprintf("skips %d IDs in each of %d partitions, and in any new one", skip.Count, s.partitions.Len())
+	}
+	s.ceiling = addPositions(s.ceiling, skip.Count)
+	s.next, s.holder = s.ceiling, Holder{}
+	if s.left(s.next) == 0 {
+		return fmt.Sprintf("skips %d IDs, which leaves none", skip.Count)
+	}
+	return fmt.Sprintf("skips %d IDs; the next is %d", skip.Count, s.idAt(s.next))
+}
+
+func addPositions(a, b uint64) uint64 {
+	a = min(a, maxPosition)
+	return a + min(b, maxPosition-a)
+}
+
+// SequenceFloor returns the ID below which this node must drop what it holds of
+// a sequence in memory, and whether it must drop it all.
+func (s *State) SequenceFloor(name string) (floor int64, dropAll bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	seq, ok := s.generators[Sequences].byName[name].(*sequence)
+	switch {
+	case !ok:
+		return 0, false
+	case seq.retired || seq.left(seq.advanced) == 0:
+		return 0, true
+	case seq.advanced == 0:
+		return 0, false
+	}
+	return seq.idAt(seq.advanced), false
+}

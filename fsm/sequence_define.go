@@ -1,0 +1,197 @@
+package fsm
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const defaultMaxBlock = 10_000_000
+
+// SequenceInfo is a sequence's definition and how far it, or one partition, has come.
+type SequenceInfo struct {
+	Name                 string
+	Start, Step, Max     int64
+	MaxBlock, KeepKeys   int64
+	Partitioned, Retired bool
+	Partitions           int64
+	// With no partition asked for, these two describe the furthest one.
+	Used, Remaining uint64
+	Key             [32]byte // for public IDs; a secret
+}
+
+// Next returns the ID that the next block starts with, if any is left.
+func (i *SequenceInfo) Next() (int64, bool) {
+	if i.Remaining == 0 {
+		return 0, false
+	}
+	return i.Start + int64(i.Used)*i.Step, true
+}
+
+func sequenceInfoFields(c *wire.Codec, i *SequenceInfo) {
+	c.String(&i.Name)
+	c.Int(&i.Start)
+	c.Int(&i.Step)
+	c.Int(&i.Max)
+	c.Int(&i.MaxBlock)
+	c.Int(&i.KeepKeys)
+	c.Bool(&i.Partitioned)
+	c.Bool(&i.Retired)
+	c.Int(&i.Partitions)
+	c.Uint(&i.Used)
+	c.Uint(&i.Remaining)
+	c.Fixed(i.Key[:])
+}
+
+func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
+	position := s.furthest
+	if !s.partitioned || partition != "" {
+		position = s.position(t, name, partition)
+	}
+	return SequenceInfo{
+		Name: name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
+		Partitioned: s.partitioned, Retired: s.retired, Partitions: int64(s.partitions.Len()),
+		Used: min(position, s.capacity()), Remaining: s.left(position), Key: s.key,
+	}
+}
+
+// PutSequence creates a sequence, confirms or amends its definition, or resumes it.
+type PutSequence struct {
+	Name               string
+	Start, Step        int64
+	Max                int64 // -1 if left out
+	MaxBlock, KeepKeys int64 // 0 if left out
+	Partitioned        bool
+	Key                [32]byte // drawn by the proposer; used only if the sequence is new
+
+	Created bool
+	Info    SequenceInfo
+}
+
+func (*PutSequence) op() op            { return opPutSequence }
+func (p *PutSequence) counter() string { return p.Name }
+
+func (p *PutSequence) request(c *wire.Codec) {
+	c.String(&p.Name)
+	c.Int(&p.Start)
+	c.Int(&p.Step)
+	c.Int(&p.Max)
+	c.Int(&p.MaxBlock)
+	c.Int(&p.KeepKeys)
+	c.Bool(&p.Partitioned)
+	c.Fixed(p.Key[:])
+}
+
+func (p *PutSequence) reply(c *wire.Codec) {
+	c.Bool(&p.Created)
+	sequenceInfoFields(c, &p.Info)
+}
+
+func (p *PutSequence) check() error {
+	switch {
+	case p.Start < 0:
+		return problem.New(problem.Invalid, "start must be 0 or more")
+	case p.Step < 1 || p.Step > maxExact:
+		return problem.New(problem.Invalid, "step must be from 1 to %d", maxExact)
+	case p.Max != -1 && p.Max < p.Start:
+		return problem.New(problem.Invalid, "max must not be below start, which is %d", p.Start)
+	case p.MaxBlock < 0 || p.MaxBlock > maxExact:
+		return problem.New(problem.Invalid, "max_block must be from 1 to %d", maxExact)
+	}
+	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys))
+}
+
+func (p *PutSequence) apply(t *txn) error {
+	if err := p.check(); err != nil {
+		return err
+	}
+	s, _ := find[*sequence](t.contents, Sequences, p.Name)
+	if s != nil {
+		if err := p.conflictWith(s); err != nil {
+			if !replaceable(s) {
+				return err
+			}
+			p.Key, s = s.key, nil // public IDs made with the old key must still decrypt
+		}
+	}
+	if p.Created = s == nil; p.Created {
+		s = &sequence{start: p.Start, step: p.Step, max: math.MaxInt64, maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
+		s.keys.keep = defaultKeepKeys
+		if err := t.install(Sequences, p.Name, s); err != nil {
+			return err
+		}
+	}
+	if p.Max != -1 {
+		s.max = p.Max
+	}
+	s.maxBlock = cmp.Or(p.MaxBlock, s.maxBlock)
+	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
+	s.retired = false
+	p.Info = s.info(t, p.Name, "")
+	return nil
+}
+
+func (p *PutSequence) conflictWith(s *sequence) error {
+	if p.Start != s.start || p.Step != s.step || p.Partitioned != s.partitioned {
+		return problem.New(problem.Conflict,
+			"the sequence %q exists with start %d, step %d and partitioned %t, and these never change; give the same, use advance to move it on, or pick another name",
+			p.Name, s.start, s.step, s.partitioned)
+	}
+	if p.Max != -1 && p.Max < s.max {
+		return problem.New(problem.Conflict, "the sequence %q has max %d, which can only be raised", p.Name, s.max)
+	}
+	return nil
+}
+
+// GetSequence describes a sequence, or one partition of it.
+type GetSequence struct {
+	Name, Partition string
+
+	Info SequenceInfo
+}
+
+func (*GetSequence) op() op                { return opGetSequence }
+func (*GetSequence) readOnly()             {}
+func (g *GetSequence) reply(c *wire.Codec) { sequenceInfoFields(c, &g.Info) }
+
+func (g *GetSequence) request(c *wire.Codec) {
+	c.String(&g.Name)
+	c.String(&g.Partition)
+}
+
+func (g *GetSequence) apply(t *txn) error {
+	s, err := find[*sequence](t.contents, Sequences, g.Name)
+	if err == nil && g.Partition != "" {
+		err = s.checkPartition(g.Name, g.Partition)
+	}
+	if err == nil {
+		g.Info = s.info(t, g.Name, g.Partition)
+	}
+	return err
+}
+
+// ListSequences describes a page of sequences.
+type ListSequences struct {
+	Page Page
+
+	Infos    []SequenceInfo
+	NextPage string
+}
+
+func (*ListSequences) op() op                  { return opListSequences }
+func (*ListSequences) readOnly()               {}
+func (l *ListSequences) request(c *wire.Codec) { l.Page.fields(c) }
+
+func (l *ListSequences) reply(c *wire.Codec) {
+	wire.Slice(c, &l.Infos, sequenceInfoFields)
+	c.String(&l.NextPage)
+}
+
+func (l *ListSequences) apply(t *txn) (err error) {
+	l.Infos, l.NextPage, err = list(t, Sequences, l.Page, func(name string, s *sequence) SequenceInfo {
+		return s.info(t, name, "")
+	})
+	return err
+}

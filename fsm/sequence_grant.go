@@ -1,0 +1,156 @@
+package fsm
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// spareShare caps what a node's memory or a leader's reservation holds beyond
+// need, at this fraction of what is left, so that crashes cannot eat a sequence.
+const spareShare = 1000
+
+// A Block is Size IDs: First, First+Step, and so on.
+type Block struct {
+	First, Step, Size int64
+}
+
+// Last returns the block's last ID.
+func (b Block) Last() int64 { return b.First + (b.Size-1)*b.Step }
+
+func (b *Block) fields(c *wire.Codec) {
+	c.Int(&b.First)
+	c.Int(&b.Step)
+	c.Int(&b.Size)
+}
+
+// Grant takes the next block of a sequence.
+type Grant struct {
+	Name, Partition string
+	Key             string // an idempotency key, or empty
+	Size            int64  // 0 for the default: 1000, or 1 in a partition
+	Consecutive     bool   // refuse a sequence whose step is not 1
+	// A refill feeds a node's memory. It ignores max_block, has no key, and gets
+	// up to Spare IDs more than Size if the sequence can afford them.
+	Refill bool
+	Spare  int64
+
+	Block    Block
+	Replayed bool
+}
+
+func (*Grant) op() op            { return opGrant }
+func (g *Grant) counter() string { return g.Name }
+
+func (g *Grant) request(c *wire.Codec) {
+	c.String(&g.Name)
+	c.String(&g.Partition)
+	c.String(&g.Key)
+	c.Int(&g.Size)
+	c.Bool(&g.Consecutive)
+	c.Bool(&g.Refill)
+	c.Int(&g.Spare)
+}
+
+func (g *Grant) reply(c *wire.Codec) {
+	g.Block.fields(c)
+	c.Bool(&g.Replayed)
+}
+
+// sequence checks the request and returns the sequence that it draws from.
+func (g *Grant) sequence(t *txn) (*sequence, error) {
+	if g.Size < 0 || g.Spare < 0 || g.Refill && g.Key != "" {
+		return nil, problem.New(problem.Invalid, "size must be 1 or more, and a refill takes no key")
+	}
+	s, err := findActive[*sequence](t, Sequences, g.Name)
+	if err != nil {
+		return nil, err
+	}
+	if g.Consecutive && s.step != 1 {
+		return nil, problem.New(problem.Invalid, "the sequence %q has step %d, so its IDs are not consecutive; take them one at a time", g.Name, s.step)
+	}
+	return s, cmp.Or(s.checkPartition(g.Name, g.Partition), checkKey(g.Key))
+}
+
+// size returns how many IDs are asked for.
+func (g *Grant) size(s *sequence) int64 {
+	if s.partitioned {
+		return cmp.Or(g.Size, 1)
+	}
+	return cmp.Or(g.Size, min(1000, s.maxBlock))
+}
+
+// cut sets the reply to the block at a position and returns the position after it.
+func (g *Grant) cut(s *sequence, position uint64) (end uint64, err error) {
+	size, left := uint64(g.size(s)), s.left(position)
+	if !g.Refill && size > uint64(s.maxBlock) {
+		return 0, problem.New(problem.Invalid, "size %d is above the max_block of the sequence %q, which is %d", size, g.Name, s.maxBlock)
+	}
+	if size > left {
+		return 0, problem.New(problem.Exhausted, "the sequence %q has %d IDs left, fewer than the %d asked for; ask for fewer or raise its max", g.Name, left, size)
+	}
+	if g.Refill {
+		size += min(uint64(g.Spare), (left-size)/spareShare)
+	}
+	g.Block = Block{First: s.idAt(position), Step: s.step, Size: int64(size)}
+	return position + size, nil
+}
+
+func (g *Grant) apply(t *txn) error {
+	s, err := g.sequence(t)
+	if err != nil {
+		return err
+	}
+	request := keyedRequest{key: g.Key, partition: g.Partition, parameters: strconv.FormatInt(g.size(s), 10)}
+	g.Replayed, err = t.once(&s.common, request, g.Block.fields, func() error {
+		end, err := g.cut(s, s.position(t, g.Name, g.Partition))
+		if err != nil {
+			return err
+		}
+		return s.moveTo(t, g.Partition, end)
+	})
+	return err
+}
+
+// Advance moves a sequence past an ID. It never moves one back.
+type Advance struct {
+	Name, Partition string
+	Past            int64
+
+	Info SequenceInfo
+}
+
+func (*Advance) op() op                { return opAdvance }
+func (a *Advance) counter() string     { return a.Name }
+func (a *Advance) reply(c *wire.Codec) { sequenceInfoFields(c, &a.Info) }
+
+func (a *Advance) request(c *wire.Codec) {
+	c.String(&a.Name)
+	c.String(&a.Partition)
+	c.Int(&a.Past)
+}
+
+func (a *Advance) apply(t *txn) error {
+	s, err := findActive[*sequence](t, Sequences, a.Name)
+	if err != nil {
+		return err
+	}
+	if err := s.checkPartition(a.Name, a.Partition); err != nil {
+		return err
+	}
+	if a.Past >= s.start {
+		target := uint64((a.Past-s.start)/s.step) + 1
+		if target > s.position(t, a.Name, a.Partition) {
+			if err := s.moveTo(t, a.Partition, target); err != nil {
+				return err
+			}
+		}
+		if !s.partitioned {
+			s.advanced = max(s.advanced, target)
+		}
+	}
+	a.Info = s.info(t, a.Name, a.Partition)
+	return nil
+}

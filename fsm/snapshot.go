@@ -1,0 +1,66 @@
+package fsm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// Snapshot returns the whole state and the index that it stands at. Equal
+// states give equal bytes.
+func (s *State) Snapshot() (data []byte, index uint64) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return wire.Append(nil, s.fields), s.index
+}
+
+// Restore replaces the state with a snapshot. On an error nothing has changed.
+func (s *State) Restore(data []byte) error {
+	restored := emptyContents()
+	if err := wire.Read(data, restored.fields); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.contents = restored
+	return nil
+}
+
+func (s *contents) fields(c *wire.Codec) {
+	version(c, "snapshot")
+	c.Uint(&s.index)
+	c.Int(&s.nowMS)
+	c.Int(&s.totals.generators)
+	c.Int(&s.totals.partitions)
+	c.Int(&s.totals.aliases)
+	c.Int(&s.totals.keys)
+	wire.Slice(c, &s.expelled, (*wire.Codec).String)
+
+	// Each kind is tagged, so a release that adds one still reads older snapshots.
+	present := slices.Sorted(maps.Keys(s.generators))
+	wire.Slice(c, &present, func(c *wire.Codec, kind *Kind) {
+		c.String((*string)(kind))
+		if r := s.generators[*kind]; r != nil {
+			r.fields(c, kinds[*kind].create)
+		} else {
+			c.Fail(fmt.Errorf("the kind of generator %q is %w", *kind, ErrNewer))
+		}
+	})
+}
+
+func (r *registry) fields(c *wire.Codec, create func() generator) {
+	previous := ""
+	wire.Slice(c, &r.names, func(c *wire.Codec, name *string) {
+		c.String(name)
+		c.Require(*name > previous)
+		previous = *name
+		if c.Reading() {
+			r.byName[*name] = create()
+		}
+		g := r.byName[*name]
+		g.base().fields(c)
+		g.state(c)
+	})
+}
