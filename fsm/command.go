@@ -96,3 +96,9 @@ func refusalFields(e *problem.Error) func(*wire.Codec) {
 		c.String(&e.Detail)
 	}
 }
+
+// ReadOnly reports whether cmd changes nothing, so that its outcome is never in doubt.
+func ReadOnly(cmd Command) bool {
+	_, ok := cmd.(query)
+	return ok
+}
