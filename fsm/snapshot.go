@@ -37,6 +37,7 @@ func (s *contents) fields(c *wire.Codec) {
 	c.Int(&s.totals.aliases)
 	c.Int(&s.totals.keys)
 	wire.Slice(c, &s.expelled, (*wire.Codec).String)
+	s.tokens.fields(c)
 
 	// Each kind is tagged, so a release that adds one still reads older snapshots.
 	present := slices.Sorted(maps.Keys(s.generators))

@@ -21,6 +21,7 @@ type contents struct {
 	nowMS      int64  // the leader's time in that entry
 	generators map[Kind]*registry
 	expelled   []string // IDs of removed nodes, in the order of removal
+	tokens     tokenTable
 	totals     totals
 }
 

@@ -1,0 +1,213 @@
+package fsm
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	opPutToken op = 64 + iota
+	opRevokeToken
+	opFindToken
+	opListTokens
+)
+
+func init() {
+	register[PutToken]()
+	register[RevokeToken]()
+	register[FindToken]()
+	register[ListTokens]()
+}
+
+const (
+	maxTokens = 10_000
+	// keptRevoked is how many revoked tokens are remembered. They only have to
+	// outlast a request that is still on its way to the leader.
+	keptRevoked = 1000
+)
+
+// Role is what a token may do.
+type Role string
+
+// The roles.
+const (
+	RoleIssue   Role = "issue"
+	RoleMonitor Role = "monitor"
+	RoleAdmin   Role = "admin"
+)
+
+// TokenHash is the SHA-256 of a token's secret, which the state never sees.
+type TokenHash [32]byte
+
+// Token describes an API token.
+type Token struct {
+	Name      string
+	Role      Role
+	Prefix    string // it reaches only generators whose names start with this
+	CreatedMS int64
+	Hash      TokenHash
+}
+
+func tokenFields(c *wire.Codec, t *Token) {
+	c.String(&t.Name)
+	c.String((*string)(&t.Role))
+	c.String(&t.Prefix)
+	c.Int(&t.CreatedMS)
+	c.Fixed(t.Hash[:])
+}
+
+func (t *Token) check() error {
+	if t.Role != RoleIssue && t.Role != RoleMonitor && t.Role != RoleAdmin {
+		return problem.New(problem.Invalid, "role must be issue, monitor or admin, not %.40q", t.Role)
+	}
+	if t.Prefix != "" && CheckName(t.Prefix) != nil {
+		return problem.New(problem.Invalid, `no name starts with the prefix %.140q: give plain text such as "billing.", with no wildcard`, t.Prefix)
+	}
+	return CheckName(t.Name)
+}
+
+type tokenTable struct {
+	revision uint64 // how many changes there have been
+	byHash   map[TokenHash]Token
+	revoked  []TokenHash // oldest first
+}
+
+func (tt *tokenTable) sorted() []Token {
+	return slices.SortedFunc(maps.Values(tt.byHash), func(a, b Token) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (tt *tokenTable) add(token Token) {
+	if tt.byHash == nil {
+		tt.byHash = map[TokenHash]Token{}
+	}
+	tt.byHash[token.Hash] = token
+}
+
+func (tt *tokenTable) fields(c *wire.Codec) {
+	c.Uint(&tt.revision)
+	tokens, previous := tt.sorted(), ""
+	wire.Slice(c, &tokens, func(c *wire.Codec, token *Token) {
+		tokenFields(c, token)
+		if c.Reading() {
+			c.Require(token.Name > previous)
+			previous = token.Name
+			tt.add(*token)
+		}
+	})
+	wire.Slice(c, &tt.revoked, func(c *wire.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
+}
+
+// Tokens returns this node's copy of the tokens, by name.
+func (s *State) Tokens() []Token {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.tokens.sorted()
+}
+
+// Token looks in this node's copy of the tokens. The revision tells how old that
+// copy is: compare it with the one that [FindToken] gets from the leader.
+func (s *State) Token(hash TokenHash) (token Token, found bool, revision uint64) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	token, found = s.tokens.byHash[hash]
+	return token, found, s.tokens.revision
+}
+
+// PutToken creates a token. The reply sets its CreatedMS.
+type PutToken struct {
+	Token Token
+}
+
+func (*PutToken) op() op                  { return opPutToken }
+func (p *PutToken) request(c *wire.Codec) { tokenFields(c, &p.Token) }
+func (p *PutToken) reply(c *wire.Codec)   { c.Int(&p.Token.CreatedMS) }
+
+func (p *PutToken) apply(t *txn) error {
+	if err := p.Token.check(); err != nil {
+		return err
+	}
+	if first, repeated := t.tokens.byHash[p.Token.Hash]; repeated {
+		p.Token = first
+		return nil
+	}
+	if slices.Contains(t.tokens.revoked, p.Token.Hash) {
+		// A copy of the request that arrives late must not undo a revocation.
+		return problem.New(problem.Conflict, "the token %q was revoked while it was being created", p.Token.Name)
+	}
+	for _, other := range t.tokens.byHash {
+		if other.Name == p.Token.Name {
+			return problem.New(problem.Conflict, "a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", other.Name)
+		}
+	}
+	if len(t.tokens.byHash) >= maxTokens {
+		return problem.New(problem.LimitReached, "the cluster holds its limit of %d tokens; revoke some", maxTokens)
+	}
+	p.Token.CreatedMS = t.NowMS
+	t.tokens.add(p.Token)
+	t.tokens.revision++
+	return nil
+}
+
+// RevokeToken ends a token, if it still exists. It goes by hash, so that a
+// repeat cannot hit a later token of the same name.
+type RevokeToken struct {
+	Hash TokenHash
+}
+
+func (*RevokeToken) op() op                  { return opRevokeToken }
+func (r *RevokeToken) request(c *wire.Codec) { c.Fixed(r.Hash[:]) }
+func (*RevokeToken) reply(*wire.Codec)       {}
+
+func (r *RevokeToken) apply(t *txn) error {
+	tokens := &t.tokens
+	if _, ok := tokens.byHash[r.Hash]; ok {
+		delete(tokens.byHash, r.Hash)
+		tokens.revoked = append(tokens.revoked[max(0, len(tokens.revoked)+1-keptRevoked):], r.Hash)
+		tokens.revision++
+	}
+	return nil
+}
+
+// FindToken asks the leader whose secret has this hash.
+type FindToken struct {
+	Hash TokenHash
+
+	Found    bool
+	Token    Token
+	Revision uint64 // of the leader's tokens
+}
+
+func (*FindToken) op() op                  { return opFindToken }
+func (*FindToken) readOnly()               {}
+func (f *FindToken) request(c *wire.Codec) { c.Fixed(f.Hash[:]) }
+
+func (f *FindToken) reply(c *wire.Codec) {
+	c.Bool(&f.Found)
+	tokenFields(c, &f.Token)
+	c.Uint(&f.Revision)
+}
+
+func (f *FindToken) apply(t *txn) error {
+	f.Token, f.Found = t.tokens.byHash[f.Hash]
+	f.Revision = t.tokens.revision
+	return nil
+}
+
+// ListTokens returns every token, by name.
+type ListTokens struct {
+	Tokens []Token
+}
+
+func (*ListTokens) op() op                { return opListTokens }
+func (*ListTokens) readOnly()             {}
+func (*ListTokens) request(*wire.Codec)   {}
+func (l *ListTokens) reply(c *wire.Codec) { wire.Slice(c, &l.Tokens, tokenFields) }
+
+func (l *ListTokens) apply(t *txn) error {
+	l.Tokens = t.tokens.sorted()
+	return nil
+}
