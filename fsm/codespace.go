@@ -1,0 +1,165 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/ticketd/ticketd/internal/codetext"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/table"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// CodeSpaces is the kind of generator that issues short random codes.
+const CodeSpaces Kind = "codespaces"
+
+const (
+	opPutCodeSpace op = 32 + iota
+	opGetCodeSpace
+	opListCodeSpaces
+	opFreeze
+	opGrantRange
+	opTakeCodes
+	opClaimAlias
+	opImportCodes
+	opLookUpCode
+)
+
+func init() {
+	kinds[CodeSpaces] = kindInfo{noun: "code space", create: func() generator { return new(codeSpace) }}
+	register[PutCodeSpace]()
+	register[GetCodeSpace]()
+	register[ListCodeSpaces]()
+	register[Freeze]()
+	register[GrantRange]()
+	register[TakeCodes]()
+	register[ClaimAlias]()
+	register[ImportCodes]()
+	register[LookUpCode]()
+}
+
+// A codeSpace knows of every text whether it is used. A text that the space
+// could generate is recorded by its index, and any other as a word; the codec
+// alone tells which, so a draw and a claim always meet in the same place.
+type codeSpace struct {
+	common
+	format       CodeFormat
+	reserved     []string // canonical and sorted
+	blockedWords []string // sorted
+	frozen       bool
+	codec        *codetext.Codec // made from format
+
+	indexes indexSet
+	words   table.Table
+	claimed uint64 // aliases, imported codes and reserved words, in either place
+
+	// Codes taken up to this entry of the log must leave the nodes' memories.
+	recalledAt uint64
+	lastImport importReceipt
+}
+
+func (s *codeSpace) state(c *wire.Codec) {
+	s.format.fields(c)
+	wire.Slice(c, &s.reserved, (*wire.Codec).String)
+	wire.Slice(c, &s.blockedWords, (*wire.Codec).String)
+	c.Bool(&s.frozen)
+	if c.Reading() {
+		if err := s.prepare(); err != nil {
+			c.Fail(wire.ErrMalformed)
+			return
+		}
+	}
+	s.indexes.fields(c)
+	s.words.Fields(c)
+	c.Uint(&s.claimed)
+	c.Uint(&s.recalledAt)
+	s.lastImport.fields(c)
+}
+
+// prepare makes the empty space of s.format.
+func (s *codeSpace) prepare() (err error) {
+	if s.codec, err = s.format.Codec(); err == nil {
+		s.indexes = newIndexSet(s.codec.Indexes())
+	}
+	return err
+}
+
+// distance leaves out the reserved words, which belong to the definition. It
+// counts a granted range as a move, since a node then holds the format.
+func (s *codeSpace) distance() uint64 {
+	return max(s.indexes.used+uint64(s.words.Len())-uint64(len(s.reserved)), min(s.indexes.cursor, 1))
+}
+
+func (s *codeSpace) describe(u *Usage, _ int64) {
+	u.Share = 1
+	if s.indexes.free() > 0 {
+		// Rounding must not make a space with codes left look exhausted.
+		u.Share = min(float64(s.indexes.used)/float64(s.indexes.capacity), 1-1e-15)
+	}
+}
+
+// skip also freezes the space: no burning can cover the aliases that were
+// claimed since the state was saved, so they have to be imported.
+func (s *codeSpace) skip(skip Skip) string {
+	before := s.indexes.used
+	s.indexes.burn(skip.Count)
+	s.frozen, s.recalledAt = true, 0
+	return fmt.Sprintf("skips %d codes, in whole ranges, which leaves %d; it is frozen until you import the newer aliases and resume it",
+		s.indexes.used-before, s.indexes.free())
+}
+
+// canonical returns the one form in which a text is compared and stored.
+func (s *codeSpace) canonical(text string) (string, error) {
+	canonical, err := s.codec.Canonical(text)
+	if err != nil {
+		return "", problem.New(problem.Invalid, "%v", err)
+	}
+	return canonical, nil
+}
+
+func (s *codeSpace) isUsed(canonical string) bool {
+	if index, ok := s.codec.Index(canonical); ok {
+		return s.indexes.has(index)
+	}
+	_, used := s.words.Get(canonical)
+	return used
+}
+
+// claim marks a text as used, and reports whether it was free.
+func (s *codeSpace) claim(t *txn, canonical string) (won bool) {
+	if index, ok := s.codec.Index(canonical); ok {
+		won = s.indexes.add(index)
+	} else {
+		won = s.words.Set(canonical, 0)
+	}
+	if won {
+		s.claimed++
+		t.totals.aliases++
+	}
+	return won
+}
+
+// checkAliasRoom refuses to let the cluster hold count more aliases than its limit allows.
+func (t *txn) checkAliasRoom(count int) error {
+	if count > 0 && t.totals.aliases+int64(count) > t.Limits.Aliases {
+		return problem.New(problem.LimitReached, "the cluster holds %d aliases and imported codes, and %d more would pass its limit of %d; raise --max-aliases",
+			t.totals.aliases, count, t.Limits.Aliases)
+	}
+	return nil
+}
+
+func (s *codeSpace) checkThawed(name string) error {
+	if s.frozen {
+		return problem.New(problem.Frozen,
+			"the code space %q is frozen and takes only imports and lookups; once it knows every code in use, POST /v1/codespaces/%s/resume", name, name)
+	}
+	return nil
+}
+
+// CodesRecalled reports whether this node must drop what a code space gave it
+// in the log entry takenAt.
+func (s *State) CodesRecalled(name string, takenAt uint64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	space, ok := s.generators[CodeSpaces].byName[name].(*codeSpace)
+	return ok && (space.recalledAt >= takenAt || space.retired && s.index >= takenAt)
+}

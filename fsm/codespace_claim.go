@@ -1,0 +1,175 @@
+package fsm
+
+import (
+	"cmp"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// MaxImportBatch is the most codes in one ImportCodes. Other requests wait
+// while it is applied, which takes a millisecond or two.
+const MaxImportBatch = 2000
+
+// ClaimAlias takes one text for good, if it is free.
+type ClaimAlias struct {
+	Name, Alias string
+	// Key is an idempotency key. Without one, a claim that is applied twice
+	// finds the alias taken, by itself.
+	Key string
+
+	Canonical string
+	Replayed  bool
+}
+
+func (*ClaimAlias) op() op { return opClaimAlias }
+
+func (a *ClaimAlias) request(c *wire.Codec) {
+	c.String(&a.Name)
+	c.String(&a.Alias)
+	c.String(&a.Key)
+}
+
+func (a *ClaimAlias) reply(c *wire.Codec) {
+	c.String(&a.Canonical)
+	c.Bool(&a.Replayed)
+}
+
+func (a *ClaimAlias) apply(t *txn) error {
+	s, err := findActive[*codeSpace](t, CodeSpaces, a.Name)
+	if err != nil {
+		return err
+	}
+	a.Canonical, err = s.canonical(a.Alias)
+	if err := cmp.Or(err, checkKey(a.Key)); err != nil {
+		return err
+	}
+	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, parameters: a.Canonical}, func(*wire.Codec) {}, func() error {
+		if err := s.checkThawed(a.Name); err != nil {
+			return err
+		}
+		if s.isUsed(a.Canonical) {
+			return problem.New(problem.AliasTaken, "%q is taken in the code space %q; choose another alias", a.Alias, a.Name)
+		}
+		if err := t.checkAliasRoom(1); err != nil {
+			return err
+		}
+		s.claim(t, a.Canonical)
+		return nil
+	})
+	return err
+}
+
+// ImportCodes claims those of a batch of texts that are free.
+type ImportCodes struct {
+	Name  string
+	Batch string // unique to this batch, so that a repeat gets the first reply
+	Codes []string
+
+	AlreadyUsed []uint32 // positions in Codes, rising
+}
+
+// An importReceipt is the reply to a space's latest batch. Keeping one is
+// enough for one import at a time; with more, a repeat may at worst report its
+// own codes as already used.
+type importReceipt struct {
+	batch       string
+	alreadyUsed []uint32
+}
+
+func (r *importReceipt) fields(c *wire.Codec) {
+	c.String(&r.batch)
+	risingFields(c, &r.alreadyUsed)
+}
+
+func (*ImportCodes) op() op                { return opImportCodes }
+func (i *ImportCodes) reply(c *wire.Codec) { risingFields(c, &i.AlreadyUsed) }
+
+func (i *ImportCodes) request(c *wire.Codec) {
+	c.String(&i.Name)
+	c.String(&i.Batch)
+	wire.Slice(c, &i.Codes, (*wire.Codec).String)
+}
+
+func (i *ImportCodes) apply(t *txn) error {
+	s, err := findActive[*codeSpace](t, CodeSpaces, i.Name)
+	if err != nil {
+		return err
+	}
+	if i.Batch != "" && i.Batch == s.lastImport.batch {
+		i.AlreadyUsed = s.lastImport.alreadyUsed
+		return nil
+	}
+	codes, err := i.check(t, s)
+	if err != nil {
+		return err
+	}
+	for position, code := range codes {
+		if s.claim(t, code) {
+			continue
+		}
+		i.AlreadyUsed = append(i.AlreadyUsed, uint32(position))
+		// The code may wait in a node's memory, and must not be issued now.
+		if index, ok := s.codec.Index(code); ok && s.indexes.opened(index) {
+			s.recalledAt = t.index
+		}
+	}
+	s.lastImport = importReceipt{i.Batch, i.AlreadyUsed}
+	return nil
+}
+
+// check returns the batch in canonical form, if all of it can be applied.
+func (i *ImportCodes) check(t *txn, s *codeSpace) (codes []string, err error) {
+	if len(i.Codes) > MaxImportBatch || len(i.Batch) > maxKeyLength {
+		return nil, problem.New(problem.Invalid, "a batch has at most %d codes, and a name of at most %d bytes", MaxImportBatch, maxKeyLength)
+	}
+	codes = make([]string, len(i.Codes))
+	for position, text := range i.Codes {
+		if codes[position], err = s.canonical(text); err != nil {
+			return nil, err
+		}
+	}
+	if t.checkAliasRoom(len(codes)) == nil {
+		return codes, nil
+	}
+	// Near the limit, only the new codes count.
+	fresh := map[string]bool{}
+	for _, code := range codes {
+		if !s.isUsed(code) {
+			fresh[code] = true
+		}
+	}
+	return codes, t.checkAliasRoom(len(fresh))
+}
+
+// LookUpCode tells whether a code or an alias is used.
+type LookUpCode struct {
+	Name, Code string
+
+	Canonical string
+	Used      bool
+}
+
+func (*LookUpCode) op() op    { return opLookUpCode }
+func (*LookUpCode) readOnly() {}
+
+func (l *LookUpCode) request(c *wire.Codec) {
+	c.String(&l.Name)
+	c.String(&l.Code)
+}
+
+func (l *LookUpCode) reply(c *wire.Codec) {
+	c.String(&l.Canonical)
+	c.Bool(&l.Used)
+}
+
+func (l *LookUpCode) apply(t *txn) error {
+	s, err := find[*codeSpace](t.contents, CodeSpaces, l.Name)
+	if err != nil {
+		return err
+	}
+	if l.Canonical, err = s.canonical(l.Code); err == nil {
+		l.Used = s.isUsed(l.Canonical)
+	}
+	return err
+}

@@ -1,0 +1,300 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/internal/codetext"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	maxListedWords = 2000 // reserved or blocked, in one definition
+	// A page of code spaces ends early once their lists hold this many words.
+	maxWordsOnPage = 50_000
+)
+
+// CodeFormat decides what a space's codes look like. It never changes.
+type CodeFormat struct {
+	Alphabet    string // a name; empty if Characters is set
+	Characters  string
+	Length      int64
+	Scramble    bool
+	FilterWords bool
+	Key         [32]byte // for the scramble; a secret, drawn by the proposer
+}
+
+func (f *CodeFormat) fields(c *wire.Codec) {
+	c.String(&f.Alphabet)
+	c.String(&f.Characters)
+	c.Int(&f.Length)
+	c.Bool(&f.Scramble)
+	c.Bool(&f.FilterWords)
+	c.Fixed(f.Key[:])
+}
+
+// Codec returns what turns the format's indexes into codes and back.
+func (f *CodeFormat) Codec() (*codetext.Codec, error) {
+	a, err := alphabet.Named(f.Alphabet)
+	if f.Characters != "" {
+		a, err = alphabet.New(f.Characters)
+	}
+	switch {
+	case f.Alphabet != "" && f.Characters != "":
+		return nil, problem.New(problem.Invalid, "give alphabet or characters, not both")
+	case err != nil:
+		return nil, problem.New(problem.Invalid, "%v", err)
+	case f.Length < 1 || f.Length > codetext.MaxLength:
+		return nil, problem.New(problem.Invalid, "length must be from 1 to %d", codetext.MaxLength)
+	case f.Scramble:
+		return codetext.New(a, int(f.Length), f.Key[:])
+	}
+	return codetext.New(a, int(f.Length), nil)
+}
+
+// terms spells out all of the format but its key.
+func (f *CodeFormat) terms() string {
+	symbols := "alphabet " + f.Alphabet
+	if f.Characters != "" {
+		symbols = "characters " + f.Characters
+	}
+	return fmt.Sprintf("%s, length %d, scramble %t, filter_words %t", symbols, f.Length, f.Scramble, f.FilterWords)
+}
+
+// CodeSpaceInfo is a code space's definition and how full it is.
+type CodeSpaceInfo struct {
+	Name                   string
+	Format                 CodeFormat
+	Reserved, BlockedWords []string
+	KeepKeys               int64
+	Frozen, Retired        bool
+	Capacity               uint64
+	Used                   uint64 // of Capacity: issued, in a node's memory, claimed or burned
+	Aliases                uint64 // and imported codes and reserved words, of any length
+}
+
+// GuessOdds returns the chance that one blind guess hits a used code.
+func (i *CodeSpaceInfo) GuessOdds() float64 {
+	guesses := float64(i.Capacity)
+	// The scramble spreads the codes over all texts, also where those outnumber the capacity.
+	if codec, err := i.Format.Codec(); err == nil && i.Format.Scramble {
+		guesses, _ = new(big.Float).SetInt(codec.Texts()).Float64()
+	}
+	return float64(i.Used) / guesses
+}
+
+func codeSpaceInfoFields(c *wire.Codec, i *CodeSpaceInfo) {
+	c.String(&i.Name)
+	i.Format.fields(c)
+	wire.Slice(c, &i.Reserved, (*wire.Codec).String)
+	wire.Slice(c, &i.BlockedWords, (*wire.Codec).String)
+	c.Int(&i.KeepKeys)
+	c.Bool(&i.Frozen)
+	c.Bool(&i.Retired)
+	c.Uint(&i.Capacity)
+	c.Uint(&i.Used)
+	c.Uint(&i.Aliases)
+}
+
+func (s *codeSpace) info(name string) CodeSpaceInfo {
+	return CodeSpaceInfo{
+		Name: name, Format: s.format, Reserved: s.reserved, BlockedWords: s.blockedWords, KeepKeys: s.keys.keep,
+		Frozen: s.frozen, Retired: s.retired, Capacity: s.indexes.capacity, Used: s.indexes.used, Aliases: s.claimed,
+	}
+}
+
+// PutCodeSpace creates a code space, confirms or amends its definition, or
+// brings it back from retirement.
+type PutCodeSpace struct {
+	Name            string
+	Format          CodeFormat // its key is used only if the space is new
+	Reserved        []string
+	BlockedWords    []string
+	SetBlockedWords bool  // false if they were left out
+	KeepKeys        int64 // 0 if left out
+
+	Created bool
+	Info    CodeSpaceInfo
+}
+
+func (*PutCodeSpace) op() op { return opPutCodeSpace }
+
+func (p *PutCodeSpace) request(c *wire.Codec) {
+	c.String(&p.Name)
+	p.Format.fields(c)
+	wire.Slice(c, &p.Reserved, (*wire.Codec).String)
+	wire.Slice(c, &p.BlockedWords, (*wire.Codec).String)
+	c.Bool(&p.SetBlockedWords)
+	c.Int(&p.KeepKeys)
+}
+
+func (p *PutCodeSpace) reply(c *wire.Codec) {
+	c.Bool(&p.Created)
+	codeSpaceInfoFields(c, &p.Info)
+}
+
+// define checks the request and returns the empty space that it describes.
+func (p *PutCodeSpace) define() (s *codeSpace, err error) {
+	s = &codeSpace{format: p.Format}
+	s.format.Alphabet = strings.ToLower(s.format.Alphabet)
+	s.keys.keep = defaultKeepKeys
+	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), s.prepare()); err != nil {
+		return nil, err
+	}
+	if s.reserved, err = wordSet("reserved", p.Reserved, s.canonical); err != nil {
+		return nil, err
+	}
+	s.blockedWords, err = wordSet("blocked_words", p.BlockedWords, func(word string) (string, error) {
+		if !codetext.WellFormed(word) {
+			return "", fmt.Errorf("a word is 1 to %d characters out of A-Za-z0-9_-, and %.80q is not", codetext.MaxAliasLength, word)
+		}
+		return strings.ToLower(word), nil
+	})
+	return s, err
+}
+
+// wordSet returns words in their normal form, sorted and with no repeats.
+func wordSet(parameter string, words []string, normalize func(string) (string, error)) ([]string, error) {
+	if len(words) > maxListedWords {
+		return nil, problem.New(problem.Invalid, "%s has %d words, and may have %d", parameter, len(words), maxListedWords)
+	}
+	set := make([]string, len(words))
+	for i, word := range words {
+		var err error
+		if set[i], err = normalize(word); err != nil {
+			return nil, problem.New(problem.Invalid, "%s: %v", parameter, err)
+		}
+	}
+	slices.Sort(set)
+	return slices.Compact(set), nil
+}
+
+func (p *PutCodeSpace) apply(t *txn) error {
+	wanted, err := p.define()
+	if err != nil {
+		return err
+	}
+	s, _ := find[*codeSpace](t.contents, CodeSpaces, p.Name)
+	released := 0 // the reserved words of a space that gives way
+	if s != nil {
+		if err := s.conflictWith(p.Name, wanted); err != nil {
+			if !replaceable(s) {
+				return err
+			}
+			released, s = len(s.reserved), nil
+		}
+	}
+	if p.Created = s == nil; p.Created {
+		s = wanted
+		if err := t.checkAliasRoom(len(s.reserved) - released); err != nil {
+			return err
+		}
+		if err := t.install(CodeSpaces, p.Name, s); err != nil {
+			return err
+		}
+		t.totals.aliases -= int64(released)
+		for _, word := range s.reserved {
+			s.claim(t, word)
+		}
+	}
+	if p.SetBlockedWords && !slices.Equal(s.blockedWords, wanted.blockedWords) {
+		s.blockedWords, s.recalledAt = wanted.blockedWords, t.index
+	}
+	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
+	s.retired = false
+	p.Info = s.info(p.Name)
+	return nil
+}
+
+func (s *codeSpace) conflictWith(name string, wanted *codeSpace) error {
+	if s.format.terms() != wanted.format.terms() {
+		return problem.New(problem.Conflict, "the code space %q exists with %s, and these never change; give the same, or pick another name", name, s.format.terms())
+	}
+	if !slices.Equal(s.reserved, wanted.reserved) {
+		return problem.New(problem.Conflict,
+			"the code space %q exists with another list of reserved words, which never changes; give the same %d, and claim further words as aliases", name, len(s.reserved))
+	}
+	return nil
+}
+
+// GetCodeSpace describes a code space.
+type GetCodeSpace struct {
+	Name string
+
+	Info CodeSpaceInfo
+}
+
+func (*GetCodeSpace) op() op                  { return opGetCodeSpace }
+func (*GetCodeSpace) readOnly()               {}
+func (g *GetCodeSpace) request(c *wire.Codec) { c.String(&g.Name) }
+func (g *GetCodeSpace) reply(c *wire.Codec)   { codeSpaceInfoFields(c, &g.Info) }
+
+func (g *GetCodeSpace) apply(t *txn) error {
+	s, err := find[*codeSpace](t.contents, CodeSpaces, g.Name)
+	if err == nil {
+		g.Info = s.info(g.Name)
+	}
+	return err
+}
+
+// ListCodeSpaces describes a page of code spaces.
+type ListCodeSpaces struct {
+	Page Page
+
+	Infos    []CodeSpaceInfo
+	NextPage string
+}
+
+func (*ListCodeSpaces) op() op                  { return opListCodeSpaces }
+func (*ListCodeSpaces) readOnly()               {}
+func (l *ListCodeSpaces) request(c *wire.Codec) { l.Page.fields(c) }
+
+func (l *ListCodeSpaces) reply(c *wire.Codec) {
+	wire.Slice(c, &l.Infos, codeSpaceInfoFields)
+	c.String(&l.NextPage)
+}
+
+func (l *ListCodeSpaces) apply(t *txn) (err error) {
+	l.Infos, l.NextPage, err = list(t, CodeSpaces, l.Page, func(name string, s *codeSpace) CodeSpaceInfo { return s.info(name) })
+	words := 0
+	for i, info := range l.Infos {
+		if words += len(info.Reserved) + len(info.BlockedWords); words > maxWordsOnPage {
+			l.Infos, l.NextPage = l.Infos[:i], l.Infos[i-1].Name
+			break
+		}
+	}
+	return err
+}
+
+// Freeze makes a code space take only imports and lookups, or ends that.
+type Freeze struct {
+	Name   string
+	Frozen bool
+
+	Info CodeSpaceInfo
+}
+
+func (*Freeze) op() op                { return opFreeze }
+func (f *Freeze) reply(c *wire.Codec) { codeSpaceInfoFields(c, &f.Info) }
+
+func (f *Freeze) request(c *wire.Codec) {
+	c.String(&f.Name)
+	c.Bool(&f.Frozen)
+}
+
+func (f *Freeze) apply(t *txn) error {
+	s, err := findActive[*codeSpace](t, CodeSpaces, f.Name)
+	if err != nil {
+		return err
+	}
+	if s.frozen = f.Frozen; s.frozen {
+		s.recalledAt = t.index
+	}
+	f.Info = s.info(f.Name)
+	return nil
+}

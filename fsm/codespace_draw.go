@@ -1,0 +1,139 @@
+package fsm
+
+import (
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// findDrawable returns a code space that may issue need more codes.
+func findDrawable(t *txn, name string, need uint64) (*codeSpace, error) {
+	s, err := findActive[*codeSpace](t, CodeSpaces, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkThawed(name); err != nil {
+		return nil, err
+	}
+	switch free := s.indexes.free(); {
+	case free == 0:
+		return nil, problem.New(problem.Exhausted, "the code space %q has no codes left; create one with a greater length", name)
+	case free < need:
+		return nil, problem.New(problem.Exhausted, "the code space %q has %d codes left, too few for the request; ask for fewer, or create one with a greater length", name, free)
+	}
+	return s, nil
+}
+
+// GrantRange tells a node where to pick codes. The range is only a hint, which
+// keeps the nodes out of each other's way: TakeCodes decides who gets a code.
+type GrantRange struct {
+	Name, Node string
+	Need       uint64 // refuse if the whole space has fewer codes left
+
+	Format       CodeFormat
+	BlockedWords []string
+	First, Size  uint64          // the range's indexes
+	Used         *roaring.Bitmap // as offsets from First; never all of them
+	Remaining    uint64          // in the whole space
+	At           uint64          // this entry, for State.CodesRecalled
+}
+
+func (*GrantRange) op() op { return opGrantRange }
+
+func (g *GrantRange) request(c *wire.Codec) {
+	c.String(&g.Name)
+	c.String(&g.Node)
+	c.Uint(&g.Need)
+}
+
+func (g *GrantRange) reply(c *wire.Codec) {
+	g.Format.fields(c)
+	wire.Slice(c, &g.BlockedWords, (*wire.Codec).String)
+	c.Uint(&g.First)
+	c.Uint(&g.Size)
+	bitmapFields(c, &g.Used, g.Size)
+	c.Uint(&g.Remaining)
+	c.Uint(&g.At)
+}
+
+func (g *GrantRange) apply(t *txn) error {
+	s, err := findDrawable(t, g.Name, g.Need)
+	if err != nil {
+		return err
+	}
+	r := s.indexes.rangeFor(g.Node)
+	r.node, r.activeAt = g.Node, t.index
+	g.Format, g.BlockedWords = s.format, s.blockedWords
+	g.First, g.Size, g.Used = s.indexes.start(r.number), s.indexes.size(r.number), r.used
+	g.Remaining, g.At = s.indexes.free(), t.index
+	return nil
+}
+
+// TakeCodes commits a node's picks from one range, as one test-and-set. The
+// node may serve those that are not Lost, and none before the reply. Applied
+// again, it loses them all.
+type TakeCodes struct {
+	Name  string
+	First uint64   // of the range
+	Picks []uint32 // offsets from First, rising
+	Need  uint64   // refuse if the whole space has fewer codes left
+
+	Lost      []uint32 // the picks that were used already, rising
+	Remaining uint64
+	At        uint64 // this entry, for State.CodesRecalled
+}
+
+func (*TakeCodes) op() op { return opTakeCodes }
+
+func (k *TakeCodes) request(c *wire.Codec) {
+	c.String(&k.Name)
+	c.Uint(&k.First)
+	risingFields(c, &k.Picks)
+	c.Uint(&k.Need)
+}
+
+func (k *TakeCodes) reply(c *wire.Codec) {
+	risingFields(c, &k.Lost)
+	c.Uint(&k.Remaining)
+	c.Uint(&k.At)
+}
+
+// Spare returns how many codes a node may hold beyond need, in a space with so many left.
+func Spare(remaining uint64) uint64 { return remaining / spareShare }
+
+func (k *TakeCodes) apply(t *txn) error {
+	s, err := findDrawable(t, k.Name, k.Need)
+	if err != nil {
+		return err
+	}
+	number := k.First / s.indexes.rangeSize
+	if !s.indexes.opened(k.First) || s.indexes.start(number) != k.First ||
+		len(k.Picks) == 0 || uint64(k.Picks[len(k.Picks)-1]) >= s.indexes.size(number) {
+		return problem.New(problem.Invalid, "the picks do not lie in a range that the code space %q has granted", k.Name)
+	}
+	k.Lost = k.Picks
+	if r := s.indexes.openRange(number); r != nil {
+		r.activeAt = t.index
+		k.Lost = s.indexes.addOffsets(r, k.Picks)
+	}
+	k.Remaining, k.At = s.indexes.free(), t.index
+	return nil
+}
+
+// risingFields codes strictly rising numbers by their gaps, most in one byte.
+// Any other list is unreadable.
+func risingFields(c *wire.Codec, numbers *[]uint32) {
+	var next, gap uint64
+	wire.Slice(c, numbers, func(c *wire.Codec, n *uint32) {
+		gap = uint64(*n) - next
+		c.Uint(&gap)
+		c.Require(gap <= math.MaxUint32 && next+gap <= math.MaxUint32)
+		if c.Reading() {
+			*n = uint32(next + gap)
+		}
+		next += gap + 1
+	})
+}
