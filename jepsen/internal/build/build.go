@@ -1,0 +1,114 @@
+// Package build compiles the ticketd under test. Changes to its source go in
+// through `go build -overlay`, so the tree is never touched.
+package build
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+const module = "github.com/ticketd/ticketd"
+
+// ClockVariable names the file from which a jumping clock reads its offset.
+const ClockVariable = "JEPSEN_CLOCK_FILE"
+
+// ClockLogLine, followed by the offset, is what a jumping clock logs when it jumps.
+const ClockLogLine = "jepsen: the clock is off by "
+
+//go:embed testdata/clock.go
+var jumpingClock string
+
+// A Patch replaces one piece of text in a source file.
+type Patch struct {
+	File     string // from the top of the module, with slashes
+	Old, New string // Old must occur exactly once
+}
+
+// Options says what to build.
+type Options struct {
+	Patches      []Patch
+	JumpingClock bool
+	ForLinux     bool // for other machines, which have this one's architecture
+}
+
+// Binary builds ticketd into dir, and returns its path.
+func Binary(ctx context.Context, dir string, options Options) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	files, err := Apply(root, options.Patches)
+	if err != nil {
+		return "", err
+	}
+	if options.JumpingClock {
+		files["internal/clock/clock.go"] = jumpingClock
+	}
+	overlay, err := writeOverlay(root, dir, files)
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(dir, "ticketd")
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./cmd/ticketd")
+	cmd.Dir = root
+	if options.ForLinux {
+		cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
+// Root returns the top of the source tree.
+func Root() (string, error) {
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return "", errors.New("the chaos tests build ticketd: run them inside its source tree, with go on the PATH")
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// Apply returns the patched text of each file that the patches name.
+func Apply(root string, patches []Patch) (map[string]string, error) {
+	files := map[string]string{}
+	for _, patch := range patches {
+		text, patched := files[patch.File]
+		if !patched {
+			source, err := os.ReadFile(filepath.Join(root, patch.File))
+			if err != nil {
+				return nil, fmt.Errorf("a patch no longer applies: %w", err)
+			}
+			text = string(source)
+		}
+		if count := strings.Count(text, patch.Old); count != 1 {
+			return nil, fmt.Errorf("a patch no longer applies: %s must hold this text once, not %d times: %q", patch.File, count, patch.Old)
+		}
+		files[patch.File] = strings.Replace(text, patch.Old, patch.New, 1)
+	}
+	return files, nil
+}
+
+func writeOverlay(root, dir string, files map[string]string) (string, error) {
+	replace := map[string]string{}
+	for name, text := range files {
+		copied := filepath.Join(dir, strings.ReplaceAll(name, "/", "-"))
+		if err := os.WriteFile(copied, []byte(text), 0o644); err != nil {
+			return "", err
+		}
+		replace[filepath.Join(root, name)] = copied
+	}
+	index, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	return overlay, os.WriteFile(overlay, index, 0o644)
+}

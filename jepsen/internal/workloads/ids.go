@@ -1,0 +1,50 @@
+package workloads
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
+	"github.com/ticketd/ticketd/jepsen/internal/history"
+)
+
+func init() {
+	register(Workload{
+		Name:  "ids",
+		About: "IDs from each node's memory, among blocks of the same sequence",
+		Setup: []api.Request{api.Put("/v1/sequences/ids", "")},
+		Run: func(ctx context.Context, env *Env) error {
+			env.Clients(ctx, 1, takeIDs)
+			return nil
+		},
+		Check: func(ops []*history.Op) []checkers.Finding {
+			fromMemory := slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Kind == history.KindBlock })
+			return append(checkers.Unique(ops), checkers.RisingWithin(fromMemory, func(op *history.Op) string { return op.Node })...)
+		},
+	})
+}
+
+func takeIDs(c *Client) {
+	if c.Rand.IntN(500) == 0 {
+		c.block(c.someBlock("ids"))
+	}
+	var reply struct{ IDs []string }
+	op := c.Begin("ids", "ids")
+	op.Count = 1 + c.Rand.Int64N(8)
+	if c.Send(op, api.Post("/v1/sequences/ids/ids?count=%d", op.Count), &reply) {
+		addDecimals(op, reply.IDs)
+	}
+	c.End(op)
+}
+
+// addDecimals records IDs as the API spells them. One that is no number is left
+// out, which the check of counts then reports.
+func addDecimals(op *history.Op, ids []string) {
+	for _, text := range ids {
+		if id, err := strconv.ParseInt(text, 10, 64); err == nil {
+			op.Add(id)
+		}
+	}
+}

@@ -1,0 +1,35 @@
+// Package workloads holds the clients that call the cluster during a run, and
+// what their histories must satisfy. Each workload registers itself from its own file.
+package workloads
+
+import (
+	"context"
+
+	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/internal/catalog"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
+	"github.com/ticketd/ticketd/jepsen/internal/history"
+	"github.com/ticketd/ticketd/jepsen/internal/hosts"
+)
+
+// Workload is one way to use the cluster. Its generators are its own.
+type Workload struct {
+	Name, About string
+	// Flags, if set, returns more flags for the server at a place.
+	Flags func(hosts.Place) []string
+	// Setup is sent before the first fault. Each request must be safe to repeat.
+	Setup []api.Request
+	// Run makes and records calls until ctx ends, which is after the last fault
+	// has healed. An error fails the run.
+	Run func(ctx context.Context, env *Env) error
+	// Check judges this workload's calls. It may be given the history so far, so it
+	// must not mind calls that are missing. It must not change ops, or their order.
+	Check func(ops []*history.Op) []checkers.Finding
+	// CheckEnd, if set, judges what holds only for the history of a complete run.
+	CheckEnd func(ops []*history.Op) []checkers.Finding
+}
+
+// Catalog holds every workload.
+var Catalog = catalog.New[Workload]("workload")
+
+func register(w Workload) { Catalog.Add(w.Name, w) }
