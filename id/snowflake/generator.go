@@ -87,7 +87,7 @@ func (g *Generator) Stop() (lastMS int64) {
 }
 
 // Next returns a new ID. fields has a value for each of
-// [Layout.CallerFields], and is nil if there are none.
+// [Layout.CallerFields] that is not fixed, and is nil if there are none.
 //
 // When a tick is full, Next waits for the next one or for the end of ctx. It
 // fails with [ErrWindowOver], [ErrExpired] or a [*ClockError] rather than

@@ -36,6 +36,7 @@ type Layout struct {
 
 	time, worker, sequence field // worker is zero if the layout has none
 	callers                []field
+	fixed                  map[string]int64 // those of callers that have one value
 }
 
 type field struct {
@@ -71,12 +72,50 @@ func (l *Layout) Size(name string) int64 {
 	if name == Time {
 		return l.ticks
 	}
-	for _, f := range l.belowTime() {
-		if f.name == name {
-			return f.size()
-		}
+	if f, ok := l.field(name); ok {
+		return f.size()
 	}
 	return 0
+}
+
+// Shift returns how many bits lie below a field, or 0 if there is no such field.
+func (l *Layout) Shift(name string) int {
+	f, _ := l.field(name)
+	return f.shift
+}
+
+func (l *Layout) field(name string) (field, bool) {
+	for _, f := range append(l.belowTime(), l.time) {
+		if f.name == name {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// Fix returns a copy of the layout in which some of [Layout.CallerFields] have
+// one value, such as a datacenter's number. Whoever makes an ID may then leave
+// them out, and cannot give them another value.
+func (l *Layout) Fix(fields map[string]int64) (*Layout, error) {
+	named := slices.DeleteFunc(slices.Clone(l.callers), func(f field) bool {
+		_, ok := fields[f.name]
+		return !ok
+	})
+	if _, err := l.pack(named, fields); err != nil {
+		return nil, err
+	}
+	fixed := *l
+	fixed.fixed = map[string]int64{}
+	maps.Copy(fixed.fixed, l.fixed)
+	maps.Copy(fixed.fixed, fields)
+	return &fixed, nil
+}
+
+// Check reports whether fields are what [Generator.Next] needs: a value that
+// fits for each of [Layout.CallerFields] that is not fixed, and nothing else.
+func (l *Layout) Check(fields map[string]int64) error {
+	_, err := l.pack(l.callers, fields)
+	return err
 }
 
 // CallerFields returns the names of the fields other than time, worker and
@@ -127,12 +166,22 @@ func (l *Layout) belowTime() []field {
 	return fields
 }
 
-// pack shifts values into place. They must name exactly the wanted fields.
+// pack shifts values into place. They must name the wanted fields and no
+// others, but may leave out those that are fixed.
 func (l *Layout) pack(wanted []field, values map[string]int64) (int64, error) {
 	var packed int64
+	stray := len(values)
 	for _, f := range wanted {
-		value, ok := values[f.name]
-		if !ok {
+		value, given := values[f.name]
+		fixed, isFixed := l.fixed[f.name]
+		switch {
+		case given && isFixed && value != fixed:
+			return 0, fmt.Errorf("field %s is fixed at %d, so it cannot be %d", f.name, fixed, value)
+		case given:
+			stray--
+		case isFixed:
+			value = fixed
+		default:
 			return 0, l.mismatch(wanted, values, f.name)
 		}
 		bits, err := f.place(value)
@@ -141,7 +190,7 @@ func (l *Layout) pack(wanted []field, values map[string]int64) (int64, error) {
 		}
 		packed |= bits
 	}
-	if len(values) > len(wanted) {
+	if stray > 0 {
 		return 0, l.mismatch(wanted, values, "")
 	}
 	return packed, nil

@@ -141,3 +141,28 @@ func FuzzLayout(f *testing.F) {
 		}
 	})
 }
+
+func TestFixedFields(t *testing.T) {
+	open := parse(t, "time:41,region:2,tenant:8,sequence:12", "0", "")
+	l, err := open.Fix(map[string]int64{"region": 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	id, err := l.Compose(time.UnixMilli(1), map[string]int64{"tenant": 3, "sequence": 4})
+	if want := int64(1<<22 | 2<<20 | 3<<12 | 4); id != want || err != nil {
+		t.Errorf("got %d, %v; want %d", id, err, want)
+	}
+	fix := func(fields map[string]int64) error { _, err := open.Fix(fields); return err }
+	for want, err := range map[string]error{
+		"region is fixed at 2":         l.Check(map[string]int64{"region": 1, "tenant": 3}),
+		"tenant needs a value":         l.Check(map[string]int64{"region": 2}),
+		"region needs a value":         open.Check(map[string]int64{"tenant": 3}),
+		"holds 0 to 3":                 fix(map[string]int64{"region": 4}),
+		`no field "zone"`:              fix(map[string]int64{"zone": 1}),
+		"sequence is not the caller's": fix(map[string]int64{"sequence": 1}),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
