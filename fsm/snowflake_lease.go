@@ -1,0 +1,301 @@
+package fsm
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	// maxSlots bounds the state of a snowflake with a wide worker field. Free
+	// workers are reused first, so it is a limit on leases held at once.
+	maxSlots       = 1 << 16
+	maxNonceLength = 64
+)
+
+// A slot is a worker's latest window. Its end is the worker's ceiling: the next
+// window starts at or after it.
+type slot struct {
+	snowflake.Window
+	lease    string // its holder's secret; empty after a restore
+	ttlMS    int64
+	released bool // the lease is kept, so that a repeated release succeeds
+}
+
+func windowFields(c *wire.Codec, w *snowflake.Window) {
+	c.Int(&w.Worker)
+	c.Int(&w.FromMS)
+	c.Int(&w.UntilMS)
+}
+
+func (s *slot) fields(c *wire.Codec) {
+	windowFields(c, &s.Window)
+	c.String(&s.lease)
+	c.Int(&s.ttlMS)
+	c.Bool(&s.released)
+}
+
+func (s *slot) renewable() bool { return s.lease != "" && !s.released }
+
+func (s *slot) held(nowMS int64) bool { return s.renewable() && s.UntilMS >= nowMS }
+
+// freeAtMS returns when the worker can be leased again, if nobody renews.
+func (s *slot) freeAtMS() int64 {
+	if s.renewable() {
+		return s.UntilMS + 1
+	}
+	return s.UntilMS - maxLeadMS
+}
+
+func (f *flake) freeWorkers(nowMS int64) int64 {
+	if f.floorMS-maxLeadMS > nowMS {
+		return 0
+	}
+	free := f.workers.Count
+	for i := range f.slots {
+		if f.slots[i].freeAtMS() > nowMS {
+			free--
+		}
+	}
+	return free
+}
+
+func (f *flake) slotIndex(worker int64) (int, bool) {
+	return slices.BinarySearchFunc(f.slots, worker, func(s slot, worker int64) int { return cmp.Compare(s.Worker, worker) })
+}
+
+// vacancy picks the worker to lease and returns its ceiling. It prefers one that
+// was used before, then a new one, then one whose window would start shortly.
+func (f *flake) vacancy(name string, nowMS int64) (worker, ceilingMS int64, err error) {
+	if waitMS := f.floorMS - maxLeadMS - nowMS; waitMS > 0 {
+		return 0, 0, problem.New(problem.NoFreeWorker,
+			"after a restore, the snowflake %q waits for the old cluster's leases to end; try again in %v", name, millis(waitMS))
+	}
+	var soonest *slot
+	unused, firstFreeMS := f.workers.First, int64(math.MaxInt64)
+	for i := range f.slots {
+		s := &f.slots[i]
+		if s.Worker == unused {
+			unused++
+		}
+		switch {
+		case s.freeAtMS() > nowMS:
+			firstFreeMS = min(firstFreeMS, s.freeAtMS())
+		case s.UntilMS <= nowMS:
+			return s.Worker, s.UntilMS, nil
+		case soonest == nil || s.UntilMS < soonest.UntilMS:
+			soonest = s
+		}
+	}
+	switch {
+	case unused < f.workers.end() && len(f.slots) < maxSlots:
+		return unused, 0, nil
+	case soonest != nil:
+		return soonest.Worker, soonest.UntilMS, nil
+	case unused < f.workers.end():
+		return 0, 0, problem.New(problem.LimitReached, "the snowflake %q has its limit of %d leases at once; release one, or let one expire", name, maxSlots)
+	}
+	return 0, 0, problem.New(problem.NoFreeWorker,
+		"every worker of the snowflake %q (%v) is taken; release a lease or widen workers, or try again in %v, when the first window ends",
+		name, f.workers, millis(firstFreeMS-nowMS))
+}
+
+// extend makes a window last for its ttl from now, in whole ticks and at least one.
+func (f *flake) extend(s *slot, nowMS int64) {
+	s.UntilMS = min(max(s.UntilMS, f.tickEnd(s.FromMS), f.tickEnd(nowMS+s.ttlMS-1)), f.expiresMS())
+}
+
+// slotOf returns the slot of a lease, or nil if its worker has gone to another.
+func (f *flake) slotOf(lease string) *slot {
+	prefix, _, _ := strings.Cut(lease, "-")
+	worker, err := strconv.ParseInt(prefix, 10, 64)
+	i, found := f.slotIndex(worker)
+	if err != nil || !found || subtle.ConstantTimeCompare([]byte(f.slots[i].lease), []byte(lease)) == 0 {
+		return nil
+	}
+	return &f.slots[i]
+}
+
+func leaseLost(name string) error {
+	return problem.New(problem.LeaseLost, "the snowflake %q no longer has this lease; stop using its worker and take a new lease", name)
+}
+
+// A Lease is a window, the secret that renews and releases it, and the
+// definition to stamp IDs by.
+type Lease struct {
+	Secret     string
+	Window     snowflake.Window
+	Definition SnowflakeDefinition
+}
+
+func (l *Lease) fields(c *wire.Codec) {
+	c.String(&l.Secret)
+	windowFields(c, &l.Window)
+	l.Definition.fields(c)
+}
+
+func (f *flake) leaseIn(s *slot) Lease {
+	return Lease{Secret: s.lease, Window: s.Window, Definition: f.SnowflakeDefinition}
+}
+
+// TakeLease leases a free worker.
+type TakeLease struct {
+	Name  string
+	TTLMS int64  // 0 for the snowflake's max_ttl
+	Nonce string // random, drawn by the proposer; a repeat with it takes no second worker
+
+	Lease Lease
+}
+
+func (*TakeLease) op() op                { return opTakeLease }
+func (l *TakeLease) reply(c *wire.Codec) { l.Lease.fields(c) }
+
+func (l *TakeLease) request(c *wire.Codec) {
+	c.String(&l.Name)
+	c.Int(&l.TTLMS)
+	c.String(&l.Nonce)
+}
+
+func (l *TakeLease) check(f *flake) error {
+	switch {
+	case f.workers.Count == 0:
+		return problem.New(problem.Invalid, "the snowflake %q has no worker field, so it has no leases; ask for its IDs with POST /v1/snowflakes/%s/ids", l.Name, l.Name)
+	case l.TTLMS != 0 && (l.TTLMS < minTTLMS || l.TTLMS > f.MaxTTLMS):
+		return problem.New(problem.Invalid, "ttl must be from 1s to the max_ttl of the snowflake %q, which is %v", l.Name, millis(f.MaxTTLMS))
+	case l.Nonce == "" || len(l.Nonce) > maxNonceLength:
+		return problem.New(problem.Invalid, "a lease needs a nonce of 1 to %d bytes", maxNonceLength)
+	}
+	return nil
+}
+
+func (l *TakeLease) apply(t *txn) error {
+	f, err := findTimely(t, l.Name)
+	if err == nil {
+		err = l.check(f)
+	}
+	if err != nil {
+		return err
+	}
+	suffix := "-" + l.Nonce
+	if i := slices.IndexFunc(f.slots, func(s slot) bool { return s.held(t.NowMS) && strings.HasSuffix(s.lease, suffix) }); i >= 0 {
+		l.Lease = f.leaseIn(&f.slots[i])
+		return nil
+	}
+	worker, ceilingMS, err := f.vacancy(l.Name, t.NowMS)
+	if err != nil {
+		return err
+	}
+	fromMS := max(f.tickStart(t.NowMS), ceilingMS, f.floorMS)
+	if fromMS >= f.expiresMS() {
+		return SnowflakeExhausted(l.Name, f.layout)
+	}
+
+	f.granted(t.NowMS)
+	i, found := f.slotIndex(worker)
+	if !found {
+		f.slots = slices.Insert(f.slots, i, slot{})
+	}
+	s := &f.slots[i]
+	// With the count in it, even a very late repeat cannot revive a lost lease.
+	*s = slot{lease: fmt.Sprintf("%d-%d%s", worker, f.grants, suffix), ttlMS: cmp.Or(l.TTLMS, f.MaxTTLMS)}
+	s.Worker, s.FromMS = worker, fromMS
+	f.extend(s, t.NowMS)
+	l.Lease = f.leaseIn(s)
+	return nil
+}
+
+// RenewLease lengthens a window. One that has ended can still be renewed until
+// its worker goes to another holder.
+type RenewLease struct {
+	Name, Secret string
+
+	Lease Lease
+}
+
+func (*RenewLease) op() op                { return opRenewLease }
+func (r *RenewLease) reply(c *wire.Codec) { r.Lease.fields(c) }
+
+func (r *RenewLease) request(c *wire.Codec) {
+	c.String(&r.Name)
+	c.String(&r.Secret)
+}
+
+func (r *RenewLease) apply(t *txn) error {
+	f, err := findTimely(t, r.Name)
+	if err != nil {
+		return err
+	}
+	s := f.slotOf(r.Secret)
+	if s == nil || !s.renewable() {
+		return leaseLost(r.Name)
+	}
+	f.extend(s, t.NowMS)
+	r.Lease = f.leaseIn(s)
+	return nil
+}
+
+// ReleaseLease ends a lease and hands back what its holder has not stamped. It
+// is the one command that lowers a ceiling, and it reads no clock.
+type ReleaseLease struct {
+	Name, Secret string
+	LastMS       int64 // the last time stamped; math.MaxInt64 if unknown, which hands back nothing
+}
+
+func (*ReleaseLease) op() op            { return opReleaseLease }
+func (*ReleaseLease) reply(*wire.Codec) {}
+
+func (r *ReleaseLease) request(c *wire.Codec) {
+	c.String(&r.Name)
+	c.String(&r.Secret)
+	c.Int(&r.LastMS)
+}
+
+func (r *ReleaseLease) apply(t *txn) error {
+	f, err := find[*flake](t.contents, Snowflakes, r.Name)
+	if err != nil {
+		return err
+	}
+	s := f.slotOf(r.Secret)
+	if s == nil {
+		return leaseLost(r.Name)
+	}
+	if !s.released && r.LastMS < s.UntilMS {
+		// Never below the window's start, which covers the holders before.
+		s.UntilMS = max(s.FromMS, f.tickEnd(r.LastMS))
+	}
+	s.released = true
+	return nil
+}
+
+// ListLeases returns the windows that are held, by worker, without their secrets.
+type ListLeases struct {
+	Name string
+
+	Windows []snowflake.Window
+}
+
+func (*ListLeases) op() op                  { return opListLeases }
+func (*ListLeases) readOnly()               {}
+func (l *ListLeases) request(c *wire.Codec) { c.String(&l.Name) }
+func (l *ListLeases) reply(c *wire.Codec)   { wire.Slice(c, &l.Windows, windowFields) }
+
+func (l *ListLeases) apply(t *txn) error {
+	f, err := find[*flake](t.contents, Snowflakes, l.Name)
+	if err != nil {
+		return err
+	}
+	for i := range f.slots {
+		if s := &f.slots[i]; s.held(t.NowMS) {
+			l.Windows = append(l.Windows, s.Window)
+		}
+	}
+	return nil
+}
