@@ -21,6 +21,9 @@ import (
 // share it.
 type Client struct {
 	api *rest.Caller
+
+	open  context.Context // bounds background work; ends at Close
+	close context.CancelFunc
 }
 
 // An Option changes how [New] sets up a client.
@@ -63,11 +66,17 @@ func New(addrs []string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api}, nil
+	c := &Client{api: api}
+	c.open, c.close = context.WithCancel(context.Background())
+	return c, nil
 }
 
-// Close drops the client's idle connections.
-func (c *Client) Close() { c.api.Close() }
+// Close drops the client's idle connections, and stops its Counters from taking
+// more blocks.
+func (c *Client) Close() {
+	c.close()
+	c.api.Close()
+}
 
 // call sends req and returns the reply as a T.
 func call[T any](ctx context.Context, c *Client, req rest.Request) (T, error) {
