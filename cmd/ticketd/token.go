@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+func init() { register(tokenCommand) }
+
+// tokenReply is the API's description of a token. Only its creation shows the secret.
+type tokenReply struct {
+	Name    string `json:"name"`
+	Role    string `json:"role"`
+	Prefix  string `json:"prefix"`
+	Created string `json:"created"`
+	Secret  string `json:"token"`
+}
+
+func tokenCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "token",
+		Usage: "who may use the API, and for what",
+		Subcommands: []*cli.Command{
+			{
+				Name: "create", ArgsUsage: "NAME", Action: tokenCreate,
+				Usage: "create a token and print its secret, which is never shown again",
+				Flags: remoteFlags(
+					&cli.StringFlag{Name: "role", Usage: "the `ROLE`: issue, monitor or admin", Required: true},
+					&cli.StringFlag{Name: "prefix", Usage: "reach only generators whose names start with `TEXT`"},
+				),
+			},
+			{Name: "list", Action: tokenList, Usage: "list the tokens, without their secrets", Flags: remoteFlags()},
+			{Name: "revoke", ArgsUsage: "NAME", Action: tokenRevoke, Usage: "end a token on every node", Flags: remoteFlags()},
+		},
+	}
+}
+
+func tokenCreate(c *cli.Context) error {
+	name := c.Args().First()
+	req := rest.Request{Method: http.MethodPut, Path: rest.Path("tokens", name), Body: params(c, "role", "prefix")}
+	// The secret alone goes to standard output, for a script to capture.
+	err := show(c, req, func(token tokenReply) {
+		reach := "every generator"
+		if token.Prefix != "" {
+			reach = "generators named " + token.Prefix + "*"
+		}
+		remark(c, "Created the %s token %s, for %s. Store it now: it cannot be shown again.", token.Role, token.Name, reach)
+		say(c, "%s", token.Secret)
+	})
+	if errors.Is(err, rest.ErrOutcomeUnknown) {
+		return advise(err, "If the token was created, its secret is lost. Run 'ticketd token revoke %s', then create it again.", name)
+	}
+	return err
+}
+
+func tokenList(c *cli.Context) error {
+	type list struct {
+		Tokens []tokenReply `json:"tokens"`
+	}
+	return show(c, rest.Request{Method: http.MethodGet, Path: rest.Path("tokens")}, func(reply list) {
+		if len(reply.Tokens) == 0 {
+			remark(c, "There are no tokens.")
+			return
+		}
+		rows := [][]string{{"NAME", "ROLE", "PREFIX", "CREATED"}}
+		for _, token := range reply.Tokens {
+			rows = append(rows, []string{token.Name, token.Role, token.Prefix, token.Created})
+		}
+		printTable(c, rows)
+	})
+}
+
+func tokenRevoke(c *cli.Context) error {
+	name := c.Args().First()
+	_, err := send(c, rest.Request{Method: http.MethodDelete, Path: rest.Path("tokens", name)})
+	switch {
+	case errors.Is(err, rest.ErrOutcomeUnknown):
+		return advise(err, "It may have been revoked. Run this again to be sure.")
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(c, struct{}{}) // the API's reply has no body
+	}
+	say(c, "Revoked the token %s.", name)
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package auth decides who a request comes from and what it may do. The HTTP API
+// and the Redis port share it.
+package auth
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// watchInterval is how often a node asks the leader whether its tokens are current.
+const watchInterval = time.Second
+
+// Node is what a Guard needs of the cluster.
+type Node interface {
+	Do(context.Context, fsm.Command) error
+	State() *fsm.State
+}
+
+// A Guard checks tokens. A nil Guard lets everyone in as an admin.
+//
+// The usual check is a hash and a look-up in the node's own state, so it needs
+// no quorum. But that state may be behind, in two ways:
+//
+//   - It may lack a new token. So only the leader may call a token unknown.
+//   - It may hold a revoked one, above all while a restarted node replays its log.
+//     So it counts only once it has reached the leader's revision as last heard.
+type Guard struct {
+	node   Node
+	admins []fsm.TokenHash
+	heard  atomic.Int64 // the highest revision that a leader has reported; -1 before the first
+}
+
+// NewGuard returns a Guard that accepts the cluster's tokens and the node's own
+// admin tokens. Run its Watch for as long as it is in use.
+func NewGuard(node Node, adminTokens []string) *Guard {
+	g := &Guard{node: node}
+	g.heard.Store(-1)
+	for _, secret := range adminTokens {
+		g.admins = append(g.admins, hash(secret))
+	}
+	return g
+}
+
+// Check returns the caller whose token this is.
+func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
+	if g == nil {
+		return Caller{Role: fsm.RoleAdmin}, nil
+	}
+	if secret == "" {
+		return Caller{}, problem.New(problem.Unauthorized, "this cluster needs a token, and the request has none")
+	}
+	// Only hashes are compared, so the time taken says nothing about a secret.
+	sum := hash(secret)
+	if slices.Contains(g.admins, sum) {
+		return Caller{Role: fsm.RoleAdmin}, nil
+	}
+	if !strings.HasPrefix(secret, secretPrefix) {
+		return Caller{}, errUnknown
+	}
+	heard := g.heard.Load()
+	token, found, revision := g.node.State().Token(sum)
+	if !found || heard < 0 || int64(revision) < heard {
+		answer, err := g.ask(ctx, sum)
+		if err != nil {
+			return Caller{}, err
+		}
+		if token = answer.Token; !answer.Found {
+			return Caller{}, errUnknown
+		}
+	}
+	return Caller{Role: token.Role, Prefix: token.Prefix}, nil
+}
+
+var errUnknown = problem.New(problem.Unauthorized, "the token is not valid: it is mistyped, revoked or from another cluster")
+
+func (g *Guard) ask(ctx context.Context, sum fsm.TokenHash) (*fsm.FindToken, error) {
+	query := &fsm.FindToken{Hash: sum}
+	if err := g.node.Do(ctx, query); err != nil {
+		return nil, err
+	}
+	for {
+		if heard := g.heard.Load(); heard >= int64(query.Revision) || g.heard.CompareAndSwap(heard, int64(query.Revision)) {
+			return query, nil
+		}
+	}
+}
+
+// Watch keeps asking the leader for its revision until ctx ends. A node that was
+// away during a revocation thus learns of it as soon as it is back, however long
+// its log takes to catch up.
+func (g *Guard) Watch(ctx context.Context) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		_, _ = g.ask(ctx, fsm.TokenHash{}) // without a leader there is nothing to learn
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
