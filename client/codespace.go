@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+// CodeSpaceConfig defines a code space. A zero field takes the server's default.
+type CodeSpaceConfig struct {
+	Alphabet    string `json:"alphabet,omitempty"`     // base58 (the default), base62, base36, crockford32 or digits
+	Characters  string `json:"characters,omitempty"`   // in place of Alphabet: 2 to 64 out of A-Za-z0-9_-
+	Length      int    `json:"length,omitempty"`       // 1 to 20; default 7
+	Scramble    *bool  `json:"scramble,omitempty"`     // spread codes over the whole space; default true
+	FilterWords *bool  `json:"filter_words,omitempty"` // skip codes with an offensive word; default true
+	// BlockedWords are skipped too. Nil keeps the space's list, and an empty slice clears it.
+	BlockedWords []string `json:"blocked_words,omitzero"`
+	Reserved     []string `json:"reserved,omitempty"`  // used from the start
+	KeepKeys     int64    `json:"keep_keys,omitempty"` // how many idempotency keys to remember; default 100,000
+}
+
+// CodeSpace is a code space's definition and how full it is.
+type CodeSpace struct {
+	Name         string   `json:"name"`
+	Alphabet     string   `json:"alphabet,omitempty"`
+	Characters   string   `json:"characters,omitempty"`
+	Length       int      `json:"length"`
+	Scramble     bool     `json:"scramble"`
+	FilterWords  bool     `json:"filter_words"`
+	BlockedWords []string `json:"blocked_words"`
+	Reserved     []string `json:"reserved"`
+	KeepKeys     int64    `json:"keep_keys"`
+	Frozen       bool     `json:"frozen"`
+	Retired      bool     `json:"retired"`
+
+	Capacity  uint64  `json:"capacity,string"`
+	Used      uint64  `json:"used,string"` // of Capacity: issued, in a node's memory, claimed or burned
+	Remaining uint64  `json:"remaining,string"`
+	Aliases   int64   `json:"aliases"`    // and imported codes and reserved words, of any length
+	GuessOdds float64 `json:"guess_odds"` // the chance that one blind guess hits a used code
+}
+
+// AliasRequest claims an alias.
+type AliasRequest struct {
+	Alias string `json:"alias"`
+	// IdempotencyKey makes a later call with the same key succeed too, where it
+	// would otherwise find the alias taken.
+	IdempotencyKey string `json:"-"`
+}
+
+// CodeStatus is the answer to a lookup.
+type CodeStatus struct {
+	Code      string `json:"code"`
+	Canonical string `json:"canonical"` // the form to store and compare
+	Used      bool   `json:"used"`
+}
+
+// ImportOptions say how to read a file of codes.
+type ImportOptions struct {
+	Column      string // a header's name or a number from 1; needed if there are several
+	SkipInvalid bool   // pass over bad rows, where one would refuse the whole file
+}
+
+// ImportResult counts the rows of an import.
+type ImportResult struct {
+	Claimed     int64       `json:"claimed"`
+	AlreadyUsed int64       `json:"already_used"`
+	Skipped     int64       `json:"skipped"`
+	Rows        []ImportRow `json:"rows"` // the first 100 that were already used or skipped
+}
+
+// ImportRow is a row that an import did not claim.
+type ImportRow struct {
+	Line   int    `json:"line"`
+	Code   string `json:"code"`
+	Result string `json:"result"`           // already_used or skipped
+	Detail string `json:"detail,omitempty"` // why it was skipped
+}
+
+// CreateCodeSpace creates a code space, or succeeds if it exists with this
+// definition, so a program may call it at every start. It can change
+// BlockedWords and KeepKeys, and bring back a retired space; any other
+// difference is [ErrConflict].
+func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("codespaces", name), Body: config, Repeatable: true})
+}
+
+// CodeSpace describes a code space. The answer is never stale.
+func (c *Client) CodeSpace(ctx context.Context, name string) (CodeSpace, error) {
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", name)})
+}
+
+// CodeSpaces lists every code space by name, retired ones too.
+func (c *Client) CodeSpaces(ctx context.Context) ([]CodeSpace, error) {
+	return rest.List[CodeSpace](ctx, c.api, "codespaces")
+}
+
+// DeleteCodeSpace retires a code space. The cluster remembers what is used.
+func (c *Client) DeleteCodeSpace(ctx context.Context, name string) error {
+	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("codespaces", name), Repeatable: true})
+	return err
+}
+
+// Codes draws count codes, 10,000 at most, or fails with [ErrExhausted] if too
+// few are left. For one at a time, a [CodeStream] saves the round trips.
+func (c *Client) Codes(ctx context.Context, name string, count int) ([]string, error) {
+	reply, err := call[struct{ Codes []string }](ctx, c, rest.Request{
+		Method: http.MethodPost, Path: rest.Path("codespaces", name, "codes"),
+		Body: map[string]int{"count": count}, Repeatable: true,
+	})
+	if err == nil && len(reply.Codes) != count {
+		return nil, fmt.Errorf("the reply has %d codes, not %d", len(reply.Codes), count)
+	}
+	return reply.Codes, err
+}
+
+// ClaimAlias takes an alias for good and returns its canonical form, the one to
+// store. It fails with [ErrAliasTaken] if the alias was claimed or generated before.
+//
+// If req has no key the client makes one up, so that a retry inside the call
+// does not lose to the call's own first attempt.
+func (c *Client) ClaimAlias(ctx context.Context, name string, req AliasRequest) (canonical string, err error) {
+	if req.IdempotencyKey == "" {
+		req.IdempotencyKey = rest.NewKey()
+	}
+	reply, err := call[struct{ Canonical string }](ctx, c, rest.Request{
+		Method: http.MethodPost, Path: rest.Path("codespaces", name, "aliases"), Body: req, IdempotencyKey: req.IdempotencyKey,
+	})
+	return reply.Canonical, err
+}
+
+// LookUpCode tells whether a code or an alias is used. The answer is never stale.
+func (c *Client) LookUpCode(ctx context.Context, name, code string) (CodeStatus, error) {
+	return call[CodeStatus](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", name, "codes", code)})
+}
+
+// ImportCodes claims the codes in a file, such as an *os.File or a
+// *bytes.Reader: one a line, or a column of CSV or TSV. It may take up to an
+// hour, whatever the client's timeout.
+//
+// An import that fails midway may have claimed a part, and running it again
+// finishes it. Such a retry counts that part as already used.
+func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt, options ImportOptions) (ImportResult, error) {
+	query := url.Values{}
+	if options.Column != "" {
+		query.Set("column", options.Column)
+	}
+	if options.SkipInvalid {
+		query.Set("skip_invalid", "true")
+	}
+	return call[ImportResult](ctx, c, rest.ImportRequest(name, query, func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }))
+}
+
+// FreezeCodeSpace makes a code space refuse draws and aliases with [ErrFrozen].
+// It still takes imports and lookups.
+func (c *Client) FreezeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "freeze"), Repeatable: true})
+}
+
+// ResumeCodeSpace ends a freeze, also the one that follows a restore.
+func (c *Client) ResumeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "resume"), Repeatable: true})
+}

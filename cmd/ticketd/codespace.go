@@ -1,0 +1,206 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/id/ff1"
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+func init() { register(codeSpaceCommand) }
+
+func codeSpaceCommand() *cli.Command {
+	kind := generatorKind[client.CodeSpace]{
+		noun:  "code space",
+		route: "codespaces",
+		definition: []cli.Flag{
+			&cli.StringFlag{Name: "alphabet", Usage: "the `ALPHABET`: base58, base62, base36, crockford32 or digits", DefaultText: "base58"},
+			&cli.StringFlag{Name: "characters", Usage: "in place of an alphabet, 2 to 64 `CHARACTERS` out of A-Za-z0-9_-"},
+			&cli.IntFlag{Name: "length", Usage: "a code has `N` characters, 20 at most", DefaultText: "7"},
+			&cli.BoolFlag{Name: "scramble", Usage: "spread codes over the whole space; turn off with --scramble=false", Value: true},
+			&cli.BoolFlag{Name: "filter-words", Usage: "skip codes with an offensive word; turn off with --filter-words=false", Value: true},
+			&cli.StringSliceFlag{Name: "blocked-words", Usage: "also skip codes with one of these `WORD,...`"},
+			&cli.StringSliceFlag{Name: "reserved", Usage: "count these `ALIAS,...` as used from the start"},
+			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
+		},
+		amend:   dropEmptyWords,
+		columns: []string{"NAME", "STATE", "ALPHABET", "LENGTH", "USED", "CAPACITY", "GUESS ODDS"},
+		row:     codeSpaceRow,
+		details: codeSpaceDetails,
+	}
+	return &cli.Command{
+		Name:  "codespace",
+		Usage: "short codes that cannot be guessed, and custom aliases",
+		Subcommands: kind.commands(
+			&cli.Command{
+				Name: "next", ArgsUsage: "NAME", Action: codeSpaceNext,
+				Usage: "draw codes and print one a line",
+				Flags: remoteFlags(&cli.IntFlag{Name: "count", Usage: "draw `N` codes, 10000 at most", DefaultText: "1"}),
+			},
+			&cli.Command{
+				Name: "claim", ArgsUsage: "NAME ALIAS", Action: codeSpaceClaim,
+				Usage: "claim an alias for good, and print the form to store",
+				Flags: remoteFlags(&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with this `KEY` succeeds too"}),
+			},
+			&cli.Command{
+				Name: "check", ArgsUsage: "NAME CODE", Action: codeSpaceCheck,
+				Usage: "say whether a code or an alias is used",
+				Flags: remoteFlags(),
+			},
+			codeImportCommand(),
+			&cli.Command{
+				Name: "freeze", ArgsUsage: "NAME", Action: codeSpaceSwitch("freeze", "is frozen: it takes only imports and lookups until you resume it"),
+				Usage: "take only imports and lookups",
+				Flags: remoteFlags(),
+			},
+			&cli.Command{
+				Name: "resume", ArgsUsage: "NAME", Action: codeSpaceSwitch("resume", "issues codes and takes aliases"),
+				Usage: "end a freeze, also the one after a restore",
+				Flags: remoteFlags(),
+			},
+		),
+	}
+}
+
+// dropEmptyWords lets a list end in a comma, and --blocked-words "" clear one.
+func dropEmptyWords(_ *cli.Context, body map[string]any) error {
+	for name, value := range body {
+		if words, ok := value.([]string); ok {
+			body[name] = append([]string{}, strings.Fields(strings.Join(words, " "))...)
+		}
+	}
+	return nil
+}
+
+func codeSpacePost(c *cli.Context, action string) rest.Request {
+	return rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", c.Args().First(), action), Repeatable: true}
+}
+
+func codeSpaceNext(c *cli.Context) error {
+	req := codeSpacePost(c, "codes")
+	req.Body = params(c, "count")
+	return show(c, req, func(reply struct{ Codes []string }) {
+		for _, code := range reply.Codes {
+			say(c, "%s", code)
+		}
+	})
+}
+
+func codeSpaceClaim(c *cli.Context) error {
+	req := codeSpacePost(c, "aliases")
+	req.Body = client.AliasRequest{Alias: c.Args().Get(1)}
+	// With no key, a retry would find the alias taken by the first attempt.
+	req.IdempotencyKey = cmp.Or(c.String("idempotency-key"), rest.NewKey())
+	return show(c, req, func(reply struct{ Canonical string }) { say(c, "%s", reply.Canonical) })
+}
+
+func codeSpaceCheck(c *cli.Context) error {
+	req := rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", c.Args().First(), "codes", c.Args().Get(1))}
+	return show(c, req, func(status client.CodeStatus) {
+		if status.Used {
+			say(c, "%s is used", status.Canonical)
+		} else {
+			say(c, "%s is free", status.Canonical)
+		}
+	})
+}
+
+func codeSpaceSwitch(action, outcome string) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		return show(c, codeSpacePost(c, action), func(s client.CodeSpace) { say(c, "The code space %s %s.", s.Name, outcome) })
+	}
+}
+
+func codeSpaceState(s client.CodeSpace) string {
+	switch {
+	case s.Retired:
+		return "retired"
+	case s.Frozen:
+		return "frozen"
+	case s.Remaining == 0:
+		return "exhausted"
+	default:
+		return "active"
+	}
+}
+
+// oneIn spells a chance as people say it.
+func oneIn(chance float64) string {
+	switch {
+	case chance == 0:
+		return "0"
+	case chance > 0.1:
+		return fmt.Sprintf("1 in %.2g", 1/chance)
+	case chance > 1e-15:
+		return fmt.Sprintf("1 in %.0f", 1/chance)
+	default:
+		return fmt.Sprintf("1 in %.1e", 1/chance)
+	}
+}
+
+// guessOdds adds what the odds will become, since those of a new space say nothing.
+func guessOdds(s client.CodeSpace) string {
+	texts := float64(s.Capacity)
+	if s.Scramble && s.Capacity == 1<<63 {
+		texts = allTexts(s)
+	}
+	text := oneIn(s.GuessOdds) + " now"
+	for later := uint64(1e9); later >= 10; later /= 100 {
+		if later > s.Used && later <= s.Capacity/10 {
+			text += fmt.Sprintf(", %s at %d codes", oneIn(float64(later)/texts), later)
+			break
+		}
+	}
+	if !s.Scramble && s.Capacity >= ff1.MinDomain {
+		text += "; far higher near a known code, without the scramble"
+	}
+	return text
+}
+
+// allTexts is the capacity without its ceiling of 2^63.
+func allTexts(s client.CodeSpace) float64 {
+	radix := len(s.Characters)
+	if a, err := alphabet.Named(s.Alphabet); err == nil {
+		radix = a.Radix()
+	}
+	return math.Pow(float64(radix), float64(s.Length))
+}
+
+func codeSpaceRow(s client.CodeSpace) []string {
+	return []string{s.Name, codeSpaceState(s), cmp.Or(s.Alphabet, s.Characters), fmt.Sprint(s.Length), fmt.Sprint(s.Used), fmt.Sprint(s.Capacity), oneIn(s.GuessOdds)}
+}
+
+func codeSpaceDetails(s client.CodeSpace) [][]string {
+	return [][]string{
+		{"Name", s.Name},
+		{"State", codeSpaceState(s)},
+		{"Alphabet", cmp.Or(s.Alphabet, s.Characters)},
+		{"Length", fmt.Sprint(s.Length)},
+		{"Scramble", fmt.Sprint(s.Scramble)},
+		{"Filter words", fmt.Sprint(s.FilterWords)},
+		{"Blocked words", someWords(s.BlockedWords)},
+		{"Reserved", someWords(s.Reserved)},
+		{"Keep keys", fmt.Sprint(s.KeepKeys)},
+		{"Capacity", fmt.Sprint(s.Capacity)},
+		{"Used", fmt.Sprintf("%d (%.1f%%)", s.Used, 100*float64(s.Used)/float64(s.Capacity))},
+		{"Remaining", fmt.Sprint(s.Remaining)},
+		{"Aliases", fmt.Sprint(s.Aliases)},
+		{"Guess odds", guessOdds(s)},
+	}
+}
+
+func someWords(words []string) string {
+	const shown = 10
+	if len(words) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:shown], ", "), len(words)-shown)
+	}
+	return strings.Join(words, ", ")
+}
