@@ -78,8 +78,8 @@ func (c *Caller) newCall(req Request) *call {
 }
 
 // run starts with node next and goes round. No attempt outlives it.
-func (k *call) run(parent context.Context, next int) (*Reply, error) {
-	ctx, cancel := context.WithTimeout(parent, k.req.Timeout)
+func (k *call) run(ctx context.Context, next int) (*Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, k.req.Timeout)
 	results := make(chan result, len(k.nodes))
 	inFlight := 0
 	defer func() {
@@ -97,7 +97,7 @@ func (k *call) run(parent context.Context, next int) (*Reply, error) {
 		switch {
 		case ctx.Err() != nil || node < 0:
 			if inFlight == 0 {
-				return nil, k.giveUp(parent)
+				return nil, k.giveUp(ctx)
 			}
 		case wait > 0:
 			wake.Reset(wait)
@@ -127,7 +127,7 @@ func (k *call) run(parent context.Context, next int) (*Reply, error) {
 			}
 			k.note(r)
 			if k.maybeApplied && !k.repeatable {
-				return nil, k.giveUp(parent)
+				return nil, k.giveUp(ctx)
 			}
 		}
 	}
@@ -167,7 +167,7 @@ func (k *call) note(r result) {
 	}
 }
 
-func (k *call) giveUp(parent context.Context) error {
+func (k *call) giveUp(ctx context.Context) error {
 	e := &gaveUp{verdict: ErrUnavailable}
 	if k.maybeApplied {
 		e.verdict = ErrOutcomeUnknown
@@ -177,7 +177,7 @@ func (k *call) giveUp(parent context.Context) error {
 			e.causes = append(e.causes, fmt.Errorf("%s: %w", k.caller.nodes[i], state.err))
 		}
 	}
-	if err := parent.Err(); err != nil {
+	if err := ctx.Err(); err != nil {
 		e.causes = append(e.causes, err)
 	}
 	return e
