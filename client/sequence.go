@@ -130,10 +130,15 @@ func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Bloc
 // unique, but not ordered between nodes, and a node serves them for a while
 // without a quorum.
 func (c *Client) IDs(ctx context.Context, name string, count int) ([]int64, error) {
-	reply, err := call[struct{ IDs []string }](ctx, c, rest.Request{
+	return c.takeIDs(ctx, rest.Request{
 		Method: http.MethodPost, Path: rest.Path("sequences", name, "ids"),
 		Body: map[string]int{"count": count}, Repeatable: true,
-	})
+	}, count)
+}
+
+// takeIDs sends a request whose reply is count decimal IDs.
+func (c *Client) takeIDs(ctx context.Context, req rest.Request, count int) ([]int64, error) {
+	reply, err := call[struct{ IDs []string }](ctx, c, req)
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,11 @@ func (e *AheadError) Error() string {
 // Unwrap lets callers treat it as any other end of a window.
 func (e *AheadError) Unwrap() error { return snowflake.ErrWindowOver }
 
+// BlamesClock reports whether [Holder.Fill] failed because of the holder's own clock.
+func BlamesClock(err error) bool {
+	return errors.As(err, new(*snowflake.ClockError)) || errors.As(err, new(*AheadError))
+}
+
 // A Lease is a window and the secret that renews and releases it.
 type Lease struct {
 	Secret string
