@@ -59,6 +59,7 @@ func sequenceCommand() *cli.Command {
 					partition(),
 				),
 			},
+			encryptCommand(kind.route), decryptCommand(kind.route),
 		),
 	}
 }

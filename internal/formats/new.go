@@ -22,6 +22,17 @@ import (
 // A Maker returns one new ID. It is safe for concurrent use.
 type Maker func() (string, error)
 
+// Many returns count new IDs.
+func (m Maker) Many(count int) (ids []string, err error) {
+	ids = make([]string, count)
+	for i := range ids {
+		if ids[i], err = m(); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
 var makers = map[string]Maker{
 	"uuid4":    uuidMaker(uuid.NewRandom),
 	"uuid7":    uuidMaker(uuid.NewV7), // the library keeps these rising

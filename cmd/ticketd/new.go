@@ -1,0 +1,42 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/internal/formats"
+)
+
+// maxNewCount is the API's limit, so that the command and the route agree.
+const maxNewCount = 10_000
+
+func init() { register(newCommand) }
+
+func newCommand() *cli.Command {
+	return &cli.Command{
+		Name: "new", ArgsUsage: "FORMAT", Action: newIDs,
+		Usage: "make IDs with no cluster: " + strings.Join(formats.Names(), ", "),
+		Flags: []cli.Flag{&cli.IntFlag{Name: "count", Usage: "make `N` IDs, 10000 at most", Value: 1}, jsonFlag()},
+	}
+}
+
+func newIDs(c *cli.Context) error {
+	maker, err := formats.Lookup(c.Args().First())
+	if err != nil {
+		return usageError{err}
+	}
+	count := c.Int("count")
+	if count < 1 || count > maxNewCount {
+		return usagef("--count must be from 1 to %d", maxNewCount)
+	}
+	ids, err := maker.Many(count)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, map[string][]string{"ids": ids})
+	}
+	sayEach(c, ids)
+	return nil
+}
