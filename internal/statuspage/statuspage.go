@@ -1,0 +1,39 @@
+// Package statuspage is the read-only page that a node serves at /. Its files are
+// served as they are written, and it calls only the node that served it.
+package statuspage
+
+import (
+	"embed"
+	"net/http"
+)
+
+//go:embed static
+var files embed.FS
+
+// policy keeps the page from loading or calling anything elsewhere, and from
+// running any script but its own, whatever a name on it may contain.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// contentTypes is fixed here because package mime defers to the host's tables.
+var contentTypes = map[string]string{
+	"index.html": "text/html; charset=utf-8",
+	"page.css":   "text/css; charset=utf-8",
+	"page.js":    "text/javascript; charset=utf-8",
+	"icon.svg":   "image/svg+xml",
+}
+
+// Serve writes one of the page's files, or reports that there is none by that name.
+func Serve(w http.ResponseWriter, name string) (found bool) {
+	content, err := files.ReadFile("static/" + name)
+	if err != nil {
+		return false
+	}
+	header := w.Header()
+	header.Set("Content-Type", contentTypes[name])
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-cache")
+	w.Write(content)
+	return true
+}
