@@ -4,6 +4,7 @@ package checkers
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
@@ -24,6 +25,11 @@ type Finding struct {
 // Violation returns a finding that ops prove a broken promise.
 func Violation(check, message string, ops ...*history.Op) Finding {
 	return Finding{Check: check, Message: message, Violation: true, Ops: ops}
+}
+
+// Violated reports whether any of the findings is a violation.
+func Violated(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Violation })
 }
 
 func failure(check, format string, args ...any) Finding {
@@ -54,3 +60,14 @@ func perGroup(ops []*history.Op, group func(*history.Op) string, check func([]*h
 }
 
 func byScope(op *history.Op) string { return op.Scope }
+
+// Word sums findings up as PASS, FAIL or VIOLATION.
+func Word(findings []Finding) string {
+	switch {
+	case Violated(findings):
+		return "VIOLATION"
+	case len(findings) > 0:
+		return "FAIL"
+	}
+	return "PASS"
+}

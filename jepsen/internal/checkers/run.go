@@ -1,6 +1,7 @@
 package checkers
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,17 +20,16 @@ const (
 // Run makes the checks that do not depend on the workload.
 func Run(run *history.Run) []Finding {
 	var found []Finding
-	for _, trouble := range run.Troubles {
-		found = append(found, failure("run", "%s", trouble))
+	if run.Trouble != "" || !run.Complete {
+		found = append(found, failure("run", "%s", cmp.Or(run.Trouble, "it did not reach its end")))
 	}
 	for _, name := range run.Workloads {
 		found = slices.Concat(found, ExactCounts(run.Ops[name]), expectedReplies(run.Ops[name]))
 	}
-	found = append(found, recovered(run.Strikes)...)
 	if !run.Complete {
-		return append(found, failure("run", "the run did not reach its end"))
+		return found
 	}
-	return slices.Concat(found, equalStates(run), enoughTraffic(run), everyFaultStruck(run))
+	return slices.Concat(found, recovered(run.Strikes), equalStates(run), enoughTraffic(run), everyFaultStruck(run))
 }
 
 // expectedReplies finds replies that no fault excuses, such as a 404 or a 500.

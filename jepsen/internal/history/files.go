@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 )
 
+// The files of a saved run.
 const (
-	runFile = "run.json"
-	opsFile = "history.jsonl.gz"
+	RunFile = "run.json"
+	OpsFile = "history.jsonl.gz"
 )
 
 // Save writes the run into dir: the calls one a line, and the rest beside them.
@@ -21,10 +22,10 @@ func (r *Run) Save(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, runFile), head, 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, RunFile), head, 0o644); err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(dir, opsFile))
+	file, err := os.Create(filepath.Join(dir, OpsFile))
 	if err != nil {
 		return err
 	}
@@ -49,22 +50,22 @@ func (r *Run) writeOps(w io.Writer) error {
 
 // Load reads what Save wrote. A file that is cut short is an error.
 func Load(dir string) (*Run, error) {
-	head, err := os.ReadFile(filepath.Join(dir, runFile))
+	head, err := os.ReadFile(filepath.Join(dir, RunFile))
 	if err != nil {
 		return nil, fmt.Errorf("%s holds no saved run: %w", dir, err)
 	}
 	run := &Run{Ops: map[string][]*Op{}}
 	if err := json.Unmarshal(head, run); err != nil {
-		return nil, fmt.Errorf("%s: %w", runFile, err)
+		return nil, fmt.Errorf("%s: %w", RunFile, err)
 	}
-	file, err := os.Open(filepath.Join(dir, opsFile))
+	file, err := os.Open(filepath.Join(dir, OpsFile))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", opsFile, err)
+		return nil, fmt.Errorf("%s: %w", OpsFile, err)
 	}
 	lines := json.NewDecoder(unzipped)
 	for line := 1; ; line++ {
@@ -72,7 +73,7 @@ func Load(dir string) (*Run, error) {
 		if err := lines.Decode(op); errors.Is(err, io.EOF) {
 			return run, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", opsFile, line, err)
+			return nil, fmt.Errorf("%s, line %d: %w", OpsFile, line, err)
 		}
 		run.Ops[op.Workload] = append(run.Ops[op.Workload], op)
 	}

@@ -95,6 +95,27 @@ type Strike struct {
 	NewLeader string        `json:"new_leader,omitempty"` // empty if the term stayed the same
 }
 
+// String describes the strike in one line.
+func (s Strike) String() string {
+	text := fmt.Sprintf("%6.1fs  %-12s %s", s.Start.Seconds(), s.Fault, strings.Join(s.Nodes, ","))
+	if s.Leader {
+		text += " (leader " + s.OldLeader + ")"
+	}
+	if s.Mixed {
+		text += ", on top of the last"
+	}
+	if s.Missed != "" {
+		text += "; no effect: " + s.Missed
+	}
+	if s.NewLeader != "" {
+		text += "; " + s.NewLeader + " leads"
+	}
+	if s.Back != 0 {
+		text += fmt.Sprintf("; whole %d ms after healing", (s.Back - s.Healed).Milliseconds())
+	}
+	return text
+}
+
 // State is a node's digest of its replicated state after the last call.
 type State struct {
 	Node   string `json:"node"`
@@ -115,7 +136,7 @@ type Run struct {
 	Complete  bool          `json:"complete"` // it healed, and every retry was seen through
 	Strikes   []Strike      `json:"strikes"`
 	States    []State       `json:"states"`
-	Troubles  []string      `json:"troubles,omitempty"` // crashes, and whatever cut the run short
+	Trouble   string        `json:"trouble,omitempty"` // a crash, or whatever else cut the run short
 
 	// Ops holds the calls of each workload, in the order in which they ended.
 	Ops map[string][]*Op `json:"-"`

@@ -12,18 +12,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// CanSandbox says why Sandbox would not work, if it would not.
+func CanSandbox() error {
+	if os.Geteuid() != 0 {
+		return errors.New("network namespaces need root: use sudo, or --hosts local")
+	}
+	return nil
+}
+
 // Sandbox makes cmd start in network, mount and process namespaces of its own.
 //
 // No packet can leave them. And when cmd ends, however it ends, the kernel kills
 // its descendants and frees their mounts, loop devices and links.
-func Sandbox(cmd *exec.Cmd) error {
-	if os.Geteuid() != 0 {
-		return errors.New("network namespaces need root: use sudo, or --hosts local")
-	}
+func Sandbox(cmd *exec.Cmd) {
 	cmd.SysProcAttr = childAttributes()
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWNET | syscall.CLONE_NEWPID
 	cmd.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS // os/exec also makes the mounts private
-	return nil
 }
 
 // furnishSandbox mounts what the sandbox needs, and returns a directory in memory for the hosts.

@@ -10,8 +10,11 @@ import (
 
 var errNeedsLinux = errors.New("network namespaces need Linux: use --hosts local or ssh")
 
-// Sandbox fails: only Linux has namespaces.
-func Sandbox(*exec.Cmd) error { return errNeedsLinux }
+// CanSandbox fails: only Linux has namespaces.
+func CanSandbox() error { return errNeedsLinux }
+
+// Sandbox does nothing, and hosts that need it refuse to open.
+func Sandbox(*exec.Cmd) {}
 
 func furnishSandbox() (string, error) { return "", errNeedsLinux }
 

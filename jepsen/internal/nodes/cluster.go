@@ -79,12 +79,20 @@ func (c *Cluster) start(config Config) error {
 	return Each(c.Nodes, (*Node).Start)
 }
 
-// Close kills the nodes.
-func (c *Cluster) Close() error {
-	var err error
+// Kill kills the nodes, whatever state they are in.
+func (c *Cluster) Kill() (err error) {
 	for _, n := range c.Nodes {
 		n.AllowExit()
-		err = errors.Join(err, n.Kill(), n.log.Close())
+		err = errors.Join(err, n.Kill())
+	}
+	return err
+}
+
+// Close kills the nodes and closes their logs.
+func (c *Cluster) Close() error {
+	err := c.Kill()
+	for _, n := range c.Nodes {
+		err = errors.Join(err, n.log.Close())
 	}
 	return err
 }

@@ -1,0 +1,54 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/hosts"
+	"github.com/ticketd/ticketd/jepsen/internal/nodes"
+)
+
+func init() {
+	register(Fault{Name: "power", About: "cut the power of a minority or of every node: unsynced writes vanish", Weight: 4, Needs: hosts.Power, strike: cutPower})
+	register(Fault{Name: "disk-full", About: "fill a node's disk", Weight: 1, Needs: hosts.SmallDisk, strike: fillDisk})
+}
+
+func cutPower(b *blow) error {
+	var victims []*nodes.Node
+	if b.rand.IntN(2) == 0 {
+		victims = b.victims(len(b.Nodes))
+	} else {
+		victims = b.minority()
+	}
+	if err := b.kill(victims...); err != nil {
+		return err
+	}
+	return nodes.Each(victims, func(n *nodes.Node) error { return n.Host.(hosts.PowerCutter).CutPower() })
+}
+
+// fillDisk lasts until the node needs more room, fails to write and exits.
+// Meanwhile it may well go on in the free pages of its database.
+func fillDisk(b *blow) error {
+	victim := b.victim()
+	filler := hosts.Quote(path.Join(victim.Place.Disk, "filler"))
+	victim.AllowExit()
+	b.onHeal(func() error {
+		// A node that is still up may be on its way out.
+		return errors.Join(victim.Kill(), victim.Run("rm "+filler), victim.Start())
+	})
+	// fallocate takes the bulk at once, and cat what is left.
+	err := victim.Run(fmt.Sprintf(`fallocate -l $(($(df --output=avail -B1 %[1]s | tail -1) * 9 / 10)) %[2]s
+		LC_ALL=C cat /dev/zero 2>&1 >> %[2]s | grep -q 'No space left'`, hosts.Quote(victim.Place.Disk), filler))
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(3 * time.Second); victim.Up() && time.Now().Before(deadline); {
+		b.linger(50 * time.Millisecond)
+	}
+	if victim.Up() {
+		b.miss("no write failed")
+	}
+	return nil
+}

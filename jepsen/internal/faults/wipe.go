@@ -1,0 +1,47 @@
+package faults
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/nodes"
+)
+
+func init() {
+	register(Fault{Name: "wipe", About: "kill a minority, delete its data, and start it with its first flags", Weight: 2, strike: wipe})
+	register(Fault{Name: "wipe-witness", About: "wipe one of a bare majority, and leave it alone with the nodes that lag", Weight: 1, strike: wipeWitness})
+}
+
+func wipe(b *blow) error {
+	victims := b.minority()
+	if err := b.kill(victims...); err != nil {
+		return err
+	}
+	return nodes.Each(victims, (*nodes.Node).Wipe)
+}
+
+// wipeWitness sets a trap. Grants reach only a bare majority, which then dies.
+// One of them returns empty at its old address. If its vote still counted, it
+// would elect a node that knows nothing of those grants.
+func wipeWitness(b *blow) error {
+	line := b.lineUp()
+	witnesses, laggards := line[:len(line)/2+1], line[len(line)/2+1:]
+	wiped := witnesses[b.rand.IntN(len(witnesses))]
+	b.hit(witnesses...)
+	if err := b.kill(laggards...); err != nil {
+		return err
+	}
+	b.linger(600 * time.Millisecond)
+	if err := b.kill(witnesses...); err != nil {
+		return err
+	}
+	if err := wiped.Wipe(); err != nil {
+		return err
+	}
+	if err := nodes.Each(append(slices.Clone(laggards), wiped), (*nodes.Node).Start); err != nil {
+		return err
+	}
+	b.awaitSuccessor(electionLimit)
+	b.linger(300 * time.Millisecond)
+	return nil
+}

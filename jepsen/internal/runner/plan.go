@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/bugs"
+	"github.com/ticketd/ticketd/jepsen/internal/build"
+	"github.com/ticketd/ticketd/jepsen/internal/faults"
+	"github.com/ticketd/ticketd/jepsen/internal/hosts"
+	"github.com/ticketd/ticketd/jepsen/internal/workloads"
+)
+
+// All, as the only name in a list, stands for every workload, or for every fault that the hosts allow.
+const All = "all"
+
+// Options describes a run.
+type Options struct {
+	Workloads, Faults []string
+	Nodes             int
+	Time              time.Duration // the run goes on past it until every fault has struck
+	Seed              uint64
+	Out               string
+	Secure            bool
+	Bug               string // a bug to plant
+	FailFast          bool   // check after every fault, and stop at the first violation
+	DropHistory       bool   // save the calls only if the run fails
+
+	Hosts     string // a kind of host; by default, local unless a fault needs netns
+	SSHConfig string
+	SSHHosts  []string
+}
+
+// A plan is Options with every name looked up.
+type plan struct {
+	Options
+	workloads []workloads.Workload
+	faults    []faults.Fault
+	kind      hosts.Kind
+	needs     hosts.Ability
+	build     build.Options
+}
+
+func newPlan(o Options) (*plan, error) {
+	switch {
+	case o.Nodes != 3 && o.Nodes != 5:
+		return nil, fmt.Errorf("--nodes must be 3 or 5, not %d", o.Nodes)
+	case o.Time <= 0 || o.Time > maxTime:
+		return nil, fmt.Errorf("--time must be above 0 and at most %s, since the history is held in memory; a campaign runs for longer", maxTime)
+	case len(o.Workloads) == 0:
+		return nil, errors.New("--workload names no workload")
+	}
+	p := &plan{Options: o}
+	if slices.Equal(p.Workloads, []string{All}) {
+		p.Workloads = workloads.Catalog.Names()
+	}
+	var err error
+	if p.workloads, err = workloads.Catalog.Find(p.Workloads...); err != nil {
+		return nil, err
+	}
+	if err := p.chooseFaults(); err != nil {
+		return nil, err
+	}
+	p.build.ForLinux = p.Hosts == "ssh"
+	if p.Bug != "" {
+		planted, err := bugs.Catalog.Find(p.Bug)
+		if err != nil {
+			return nil, err
+		}
+		p.build.Patches = planted[0].Patches
+	}
+	return p, nil
+}
+
+// chooseFaults settles the faults and the hosts, which depend on each other.
+func (p *plan) chooseFaults() (err error) {
+	all := slices.Equal(p.Faults, []string{All})
+	if all {
+		p.faults = faults.Catalog.All()
+	} else if p.faults, err = faults.Catalog.Find(p.Faults...); err != nil {
+		return err
+	}
+	if p.Hosts == "" {
+		p.Hosts = "local"
+		if slices.ContainsFunc(p.faults, func(f faults.Fault) bool { return f.Needs != 0 }) {
+			p.Hosts = "netns"
+		}
+	}
+	if p.kind, err = hosts.Find(p.Hosts); err != nil {
+		return err
+	}
+	if all {
+		p.faults = slices.DeleteFunc(p.faults, func(f faults.Fault) bool { return p.forbids(f) != nil })
+	}
+	p.Faults = nil
+	for _, f := range p.faults {
+		if err := p.forbids(f); err != nil {
+			return err
+		}
+		p.Faults = append(p.Faults, f.Name)
+		p.needs |= f.Needs
+		p.build.JumpingClock = p.build.JumpingClock || f.NeedsJumping
+	}
+	return nil
+}
+
+func (p *plan) forbids(f faults.Fault) error {
+	switch {
+	case f.Needs&^p.kind.Can != 0:
+		return fmt.Errorf("the fault %s is not possible on %s hosts: use --hosts netns, as root", f.Name, p.Hosts)
+	case f.NeedsSecure && !p.Secure:
+		return fmt.Errorf("the fault %s needs --secure", f.Name)
+	}
+	return nil
+}
+
+func (p *plan) serverFlags(place hosts.Place) (flags []string) {
+	for _, w := range p.workloads {
+		if w.Flags != nil {
+			flags = append(flags, w.Flags(place)...)
+		}
+	}
+	return flags
+}

@@ -1,0 +1,94 @@
+// Package runner carries out one chaos run: it builds ticketd, starts a cluster,
+// sets workloads and faults on it, and judges what happened.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/build"
+	"github.com/ticketd/ticketd/jepsen/internal/history"
+	"github.com/ticketd/ticketd/jepsen/internal/hosts"
+	"github.com/ticketd/ticketd/jepsen/internal/nodes"
+)
+
+const maxTime = 15 * time.Minute
+
+// Run carries out a run, writing its course to progress. An error means that it
+// could not be made; whatever the cluster did wrong is in the verdict.
+//
+// For hosts in a sandbox it starts this program again, with the argument SandboxCommand.
+func Run(ctx context.Context, options Options, progress io.Writer) (*Verdict, error) {
+	p, err := newPlan(options)
+	if err != nil {
+		return nil, err
+	}
+	if p.kind.Sandboxed {
+		if err := hosts.CanSandbox(); err != nil {
+			return nil, err
+		}
+	}
+	if err := clearOutput(p.Out); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "jepsen-build-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	binary, err := build.Binary(ctx, dir, p.build)
+	if err != nil {
+		return nil, err
+	}
+	if p.kind.Sandboxed {
+		return runInSandbox(ctx, order{Options: p.Options, Binary: binary}, progress)
+	}
+	return p.run(ctx, binary, progress)
+}
+
+// clearOutput makes the directory, and removes what an earlier run left there.
+func clearOutput(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, name := range []string{history.RunFile, history.OpsFile, reportFile, verdictFile, "n4.log", "n5.log"} {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) run(ctx context.Context, binary string, progress io.Writer) (*Verdict, error) {
+	run, err := p.record(ctx, binary, progress)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := Judge(run, p.Out)
+	if err != nil || p.DropHistory && verdict.Passed() {
+		return verdict, err
+	}
+	return verdict, run.Save(p.Out)
+}
+
+func (p *plan) record(ctx context.Context, binary string, progress io.Writer) (_ *history.Run, err error) {
+	machines, err := hosts.Open(hosts.Options{Kind: p.Hosts, Count: p.Nodes, Binary: binary, Needs: p.needs, SSHConfig: p.SSHConfig, SSHHosts: p.SSHHosts})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, machines.Close()) }()
+	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Secure: p.Secure, Flags: p.serverFlags})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	if err := p.setUp(ctx, cluster); err != nil {
+		return nil, fmt.Errorf("the cluster did not start (its logs are in %s): %w", p.Out, err)
+	}
+	return p.exercise(ctx, cluster, progress), nil
+}

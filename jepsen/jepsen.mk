@@ -1,0 +1,22 @@
+# The chaos tests; see docs/chaos.md. All but jepsen-vagrant need root.
+
+NODES ?= 3
+
+.PHONY: jepsen jepsen-ci jepsen-selftest jepsen-vagrant
+
+jepsen: ## The long chaos campaign, on three and five nodes (root)
+	go run ./jepsen campaign
+
+jepsen-ci: ## A short chaos run of every workload and fault (root)
+	go run ./jepsen run --workload all --faults all --secure --time 10s --out jepsen-out/ci
+
+jepsen-selftest: ## Plant bugs, and require that the chaos tests catch each (root)
+	go run ./jepsen selftest
+
+jepsen-vagrant: ## A chaos run on the Vagrantfile's machines (NODES=3 or 5)
+	mkdir -p jepsen-out
+	NODES=$(NODES) vagrant up
+	NODES=$(NODES) vagrant ssh-config > jepsen-out/ssh-config
+	go run ./jepsen run --workload all --faults all --secure --time 2m --nodes $(NODES) --out jepsen-out/vagrant \
+		--hosts ssh --ssh-config jepsen-out/ssh-config \
+		--ssh-hosts "$$(for i in $$(seq $(NODES)); do echo n$$i=192.168.56.1$$i; done)"
