@@ -1,0 +1,39 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/id/alphabet"
+)
+
+func init() { register(encodeCommand) }
+
+func encodeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "encode", ArgsUsage: "NUMBER", Action: encode,
+		Usage: "write a number in an alphabet; needs no cluster",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "alphabet", Usage: "the `ALPHABET`: base58, base62, base36, crockford32 or digits", Required: true},
+			jsonFlag(),
+		},
+	}
+}
+
+func encode(c *cli.Context) error {
+	a, err := alphabet.Named(c.String("alphabet"))
+	if err != nil {
+		return usageError{err}
+	}
+	number, err := strconv.ParseUint(strings.TrimSpace(c.Args().First()), 10, 64)
+	if err != nil {
+		return usagef("NUMBER is a whole number in plain digits, from 0 to 18446744073709551615, not %q", c.Args().First())
+	}
+	if c.Bool("json") {
+		return printJSON(c, map[string]string{"alphabet": a.String(), "number": strconv.FormatUint(number, 10), "text": a.Encode(number)})
+	}
+	say(c, "%s", a.Encode(number))
+	return nil
+}

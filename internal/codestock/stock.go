@@ -1,0 +1,215 @@
+// Package codestock keeps one node supplied with the codes of one code space.
+//
+// A code enters memory only from the reply to this process's own TakeCodes, so
+// it is on a majority's disks before anyone sees it. Memory is never saved or
+// handed back: a crash burns what it held.
+package codestock
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+const (
+	// What a stock holds beyond need doubles if it is refilled within
+	// busyInterval, and halves if not.
+	minSpare     = 16
+	maxSpare     = 1 << 16
+	busyInterval = time.Second
+
+	maxWaiters = 10_000
+	// maxDraw bounds how many codes one refill draws for those who wait.
+	maxDraw = 1 << 16
+)
+
+// Node is what a stock needs of the cluster.
+type Node interface {
+	Do(context.Context, fsm.Command) error
+	State() *fsm.State
+}
+
+// Codes are codes of one length, back to back.
+type Codes struct {
+	Text   string
+	Length int
+}
+
+// Count returns how many codes there are.
+func (c Codes) Count() int { return len(c.Text) / max(c.Length, 1) }
+
+// All yields each code.
+func (c Codes) All() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := c.Text; rest != "" && yield(rest[:c.Length]); rest = rest[c.Length:] {
+		}
+	}
+}
+
+// Stock serves a code space from memory. It is safe for concurrent use.
+type Stock struct {
+	mu        sync.Mutex
+	held      Codes
+	takenAt   uint64 // the earliest log entry that any held code came from
+	lowMark   int    // holding fewer than this starts a refill
+	spare     int
+	waiters   []*waiter // in order of arrival
+	refilling bool
+	drawnAt   time.Time
+
+	picker picker // used by one refill at a time
+}
+
+type waiter struct {
+	count   int
+	covered bool // it arrived before the draw under way began
+	done    chan struct{}
+	codes   Codes
+	err     error
+}
+
+// New returns the empty stock of a code space, for the node named nodeName.
+func New(node Node, nodeName, space string) *Stock {
+	return &Stock{picker: picker{node: node, nodeName: nodeName, space: space}}
+}
+
+// Take returns count codes, which must be 1 or more.
+func (s *Stock) Take(ctx context.Context, count int) (Codes, error) {
+	s.mu.Lock()
+	s.dropRecalled()
+	if len(s.waiters) == 0 && count <= s.held.Count() {
+		codes := s.cut(count)
+		if s.held.Count() < s.lowMark {
+			s.startRefill()
+		}
+		s.mu.Unlock()
+		return codes, nil
+	}
+	if len(s.waiters) >= maxWaiters {
+		s.mu.Unlock()
+		return Codes{}, problem.New(problem.Overloaded, "%d requests wait for codes of %q at this node; try again shortly", maxWaiters, s.picker.space)
+	}
+	w := &waiter{count: count, done: make(chan struct{})}
+	s.waiters = append(s.waiters, w)
+	s.startRefill()
+	s.mu.Unlock()
+
+	select {
+	case <-w.done:
+		return w.codes, w.err
+	case <-ctx.Done():
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+		return Codes{}, ctx.Err()
+	}
+}
+
+// Held returns how many codes a crash would burn now.
+func (s *Stock) Held() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropRecalled()
+	return s.held.Count()
+}
+
+func (s *Stock) cut(count int) Codes {
+	codes := Codes{s.held.Text[:count*s.held.Length], s.held.Length}
+	s.held.Text = s.held.Text[len(codes.Text):]
+	return codes
+}
+
+func (s *Stock) dropRecalled() {
+	if s.held.Text != "" && s.picker.node.State().CodesRecalled(s.picker.space, s.takenAt) {
+		s.held.Text, s.lowMark, s.spare = "", 0, 0
+	}
+}
+
+// startRefill draws until nobody waits. The work serves every caller, so no one
+// caller's context may end it. s.mu is held.
+func (s *Stock) startRefill() {
+	if s.refilling {
+		return
+	}
+	s.refilling = true
+	go func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for first := true; first || len(s.waiters) > 0; first = false {
+			s.refill()
+		}
+		s.refilling = false
+	}()
+}
+
+// refill makes one draw, during which it releases s.mu.
+func (s *Stock) refill() {
+	d, firstCount := s.plan()
+	s.mu.Unlock()
+	codes, takenAt, err := s.picker.draw(context.Background(), d)
+	s.mu.Lock()
+
+	if codes.Text != "" {
+		if s.held.Text == "" {
+			s.takenAt = takenAt
+		}
+		s.held = Codes{s.held.Text + codes.Text, codes.Length}
+	}
+	// A recall that came after a request does not concern it. Serving those
+	// first keeps a stream of recalls, as from an import, from starving them.
+	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
+		// A space with too few codes for the first waiter may have enough for a smaller request.
+		refused := err != nil && (w.count >= firstCount || !problem.Is(err, problem.Exhausted))
+		return w.covered && (s.serve(w) || refused && w.refuse(err))
+	})
+	s.dropRecalled()
+	for len(s.waiters) > 0 && s.serve(s.waiters[0]) {
+		s.waiters = s.waiters[1:]
+	}
+
+	s.drawnAt, s.lowMark = time.Now(), s.held.Count()/2
+	if err != nil {
+		s.lowMark = 0 // ask again only for a caller in need
+	}
+}
+
+// plan sizes the next draw, and returns how many codes the first waiter asks for.
+func (s *Stock) plan() (d demand, firstCount int) {
+	if time.Since(s.drawnAt) < busyInterval {
+		s.spare *= 2
+	} else {
+		s.spare /= 2
+	}
+	s.spare = min(max(s.spare, minSpare), maxSpare)
+	d = demand{all: -s.held.Count(), spare: s.spare}
+	for i, w := range s.waiters {
+		if w.covered = i == 0 || d.all < maxDraw; w.covered {
+			d.all += w.count
+		}
+		if i == 0 {
+			d.first, firstCount = d.all, w.count
+		}
+	}
+	return d, firstCount
+}
+
+// serve releases w with its codes, if the stock has them.
+func (s *Stock) serve(w *waiter) (released bool) {
+	if w.count > s.held.Count() {
+		return false
+	}
+	w.codes = s.cut(w.count)
+	close(w.done)
+	return true
+}
+
+func (w *waiter) refuse(err error) (released bool) {
+	w.err = err
+	close(w.done)
+	return true
+}

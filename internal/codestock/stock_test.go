@@ -1,0 +1,244 @@
+package codestock
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// log is a cluster with no network: one state, and one entry for each command.
+type log struct {
+	mu     sync.Mutex
+	state  *fsm.State
+	leader *fsm.Leader
+	// around, if set, runs in place of each command that a stock sends.
+	around func(cmd fsm.Command, apply func() error) error
+}
+
+func newLog(t testing.TB, format fsm.CodeFormat) *log {
+	l := &log{state: fsm.New()}
+	l.leader = l.state.Lead(fsm.Holder{Term: 1})
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format})
+	return l
+}
+
+func (l *log) State() *fsm.State { return l.state }
+
+func (l *log) Do(_ context.Context, cmd fsm.Command) error {
+	if l.around != nil {
+		return l.around(cmd, func() error { return l.apply(cmd) })
+	}
+	return l.apply(cmd)
+}
+
+func (l *log) apply(cmd fsm.Command) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	data, applied := l.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{fsm.Encode(cmd)})
+	results, err := l.state.Apply(l.state.Index()+1, data)
+	if err != nil {
+		return err
+	}
+	return fsm.ReadResult(cmd, applied(results)[0])
+}
+
+func (l *log) must(t testing.TB, cmd fsm.Command) {
+	t.Helper()
+	if err := l.apply(cmd); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (l *log) used(t testing.TB) int {
+	cmd := &fsm.GetCodeSpace{Name: "s"}
+	l.must(t, cmd)
+	return int(cmd.Info.Used)
+}
+
+func take(t testing.TB, s *Stock, count int) []string {
+	t.Helper()
+	codes, err := s.Take(t.Context(), count)
+	if err != nil || codes.Count() != count {
+		t.Fatalf("asked for %d codes, got %d and %v", count, codes.Count(), err)
+	}
+	return slices.Collect(codes.All())
+}
+
+var links = fsm.CodeFormat{Alphabet: "base58", Length: 7, Scramble: true, FilterWords: true}
+
+func TestRivalNodesIssueEveryCodeOnce(t *testing.T) {
+	l := newLog(t, fsm.CodeFormat{Alphabet: "base36", Length: 2})
+	var mu sync.Mutex
+	var all []string
+	var clients sync.WaitGroup
+	for _, node := range []string{"a", "b", "c"} {
+		stock := New(l, node, "s")
+		for _, count := range []int{1, 1, 7, 100} {
+			clients.Go(func() {
+				for {
+					codes, err := stock.Take(t.Context(), count)
+					if problem.Is(err, problem.Exhausted) && count > 1 {
+						count = 1
+						continue
+					}
+					if err != nil {
+						if !problem.Is(err, problem.Exhausted) {
+							t.Error(err)
+						}
+						return
+					}
+					mu.Lock()
+					all = slices.AppendSeq(all, codes.All())
+					mu.Unlock()
+				}
+			})
+		}
+	}
+	clients.Wait()
+	slices.Sort(all)
+	if issued := len(all); issued != 36*36 || len(slices.Compact(all)) != issued {
+		t.Errorf("%d codes were issued, of %d", issued, 36*36)
+	}
+}
+
+func TestARequestForTooManyTakesNothing(t *testing.T) {
+	l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 2})
+	stock := New(l, "a", "s")
+	take(t, stock, 90)
+	if _, err := stock.Take(t.Context(), 11); !problem.Is(err, problem.Exhausted) || l.used(t) != 90 {
+		t.Fatalf("got %v, with %d used", err, l.used(t))
+	}
+	take(t, New(l, "b", "s"), 10)
+}
+
+func TestNothingIsServedBeforeItIsCommitted(t *testing.T) {
+	for name, around := range map[string]func(apply func() error) error{
+		"refused":       func(func() error) error { return problem.New(problem.NoQuorum, "no quorum") },
+		"reply lost":    func(apply func() error) error { _ = apply(); return problem.New(problem.OutcomeUnknown, "lost") },
+		"applied twice": func(apply func() error) error { _ = apply(); return apply() },
+	} {
+		l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 1})
+		l.around = func(cmd fsm.Command, apply func() error) error {
+			if _, ok := cmd.(*fsm.TakeCodes); ok {
+				return around(apply)
+			}
+			return apply()
+		}
+		if codes, err := New(l, "a", "s").Take(t.Context(), 1); err == nil {
+			t.Errorf("%s: served %q", name, codes.Text)
+		}
+	}
+}
+
+func TestMemoryGrowsWithDemandUpToAThousandth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 6, Scramble: true})
+		stock := New(l, "a", "s")
+		if take(t, stock, 1); stock.Held() != minSpare {
+			t.Errorf("it starts with %d codes", stock.Held())
+		}
+		most := 0
+		for range 500 {
+			take(t, stock, 10)
+			synctest.Wait()
+			most = max(most, stock.Held())
+		}
+		if most < 900 || most > 1000 || l.used(t) != 5001+stock.Held() {
+			t.Errorf("it held up to %d codes and now %d, with %d used", most, stock.Held(), l.used(t))
+		}
+	})
+}
+
+func TestAnImportTakesACodeBackFromMemory(t *testing.T) {
+	l := newLog(t, links)
+	stock := New(l, "a", "s")
+	take(t, stock, 1)
+	next := stock.held.Text[:7]
+	l.must(t, &fsm.ImportCodes{Name: "s", Codes: []string{next}})
+	if slices.Contains(take(t, stock, 100), next) {
+		t.Errorf("%s was issued after its import", next)
+	}
+}
+
+// A draw is committed, then the space freezes, then a request arrives, and only then the draw's reply.
+func TestALateReplyServesNobodyWhoCameAfterAFreeze(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLog(t, links)
+		release := make(chan struct{})
+		l.around = func(cmd fsm.Command, apply func() error) error {
+			err := apply()
+			if _, ok := cmd.(*fsm.TakeCodes); ok {
+				<-release
+			}
+			return err
+		}
+		stock := New(l, "a", "s")
+		var before, after error
+		go func() { _, before = stock.Take(t.Context(), 1) }()
+		synctest.Wait()
+		l.must(t, &fsm.Freeze{Name: "s", Frozen: true})
+		go func() { _, after = stock.Take(t.Context(), 1) }()
+		synctest.Wait()
+		close(release)
+		synctest.Wait()
+		if before != nil || !problem.Is(after, problem.Frozen) {
+			t.Errorf("before the freeze: %v; after it: %v", before, after)
+		}
+	})
+}
+
+func TestNewBlockedWordsTakeHoldAtOnce(t *testing.T) {
+	l := newLog(t, links)
+	stock := New(l, "a", "s")
+	take(t, stock, 1)
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: links, BlockedWords: []string{"x", "y", "w"}, SetBlockedWords: true})
+	if text := strings.Join(take(t, stock, 500), " "); strings.ContainsAny(text, "xXyYwW") {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestAFilterThatBlocksEverythingIsAnErrorAndNoHang(t *testing.T) {
+	format := fsm.CodeFormat{Characters: "abcdefgh", Length: 12}
+	l := newLog(t, format)
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format, BlockedWords: []string{"aaa"}, SetBlockedWords: true})
+	if _, err := New(l, "a", "s").Take(t.Context(), 1); !problem.Is(err, problem.Conflict) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPicksAreUniform(t *testing.T) {
+	const size, tenths = 5000, 10
+	for _, count := range []int{1, 100} { // by rank, and from a list
+		var hits [tenths]int
+		for range 2000 {
+			free := roaring.New()
+			free.AddRange(0, size)
+			picks := pick(free, count)
+			hits[picks[count-1]*tenths/size]++
+			if free.GetCardinality() != uint64(size-count) || slices.ContainsFunc(picks, free.Contains) {
+				t.Fatalf("picking %d left %d", count, free.GetCardinality())
+			}
+		}
+		// 200 are expected in each, and these bounds lie seven deviations out.
+		if slices.Min(hits[:]) < 105 || slices.Max(hits[:]) > 295 {
+			t.Errorf("picking %d: the last fell in each tenth %v times", count, hits)
+		}
+	}
+}
+
+func BenchmarkTake(b *testing.B) {
+	stock := New(newLog(b, links), "a", "s")
+	for b.Loop() {
+		if _, err := stock.Take(b.Context(), 1); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

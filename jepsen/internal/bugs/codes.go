@@ -1,0 +1,19 @@
+package bugs
+
+import "github.com/ticketd/ticketd/jepsen/internal/build"
+
+func init() {
+	register(Bug{
+		Name:  "serve-before-commit",
+		About: "a node serves the codes that it picked while their commit is still on its way",
+		Patches: []build.Patch{{
+			File: "internal/codestock/picker.go",
+			Old:  "err = p.node.Do(ctx, take)",
+			New: `sent := *take
+				go p.node.Do(ctx, &sent)
+				take.Remaining, take.At = p.remaining, p.grantedAt`,
+		}},
+		Workloads: []string{"codes"},
+		Faults:    []string{"kill"},
+	})
+}

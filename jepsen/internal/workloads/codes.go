@@ -1,0 +1,118 @@
+package workloads
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
+	"github.com/ticketd/ticketd/jepsen/internal/history"
+)
+
+const (
+	// A small space has 4,096 codes and one range, which all nodes share. Claims
+	// and draws meet there all the time, and a run uses up one after another.
+	smallCharacters = "bcdfghjk"
+	smallLength     = 4
+	// The large space has a range for each node, and is served from memory.
+	largeSpace = "codes"
+
+	kindLookup = "lookup" // of the code in Key; Mark is 1 if it was used
+)
+
+func init() {
+	register(Workload{
+		Name:  "codes",
+		About: "aliases that race draws in small code spaces, and codes from memory in a large one",
+		Setup: []api.Request{api.Put("/v1/codespaces/"+largeSpace, ""), putSmallSpace(0)},
+		Run: func(ctx context.Context, env *Env) error {
+			var generation atomic.Int64
+			env.Clients(ctx, 2, func(c *Client) {
+				raceInSmallSpace(c, &generation)
+				useLargeSpace(c)
+				Sleep(ctx, logPause)
+			})
+			return nil
+		},
+		Check: func(ops []*history.Op) []checkers.Finding {
+			return append(checkers.Unique(ops), issuedCodesAreUsed(ops)...)
+		},
+	})
+}
+
+func smallSpace(generation int64) string { return fmt.Sprint("codes.", generation) }
+
+func putSmallSpace(generation int64) api.Request {
+	return api.Put("/v1/codespaces/"+smallSpace(generation), fmt.Sprintf(`{"characters": %q, "length": %d}`, smallCharacters, smallLength))
+}
+
+func raceInSmallSpace(c *Client, generation *atomic.Int64) {
+	current := generation.Load()
+	if c.Rand.IntN(2) == 0 {
+		var alias strings.Builder
+		for range smallLength {
+			alias.WriteByte(smallCharacters[c.Rand.IntN(len(smallCharacters))])
+		}
+		c.claim(smallSpace(current), alias.String())
+	} else if c.draw(smallSpace(current)).Error == "exhausted" {
+		op := c.Begin("create", smallSpace(current+1))
+		if c.Send(op, putSmallSpace(current+1), &struct{}{}) {
+			generation.CompareAndSwap(current, current+1)
+		}
+		c.End(op)
+	}
+}
+
+// useLargeSpace draws, and now and then asks another node about a code that it got.
+func useLargeSpace(c *Client) {
+	drawn := c.draw(largeSpace)
+	if len(drawn.Texts) == 0 || c.Rand.IntN(8) > 0 {
+		return
+	}
+	home := c.Node
+	defer func() { c.Node = home }()
+	c.Move()
+	if c.Rand.IntN(2) == 0 {
+		c.claim(largeSpace, drawn.Texts[0])
+		return
+	}
+	var reply struct{ Used bool }
+	op := c.Begin(kindLookup, largeSpace)
+	if c.Send(op, api.Get("/v1/codespaces/"+largeSpace+"/codes/"+drawn.Texts[0]), &reply) && reply.Used {
+		op.Mark = 1
+	}
+	op.Key = drawn.Texts[0]
+	c.End(op)
+}
+
+func (c *Client) draw(space string) *history.Op {
+	var reply struct{ Codes []string }
+	op := c.Begin("codes", space)
+	op.Count = 1 + c.Rand.Int64N(8)
+	if c.Send(op, api.Post("/v1/codespaces/%s/codes?count=%d", space, op.Count), &reply) {
+		op.Texts = reply.Codes
+	}
+	c.End(op)
+	return op
+}
+
+// claim records an alias that it wins as issued, so that one check covers aliases and codes.
+func (c *Client) claim(space, alias string) {
+	op := c.Begin("alias", space)
+	if c.Send(op, api.Post("/v1/codespaces/%s/aliases?alias=%s", space, alias), &struct{}{}) {
+		op.Texts = []string{alias}
+	}
+	c.End(op)
+}
+
+// issuedCodesAreUsed relies on the workload looking up only codes that it has received.
+func issuedCodesAreUsed(ops []*history.Op) []checkers.Finding {
+	for _, op := range ops {
+		if op.Kind == kindLookup && op.Outcome == history.Done && op.Mark == 0 {
+			return []checkers.Finding{checkers.Violation("lookup", fmt.Sprintf("%s issued %q and then called it free", op.Scope, op.Key), op)}
+		}
+	}
+	return nil
+}
