@@ -1,0 +1,119 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	idleConnsPerPeer = 2
+	maxCallBytes     = 1 << 20
+)
+
+// HandleCalls answers each request on a channel with a reply. Call it before Start.
+func (m *Mux) HandleCalls(channel Channel, answer func(peer string, request []byte) (reply []byte)) {
+	m.Handle(channel, func(conn *Conn) {
+		defer conn.Close()
+		var message []byte
+		fields := func(c *wire.Codec) { c.View(&message) }
+		for conn.receive(maxCallBytes, fields) == nil {
+			message = answer(conn.Peer, message)
+			if conn.send(fields) != nil {
+				return
+			}
+		}
+	})
+}
+
+// Call sends a request and waits for its reply, for as long as the timeout.
+// After an error the connection is of no more use.
+func (c *Conn) Call(request []byte, timeout time.Duration) ([]byte, error) {
+	if err := c.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return nil, err
+	}
+	message := request
+	fields := func(c *wire.Codec) { c.View(&message) }
+	if err := c.send(fields); err != nil {
+		return nil, err
+	}
+	err := c.receive(maxCallBytes, fields)
+	return message, err
+}
+
+// A Caller makes calls on one channel and keeps connections open between them.
+type Caller struct {
+	mux     *Mux
+	channel Channel
+
+	mu   sync.Mutex
+	idle map[string][]*Conn
+}
+
+// Caller returns a Caller for a channel.
+func (m *Mux) Caller(channel Channel) *Caller {
+	return &Caller{mux: m, channel: channel, idle: map[string][]*Conn{}}
+}
+
+// Call sends a request to a node. It may arrive twice, since a kept connection
+// that fails is replaced.
+func (c *Caller) Call(ctx context.Context, to Address, request []byte, timeout time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	id, _ := to.Split()
+	for {
+		conn, kept := c.take(id)
+		if !kept {
+			var err error
+			if conn, err = c.mux.Dial(ctx, c.channel, to); err != nil {
+				return nil, err
+			}
+		}
+		stop := context.AfterFunc(ctx, conn.release)
+		reply, err := conn.Call(request, timeout)
+		if !stop() {
+			return nil, ctx.Err()
+		}
+		if err == nil {
+			c.keep(conn)
+			return reply, nil
+		}
+		conn.Close()
+		if !kept || errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, err
+		}
+	}
+}
+
+// Forget closes the connections that are kept to a node.
+func (c *Caller) Forget(id string) {
+	for conn, ok := c.take(id); ok; conn, ok = c.take(id) {
+		conn.Close()
+	}
+}
+
+func (c *Caller) take(id string) (*Conn, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	conns := c.idle[id]
+	if len(conns) == 0 {
+		delete(c.idle, id)
+		return nil, false
+	}
+	c.idle[id] = conns[:len(conns)-1]
+	return conns[len(conns)-1], true
+}
+
+func (c *Caller) keep(conn *Conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.idle[conn.Peer]) >= idleConnsPerPeer {
+		conn.Close()
+		return
+	}
+	c.idle[conn.Peer] = append(c.idle[conn.Peer], conn)
+}

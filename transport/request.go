@@ -1,0 +1,88 @@
+package transport
+
+import (
+	"time"
+
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+const (
+	// batchBytes ends a batch; one request or result may take it past this.
+	batchBytes = 1 << 20
+	// maxUnanswered bounds the requests on one link, sent or waiting to be.
+	maxUnanswered = 16384
+	writeTimeout  = 2 * time.Second
+)
+
+// Fate is what became of a request.
+type Fate byte
+
+// The fates.
+const (
+	Unknown    Fate = iota // it may have been applied, or may yet be
+	NotApplied             // it never will be
+	Answered               // it has a result, which may be a refusal
+)
+
+// A Request is an encoded command on its way to the leader.
+type Request struct {
+	Data []byte
+	// Finish is called exactly once, and must not block.
+	Finish func(fate Fate, result []byte)
+}
+
+// FinishAll gives every request the same fate and no result.
+func FinishAll(requests []Request, fate Fate) {
+	for _, r := range requests {
+		r.Finish(fate, nil)
+	}
+}
+
+// Cut splits off as many requests as fit in one batch or log entry, and at least one.
+func Cut(requests []Request) (batch, rest []Request) {
+	return cut(requests, func(r Request) int { return len(r.Data) })
+}
+
+func cut[T any](items []T, size func(T) int) (batch, rest []T) {
+	total := 0
+	for i, item := range items {
+		if total += size(item); total > batchBytes && i > 0 {
+			return items[:i:i], items[i:]
+		}
+	}
+	return items, nil
+}
+
+// batchFrame goes from a follower to the leader. The requests on a link are
+// numbered from 0, in the order in which they are sent.
+type batchFrame struct {
+	term     uint64 // the follower's, read after every one of the requests had reached it
+	requests [][]byte
+}
+
+func (f *batchFrame) fields(c *wire.Codec) {
+	c.Uint(&f.term)
+	wire.Slice(c, &f.requests, (*wire.Codec).View)
+}
+
+// answerFrame goes from the leader to a follower.
+type answerFrame struct {
+	ready   bool // for the next batch
+	answers []answer
+}
+
+type answer struct {
+	number uint64
+	fate   Fate
+	result []byte
+}
+
+func (f *answerFrame) fields(c *wire.Codec) {
+	c.Bool(&f.ready)
+	wire.Slice(c, &f.answers, func(c *wire.Codec, a *answer) {
+		c.Uint(&a.number)
+		c.Byte((*byte)(&a.fate))
+		c.View(&a.result)
+		c.Require(a.fate <= Answered)
+	})
+}
