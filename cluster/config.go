@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+// The defaults of a Config.
+const (
+	DefaultElectionTimeout = 300 * time.Millisecond
+	DefaultSnapshotEntries = 4096
+)
+
+const (
+	maxVoters     = 5
+	maxNameLength = 63
+)
+
+// Config describes a node.
+type Config struct {
+	DataDir string
+	// Name counts only when the data directory is new.
+	Name string
+
+	RaftAddr, GossipAddr string // to listen on
+	Advertise            string // the host at which peers reach both
+	HTTPAddr             string // at which clients reach this node
+
+	Join            []string // gossip addresses
+	BootstrapExpect int
+
+	ElectionTimeout time.Duration
+	SnapshotEntries uint64 // how many log entries make a snapshot due
+	Limits          fsm.Limits
+
+	Logger *slog.Logger
+	// Halt is called when the node must not go on for another instant, as when
+	// its disk has failed. It must not return.
+	Halt   func(error)
+	Events Events
+}
+
+// Events are told what happens, for metrics. Any may be nil; none may block.
+type Events struct {
+	Wrote         func(time.Duration) // a synced write to the log
+	Burned        func(ids uint64)    // a term has ended with reserved IDs left
+	LeaderChanged func()
+}
+
+// check fills in the defaults and refuses what cannot work.
+func (c *Config) check() error {
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
+	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
+	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
+	if c.BootstrapExpect != 0 && c.BootstrapExpect != 3 && c.BootstrapExpect != 5 {
+		return fmt.Errorf("--bootstrap-expect must be 3 or 5, not %d; `ticketd init` makes a cluster of one", c.BootstrapExpect)
+	}
+	if c.ElectionTimeout < 20*time.Millisecond || c.ElectionTimeout > time.Minute {
+		return fmt.Errorf("--election-timeout must be from 20ms to 1m, not %v", c.ElectionTimeout)
+	}
+	if l := c.Limits; min(l.Generators, l.Partitions, l.Aliases, l.Keys) < 1 {
+		return fmt.Errorf("--max-generators, --max-partitions, --max-aliases and --max-keys must be 1 or more")
+	}
+	for _, seed := range c.Join {
+		if err := checkHostPort(seed); err != nil {
+			return fmt.Errorf("--join: %w", err)
+		}
+	}
+	return checkName(c.Name)
+}
+
+// Check reports what Open would refuse in the configuration itself.
+func (c Config) Check() error { return c.check() }
+
+func checkHostPort(addr string) error {
+	host, port, err := net.SplitHostPort(addr)
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" || number == 0 {
+		return fmt.Errorf("%.100q is not a gossip address; give HOST:PORT, such as 10.0.0.1:7402", addr)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	if len(name) > maxNameLength || fsm.CheckName(name) != nil {
+		return fmt.Errorf("%.100q is not a valid --name: use 1 to %d letters, digits and . _ : -, starting with a letter or digit", name, maxNameLength)
+	}
+	return nil
+}
+
+// newID returns a node's ID: its name and a random incarnation.
+func newID(name string) string { return name + "-" + randomHex(6) }
+
+func nameOf(id string) string { return id[:max(strings.LastIndexByte(id, '-'), 0)] }
+
+func newClusterID() string { return randomHex(12) }
+
+func randomHex(bytes int) string {
+	b := make([]byte, bytes)
+	rand.Read(b)
+	return hex.EncodeToString(b)
+}

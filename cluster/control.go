@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/transport"
+)
+
+// The control channel carries the nodes' rare talk about themselves, as JSON.
+// A request may arrive twice.
+
+type controlOp string
+
+const (
+	opReport   controlOp = "report"
+	opReach    controlOp = "reach"
+	opInvite   controlOp = "invite"
+	opRemove   controlOp = "remove"
+	opTransfer controlOp = "transfer"
+)
+
+type request struct {
+	Op      controlOp `json:"op"`
+	Cluster string    `json:"cluster"` // the sender's
+
+	Report *report  `json:"report,omitempty"`
+	Goal   progress `json:"goal,omitzero"`
+	Target string   `json:"target,omitempty"` // a member's name or ID
+	Force  bool     `json:"force,omitempty"`
+	Former string   `json:"former,omitempty"` // the leader that a transfer is to replace
+}
+
+type response struct {
+	Refusal  *problem.Error `json:"refusal,omitempty"`
+	Again    bool           `json:"again,omitempty"` // ask whoever leads in a moment
+	Report   *report        `json:"report,omitempty"`
+	Overview *Overview      `json:"overview,omitempty"`
+}
+
+func refuse(err error) response { return response{Refusal: problem.From(err)} }
+
+// call asks a node, which may be this one. An error means that it did not answer.
+func (n *Node) call(ctx context.Context, to transport.Address, req request, timeout time.Duration) (response, error) {
+	var res response
+	req.Cluster = n.clusterID()
+	data, err := json.Marshal(req)
+	if err == nil {
+		data, err = n.control.Call(ctx, to, data, timeout)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &res)
+	}
+	return res, err
+}
+
+func (n *Node) answerControl(from string, data []byte) []byte {
+	var req request
+	res := refuse(problem.New(problem.Invalid, "the node %s cannot read the request", nameOf(n.id)))
+	if json.Unmarshal(data, &req) == nil {
+		res = n.answer(from, req)
+	}
+	data, _ = json.Marshal(res) // it holds nothing that can fail
+	return data
+}
+
+func (n *Node) answer(from string, req request) response {
+	switch {
+	case req.Op == opReport && req.Report != nil:
+		n.hear(from, *req.Report)
+		return response{Report: n.report(from)}
+	case req.Op == opInvite:
+		if err := n.adopt(req.Cluster); err != nil {
+			return refuse(err)
+		}
+		return response{}
+	case req.Cluster == "" || req.Cluster != n.clusterID():
+		return refuse(problem.New(problem.Conflict, "the node %s is in another cluster", nameOf(n.id)))
+	case req.Op == opReach:
+		ctx, cancel := context.WithTimeout(n.ctx, settleLimit)
+		defer cancel()
+		return response{Again: !n.reach(ctx, req.Goal)}
+	case req.Op == opRemove || req.Op == opTransfer:
+		if r := n.route.Load().reign; r != nil {
+			return r.request(req)
+		}
+		return response{Again: true}
+	default:
+		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", nameOf(n.id), req.Op))
+	}
+}

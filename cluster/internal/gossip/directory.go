@@ -1,0 +1,120 @@
+package gossip
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/memberlist"
+)
+
+const maxMembers = 256
+
+// directory is the newest word on each node. memberlist fills it through
+// callbacks, in which memberlist itself must not be called.
+type directory struct {
+	selfID  string
+	changed func()
+
+	mu      sync.Mutex
+	self    Member
+	entries map[string]entry // by ID
+}
+
+type entry struct {
+	Member
+	present bool
+}
+
+func newDirectory(config Config) *directory {
+	d := &directory{selfID: config.Self.ID, changed: config.Changed, self: config.Self, entries: map[string]entry{}}
+	for _, m := range config.Known {
+		d.entries[m.ID] = entry{Member: m}
+	}
+	return d
+}
+
+// Find returns the last that was heard of a node, present or not.
+func (d *directory) Find(id string) (Member, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e, ok := d.entries[id]
+	return e.Member, ok
+}
+
+// Present returns the nodes that gossip takes to be running, this one included, by ID.
+func (d *directory) Present() []Member {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var members []Member
+	for _, e := range d.entries {
+		if e.present && !d.foreign(e.Member) {
+			members = append(members, e.Member)
+		}
+	}
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	return members
+}
+
+// Prune forgets the absent nodes that are not to be kept.
+func (d *directory) Prune(keep func(id string) bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.entries, func(id string, e entry) bool { return !e.present && !keep(id) })
+}
+
+func (d *directory) foreign(m Member) bool {
+	return m.Cluster != "" && d.self.Cluster != "" && m.Cluster != d.self.Cluster
+}
+
+// NotifyAlive keeps other clusters' nodes out, so that two clusters never mingle.
+func (d *directory) NotifyAlive(node *memberlist.Node) error {
+	m, err := parseMember(node)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, known := d.entries[m.ID]
+	switch {
+	case err != nil || m.ID == "":
+		return errors.New("it is not a ticketd node")
+	case d.foreign(m):
+		return fmt.Errorf("it is in another cluster, %q", m.Cluster)
+	case !known && len(d.entries) >= maxMembers:
+		return fmt.Errorf("there are %d nodes already", maxMembers)
+	}
+	return nil
+}
+
+func (d *directory) NotifyJoin(node *memberlist.Node)   { d.record(node, true) }
+func (d *directory) NotifyUpdate(node *memberlist.Node) { d.record(node, true) }
+func (d *directory) NotifyLeave(node *memberlist.Node)  { d.record(node, false) }
+
+func (d *directory) record(node *memberlist.Node, present bool) {
+	m, err := parseMember(node)
+	if err != nil {
+		return
+	}
+	d.mu.Lock()
+	if m.Boot >= d.entries[m.ID].Boot {
+		d.entries[m.ID] = entry{Member: m, present: present}
+	}
+	d.mu.Unlock()
+	d.changed()
+}
+
+func (d *directory) NodeMeta(int) []byte {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	meta, _ := json.Marshal(d.self) // strings and a number cannot fail
+	return meta
+}
+
+// The rest of memberlist.Delegate: ticketd sends no messages by gossip.
+
+func (*directory) NotifyMsg([]byte)                {}
+func (*directory) GetBroadcasts(int, int) [][]byte { return nil }
+func (*directory) LocalState(bool) []byte          { return nil }
+func (*directory) MergeRemoteState([]byte, bool)   {}

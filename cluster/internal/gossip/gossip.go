@@ -1,0 +1,133 @@
+// Package gossip lets nodes find each other. It only discovers: who is a member,
+// and who may vote, is for the Raft configuration alone to say.
+package gossip
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+const broadcastTimeout = 200 * time.Millisecond
+
+// A Member is what a node says about itself.
+type Member struct {
+	ID         string `json:"id"`
+	Boot       uint64 `json:"boot"` // rises each time that the node starts
+	Cluster    string `json:"cluster,omitempty"`
+	HTTPAddr   string `json:"http"`
+	RaftAddr   string `json:"raft"`
+	GossipAddr string `json:"gossip,omitempty"`
+}
+
+// Config says how to take part in gossip.
+type Config struct {
+	Bind      string // host:port
+	Advertise string // a host
+	Self      Member
+	// Known are members from an earlier run. They are not present until heard of.
+	Known []Member
+	// Changed is called when a member comes, goes or changes. It must not block.
+	Changed func()
+	Logger  *log.Logger
+}
+
+// Gossip is one node's part in gossip.
+type Gossip struct {
+	*directory
+	list *memberlist.Memberlist
+}
+
+// Start listens for gossip. It contacts nobody until Join.
+func Start(config Config) (*Gossip, error) {
+	bind, err := net.ResolveTCPAddr("tcp", config.Bind)
+	if err != nil {
+		return nil, fmt.Errorf("the gossip address: %w", err)
+	}
+	advertise, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(config.Advertise, "0"))
+	if err != nil {
+		return nil, fmt.Errorf("the address to advertise: %w", err)
+	}
+	g := &Gossip{directory: newDirectory(config)}
+	if meta := g.NodeMeta(0); len(meta) > memberlist.MetaMaxSize-64 { // leave room for the cluster ID
+		return nil, fmt.Errorf("this node's name and addresses are too long for gossip: %s", meta)
+	}
+
+	c := memberlist.DefaultLANConfig()
+	// memberlist will not let a name come back on another address, so each boot has its own.
+	c.Name = config.Self.ID + "/" + strconv.FormatUint(config.Self.Boot, 10)
+	if bind.IP != nil {
+		c.BindAddr = bind.IP.String()
+	}
+	c.BindPort, c.AdvertiseAddr, c.AdvertisePort = bind.Port, advertise.IP.String(), bind.Port
+	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
+	c.DNSConfigPath = "" // names are resolved here, by the system's rules
+	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, g.directory, g.directory, config.Logger
+	if g.list, err = memberlist.Create(c); err != nil {
+		return nil, fmt.Errorf("listen for gossip on %s: %w", config.Bind, err)
+	}
+	return g, nil
+}
+
+// Addr returns the address at which others reach this node's gossip.
+func (g *Gossip) Addr() string {
+	self, _ := g.Find(g.selfID)
+	return self.GossipAddr
+}
+
+// Resolve returns the addresses that a host:port stands for.
+func Resolve(ctx context.Context, hostPort string) ([]string, error) {
+	host, portText, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a port", portText)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	addrs := make([]string, len(ips))
+	for i, ip := range ips {
+		addrs[i] = netip.AddrPortFrom(ip.Unmap(), uint16(port)).String()
+	}
+	return addrs, err
+}
+
+// Join trades lists of members with the nodes at a host:port. It fails if none answers.
+func (g *Gossip) Join(ctx context.Context, hostPort string) error {
+	addrs, err := Resolve(ctx, hostPort)
+	if err == nil {
+		_, err = g.list.Join(addrs)
+	}
+	return err
+}
+
+// SetCluster tells the others which cluster this node is in.
+func (g *Gossip) SetCluster(cluster string) {
+	g.mu.Lock()
+	g.self.Cluster = cluster
+	g.mu.Unlock()
+	_ = g.list.UpdateNode(broadcastTimeout) // it goes on spreading after the time-out
+}
+
+// Close says goodbye and stops.
+func (g *Gossip) Close() {
+	_ = g.list.Leave(broadcastTimeout) // those who miss it will see a failure instead
+	_ = g.list.Shutdown()
+}
+
+func parseMember(node *memberlist.Node) (Member, error) {
+	var m Member
+	err := json.Unmarshal(node.Meta, &m)
+	m.GossipAddr = node.Address()
+	return m, err
+}

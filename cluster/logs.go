@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const (
+	repeatAfter     = 30 * time.Second
+	maxKindsOfError = 256
+)
+
+// logs brings Raft's and memberlist's messages into slog. Both call routine
+// events warnings and repeat an error many times a second, so only their errors
+// show above the debug level, and each kind only now and then.
+type logs struct {
+	logger *slog.Logger
+
+	mu     sync.Mutex
+	warned map[string]time.Time
+}
+
+func newLogs(logger *slog.Logger) *logs {
+	return &logs{logger: logger, warned: map[string]time.Time{}}
+}
+
+// warn logs a message unless it did so a short while ago.
+func (l *logs) warn(message string, args ...any) { l.warnOfKind(message, message, args...) }
+
+func (l *logs) warnOfKind(kind, message string, args ...any) {
+	l.mu.Lock()
+	due := time.Since(l.warned[kind]) >= repeatAfter
+	if due {
+		if len(l.warned) >= maxKindsOfError {
+			clear(l.warned)
+		}
+		l.warned[kind] = time.Now()
+	}
+	l.mu.Unlock()
+	if due {
+		l.logger.Warn(message, args...)
+	}
+}
+
+func (l *logs) raft() hclog.Logger {
+	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
+	logger.RegisterSink(l)
+	return logger
+}
+
+// Accept takes a message of Raft's.
+func (l *logs) Accept(_ string, level hclog.Level, message string, args ...any) {
+	texts := make([]any, len(args))
+	for i, arg := range args {
+		if format, ok := arg.(hclog.Format); ok && len(format) > 0 {
+			arg = fmt.Sprintf(fmt.Sprint(format[0]), format[1:]...)
+		}
+		texts[i] = fmt.Sprint(arg)
+	}
+	// A connection that ends is reported as an undecodable command.
+	if level >= hclog.Error && !strings.HasPrefix(message, "failed to decode") && !strings.HasPrefix(message, "failed to flush") {
+		l.warn("raft: "+message, texts...)
+	} else {
+		l.logger.Debug("raft: "+message, texts...)
+	}
+}
+
+func (l *logs) gossip() *log.Logger { return log.New(l, "", 0) }
+
+// Write takes a line of memberlist's, such as "[ERR] memberlist: failed to receive: ...".
+func (l *logs) Write(line []byte) (int, error) {
+	level, message, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
+	if level == "[ERR]" || level == "[ERROR]" || strings.Contains(message, "another cluster") {
+		l.warnOfKind(message[:min(len(message), 32)], message)
+	} else {
+		l.logger.Debug(message)
+	}
+	return len(line), nil
+}

@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+const (
+	snapshotCheck    = 10 * time.Second
+	snapshotLogBytes = 64 << 20
+	entryOverhead    = 256 // roughly what the log spends on an entry beyond its data
+)
+
+// machine is the state as Raft sees it.
+type machine struct {
+	state *fsm.State
+	halt  func(error)
+
+	entries, logBytes atomic.Int64 // since the last snapshot
+	snapshotBytes     atomic.Int64 // the size of that one
+}
+
+// Apply returns the results of the entry's commands, as a [][]byte.
+func (m *machine) Apply(entry *raft.Log) any {
+	results, err := m.state.Apply(entry.Index, entry.Data)
+	if err != nil {
+		m.halt(fmt.Errorf("cannot apply log entry %d: %w", entry.Index, err))
+	}
+	m.entries.Add(1)
+	m.logBytes.Add(int64(len(entry.Data)) + entryOverhead)
+	return results
+}
+
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	data, _ := m.state.Snapshot()
+	m.startCounting(data)
+	return snapshot(data), nil
+}
+
+func (m *machine) Restore(file io.ReadCloser) error {
+	data, err := io.ReadAll(file)
+	if err == nil {
+		err = m.state.Restore(data)
+	}
+	if err != nil {
+		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
+	}
+	m.startCounting(data)
+	return nil
+}
+
+func (m *machine) startCounting(snapshot []byte) {
+	m.entries.Store(0)
+	m.logBytes.Store(0)
+	m.snapshotBytes.Store(int64(len(snapshot)))
+}
+
+type snapshot []byte
+
+func (snapshot) Release() {}
+
+// Persist returns Close's error too. Raft would otherwise drop the log in
+// favour of a snapshot that never reached the disk.
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if _, err := sink.Write(s); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+// takeSnapshots keeps the log short. A large state waits until the log has
+// grown to an eighth of its size, so that snapshots cost in step with the load.
+func (n *Node) takeSnapshots() {
+	m, limit := n.machine, n.config.SnapshotEntries
+	interval := snapshotCheck
+	if limit < DefaultSnapshotEntries {
+		interval = max(snapshotCheck*time.Duration(limit)/DefaultSnapshotEntries, 50*time.Millisecond)
+	}
+	for sleep(n.ctx, interval) {
+		logged := m.logBytes.Load()
+		if (uint64(m.entries.Load()) >= limit || logged >= snapshotLogBytes) && logged >= m.snapshotBytes.Load()/8 {
+			if err := await(n.ctx, n.raft.Snapshot()); err != nil && n.ctx.Err() == nil {
+				n.logs.warn("could not take a snapshot", "error", err)
+			}
+		}
+	}
+}

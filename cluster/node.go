@@ -1,0 +1,271 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/transport"
+)
+
+// A Node is this process's part in a cluster.
+type Node struct {
+	config  Config
+	id      string
+	address transport.Address
+	logs    *logs
+
+	state   *fsm.State
+	machine *machine
+	store   *store.Store
+	mux     *transport.Mux
+	peerNet raft.Transport
+	control *transport.Caller
+	raft    *raft.Raft
+	gossip  *gossip.Gossip
+	survey  survey
+
+	route         atomic.Pointer[route]
+	inFlight      atomic.Int64
+	leaving       atomic.Bool
+	removed       atomic.Bool
+	gossipChanged chan struct{}
+	joining       sync.Mutex // held while this node takes a cluster ID
+
+	ctx     context.Context // ends when the node is removed or closed
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	// withdraw ends this node's part in Raft and gossip.
+	withdraw func() raft.Future
+}
+
+// Open starts a node on its data directory. It does not wait for a cluster.
+func Open(config Config) (*Node, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	n := &Node{config: config, state: fsm.New(), logs: newLogs(config.Logger), gossipChanged: make(chan struct{}, 1)}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.survey.peers = map[string]*peer{}
+	n.route.Store(&route{changed: make(chan struct{})})
+	for _, start := range []func() error{n.openStore, n.listen, n.startRaft} {
+		if err := start(); err != nil {
+			n.abandon()
+			return nil, err
+		}
+	}
+	n.withdraw = sync.OnceValue(func() raft.Future {
+		n.cancel()
+		defer n.gossip.Close()
+		return n.raft.Shutdown()
+	})
+
+	n.mux.HandleLinks(n.forwarded)
+	n.mux.HandleCalls(transport.Probe, n.answerProbe)
+	n.mux.HandleCalls(transport.Control, n.answerControl)
+	n.mux.Start()
+	if n.store.Identity().Removed {
+		n.stopServing()
+		return n, nil
+	}
+	for _, loop := range []func(){n.steer, n.discover, n.surveyPeers, n.watchLeader, n.takeSnapshots} {
+		n.running.Go(loop)
+	}
+	return n, nil
+}
+
+func (n *Node) openStore() (err error) {
+	n.store, err = store.Open(store.Config{
+		Dir:    n.config.DataDir,
+		New:    func() store.Identity { return store.Identity{ID: newID(n.config.Name)} },
+		Halt:   n.config.Halt,
+		Wrote:  n.config.Events.Wrote,
+		Logger: n.logs.raft(),
+	})
+	if err != nil {
+		return err
+	}
+	identity := n.store.Identity()
+	if identity.Successor != "" {
+		return errSucceeded(identity.Successor)
+	}
+	snapshot, err := n.store.Load(n.state)
+	if err != nil {
+		return err
+	}
+	n.id = identity.ID
+	n.machine = &machine{state: n.state, halt: n.config.Halt}
+	n.machine.snapshotBytes.Store(snapshot.Size)
+	n.store.Update(func(i *store.Identity) { i.Boots++ })
+	return n.writeFounders(snapshot)
+}
+
+func (n *Node) listen() error {
+	listener, err := net.Listen("tcp", n.config.RaftAddr)
+	if err != nil {
+		return fmt.Errorf("listen for peers (--raft-addr): %w", err)
+	}
+	hostPort := net.JoinHostPort(n.config.Advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	n.address = transport.NewAddress(n.id, hostPort)
+	n.mux = transport.NewMux(transport.Config{
+		Listener: listener,
+		Self: func() transport.Identity {
+			i := n.store.Identity()
+			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors}
+		},
+		Resolve: func(id string) string {
+			member, _ := n.gossip.Find(id)
+			return member.RaftAddr
+		},
+		Succeeded: n.succeeded,
+		Logger:    n.config.Logger,
+	})
+	n.control = n.mux.Caller(transport.Control)
+
+	identity := n.store.Identity()
+	n.gossip, err = gossip.Start(gossip.Config{
+		Bind:      n.config.GossipAddr,
+		Advertise: n.config.Advertise,
+		Self:      gossip.Member{ID: n.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: n.config.HTTPAddr, RaftAddr: hostPort},
+		Known:     identity.Peers,
+		Changed:   func() { signal(n.gossipChanged) },
+		Logger:    n.logs.gossip(),
+	})
+	return err
+}
+
+func (n *Node) startRaft() error {
+	started := make(chan struct{})
+	defer close(started)
+	n.peerNet = n.mux.Raft(transport.RaftConfig{
+		Self: n.address,
+		Replicating: func(term uint64, peer raft.ServerID) bool {
+			<-started
+			return n.leads(term) && n.members().has(string(peer))
+		},
+		PreVotePatience: n.config.ElectionTimeout / 2,
+		Logger:          n.logs.raft(),
+	})
+
+	c := raft.DefaultConfig()
+	c.LocalID, c.Logger, c.NoLegacyTelemetry = raft.ServerID(n.id), n.logs.raft(), true
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = n.config.ElectionTimeout, n.config.ElectionTimeout, n.config.ElectionTimeout
+	c.MaxAppendEntries = 32 // each may be a megabyte
+	c.ShutdownOnRemove = false
+	c.NoSnapshotRestoreOnStart = true   // openStore has done it
+	c.SnapshotThreshold = math.MaxInt64 // takeSnapshots decides
+	c.TrailingLogs = n.config.SnapshotEntries
+	cache, err := raft.NewLogCache(128, n.store)
+	if err != nil {
+		return err
+	}
+	n.raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.peerNet)
+	return err
+}
+
+// abandon undoes a start that has failed.
+func (n *Node) abandon() {
+	n.cancel()
+	if closer, ok := n.peerNet.(raft.WithClose); ok {
+		closer.Close()
+	}
+	if n.gossip != nil {
+		n.gossip.Close()
+	}
+	if n.mux != nil {
+		n.mux.Close()
+	}
+	if n.store != nil {
+		n.store.Close()
+	}
+}
+
+// Drain is the first step of a graceful stop. The node turns unready and tells
+// its peers, but goes on serving.
+func (n *Node) Drain() {
+	n.leaving.Store(true)
+	n.refresh(n.ctx)
+}
+
+// Close hands leadership over, if this node has it, and stops. The node stays a
+// voter: if each one left, a cluster that was stopped node by node would shrink
+// to its last, and could not start without that one.
+func (n *Node) Close() {
+	n.leaving.Store(true)
+	// This comes last because a leader that has handed over can be elected again
+	// if it lingers (hashicorp/raft#696).
+	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
+		n.refresh(n.ctx)
+		if heir, ok := n.heir(); ok {
+			_ = n.handOver(n.ctx, heir) // failing that, the others elect one
+		}
+	}
+	n.kill()
+}
+
+// kill stops the node with no courtesy to its peers' requests.
+func (n *Node) kill() {
+	stopped := n.withdraw()
+	n.mux.Close()
+	_ = stopped.Error() // it only waits
+	n.running.Wait()
+	n.store.Close()
+}
+
+// State returns this node's copy of the state, which may be stale.
+func (n *Node) State() *fsm.State { return n.state }
+
+// GossipAddr returns the address that other nodes can join.
+func (n *Node) GossipAddr() string { return n.gossip.Addr() }
+
+func (n *Node) clusterID() string { return n.store.Identity().Cluster }
+
+func (n *Node) leaderID() string {
+	_, id := n.raft.LeaderWithID()
+	return string(id)
+}
+
+func (n *Node) leads(term uint64) bool {
+	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term
+}
+
+// await waits for a future, or for the context: a future may hang when Raft
+// shuts down (hashicorp/raft#498).
+func await(ctx context.Context, future raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- future.Error() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// sleep waits for d and reports whether the context is still alive.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// signal wakes whoever waits on a channel of capacity 1, now or next.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

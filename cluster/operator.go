@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/transport"
+)
+
+const (
+	changeLimit = 10 * time.Second // for a removal or a transfer
+	joinLimit   = 60 * time.Second // for a newcomer to catch up
+)
+
+// Add brings the node at a gossip address into the cluster, and waits until it
+// has caught up and has its place.
+func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
+	if err := checkHostPort(gossipAddr); err != nil {
+		return Overview{}, problem.New(problem.Invalid, "gossip_addr: %v", err)
+	}
+	if err := n.CatchUp(ctx); err != nil {
+		return Overview{}, err
+	}
+	newcomer, err := n.meet(ctx, gossipAddr)
+	if err != nil {
+		return Overview{}, err
+	}
+	if err := n.invite(ctx, newcomer); err != nil {
+		return Overview{}, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, joinLimit)
+	defer cancel()
+	for pause := time.Duration(0); sleep(ctx, pause); pause = 100 * time.Millisecond {
+		n.refresh(ctx)
+		if n.members().settled(newcomer.ID) && (newcomer.ID == n.id || n.survey.peer(newcomer.ID).caughtUp) {
+			ctx, cancel := context.WithTimeout(ctx, settleLimit)
+			defer cancel()
+			n.spread(ctx, progress{Log: n.raft.LastIndex()})
+			return n.overview(), nil
+		}
+	}
+	return Overview{}, problem.New(problem.OutcomeUnknown,
+		"%s was invited but has not caught up yet; it goes on by itself, and `ticketd node list` shows how far it is", nameOf(newcomer.ID))
+}
+
+// meet finds out who gossips at an address.
+func (n *Node) meet(ctx context.Context, gossipAddr string) (gossip.Member, error) {
+	addrs, err := gossip.Resolve(ctx, gossipAddr)
+	if err != nil || n.gossip.Join(ctx, gossipAddr) != nil {
+		return gossip.Member{}, problem.New(problem.Invalid,
+			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
+	}
+	n.refresh(ctx)
+	for _, m := range n.gossip.Present() {
+		if slices.Contains(addrs, m.GossipAddr) && n.alive(member{id: m.ID}) {
+			return m, nil
+		}
+	}
+	return gossip.Member{}, problem.New(problem.Conflict,
+		"the node at %q is in another cluster, advertises another address, or does not answer on its --raft-addr; its log may say which", gossipAddr)
+}
+
+func (n *Node) invite(ctx context.Context, newcomer gossip.Member) error {
+	if n.members().has(newcomer.ID) {
+		return nil
+	}
+	if n.state.Expelled(newcomer.ID) {
+		return problem.New(problem.Conflict, "%s was removed; stop it, empty its data directory and start it again", nameOf(newcomer.ID))
+	}
+	if err := n.admissible(newcomer.ID); err != nil {
+		return err
+	}
+	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite}, 2*surveyTimeout)
+	if err != nil {
+		return problem.New(problem.OutcomeUnknown, "%s did not answer the invitation: %v; try again", nameOf(newcomer.ID), err)
+	}
+	if res.Refusal != nil {
+		return res.Refusal
+	}
+	return nil
+}
+
+// Remove takes a member out of the cluster, for good. Without force it refuses
+// if the live voters would then be no majority.
+func (n *Node) Remove(ctx context.Context, nameOrID string, force bool) (Overview, error) {
+	// Ask by ID, so that a second try cannot strike a newcomer of the same name.
+	if err := n.CatchUp(ctx); err != nil {
+		return Overview{}, err
+	}
+	m, err := n.members().find(nameOrID)
+	if err != nil {
+		return Overview{}, err
+	}
+	return n.askLeader(ctx, request{Op: opRemove, Target: m.id, Force: force})
+}
+
+// Transfer makes a member the leader, or with no name, any but the present one.
+func (n *Node) Transfer(ctx context.Context, nameOrID string) (Overview, error) {
+	if err := n.Do(ctx, new(fsm.Ping)); err != nil {
+		return Overview{}, err
+	}
+	return n.askLeader(ctx, request{Op: opTransfer, Target: nameOrID, Former: n.leaderID()})
+}
+
+func (n *Node) askLeader(ctx context.Context, req request) (Overview, error) {
+	ctx, cancel := context.WithTimeout(ctx, changeLimit)
+	defer cancel()
+	var leader transport.Address
+	for pause := time.Duration(0); sleep(ctx, pause); pause = 20 * time.Millisecond {
+		// A node that has had itself removed knows no leader but the last.
+		if address, _ := n.raft.LeaderWithID(); address != "" {
+			leader = transport.Address(address)
+		}
+		if leader == "" {
+			continue
+		}
+		res, err := n.call(ctx, leader, req, changeLimit/2)
+		if err == nil && res.Refusal != nil {
+			return Overview{}, res.Refusal
+		}
+		if err == nil && res.Overview != nil {
+			return *res.Overview, nil
+		}
+	}
+	return Overview{}, problem.New(problem.OutcomeUnknown, "the change has not taken effect within %v, but still may; see `ticketd node list`", changeLimit)
+}

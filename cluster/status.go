@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ticketd/ticketd/internal/version"
+)
+
+// Role is a node's part in its cluster.
+type Role string
+
+// The roles.
+const (
+	RoleLeader   Role = "leader"
+	RoleVoter    Role = "voter"
+	RoleNonvoter Role = "nonvoter"
+	RoleWaiting  Role = "waiting" // in no cluster yet
+	RoleRemoved  Role = "removed"
+)
+
+// Health is whether a node answers.
+type Health string
+
+// The states of health.
+const (
+	Alive  Health = "alive"
+	Failed Health = "failed"
+	Left   Health = "left" // it was stopped gracefully
+)
+
+// warnSkewMS is the clock skew from which the overview warns.
+const warnSkewMS = 1000
+
+// Status is what a node knows about itself.
+type Status struct {
+	Name         string `json:"name"`
+	ID           string `json:"id"`
+	ClusterID    string `json:"cluster_id"`
+	Role         Role   `json:"role"`
+	Leader       string `json:"leader"` // its name; empty if there is none
+	Term         uint64 `json:"term"`
+	AppliedIndex uint64 `json:"applied_index"`
+	Version      string `json:"version"`
+}
+
+// Overview is the cluster as one node sees it.
+type Overview struct {
+	Nodes  []NodeInfo `json:"nodes"`
+	Leader string     `json:"leader"`
+	Voters int        `json:"voters"`
+	// FailuresToSpare is negative if the live voters are no majority.
+	FailuresToSpare int      `json:"failures_to_spare"`
+	Warnings        []string `json:"warnings"`
+}
+
+// NodeInfo is one node in an Overview.
+type NodeInfo struct {
+	Name        string `json:"name"`
+	ID          string `json:"id"`
+	HTTPAddr    string `json:"http_addr"`
+	GossipAddr  string `json:"gossip_addr"`
+	RaftAddr    string `json:"raft_addr"`
+	Role        Role   `json:"role"`
+	Health      Health `json:"health"`
+	Lag         uint64 `json:"lag"`           // in log entries, when it last answered
+	ClockSkewMS int64  `json:"clock_skew_ms"` // ahead of the voters' median; 0 if not measured
+	Version     string `json:"version"`
+}
+
+// Status needs no leader.
+func (n *Node) Status() Status {
+	leader := n.leaderID()
+	return Status{
+		Name: nameOf(n.id), ID: n.id, ClusterID: n.clusterID(), Role: n.role(n.id, n.members(), leader), Leader: nameOf(leader),
+		Term: n.raft.CurrentTerm(), AppliedIndex: n.raft.AppliedIndex(), Version: version.String(),
+	}
+}
+
+func (n *Node) role(id string, all members, leader string) Role {
+	switch {
+	case id == n.id && n.removed.Load():
+		return RoleRemoved
+	case id == leader:
+		return RoleLeader
+	case all.voters().has(id):
+		return RoleVoter
+	case all.has(id):
+		return RoleNonvoter
+	default:
+		return RoleWaiting
+	}
+}
+
+// Overview asks every node how it is. It needs no leader.
+func (n *Node) Overview(ctx context.Context) Overview {
+	n.refresh(ctx)
+	return n.overview()
+}
+
+// LastOverview is an Overview that asks nobody. It is up to a second or two old.
+func (n *Node) LastOverview() Overview { return n.overview() }
+
+func (n *Node) overview() Overview {
+	all, leader, clocks := n.members(), n.leaderID(), n.clocks()
+	if n.removed.Load() {
+		return Overview{Nodes: []NodeInfo{n.describe(member{id: n.id}, RoleRemoved, 0, clocks)}, Warnings: []string{n.Serving().Error()}}
+	}
+	shown := slices.Clone(all)
+	for _, id := range n.sees() {
+		if m := (member{id: id}); !all.has(id) && n.alive(m) && !n.state.Expelled(id) {
+			shown = append(shown, m)
+		}
+	}
+	newest := n.raft.AppliedIndex()
+	for _, m := range all {
+		newest = max(newest, n.survey.peer(m.id).Applied)
+	}
+
+	voters := all.voters()
+	o := Overview{Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(n.alive)) - all.quorum()}
+	for _, m := range shown {
+		o.Nodes = append(o.Nodes, n.describe(m, n.role(m.id, all, leader), newest, clocks))
+	}
+	o.Warnings = o.warnings()
+	return o
+}
+
+func (n *Node) describe(m member, role Role, newest uint64, clocks clocks) NodeInfo {
+	known, _ := n.gossip.Find(m.id)
+	info := NodeInfo{Name: nameOf(m.id), ID: m.id, HTTPAddr: known.HTTPAddr, GossipAddr: known.GossipAddr, RaftAddr: known.RaftAddr, Role: role, Health: Failed}
+	if info.RaftAddr == "" {
+		_, info.RaftAddr = m.address.Split()
+	}
+	p := n.survey.peer(m.id)
+	if m.id == n.id {
+		p.Applied, p.Version = n.raft.AppliedIndex(), version.String()
+	}
+	if n.alive(m) {
+		info.Health = Alive
+	} else if p.leftBoot > 0 && p.leftBoot >= max(p.Boot, known.Boot) {
+		info.Health = Left
+	}
+	info.Lag, info.Version = newest-min(p.Applied, newest), p.Version
+	if skew, ok := clocks.skew(m.id); ok {
+		info.ClockSkewMS = skew
+	}
+	return info
+}
+
+func (o Overview) warnings() []string {
+	warnings := []string{}
+	var missing []string
+	for _, node := range o.Nodes {
+		if node.Health != Alive {
+			missing = append(missing, node.Name)
+		}
+		if node.ClockSkewMS >= warnSkewMS || node.ClockSkewMS <= -warnSkewMS {
+			warnings = append(warnings, fmt.Sprintf("the clock of %s is %+d ms from the voters' median", node.Name, node.ClockSkewMS))
+		}
+	}
+	switch {
+	case o.Voters == 0:
+		return append(warnings, "this node is in no cluster yet")
+	case o.FailuresToSpare < 0:
+		warnings = append(warnings, "the live voters are no majority, so nothing can be granted; missing: "+strings.Join(missing, ", "))
+	case len(missing) > 0:
+		warnings = append(warnings, "missing: "+strings.Join(missing, ", "))
+	}
+	if o.Voters%2 == 0 {
+		warnings = append(warnings, fmt.Sprintf("%d voters survive no more failures than %d; add a node or remove one", o.Voters, o.Voters-1))
+	}
+	return warnings
+}
