@@ -28,7 +28,7 @@ type Node struct {
 	RaftAddr    string `json:"raft_addr"`
 	Role        string `json:"role"`   // leader, voter, nonvoter, waiting or removed
 	Health      string `json:"health"` // alive, failed or left
-	Lag         int64  `json:"lag"`    // in log entries
+	Lag         uint64 `json:"lag"`    // in log entries
 	ClockSkewMS int64  `json:"clock_skew_ms"`
 	Version     string `json:"version"`
 }
@@ -38,7 +38,7 @@ type Cluster struct {
 	Nodes           []Node   `json:"nodes"`
 	Leader          string   `json:"leader"` // a name; empty if there is none
 	Voters          int      `json:"voters"`
-	FailuresToSpare int      `json:"failures_to_spare"` // how many more voters may fail
+	FailuresToSpare int      `json:"failures_to_spare"` // how many more voters may fail; negative with no majority
 	Warnings        []string `json:"warnings"`
 }
 

@@ -100,10 +100,8 @@ func changeCluster(c *cli.Context, req rest.Request, doing string, done func(cli
 	switch {
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		return advise(err, "The change may have been made, or still be under way. See 'ticketd node list' before you try again.")
-	case errors.Is(err, client.ErrWouldLoseQuorum):
-		return advise(err, "Nothing was changed. 'ticketd node list' shows the failed voters: bring them back or remove them first.")
-	case errors.Is(err, client.ErrNotFound):
-		return advise(err, "Nothing was changed. 'ticketd node list' shows the members.")
+	case errors.Is(err, client.ErrWouldLoseQuorum), errors.Is(err, client.ErrNotFound):
+		return advise(err, "Nothing was changed. 'ticketd node list' shows the members and their health.")
 	case err != nil:
 		return explain(err, req)
 	}

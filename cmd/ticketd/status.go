@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -70,29 +69,29 @@ func (s nodeStatus) details() [][]string {
 	return rows
 }
 
-// printCluster prints the nodes, what they add up to, and the cluster's warnings.
+// printCluster prints the nodes, what they add up to, and what to do about it.
+// The cluster's warnings name those that are missing.
 func printCluster(c *cli.Context, cluster client.Cluster) {
-	if len(cluster.Nodes) > 0 {
-		printTable(c, nodeRows(cluster))
-		say(c, "")
-	}
-	for _, line := range assess(cluster) {
-		say(c, "%s", line)
+	printTable(c, nodeRows(cluster))
+	say(c, "")
+	summary, advice := assess(cluster)
+	if summary != "" {
+		say(c, "%s", summary)
 	}
 	for _, warning := range cluster.Warnings {
 		say(c, "Warning: %s", warning)
+	}
+	if advice != "" {
+		say(c, "%s", advice)
 	}
 }
 
 func nodeRows(cluster client.Cluster) [][]string {
 	rows := [][]string{{"NAME", "ADDRESS", "ROLE", "HEALTH", "LAG", "CLOCK SKEW", "VERSION"}}
 	for _, node := range cluster.Nodes {
-		var lag, skew string // a silent node's are old news, and lag is counted from a leader
+		var lag, skew string // a silent node's are old news
 		if node.Health == "alive" {
-			skew = fmt.Sprintf("%dms", node.ClockSkewMS)
-			if cluster.Leader != "" {
-				lag = fmt.Sprint(node.Lag)
-			}
+			lag, skew = fmt.Sprint(node.Lag), fmt.Sprintf("%dms", node.ClockSkewMS)
 		}
 		rows = append(rows, []string{nodeLabel(cluster, node), node.HTTPAddr, node.Role, node.Health, lag, skew, node.Version})
 	}
@@ -110,31 +109,20 @@ func nodeLabel(cluster client.Cluster, node client.Node) string {
 	return cmp.Or(node.Name, node.ID)
 }
 
-// assess says how the cluster stands, and what to do if it is not well.
-func assess(cluster client.Cluster) []string {
+// assess says how the cluster stands and, if it cannot grant, what to do.
+func assess(cluster client.Cluster) (summary, advice string) {
 	if cluster.Voters == 0 {
-		return []string{"This node is in no cluster. Name a member with --addr, or see this node's log for what it awaits."}
+		return "", "To see a cluster, name one of its members with --addr."
 	}
-	var missing []string
-	for _, node := range cluster.Nodes {
-		if node.Health != "alive" && (node.Role == "voter" || node.Role == "leader") {
-			missing = append(missing, nodeLabel(cluster, node))
-		}
-	}
-	alive, majority := cluster.Voters-len(missing), cluster.Voters/2+1
-	count := fmt.Sprintf("Voters alive: %d of %d.", alive, cluster.Voters)
-	if len(missing) > 0 {
-		count += fmt.Sprintf(" Missing: %s.", strings.Join(missing, ", "))
-	}
+	majority := cluster.Voters/2 + 1
+	alive := fmt.Sprintf("Voters alive: %d of %d.", majority+cluster.FailuresToSpare, cluster.Voters)
 	switch {
-	case alive < majority:
-		return []string{
-			count + fmt.Sprintf(" No majority: it takes %d.", majority),
-			fmt.Sprintf("Bring back at least %d of the missing. If they are lost for good, see 'ticketd recover --help'.", majority-alive),
-		}
+	case cluster.FailuresToSpare < 0:
+		return fmt.Sprintf("%s A majority takes %d.", alive, majority),
+			fmt.Sprintf("Bring back at least %d of the missing voters. If they are lost for good, see 'ticketd recover --help'.", -cluster.FailuresToSpare)
 	case cluster.Leader == "":
-		return []string{count + " No leader.", "An election should end in seconds. If not, check that the voters can reach each other's Raft address."}
+		return alive + " There is no leader.", "An election should end in seconds. If not, check that the voters can reach each other's --raft-addr."
 	default:
-		return []string{count + fmt.Sprintf(" Failures to spare: %d.", cluster.FailuresToSpare)}
+		return fmt.Sprintf("%s Failures to spare: %d.", alive, cluster.FailuresToSpare), ""
 	}
 }
