@@ -1,0 +1,36 @@
+package bugs
+
+import (
+	"go/format"
+	"testing"
+
+	"github.com/ticketd/ticketd/jepsen/internal/build"
+	"github.com/ticketd/ticketd/jepsen/internal/faults"
+	"github.com/ticketd/ticketd/jepsen/internal/workloads"
+)
+
+func TestEveryBugStillApplies(t *testing.T) {
+	root, err := build.Root()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, bug := range Catalog.All() {
+		t.Run(bug.Name, func(t *testing.T) {
+			files, err := build.Apply(root, bug.Patches)
+			if err != nil || len(files) == 0 {
+				t.Fatalf("patched %d files: %v", len(files), err)
+			}
+			for name, text := range files {
+				if _, err := format.Source([]byte(text)); err != nil {
+					t.Errorf("%s no longer parses: %v", name, err)
+				}
+			}
+			if _, err := workloads.Catalog.Find(bug.Workloads...); err != nil {
+				t.Error(err)
+			}
+			if _, err := faults.Catalog.Find(bug.Faults...); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
