@@ -87,7 +87,7 @@ func (s *CodeStream) pop() (code string, fetch *codeFetch) {
 
 // run serves every caller, so no one caller's context may end it.
 func (s *CodeStream) run(fetch *codeFetch) {
-	ctx := context.Background()
+	ctx := s.client.open
 	s.resize(ctx)
 	codes, err := s.client.Codes(ctx, s.name, s.batch)
 	if errors.Is(err, ErrExhausted) && s.batch > 1 {
