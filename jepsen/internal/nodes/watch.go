@@ -3,11 +3,14 @@ package nodes
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
+	"github.com/ticketd/ticketd/jepsen/internal/hosts"
 )
 
 const (
@@ -120,4 +123,16 @@ func (c *Cluster) States(ctx context.Context, limit time.Duration) (states []his
 		})
 	})
 	return states, err
+}
+
+// SnapshotIndex returns the log index of the node's newest snapshot, or 0.
+func (n *Node) SnapshotIndex() (newest uint64, err error) {
+	listing, err := hosts.Run(n.Host, "ls "+hosts.Quote(path.Join(n.dataDir(), "snapshots")))
+	for name := range strings.FieldsSeq(listing) {
+		var term, index uint64
+		if _, err := fmt.Sscanf(name, "%d-%d-", &term, &index); err == nil && !strings.HasSuffix(name, ".tmp") {
+			newest = max(newest, index)
+		}
+	}
+	return newest, err
 }
