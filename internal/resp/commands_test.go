@@ -1,0 +1,159 @@
+package resp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+var conversations = map[string][]string{
+	"counting": {
+		"GET orders", "$-1", "INCR orders", ":1", "incrby orders 1000", ":1001", "Get orders", "1001",
+	},
+	"a step of two": {
+		"INCR odd", ":1", "INCR odd", ":3", "INCRBY odd 2", `-ERR invalid: the sequence "odd" has step 2…`, "GET odd", "3",
+	},
+	"the last IDs": {
+		"INCRBY huge 4", "-ERR exhausted: …", "INCRBY huge 3", ":9223372036854775807",
+		"INCR huge", "-ERR exhausted: …", "GET huge", "9223372036854775807",
+	},
+	"refusals change nothing": {
+		"INCR ordres", "-ERR not_found: …", "GET ordres", "-ERR not_found: …", "INCR a/b", `-ERR invalid: "a/b" is not a valid name…`,
+		"INCR chats", `-ERR invalid: the sequence "chats" is partitioned…`, "GET chats", `-ERR invalid: the sequence "chats" is partitioned…`,
+		"DECR orders", "-ERR invalid: a sequence never moves back…", "INCRBY orders -1", "-ERR invalid: a sequence never moves back…",
+		"INCRBY orders 0", "-ERR invalid: the count must be…", "INCRBY orders 1.5", "-ERR invalid: the count must be…",
+		"INCRBY orders 9223372036854775808", "-ERR invalid: the count must be…", "INCRBY orders 10000001", "-ERR invalid: size 10000001 is above…",
+		"SET orders 5", "-ERR invalid: a sequence cannot be set…", "DEL orders", "-ERR invalid: a sequence is never forgotten…",
+		"INCR orders 5", "-ERR invalid: wrong number of arguments; send INCR name", "LPUSH a b", `-ERR invalid: unknown command "LPUSH"…`,
+		"GET orders", "$-1",
+	},
+	"a transaction burns nothing": {
+		"MULTI", "+OK", "INCR orders", "-ERR invalid: ticketd has no transactions…", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "DISCARD", "+OK", "INCR orders", ":1",
+	},
+	"handshake": {
+		"PING", "+PONG", "PING hi", "hi", "AUTH anything", "+OK", "SELECT 0", "+OK", "SELECT 1", "-ERR invalid: there is only database 0",
+		"CLIENT GETNAME", "$-1", "CLIENT SETNAME app", "+OK", "CLIENT GETNAME", "app", "CLIENT SETINFO lib-name x", "+OK",
+		"CLIENT KILL x", "-ERR invalid: unknown subcommand…", "COMMAND DOCS", "*0", "INFO", "# Server…",
+		"CONFIG GET appendonly", "*2 appendonly yes", "CONFIG SET a b", "-ERR invalid: …", "QUIT", "+OK",
+	},
+	"version 3": {
+		"HELLO 4", "-NOPROTO …", "HELLO 3 AUTH x", "-ERR invalid: …", "GET orders", "$-1",
+		"HELLO 3 SETNAME app", "%7 server ticketd version 7.0.0 proto :3 id :1 mode standalone role master modules *0",
+		"GET orders", "_", "HELLO", "%7 …", "HELLO 2", "*14 …", "GET orders", "$-1",
+	},
+}
+
+func TestConversations(t *testing.T) {
+	for name, script := range conversations {
+		var commands, replies []string
+		for pair := range slices.Chunk(script, 2) {
+			commands, replies = append(commands, pair[0]), append(replies, pair[1])
+		}
+		t.Run(name, func(t *testing.T) {
+			dial(t, start(t, Config{})).talk(script...)
+		})
+		t.Run(name+", pipelined", func(t *testing.T) {
+			p := dial(t, start(t, Config{}))
+			p.send(encode(commands...))
+			p.expect(replies...)
+		})
+		t.Run(name+", typed", func(t *testing.T) {
+			p := dial(t, start(t, Config{}))
+			p.send("\uFEFF  " + strings.Join(commands, " \r\n\n") + "\n")
+			p.expect(replies...)
+		})
+	}
+}
+
+// answers runs pipelines on one session, with no socket, and returns the replies.
+func answers(node Node, pipelines ...string) string {
+	s := newSession(&Server{config: Config{Node: node}, ctx: context.Background()}, nil, 1)
+	for _, pipeline := range pipelines {
+		s.in = append(s.in, pipeline...)
+		s.runCommands()
+		s.reply()
+	}
+	return string(s.out.data)
+}
+
+func TestPipelineCostsOneGrantForEachSequence(t *testing.T) {
+	node := newNode()
+	got := answers(node, encode("INCR orders", "INCR odd", "INCRBY orders 10", "INCR odd", "INCR orders"))
+	if want := ":1\r\n:1\r\n:11\r\n:3\r\n:12\r\n"; got != want || node.calls != 2 {
+		t.Errorf("got %q from %d grants, want %q from 2", got, node.calls, want)
+	}
+}
+
+func TestPipelineAnswersAsSingleCommandsDo(t *testing.T) {
+	command := rapid.Custom(func(t *rapid.T) string {
+		name := rapid.SampledFrom([]string{"orders", "odd", "small", "small", "huge", "chats", "none"}).Draw(t, "name")
+		size := rapid.SampledFrom([]int64{1, 2, 7, 9, 1<<63 - 1}).Draw(t, "size")
+		return encode(rapid.SampledFrom([]string{"INCR " + name, "INCR " + name, fmt.Sprint("INCRBY ", name, " ", size), "GET " + name}).Draw(t, "command"))
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		commands := rapid.SliceOfN(command, 1, 60).Draw(t, "commands")
+		if got, want := answers(newNode(), strings.Join(commands, "")), answers(newNode(), commands...); got != want {
+			t.Fatalf("pipelined:\n%s\none by one:\n%s", got, want)
+		}
+	})
+}
+
+func TestLongPipeline(t *testing.T) {
+	const count = 20_000
+	p := dial(t, start(t, Config{}))
+	go func() { _, _ = p.conn.Write([]byte(strings.Repeat("INCR orders\n", count))) }()
+	for id := 1; id <= count; id++ {
+		p.expect(fmt.Sprint(":", id))
+	}
+}
+
+func TestPipelineWaitsForALostQuorumOnce(t *testing.T) {
+	for _, refusals := range [][]problem.Code{{problem.NoQuorum}, {problem.Exhausted, problem.NoQuorum}} {
+		calls := 0
+		got := answers(nodeFunc(func(context.Context, fsm.Command) error {
+			calls++
+			return problem.New(refusals[min(calls, len(refusals))-1], "no")
+		}), strings.Repeat(encode("INCR orders"), 3))
+		if want := strings.Repeat("-TRYAGAIN no_quorum: no\r\n", 3); got != want || calls != len(refusals) {
+			t.Errorf("after %v: got %q from %d calls", refusals, got, calls)
+		}
+	}
+}
+
+func TestNameCannotForgeAReply(t *testing.T) {
+	got := answers(newNode(), "*2\r\n$4\r\nINCR\r\n$7\r\na\r\n:5\r\n\r\n")
+	if !strings.HasPrefix(got, "-ERR") || strings.Count(got, "\n") != 1 {
+		t.Errorf("got %q, want one error", got)
+	}
+}
+
+func TestAuthorization(t *testing.T) {
+	var revoked atomic.Bool
+	server := start(t, Config{Authorize: func(_ context.Context, token string, access Access, sequence string) error {
+		switch {
+		case token != "secret" || revoked.Load():
+			return problem.New(problem.Unauthorized, "no such token")
+		case access == Draw && sequence != "orders":
+			return problem.New(problem.Forbidden, "not yours")
+		}
+		return nil
+	}})
+	p := dial(t, server)
+	p.talk("INCR orders", "-NOAUTH …", "GET orders", "-NOAUTH …", "PING", "-NOAUTH …",
+		"AUTH guess", "-WRONGPASS …", "HELLO 3 AUTH default guess", "-WRONGPASS …", "INCR orders", "-NOAUTH …",
+		"AUTH secret", "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM forbidden: not yours", "GET odd", "$-1",
+		"AUTH guess", "-WRONGPASS …", "INCR orders", ":2")
+	dial(t, server).talk("HELLO 3 AUTH default secret", "%7 …", "INCR orders", ":3")
+	dial(t, server).talk("AUTH default secret", "+OK", "INCR orders", ":4")
+	revoked.Store(true)
+	p.talk("INCR orders", "-NOAUTH …")
+}

@@ -1,0 +1,189 @@
+package resp
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// redisVersion is the Redis whose handshake this is. Clients read it to choose what to send.
+const redisVersion = "7.0.0"
+
+const maxClientName = 256
+
+// These are what clients send when they connect. None tells anything about the
+// cluster, so none needs a token. PING does, since clients test a login with it.
+func init() {
+	commands["AUTH"] = command{1, 2, "AUTH [user] token", (*session).auth}
+	commands["HELLO"] = command{0, 6, "HELLO [2|3 [AUTH user token] [SETNAME name]]", (*session).hello}
+	commands["PING"] = command{0, 1, "PING [text]", (*session).ping}
+	commands["ECHO"] = command{1, 1, "ECHO text", (*session).ping}
+	commands["SELECT"] = command{1, 1, "SELECT 0", (*session).selectDatabase}
+	commands["CLIENT"] = command{1, maxArgs, "CLIENT SETNAME|GETNAME|SETINFO|ID", (*session).client}
+	commands["COMMAND"] = command{0, maxArgs, "COMMAND", (*session).describeCommands}
+	commands["CONFIG"] = command{2, maxArgs, "CONFIG GET name", (*session).config}
+	commands["INFO"] = command{0, maxArgs, "INFO", (*session).info}
+	commands["QUIT"] = command{0, 0, "QUIT", (*session).quit}
+}
+
+func is(arg []byte, word string) bool { return strings.EqualFold(string(arg), word) }
+
+func (s *session) auth(args [][]byte) error {
+	if s.logIn(string(args[len(args)-1])) {
+		s.reply().status("OK")
+	}
+	return nil
+}
+
+// logIn takes a token, or replies why not and keeps the one before.
+func (s *session) logIn(token string) bool {
+	before := s.token
+	s.token = token
+	err := s.authorize(Connect, "")
+	switch {
+	case err == nil:
+		s.loginBy = time.Time{}
+		return true
+	case problem.Is(err, problem.Unauthorized):
+		s.reply().failure("WRONGPASS unauthorized: " + err.Error())
+	default:
+		s.reply().refusal(err)
+	}
+	s.token = before
+	return false
+}
+
+func (s *session) hello(args [][]byte) error {
+	out, protocol := s.reply(), int64(2)
+	if len(args) > 0 && is(args[0], "3") || len(args) == 0 && out.resp3 {
+		protocol = 3
+	} else if len(args) > 0 && !is(args[0], "2") {
+		out.failure("NOPROTO the protocol version must be 2 or 3")
+		return nil
+	}
+	for options := args[min(1, len(args)):]; len(options) > 0; {
+		switch {
+		case is(options[0], "AUTH") && len(options) >= 3:
+			if !s.logIn(string(options[2])) {
+				return nil
+			}
+			options = options[3:]
+		case is(options[0], "SETNAME") && len(options) >= 2:
+			if err := s.setName(options[1]); err != nil {
+				return err
+			}
+			options = options[2:]
+		default:
+			return problem.New(problem.Invalid, "HELLO takes only AUTH user token and SETNAME name")
+		}
+	}
+
+	out.resp3 = protocol == 3
+	out.pairs(7)
+	for _, text := range []string{"server", "ticketd", "version", redisVersion, "proto"} {
+		out.bulk(text)
+	}
+	out.integer(protocol)
+	out.bulk("id")
+	out.integer(s.id)
+	for _, text := range []string{"mode", "standalone", "role", "master", "modules"} {
+		out.bulk(text)
+	}
+	out.array(0)
+	return nil
+}
+
+func (s *session) ping(args [][]byte) error {
+	if err := s.authorize(Connect, ""); err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		s.reply().status("PONG")
+	} else {
+		s.reply().bulk(string(args[0]))
+	}
+	return nil
+}
+
+func (s *session) selectDatabase(args [][]byte) error {
+	if n, err := strconv.Atoi(string(args[0])); err != nil || n != 0 {
+		return problem.New(problem.Invalid, "there is only database 0")
+	}
+	s.reply().status("OK")
+	return nil
+}
+
+func (s *session) client(args [][]byte) error {
+	switch out := s.reply(); {
+	case is(args[0], "SETNAME") && len(args) == 2:
+		if err := s.setName(args[1]); err != nil {
+			return err
+		}
+		out.status("OK")
+	case is(args[0], "GETNAME") && s.name == "":
+		out.null()
+	case is(args[0], "GETNAME"):
+		out.bulk(s.name)
+	case is(args[0], "SETINFO"):
+		out.status("OK")
+	case is(args[0], "ID"):
+		out.integer(s.id)
+	default:
+		return problem.New(problem.Invalid, "unknown subcommand %.40q; CLIENT has SETNAME, GETNAME, SETINFO and ID", args[0])
+	}
+	return nil
+}
+
+func (s *session) setName(name []byte) error {
+	if len(name) > maxClientName {
+		return problem.New(problem.Invalid, "a client's name has at most %d bytes", maxClientName)
+	}
+	s.name = string(name)
+	return nil
+}
+
+// describeCommands describes none: clients want it only for hints and for Redis Cluster.
+func (s *session) describeCommands(args [][]byte) error {
+	switch out := s.reply(); {
+	case len(args) > 0 && is(args[0], "DOCS"):
+		out.pairs(0)
+	case len(args) > 0 && is(args[0], "COUNT"):
+		out.integer(0)
+	default:
+		out.array(0)
+	}
+	return nil
+}
+
+// settings holds the two that redis-benchmark asks for.
+var settings = map[string]string{"save": "", "appendonly": "yes"}
+
+func (s *session) config(args [][]byte) error {
+	if !is(args[0], "GET") {
+		return problem.New(problem.Invalid, "a node is set up by its flags, not by CONFIG")
+	}
+	out, name := s.reply(), strings.ToLower(string(args[1]))
+	if value, ok := settings[name]; ok {
+		out.pairs(1)
+		out.bulk(name)
+		out.bulk(value)
+	} else {
+		out.pairs(0)
+	}
+	return nil
+}
+
+// info calls every node a master, since every node takes increments.
+func (s *session) info([][]byte) error {
+	s.reply().bulk("# Server\r\nserver_name:ticketd\r\nredis_version:" + redisVersion + "\r\nredis_mode:standalone\r\n" +
+		"\r\n# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n")
+	return nil
+}
+
+func (s *session) quit([][]byte) error {
+	s.reply().status("OK")
+	s.done = true
+	return nil
+}

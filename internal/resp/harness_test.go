@@ -1,0 +1,177 @@
+package resp
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/redcon"
+	"go.uber.org/goleak"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const patience = 30 * time.Second
+
+// A localNode runs commands on a real state, with no cluster around it.
+type localNode struct {
+	mu     sync.Mutex
+	state  *fsm.State
+	leader *fsm.Leader
+	calls  int
+}
+
+// newNode returns a node with one sequence of each sort.
+func newNode() *localNode {
+	n := &localNode{state: fsm.New()}
+	n.leader = n.state.Lead(fsm.Holder{Term: 1})
+	for _, cmd := range []*fsm.PutSequence{
+		{Name: "orders", Start: 1, Step: 1, Max: -1},
+		{Name: "odd", Start: 1, Step: 2, Max: -1},
+		{Name: "small", Start: 1, Step: 1, Max: 20, MaxBlock: 8},
+		{Name: "huge", Start: 1<<63 - 3, Step: 1, Max: -1},
+		{Name: "chats", Start: 1, Step: 1, Max: -1, Partitioned: true},
+	} {
+		if err := n.Do(context.Background(), cmd); err != nil {
+			panic(err)
+		}
+	}
+	n.calls = 0
+	return n
+}
+
+func (n *localNode) Do(_ context.Context, cmd fsm.Command) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.calls++
+	request := fsm.Encode(cmd)
+	if result, ok := n.leader.Serve(request, 0); ok {
+		return fsm.ReadResult(cmd, result)
+	}
+	data, applied := n.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request})
+	results, err := n.state.Apply(n.state.Index()+1, data)
+	if err != nil {
+		return err
+	}
+	return fsm.ReadResult(cmd, applied(results)[0])
+}
+
+type nodeFunc func(context.Context, fsm.Command) error
+
+func (f nodeFunc) Do(ctx context.Context, cmd fsm.Command) error { return f(ctx, cmd) }
+
+func start(t *testing.T, config Config) *Server {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if config.Node == nil {
+		config.Node = newNode()
+	}
+	server := Serve(listener, config)
+	t.Cleanup(func() { server.Shutdown(t.Context()) })
+	return server
+}
+
+// A peer is a client that sends raw bytes.
+type peer struct {
+	t    *testing.T
+	conn net.Conn
+	in   *bufio.Reader
+}
+
+func dial(t *testing.T, server *Server) *peer {
+	t.Helper()
+	conn, err := net.Dial("tcp", server.listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	return &peer{t: t, conn: conn, in: bufio.NewReader(conn)}
+}
+
+// encode writes commands as client libraries do.
+func encode(commands ...string) string {
+	var data []byte
+	for _, command := range commands {
+		words := strings.Fields(command)
+		data = redcon.AppendArray(data, len(words))
+		for _, word := range words {
+			data = redcon.AppendBulkString(data, word)
+		}
+	}
+	return string(data)
+}
+
+func (p *peer) send(data string) {
+	p.t.Helper()
+	if _, err := io.WriteString(p.conn, data); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// reply reads one reply, and joins its lines with spaces.
+func (p *peer) reply() string {
+	p.t.Helper()
+	line, err := p.in.ReadString('\n')
+	if err != nil {
+		p.t.Fatalf("no reply: %v", err)
+	}
+	line = strings.TrimSuffix(line, "\r\n")
+	n, _ := strconv.Atoi(line[1:])
+	switch {
+	case line[0] == '$' && n >= 0:
+		text := make([]byte, n+2)
+		if _, err := io.ReadFull(p.in, text); err != nil {
+			p.t.Fatal(err)
+		}
+		return string(text[:n])
+	case line[0] == '%':
+		n *= 2
+	case line[0] != '*':
+		return line
+	}
+	for range n {
+		line += " " + p.reply()
+	}
+	return line
+}
+
+// expect reads replies. One that ends in "…" is matched by its beginning.
+func (p *peer) expect(replies ...string) {
+	p.t.Helper()
+	for _, want := range replies {
+		got := p.reply()
+		if prefix, open := strings.CutSuffix(want, "…"); got != want && (!open || !strings.HasPrefix(got, prefix)) {
+			p.t.Fatalf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// talk sends each command and expects the reply after it.
+func (p *peer) talk(script ...string) {
+	p.t.Helper()
+	for i := 0; i < len(script); i += 2 {
+		p.send(encode(script[i]))
+		p.expect(script[i+1])
+	}
+}
+
+func (p *peer) expectClosed() {
+	p.t.Helper()
+	if more, err := p.in.ReadString('\n'); more != "" || errors.Is(err, os.ErrDeadlineExceeded) {
+		p.t.Fatalf("the connection is still open: read %q, %v", more, err)
+	}
+}

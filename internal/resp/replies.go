@@ -1,0 +1,52 @@
+package resp
+
+import (
+	"strconv"
+
+	"github.com/tidwall/redcon"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// replies is what waits to be sent to a client.
+type replies struct {
+	data  []byte
+	resp3 bool // version 3 of the protocol has its own null and map
+}
+
+func (r *replies) status(text string)  { r.data = redcon.AppendString(r.data, text) }
+func (r *replies) bulk(text string)    { r.data = redcon.AppendBulkString(r.data, text) }
+func (r *replies) integer(n int64)     { r.data = redcon.AppendInt(r.data, n) }
+func (r *replies) array(length int)    { r.data = redcon.AppendArray(r.data, length) }
+func (r *replies) failure(text string) { r.data = redcon.AppendError(r.data, text) }
+
+func (r *replies) null() {
+	if r.resp3 {
+		r.data = append(r.data, "_\r\n"...)
+		return
+	}
+	r.data = redcon.AppendNull(r.data)
+}
+
+// pairs starts a map. Its keys and values follow in turn.
+func (r *replies) pairs(count int) {
+	if r.resp3 {
+		r.data = append(r.data, "%"+strconv.Itoa(count)+"\r\n"...)
+		return
+	}
+	r.array(2 * count)
+}
+
+// refusal gives the word that Redis clients act on, then the API's code and detail.
+func (r *replies) refusal(err error) {
+	refusal, word := problem.From(err), "ERR"
+	switch refusal.Code {
+	case problem.Unauthorized:
+		word = "NOAUTH"
+	case problem.Forbidden:
+		word = "NOPERM"
+	case problem.NoQuorum, problem.Overloaded:
+		word = "TRYAGAIN"
+	}
+	r.failure(word + " " + string(refusal.Code) + ": " + refusal.Detail)
+}

@@ -1,0 +1,105 @@
+package resp
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+func TestBadInputEndsTheConnection(t *testing.T) {
+	server := start(t, Config{})
+	for input, want := range map[string]string{
+		"*999999999999\r\n":                      "-ERR too_large: …",
+		"*1\r\n$999999999999\r\n":                "-ERR too_large: …",
+		"*1\r\n$9223372036854775807\r\n":         "-ERR invalid: protocol error…",
+		"*1\r\n$-1\r\n":                          "-ERR invalid: protocol error…",
+		"*1\r\n:1\r\n":                           "-ERR invalid: protocol error…",
+		"*1\r\n$1\r\nab\r\n":                     "-ERR invalid: protocol error…",
+		strings.Repeat("x", maxCommandBytes):     "-ERR too_large: …",
+		strings.Repeat("x ", maxArgs+1) + "\n":   "-ERR too_large: …",
+		"POST / HTTP/1.1\r\n\r\nINCR orders\r\n": "-ERR invalid: this port speaks the Redis protocol…",
+	} {
+		p := dial(t, server)
+		p.send(input)
+		p.expect(want)
+		p.expectClosed()
+	}
+	dial(t, server).talk("GET orders", "$-1")
+}
+
+func TestConnectionLimit(t *testing.T) {
+	server := start(t, Config{MaxConns: 1})
+	first := dial(t, server)
+	first.talk("PING", "+PONG")
+	second := dial(t, server)
+	second.expect("-ERR max number of clients reached")
+	second.expectClosed()
+
+	first.talk("QUIT", "+OK")
+	first.expectClosed()
+	dial(t, server).talk("PING", "+PONG")
+}
+
+func TestTimeouts(t *testing.T) {
+	const short, long = 50 * time.Millisecond, time.Hour
+	// flood sends until the server hangs up.
+	flood := func(t *testing.T, p *peer, data string, pause time.Duration) {
+		for began := time.Now(); time.Since(began) < patience/2; time.Sleep(pause) {
+			if _, err := p.conn.Write([]byte(data)); err != nil && time.Since(began) < patience/2 {
+				return
+			}
+		}
+		t.Error("the server never hung up")
+	}
+	t.Run("idle", func(t *testing.T) {
+		dial(t, start(t, Config{IdleTimeout: short, StallTimeout: long})).expectClosed()
+	})
+	t.Run("a command that trickles in", func(t *testing.T) {
+		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short})), "x", time.Millisecond)
+	})
+	t.Run("replies that are never read", func(t *testing.T) {
+		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short})), strings.Repeat("INFO\n", 100), 0)
+	})
+	t.Run("no login", func(t *testing.T) {
+		refuse := func(context.Context, string, Access, string) error { return problem.New(problem.Unauthorized, "no") }
+		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short, Authorize: refuse})), "\n", time.Millisecond)
+	})
+}
+
+func TestShutdownAnswersWhatItHasRead(t *testing.T) {
+	node, asked, proceed := newNode(), make(chan struct{}), make(chan struct{})
+	server := start(t, Config{Node: nodeFunc(func(ctx context.Context, cmd fsm.Command) error {
+		close(asked)
+		<-proceed
+		return node.Do(ctx, cmd)
+	})})
+	idle, busy := dial(t, server), dial(t, server)
+	idle.talk("PING", "+PONG")
+	busy.send(encode("INCR orders"))
+	<-asked
+
+	go server.Shutdown(context.Background())
+	idle.expectClosed()
+	close(proceed)
+	busy.expect(":1")
+	busy.expectClosed()
+}
+
+func TestShutdownGivesUpWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	server := start(t, Config{Node: nodeFunc(func(ctx context.Context, _ fsm.Command) error {
+		cancel()
+		<-ctx.Done()
+		return ctx.Err()
+	})})
+	dial(t, server).send(encode("INCR orders"))
+	<-ctx.Done()
+	server.Shutdown(ctx)
+	if len(server.conns) != 0 {
+		t.Errorf("%d connections are left", len(server.conns))
+	}
+}

@@ -1,0 +1,123 @@
+package resp
+
+import (
+	"errors"
+	"net"
+	"slices"
+	"time"
+)
+
+const (
+	firstBufferBytes = 1 << 10
+	maxUnsentBytes   = 32 << 10
+)
+
+// A session is one client's connection. It reads what has arrived, runs every
+// whole command in it, and sends all their replies at once.
+type session struct {
+	server *Server
+	conn   net.Conn
+	id     int64
+
+	in    []byte   // the start of a command that has not all arrived
+	args  [][]byte // of the current command; they point into in
+	batch batch    // increments whose replies come next, after out
+	out   replies
+
+	token         string
+	name          string    // of CLIENT SETNAME
+	loginBy       time.Time // zero once logged in, or if there is no need to
+	inTransaction bool
+	done          bool
+}
+
+func newSession(server *Server, conn net.Conn, id int64) *session {
+	s := &session{server: server, conn: conn, id: id, in: make([]byte, 0, firstBufferBytes)}
+	if s.authorize(Connect, "") != nil {
+		s.loginBy = time.Now().Add(server.config.StallTimeout)
+	}
+	return s
+}
+
+func (s *session) run() {
+	deadline := time.Now().Add(s.server.config.IdleTimeout)
+	for !s.done && s.receive(deadline) {
+		waiting := len(s.in)
+		s.runCommands()
+		s.send()
+		switch {
+		case len(s.in) == 0:
+			deadline = time.Now().Add(s.server.config.IdleTimeout)
+		case len(s.in) < waiting || time.Until(deadline) > s.server.config.StallTimeout:
+			// A new command has begun. More of its bytes will not buy it more time.
+			deadline = time.Now().Add(s.server.config.StallTimeout)
+		}
+	}
+}
+
+// receive adds to s.in, and reports whether the session goes on.
+func (s *session) receive(deadline time.Time) bool {
+	if !s.loginBy.IsZero() {
+		deadline = s.loginBy
+	}
+	// A TLS handshake writes inside Read, so this covers both directions. Shutdown
+	// sets its flag before its own deadline, so one of the two is always seen.
+	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Load() {
+		return false
+	}
+	n, _ := s.conn.Read(s.in[len(s.in):cap(s.in)])
+	s.in = s.in[:len(s.in)+n]
+	if len(s.in) == cap(s.in) && cap(s.in) < maxCommandBytes {
+		s.in = append(make([]byte, 0, 2*cap(s.in)), s.in...)
+	}
+	return n > 0
+}
+
+func (s *session) runCommands() {
+	data := s.in
+	for len(data) > 0 && !s.done {
+		args, rest, err := parse(s.args[:0], data)
+		if errors.Is(err, errIncomplete) {
+			break
+		}
+		if err != nil {
+			s.reply().refusal(err)
+			s.done = true // there is no telling where the next command starts
+			break
+		}
+		s.args, data = args, rest
+		if len(args) > 0 {
+			s.dispatch(args[0], args[1:])
+		}
+		if len(s.out.data) > maxUnsentBytes {
+			s.send()
+		}
+	}
+	s.in = slices.Delete(s.in, 0, len(s.in)-len(data))
+}
+
+// reply returns the place for the current command's reply. It first grants the
+// increments that came before, since replies go in the order of the commands.
+func (s *session) reply() *replies {
+	s.batch.grant(s.server.ctx, s.server.config.Node, &s.out)
+	return &s.out
+}
+
+func (s *session) send() {
+	out := s.reply()
+	if len(out.data) == 0 {
+		return
+	}
+	_ = s.conn.SetWriteDeadline(time.Now().Add(s.server.config.StallTimeout))
+	if _, err := s.conn.Write(out.data); err != nil {
+		s.done = true
+	}
+	out.data = out.data[:0]
+}
+
+func (s *session) authorize(access Access, sequence string) error {
+	if s.server.config.Authorize == nil {
+		return nil
+	}
+	return s.server.config.Authorize(s.server.ctx, s.token, access, sequence)
+}
