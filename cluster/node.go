@@ -269,3 +269,6 @@ func signal(wake chan<- struct{}) {
 	default:
 	}
 }
+
+// CheckUnused returns an error if another node has the data directory open.
+func CheckUnused(dataDir string) error { return store.CheckUnused(dataDir) }

@@ -5,9 +5,11 @@ import (
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
+// MaxKeepKeys is the most idempotency keys that a generator can be told to keep.
+const MaxKeepKeys = 100_000_000
+
 const (
 	defaultKeepKeys = 100_000
-	maxKeepKeys     = 100_000_000
 	maxKeyLength    = 128
 )
 
@@ -53,8 +55,8 @@ func checkKey(key string) error {
 
 // checkKeepKeys accepts 0, which stands for "left out".
 func checkKeepKeys(keep int64) error {
-	if keep < 0 || keep > maxKeepKeys {
-		return problem.New(problem.Invalid, "keep_keys must be from 1 to %d", maxKeepKeys)
+	if keep < 0 || keep > MaxKeepKeys {
+		return problem.New(problem.Invalid, "keep_keys must be from 1 to %d", MaxKeepKeys)
 	}
 	return nil
 }

@@ -194,3 +194,15 @@ func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged: %w. If most of the other nodes are well, empty the data directory and start this node again, "+
 		"and it will rejoin as a new node. Otherwise use `ticketd recover` on another node, or `ticketd backup restore`", path, cause)
 }
+
+// CheckUnused returns an error if a process has the data directory open.
+func CheckUnused(dir string) error {
+	if _, err := os.Stat(dir); err != nil {
+		return nil
+	}
+	lock, err := lockDir(dir)
+	if err != nil {
+		return err
+	}
+	return lock.Close()
+}
