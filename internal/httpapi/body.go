@@ -1,0 +1,175 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+const (
+	maxBodyBytes   = 1 << 20
+	smallBodyBytes = 4 << 10
+	maxLargeBodies = 256 // being read at once
+	maxParams      = 32
+	spaces         = " \t\r\n"
+)
+
+// readParams gathers the parameters of the query string and the body.
+func (c *call) readParams() error {
+	if err := c.parseForm(c.r.URL.RawQuery); err != nil {
+		return err
+	}
+	if c.route.stream || c.r.ContentLength == 0 {
+		return nil
+	}
+	body, err := c.readBody()
+	if err != nil {
+		return err
+	}
+	return c.parseBody(body)
+}
+
+var errBodyTooLarge = problem.New(problem.TooLarge, "the body is past the limit of 1 MiB")
+
+func (c *call) readBody() (body []byte, err error) {
+	switch length := c.r.ContentLength; {
+	case length > maxBodyBytes:
+		return nil, errBodyTooLarge
+	case length > 0 && length <= smallBodyBytes:
+		body = make([]byte, length)
+		_, err = io.ReadFull(c.r.Body, body)
+	default:
+		defer c.api.largeBodies.Add(-1)
+		if c.api.largeBodies.Add(1) > maxLargeBodies {
+			return nil, problem.New(problem.Overloaded, "this node is reading its limit of %d large bodies; try again shortly", maxLargeBodies)
+		}
+		body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errBodyTooLarge
+	} else if err != nil {
+		return nil, problem.New(problem.Invalid, "the body was cut short: %v", err)
+	}
+	return body, nil
+}
+
+// parseBody pays no heed to Content-Type, since curl -d calls everything a form.
+func (c *call) parseBody(body []byte) error {
+	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		var err error
+		if body, err = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(body); err != nil {
+			return problem.New(problem.Invalid, "the body is not valid UTF-16: %v", err)
+		}
+	}
+	body = bytes.Trim(bytes.TrimPrefix(body, []byte("\ufeff")), spaces)
+	if !bytes.HasPrefix(body, []byte("{")) {
+		return c.parseForm(string(body))
+	}
+	if !utf8.Valid(body) {
+		return problem.New(problem.Invalid, "the body is JSON, and must be in UTF-8")
+	}
+	if !json.Valid(body) {
+		return problem.New(problem.Invalid, "the body is not valid JSON: %v", json.Unmarshal(body, new(json.RawMessage)))
+	}
+	return eachMember(string(body), func(name, value string) error {
+		return c.addParam(param{name: name, value: value, json: true})
+	})
+}
+
+func (c *call) parseForm(form string) error {
+	for pair := range strings.SplitSeq(form, "&") {
+		if pair == "" {
+			continue
+		}
+		rawName, rawValue, _ := strings.Cut(pair, "=")
+		name, nameErr := url.QueryUnescape(rawName)
+		value, valueErr := url.QueryUnescape(rawValue)
+		if nameErr != nil || valueErr != nil {
+			return problem.New(problem.Invalid, "the parameter %.60q has a %% that two hex digits do not follow; write it as %%25", rawName)
+		}
+		if err := c.addParam(param{name: name, value: value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) addParam(p param) error {
+	for _, earlier := range c.params {
+		if earlier.name == p.name {
+			return problem.New(problem.Invalid, "the parameter %.60q is given twice", p.name)
+		}
+	}
+	if len(c.params) == maxParams {
+		return problem.New(problem.Invalid, "there are more than %d parameters", maxParams)
+	}
+	c.params = append(c.params, p)
+	return nil
+}
+
+// eachMember visits the members of an object, which must be valid JSON. Unlike
+// encoding/json it shows repeated names, and leaves each value as it was written.
+func eachMember(object string, visit func(name, value string) error) error {
+	for rest := object[1:]; ; {
+		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == '}' {
+			return nil
+		}
+		var name, value string
+		name, rest = cutValue(rest)
+		value, rest = cutValue(strings.TrimLeft(rest, spaces+":"))
+		if err := visit(unquote(name), value); err != nil {
+			return err
+		}
+	}
+}
+
+// elements splits an array, which must be valid JSON.
+func elements(array string) (values []string) {
+	for rest := array[1:]; ; {
+		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == ']' {
+			return values
+		}
+		var value string
+		value, rest = cutValue(rest)
+		values = append(values, value)
+	}
+}
+
+// cutValue splits off the value that text starts with, inside an object or array.
+func cutValue(text string) (value, rest string) {
+	depth, quoted := 0, false
+	for i := 0; ; i++ {
+		switch b := text[i]; {
+		case quoted && b == '\\':
+			i++
+		case b == '"':
+			quoted = !quoted
+		case quoted:
+		case b == '{' || b == '[':
+			depth++
+		case depth > 0 && (b == '}' || b == ']'):
+			depth--
+		case depth == 0 && strings.IndexByte(spaces+",:}]", b) >= 0:
+			return text[:i], text[i:]
+		}
+	}
+}
+
+// unquote decodes a valid JSON string.
+func unquote(quoted string) string {
+	if !strings.Contains(quoted, `\`) {
+		return quoted[1 : len(quoted)-1]
+	}
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+	return text
+}

@@ -1,0 +1,142 @@
+package httpapi
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// A param is one parameter, as it was written.
+type param struct {
+	name, value string
+	json        bool // value is JSON, not the text of a form
+}
+
+// text returns a string's contents. Whatever a form holds is text.
+func (p param) text() (string, bool) {
+	if !p.json {
+		return p.value, true
+	}
+	if p.value[0] != '"' {
+		return "", false
+	}
+	return unquote(p.value), true
+}
+
+// scalar returns a number or truth value, whether or not it was written as a string.
+func (p param) scalar() string {
+	if text, ok := p.text(); ok {
+		return strings.TrimSpace(text)
+	}
+	return p.value
+}
+
+// The methods below read one parameter each. They note a bad one in c.err.
+
+// param looks a parameter up. A JSON null counts as left out.
+func (c *call) param(name string) (param, bool) {
+	for _, p := range c.params {
+		if p.name == name {
+			return p, !p.json || p.value != "null"
+		}
+	}
+	return param{}, false
+}
+
+func (c *call) given(name string) bool {
+	_, ok := c.param(name)
+	return ok
+}
+
+func (c *call) invalid(format string, args ...any) {
+	if c.err == nil {
+		c.err = problem.New(problem.Invalid, format, args...)
+	}
+}
+
+func (c *call) require(name string) {
+	if !c.given(name) {
+		c.invalid("the parameter %s is required", name)
+	}
+}
+
+// integer returns absent if the parameter is left out; that need not be in range.
+func (c *call) integer(name string, absent, least, most int64) int64 {
+	if p, ok := c.param(name); ok {
+		return c.parseInteger(p, least, most)
+	}
+	return absent
+}
+
+func (c *call) parseInteger(p param, least, most int64) int64 {
+	value, err := strconv.ParseInt(p.scalar(), 10, 64)
+	if err != nil || value < least || value > most {
+		c.invalid("%.80s must be a whole number from %d to %d, not %.60q", p.name, least, most, p.scalar())
+		return least
+	}
+	return value
+}
+
+// count is how many IDs or codes are asked for.
+func (c *call) count() int64 { return c.integer("count", 1, 1, maxCount) }
+
+// text returns "" if the parameter is left out, and refuses an empty one.
+func (c *call) text(name string) string {
+	p, ok := c.param(name)
+	if !ok {
+		return ""
+	}
+	text, ok := p.text()
+	if !ok {
+		c.invalid("%s must be a string, not %.60q", name, p.value)
+	} else if text == "" {
+		c.invalid("%s must not be empty", name)
+	}
+	return text
+}
+
+func (c *call) boolean(name string, absent bool) bool {
+	p, ok := c.param(name)
+	if !ok {
+		return absent
+	}
+	value, err := strconv.ParseBool(p.scalar())
+	if err != nil {
+		c.invalid("%s must be true or false, not %.60q", name, p.scalar())
+	}
+	return value
+}
+
+// list returns the elements of a JSON array, or of a form's value with commas.
+func (c *call) list(name string) (items []param) {
+	p, ok := c.param(name)
+	switch {
+	case !ok:
+	case !p.json:
+		for item := range strings.SplitSeq(p.value, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, param{name: name, value: item})
+			}
+		}
+	case p.value[0] == '[':
+		for _, item := range elements(p.value) {
+			items = append(items, param{name: name, value: item, json: true})
+		}
+	default:
+		c.invalid("%s must be a list, not %.60q", name, p.value)
+	}
+	return items
+}
+
+// texts returns a list of strings.
+func (c *call) texts(name string) (texts []string) {
+	for _, item := range c.list(name) {
+		text, ok := item.text()
+		if !ok {
+			c.invalid("%s must be a list of strings, and %.60q is not one", name, item.value)
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}

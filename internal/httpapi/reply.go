@@ -1,0 +1,96 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// Header values that every reply shares, to spare the allocations.
+var (
+	jsonType    = []string{"application/json"}
+	textType    = []string{"text/plain; charset=utf-8"}
+	problemType = []string{"application/problem+json"}
+	noStore     = []string{"no-store"}
+)
+
+// write sends a reply. No cache may keep one: it would hand out an ID twice.
+func (c *call) write(status int, contentType []string, body []byte) error {
+	header := c.w.Header()
+	header["Content-Type"], header["Cache-Control"] = contentType, noStore
+	if len(body) > 2048 { // net/http would send it in chunks
+		header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
+	c.w.WriteHeader(status)
+	_, _ = c.w.Write(body) // if the caller is gone, its IDs are burned
+	return nil
+}
+
+// reply sends value as JSON.
+func reply[T any](c *call, status int, value T) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return c.write(status, jsonType, append(body, '\n'))
+}
+
+func (c *call) noContent() error {
+	c.w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// wantsText reports whether the caller asks for plain text rather than JSON.
+// Many HTTP libraries list both by default, and mean JSON.
+func (c *call) wantsText() bool {
+	accept := c.r.Header["Accept"]
+	if len(accept) == 0 {
+		return false
+	}
+	types := strings.ToLower(accept[0])
+	return strings.Contains(types, "text/plain") && !strings.Contains(types, "application/json")
+}
+
+// replyList sends {"field": ["a", "b"]}, or one item a line. What appendItem
+// adds must need no escaping in JSON.
+func replyList[T any](c *call, field string, items []T, appendItem func([]byte, T) []byte) error {
+	body := make([]byte, 0, 24+24*len(items))
+	if c.wantsText() {
+		for _, item := range items {
+			body = append(appendItem(body, item), '\n')
+		}
+		return c.write(http.StatusOK, textType, body)
+	}
+	body = append(append(append(body, `{"`...), field...), `":[`...)
+	for i, item := range items {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(appendItem(append(body, '"'), item), '"')
+	}
+	return c.write(http.StatusOK, jsonType, append(body, "]}\n"...))
+}
+
+func appendID(body []byte, id int64) []byte { return strconv.AppendInt(body, id, 10) }
+
+func appendText(body []byte, text string) []byte { return append(body, text...) }
+
+// replayed marks a reply as the repeat of an earlier one.
+func (c *call) replayed() { c.w.Header().Set("Idempotent-Replayed", "true") }
+
+// refuse sends a problem as RFC 9457 describes.
+func (c *call) refuse(refusal *problem.Error) {
+	status := refusal.Code.Status()
+	if status == http.StatusServiceUnavailable {
+		c.w.Header().Set("Retry-After", "1")
+	}
+	body, _ := json.Marshal(struct { // strings and a number cannot fail
+		Status int    `json:"status"`
+		Title  string `json:"title"`
+		*problem.Error
+	}{status, http.StatusText(status), refusal})
+	_ = c.write(status, problemType, append(body, '\n'))
+}
