@@ -1,0 +1,130 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/server"
+)
+
+func init() { register(serverCommand) }
+
+func serverCommand() *cli.Command {
+	limits := fsm.DefaultLimits()
+	return &cli.Command{
+		Name:   "server",
+		Usage:  "run a node",
+		Action: runServer,
+		Flags: []cli.Flag{
+			dataDirFlag("keep the node's state in `DIR`"),
+			nameFlag(),
+			&cli.StringFlag{Name: "http-addr", Value: "127.0.0.1:7400", Usage: "listen for clients on `HOST:PORT`"},
+			&cli.StringFlag{Name: "raft-addr", Value: "127.0.0.1:7401", Usage: "listen for the other nodes on `HOST:PORT`"},
+			&cli.StringFlag{Name: "gossip-addr", Value: "127.0.0.1:7402", Usage: "listen for gossip, TCP and UDP, on `HOST:PORT`"},
+			&cli.StringFlag{Name: "advertise", Usage: "the `HOST` at which others reach this node", DefaultText: "that of --raft-addr"},
+			&cli.StringSliceFlag{Name: "join", Usage: "find the cluster at these gossip addresses, `HOST:PORT,...`"},
+			&cli.IntFlag{Name: "bootstrap-expect", Usage: "found a cluster once `N` new nodes, 3 or 5, see each other"},
+			&cli.DurationFlag{Name: "election-timeout", Value: cluster.DefaultElectionTimeout, Usage: "replace a leader that has been silent for this `TIME`"},
+			&cli.Uint64Flag{Name: "snapshot-entries", Value: cluster.DefaultSnapshotEntries, Usage: "compact the log every `N` entries"},
+			&cli.Int64Flag{Name: "max-generators", Value: limits.Generators, Usage: "the cluster holds `N` generators at most"},
+			&cli.Int64Flag{Name: "max-partitions", Value: limits.Partitions, Usage: "the cluster holds `N` partitions at most"},
+			&cli.Int64Flag{Name: "max-aliases", Value: limits.Aliases, Usage: "the cluster holds `N` aliases and imported codes at most"},
+			&cli.Int64Flag{Name: "max-keys", Value: limits.Keys, Usage: "the cluster holds `N` idempotency keys at most"},
+			&cli.BoolFlag{Name: "insecure", Usage: "listen beyond loopback, where anyone who reaches a port can burn or forge IDs"},
+			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from this `LEVEL` up: debug, info, warn or error"},
+			&cli.BoolFlag{Name: "json", Usage: "log JSON instead of text"},
+		},
+	}
+}
+
+func dataDirFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "data-dir", Usage: usage, Required: true, TakesFile: true}
+}
+
+func nameFlag() cli.Flag {
+	return &cli.StringFlag{Name: "name", Usage: "the `NAME` of a new node", DefaultText: "the host's name"}
+}
+
+func nodeName(c *cli.Context) string {
+	if given(c, "name") {
+		return c.String("name")
+	}
+	host, _ := os.Hostname() // an empty name is refused, with advice
+	return host[:min(len(host), 63)]
+}
+
+// setting returns a flag's text, or its default if an environment file has left it empty.
+func setting(c *cli.Context, name string) string {
+	for _, flag := range c.Command.Flags {
+		if text, ok := flag.(*cli.StringFlag); ok && text.Name == name && !given(c, name) {
+			return strings.Trim(text.GetDefaultText(), `"`)
+		}
+	}
+	return strings.TrimSpace(c.String(name))
+}
+
+func runServer(c *cli.Context) error {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(setting(c, "log-level"))); err != nil {
+		return usagef("--log-level must be debug, info, warn or error")
+	}
+	logger := newLogger(c, level)
+	config := server.Config{
+		HTTPAddr: setting(c, "http-addr"),
+		Insecure: c.Bool("insecure"),
+		Cluster: cluster.Config{
+			DataDir:         c.String("data-dir"),
+			Name:            nodeName(c),
+			RaftAddr:        setting(c, "raft-addr"),
+			GossipAddr:      setting(c, "gossip-addr"),
+			Advertise:       strings.TrimSpace(c.String("advertise")),
+			Join:            strings.Fields(strings.Join(c.StringSlice("join"), " ")),
+			BootstrapExpect: c.Int("bootstrap-expect"),
+			ElectionTimeout: c.Duration("election-timeout"),
+			SnapshotEntries: c.Uint64("snapshot-entries"),
+			Limits: fsm.Limits{
+				Generators: c.Int64("max-generators"), Partitions: c.Int64("max-partitions"),
+				Aliases: c.Int64("max-aliases"), Keys: c.Int64("max-keys"),
+			},
+			Logger: logger,
+			Halt:   halt(logger),
+		},
+	}
+	if err := config.Check(); err != nil {
+		return usageError{err}
+	}
+	s, err := server.Start(config)
+	if err != nil {
+		return err
+	}
+	status := s.Node.Status()
+	if given(c, "name") && status.Name != config.Cluster.Name {
+		logger.Warn("--name is ignored: a node keeps the name that its data directory was made with", "name", status.Name)
+	}
+	logger.Info("started", "id", status.ID, "http", s.HTTPAddr(), "gossip", s.Node.GossipAddr(), "version", status.Version)
+	<-c.Done()
+	s.Stop()
+	logger.Info("stopped")
+	return nil
+}
+
+func newLogger(c *cli.Context, level slog.Leveler) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if c.Bool("json") {
+		return slog.New(slog.NewJSONHandler(c.App.ErrWriter, options))
+	}
+	return slog.New(slog.NewTextHandler(c.App.ErrWriter, options))
+}
+
+// halt ends the process at once. A graceful stop would need the disk that has failed.
+func halt(logger *slog.Logger) func(error) {
+	return func(err error) {
+		logger.Error("halting: " + err.Error())
+		os.Exit(exitFailed)
+	}
+}

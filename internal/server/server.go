@@ -1,0 +1,104 @@
+// Package server wires one node together, and starts and stops it.
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/httpapi"
+	"github.com/ticketd/ticketd/internal/issuer"
+	"github.com/ticketd/ticketd/internal/metrics"
+)
+
+const (
+	// maxConnections bounds open HTTP connections. More wait in the kernel's queue.
+	maxConnections = 16384
+	// drainTimeout lets a request that has just met an election finish.
+	drainTimeout = 6 * time.Second
+)
+
+// Config describes a node. Start fills in Cluster's HTTPAddr and Events, and
+// its Advertise if that is empty.
+type Config struct {
+	Cluster  cluster.Config
+	HTTPAddr string
+	// Insecure allows addresses other than loopback.
+	Insecure bool
+}
+
+// A Server is a running node.
+type Server struct {
+	Node *cluster.Node
+
+	httpAddr string
+	http     *http.Server
+	served   chan struct{}
+}
+
+// Start returns once the node listens. It may have no cluster yet.
+func Start(config Config) (*Server, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	// The port comes first because peers are told of it, but a data directory in
+	// use is the better explanation if both are taken.
+	listener, listenErr := net.Listen("tcp", config.HTTPAddr)
+	if listenErr != nil {
+		if err := cluster.CheckUnused(config.Cluster.DataDir); err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("listen for HTTP (--http-addr): %w", listenErr)
+	}
+	s := &Server{httpAddr: config.advertised(listener.Addr()), served: make(chan struct{})}
+
+	m := metrics.New()
+	config.Cluster.HTTPAddr = s.httpAddr
+	config.Cluster.Events = cluster.Events{Burned: func(ids uint64) { m.Burned(fsm.Sequences).Add(float64(ids)) }}
+	var err error
+	if s.Node, err = cluster.Open(config.Cluster); err != nil {
+		listener.Close()
+		return nil, err
+	}
+
+	s.http = &http.Server{
+		Handler: httpapi.New(httpapi.Config{
+			Node:      s.Node,
+			Metrics:   m,
+			Sequences: issuer.NewSequences(s.Node, m),
+		}),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      90 * time.Second, // adding a node may take a minute
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    16 << 10,
+		ErrorLog:          slog.NewLogLogger(config.Cluster.Logger.Handler(), slog.LevelDebug),
+	}
+	go func() {
+		defer close(s.served)
+		_ = s.http.Serve(netutil.LimitListener(listener, maxConnections)) // it ends only at Stop
+	}()
+	return s, nil
+}
+
+// HTTPAddr returns the host:port at which clients reach the node.
+func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// Stop turns unready, finishes the requests under way, hands leadership over and stops.
+func (s *Server) Stop() {
+	s.Node.Drain()
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		s.http.Close()
+	}
+	<-s.served
+	s.Node.Close()
+}
