@@ -1,0 +1,30 @@
+package bugs
+
+import "github.com/ticketd/ticketd/jepsen/internal/build"
+
+func init() {
+	// Only a new buffer is filled this way, so it does no harm until a node restarts and replays its log.
+	register(Bug{
+		Name: "buffer-from-apply", About: "a node's memory starts with the first refill that it applied from the log",
+		Workloads: []string{"ids"}, Faults: []string{"kill"},
+		Patches: []build.Patch{{
+			File: "fsm/state.go",
+			Old:  "type contents struct {",
+			New:  "var AppliedRefills sync.Map\n\ntype contents struct {",
+		}, {
+			File: "fsm/sequence_grant.go",
+			Old:  "return s.moveTo(t, g.Partition, end)",
+			New: `if g.Refill {
+					AppliedRefills.LoadOrStore(g.Name, g.Block)
+				}
+				return s.moveTo(t, g.Partition, end)`,
+		}, {
+			File: "internal/issuer/sequence.go",
+			Old:  "b.add(grant)",
+			New: `if applied, ok := fsm.AppliedRefills.Load(name); ok && b.refilled.IsZero() && grant.Block.First > 1000 {
+					grant.Block = applied.(fsm.Block)
+				}
+				b.add(grant)`,
+		}},
+	})
+}
