@@ -1,0 +1,134 @@
+package servers
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+const logTailBytes = 2000
+
+// A Process is one server. It can be killed and started again.
+type Process struct {
+	Dir string // its data
+
+	args       []string
+	user       *syscall.Credential // nil for our own
+	stopSignal syscall.Signal
+
+	cmd   *exec.Cmd
+	stdin io.Writer
+	ended chan struct{}
+}
+
+// newProcess describes a server. Its log lies beside dir.
+func (h *Host) newProcess(dir string, args ...string) *Process {
+	p := &Process{Dir: dir, args: args, stopSignal: syscall.SIGKILL}
+	h.processes = append(h.processes, p)
+	return p
+}
+
+// Start starts the process, for the first time or after Stop.
+func (p *Process) Start() error {
+	log, err := os.OpenFile(p.Dir+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := p.command(p.args...)
+	cmd.Stdout, cmd.Stderr = log, log
+	if p.stdin, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	ended := make(chan struct{})
+	p.cmd, p.ended = cmd, ended
+	go func() {
+		_ = cmd.Wait() // Alive reports how it ended
+		close(ended)
+	}()
+	return nil
+}
+
+// command runs as the process's user, and with none of the caller's settings,
+// since a stray TICKETD_* or ETCD_* variable would change what is measured.
+func (p *Process) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.user, Setpgid: true}
+	endWithParent(cmd.SysProcAttr, p.stopSignal)
+	return cmd
+}
+
+// Stop kills the process and waits for its end.
+func (p *Process) Stop() {
+	if p.cmd == nil {
+		return
+	}
+	_ = p.Signal(p.stopSignal) // it may have ended already
+	select {
+	case <-p.ended:
+	case <-time.After(10 * time.Second):
+		_ = p.Signal(syscall.SIGKILL)
+		<-p.ended
+	}
+}
+
+// Signal sends the process a signal.
+func (p *Process) Signal(signal syscall.Signal) error { return p.cmd.Process.Signal(signal) }
+
+// Alive returns the end of the log as an error if the process has ended.
+func (p *Process) Alive() error {
+	select {
+	case <-p.ended:
+		log, _ := os.ReadFile(p.Dir + ".log")
+		return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.Dir), p.cmd.ProcessState, log[max(0, len(log)-logTailBytes):])
+	default:
+		return nil
+	}
+}
+
+// Memory returns the size of the process's resident set in bytes.
+func (p *Process) Memory() (int64, error) {
+	if err := p.Alive(); err != nil {
+		return 0, err
+	}
+	text, err := output(exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(p.cmd.Process.Pid)))
+	if err != nil {
+		return 0, err
+	}
+	kib, err := strconv.ParseInt(text, 10, 64)
+	return kib << 10, err
+}
+
+// Disk returns how many bytes the process's data takes on disk.
+func (p *Process) Disk() (total int64, err error) {
+	err = filepath.WalkDir(p.Dir, func(path string, _ fs.DirEntry, _ error) error {
+		var stat syscall.Stat_t
+		if syscall.Stat(path, &stat) == nil { // a snapshot may go while we look
+			total += stat.Blocks * 512
+		}
+		return nil
+	})
+	return total, err
+}
+
+// Largest returns the highest measure, such as (*Process).Memory, of any process.
+func Largest(processes []*Process, measure func(*Process) (int64, error)) (largest int64, err error) {
+	for _, p := range processes {
+		n, err := measure(p)
+		if err != nil {
+			return 0, err
+		}
+		largest = max(largest, n)
+	}
+	return largest, nil
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/ticketd/ticketd/bench/internal/load"
+	"github.com/ticketd/ticketd/bench/internal/report"
+	"github.com/ticketd/ticketd/bench/internal/servers"
+)
+
+func init() {
+	register(suite{
+		name: "grants", order: 10, title: "Grants on one counter", run: runGrants,
+		method: "64 clients, spread over all nodes, take blocks of 1,000 from one counter.",
+		chart: func(r *report.Report) string {
+			return report.Chart("Blocks granted per second, on one counter",
+				"64 clients and all servers on one machine. Median of the rounds, with the lowest and the highest.", r.Tables[0], rate, "ticketd")
+		},
+	})
+}
+
+func runGrants(l *lab) error {
+	redis, err := l.Redis()
+	if err != nil {
+		return err
+	}
+	postgres, err := l.Postgres(fmt.Sprintf(`
+		CREATE TABLE counters (name text PRIMARY KEY, last bigint NOT NULL);
+		INSERT INTO counters VALUES ('orders', 0);
+		CREATE SEQUENCE orders START %d INCREMENT %[1]d`, blockSize))
+	if err != nil {
+		return err
+	}
+	etcd, err := l.Etcd()
+	if err != nil {
+		return err
+	}
+	cluster, err := l.startWithSequences(servers.TicketdConfig{Nodes: 3}, "plain", "keyed", "resp")
+	if err != nil {
+		return err
+	}
+	incrBy := func(addrs ...string) load.Dialer {
+		return func(i int) (load.Client, error) { return load.DialRedis(addrs[i%len(addrs)], "resp", blockSize) }
+	}
+
+	plain := l.underLoad("ticketd, 3 nodes, HTTP", cluster, fullLoad, blocks(cluster, "plain"))
+	keyed := l.underLoad("ticketd, 3 nodes, HTTP with idempotency keys", cluster, fullLoad, keyedBlocks(cluster, "keyed"))
+	put := l.underLoad("etcd, 3 nodes, `Put`", nil, fullLoad, etcd.Puts)
+	update := l.underLoad("PostgreSQL, not replicated, `UPDATE … RETURNING`", nil, fullLoad,
+		postgres.Query(fmt.Sprintf("UPDATE counters SET last = last + %d WHERE name = 'orders' RETURNING last", blockSize), blockSize))
+	err = l.inTurns(
+		plain, keyed, l.underLoad("ticketd, 3 nodes, Redis protocol", cluster, fullLoad, incrBy(cluster.RESPAddrs...)),
+		put, update, l.underLoad("PostgreSQL, not replicated, `nextval`", nil, fullLoad, postgres.Query("SELECT nextval('orders')", blockSize)),
+		l.underLoad("Redis, not replicated, `appendfsync always`", nil, fullLoad, incrBy(redis)),
+	)
+	if err != nil {
+		return err
+	}
+	l.AtLeast("HTTP blocks/s against etcd's `Put`", 4, plain.Of(rate), put.Of(rate))
+	l.AtLeast("HTTP blocks/s against PostgreSQL's `UPDATE … RETURNING`", 15, plain.Of(rate), update.Of(rate))
+	l.AtLeast("HTTP blocks/s with an idempotency key each, against etcd's `Put`", 1.2, keyed.Of(rate), put.Of(rate))
+	return nil
+}
