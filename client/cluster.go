@@ -49,7 +49,12 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // Nodes describes every node. It needs no leader.
 func (c *Client) Nodes(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("nodes")})
+	var cluster Cluster
+	reply, err := rest.Nodes(ctx, c.api)
+	if err == nil {
+		err = reply.Decode(&cluster)
+	}
+	return cluster, err
 }
 
 // AddNode adds the waiting node that gossips at host:port, and returns once it

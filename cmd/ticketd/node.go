@@ -52,7 +52,16 @@ func leaderCommand() *cli.Command {
 }
 
 func nodeList(c *cli.Context) error {
-	return show(c, listNodes(), func(cluster client.Cluster) { printCluster(c, cluster) })
+	api, err := connect(c)
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	reply, err := rest.Nodes(c.Context, api)
+	if err != nil {
+		return explain(err, rest.Request{})
+	}
+	return printReply(c, reply, func(cluster client.Cluster) { printCluster(c, cluster) })
 }
 
 func nodeAdd(c *cli.Context) error {

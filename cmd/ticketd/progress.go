@@ -50,7 +50,7 @@ func pollProgress(ctx context.Context, api *rest.Caller) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*progressPoll)
 	defer cancel()
 	var cluster client.Cluster
-	if reply, err := api.Do(ctx, listNodes()); err != nil || reply.Decode(&cluster) != nil {
+	if reply, err := rest.Nodes(ctx, api); err != nil || reply.Decode(&cluster) != nil {
 		return "no node says how it is going"
 	}
 	if cluster.Leader == "" {

@@ -23,30 +23,28 @@ func statusCommand() *cli.Command {
 }
 
 func status(c *cli.Context) error {
+	req := rest.Request{Method: http.MethodGet, Path: rest.Path("status"), Query: query(c, "digest")}
+	if c.Bool("json") {
+		return show(c, req, func(nodeStatus) {})
+	}
 	api, err := connect(c)
 	if err != nil {
 		return err
 	}
 	defer api.Close()
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path("status"), Query: query(c, "digest")}
-	reply, err := api.Do(c.Context, req)
+	nodes, err := rest.Nodes(c.Context, api)
 	if err != nil {
 		return explain(err, req)
 	}
-	if err := printReply(c, reply, func(s nodeStatus) { printTable(c, s.details()) }); err != nil || c.Bool("json") {
+	reply, err := api.Do(c.Context, req) // goes to the node that has just answered
+	if err != nil {
+		return explain(err, req)
+	}
+	if err := printReply(c, reply, func(s nodeStatus) { printTable(c, s.details()) }); err != nil {
 		return err
 	}
-
-	// The same caller goes back to the same node.
-	if reply, err = api.Do(c.Context, listNodes()); err != nil {
-		return explain(err, listNodes())
-	}
 	say(c, "")
-	return printReply(c, reply, func(cluster client.Cluster) { printCluster(c, cluster) })
-}
-
-func listNodes() rest.Request {
-	return rest.Request{Method: http.MethodGet, Path: rest.Path("nodes")}
+	return printReply(c, nodes, func(cluster client.Cluster) { printCluster(c, cluster) })
 }
 
 type nodeStatus struct {

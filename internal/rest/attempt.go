@@ -63,7 +63,7 @@ func (k *call) attempt(ctx context.Context, node int) result {
 	}
 	defer resp.Body.Close()
 
-	reply := &Reply{Status: resp.StatusCode, Header: resp.Header}
+	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, node: node}
 	ok := resp.StatusCode/100 == 2
 	if ok && k.req.Download != nil {
 		if err := k.req.Download(resp.Body); err != nil {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"time"
@@ -8,6 +9,21 @@ import (
 
 // changeTimeout leaves a new node time to copy a large state.
 const changeTimeout = 10 * time.Minute
+
+// Nodes gets the list of nodes. A node that was removed, or has yet to join,
+// lists no voters, so its answer stands only if no member gives one.
+func Nodes(ctx context.Context, c *Caller) (*Reply, error) {
+	req := Request{Method: http.MethodGet, Path: Path("nodes")}
+	reply, err := c.Do(ctx, req)
+	for range len(c.nodes) - 1 {
+		var list struct{ Voters int }
+		if err != nil || reply.Decode(&list) != nil || list.Voters > 0 {
+			break
+		}
+		reply, err = c.newCall(req).run(ctx, reply.node+1)
+	}
+	return reply, err
+}
 
 // AddNode is the request that adds a node. Adding a member again changes nothing.
 func AddNode(gossipAddr string) Request {

@@ -88,6 +88,8 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+
+	node int // who sent it
 }
 
 // Decode reads the reply's JSON into the value that out points to.

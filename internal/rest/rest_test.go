@@ -123,3 +123,13 @@ func TestList(t *testing.T) {
 		t.Errorf("a list without end gave %v", all)
 	}
 }
+
+func TestNodesPrefersAMembersAnswer(t *testing.T) {
+	const outside, inside = `{"voters": 0}`, `{"voters": 3}`
+	removed, member := startNode(t, answer(200, outside)).url, startNode(t, answer(200, inside)).url
+	for want, addrs := range map[string][]string{inside: {removed, deadNode, member}, outside: {removed, deadNode}} {
+		if reply, err := Nodes(t.Context(), newCaller(t, Config{}, addrs...)); err != nil || string(reply.Body) != want {
+			t.Errorf("got %v, %v; want %s", reply, err, want)
+		}
+	}
+}
