@@ -94,7 +94,7 @@ func runDev(c *cli.Context) error {
 func startDevNode(dir string, i, nodes, port int, logger *slog.Logger) (*server.Server, error) {
 	addr := func(node, offset int) string { return fmt.Sprintf("127.0.0.1:%d", port+10*node+offset) }
 	name := fmt.Sprintf("n%d", i+1)
-	config := server.Config{HTTPAddr: addr(i, 0), Cluster: cluster.Config{
+	config := server.Config{HTTPAddr: addr(i, 0), RESPAddr: addr(i, 3), Cluster: cluster.Config{
 		DataDir: filepath.Join(dir, name), Name: name, RaftAddr: addr(i, 1), GossipAddr: addr(i, 2),
 		Logger: logger.With("node", name), Halt: halt(logger),
 	}}
@@ -152,5 +152,6 @@ func welcome(c *cli.Context, dir string, urls []string) error {
 	for _, demo := range demos {
 		say(c, "  curl -X POST %s/v1/%s/demo/%s", urls[0], demo.kind, demo.try)
 	}
+	say(c, "  redis-cli -p %d INCR demo", c.Int("port")+3)
 	return nil
 }

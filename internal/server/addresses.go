@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -15,6 +16,7 @@ func (c *Config) Check() error {
 	hosts := map[string]net.IP{}
 	for _, listen := range []struct{ flag, addr string }{
 		{"--http-addr", c.HTTPAddr}, {"--raft-addr", c.Cluster.RaftAddr}, {"--gossip-addr", c.Cluster.GossipAddr},
+		{"--resp-addr", cmp.Or(c.RESPAddr, c.HTTPAddr)}, // it may be left out
 	} {
 		resolved, err := net.ResolveTCPAddr("tcp", listen.addr)
 		if err != nil || listen.addr == "" {

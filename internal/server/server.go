@@ -16,6 +16,7 @@ import (
 	"github.com/ticketd/ticketd/internal/httpapi"
 	"github.com/ticketd/ticketd/internal/issuer"
 	"github.com/ticketd/ticketd/internal/metrics"
+	"github.com/ticketd/ticketd/internal/resp"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 type Config struct {
 	Cluster  cluster.Config
 	HTTPAddr string
+	RESPAddr string // for Redis clients; empty for none
 	// Insecure allows addresses other than loopback.
 	Insecure bool
 }
@@ -41,6 +43,9 @@ type Server struct {
 	httpAddr string
 	http     *http.Server
 	served   chan struct{}
+
+	respAddr string
+	resp     *resp.Server // nil without a RESPAddr
 }
 
 // Start returns once the node listens. It may have no cluster yet.
@@ -65,6 +70,11 @@ func Start(config Config) (*Server, error) {
 	var err error
 	if s.Node, err = cluster.Open(config.Cluster); err != nil {
 		listener.Close()
+		return nil, err
+	}
+	if err := s.startRESP(&config, nil, nil); err != nil {
+		listener.Close()
+		s.Node.Close()
 		return nil, err
 	}
 
@@ -96,9 +106,11 @@ func (s *Server) Stop() {
 	s.Node.Drain()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
+	awaitRESP := s.stopRESP(ctx)
 	if s.http.Shutdown(ctx) != nil {
 		s.http.Close()
 	}
 	<-s.served
+	awaitRESP()
 	s.Node.Close()
 }

@@ -63,7 +63,7 @@ func (c *Cluster) start(config Config) error {
 		n.joinFlags = []string{"--join", strings.Join(seeds, ","), "--bootstrap-expect", strconv.Itoa(len(seeds))}
 		n.flags = append(config.Flags(n.Place), "--name", n.Name, "--data-dir", n.dataDir(),
 			"--http-addr", n.Place.HTTPAddr(), "--raft-addr", n.Place.RaftAddr(), "--gossip-addr", n.Place.GossipAddr(),
-			"--snapshot-entries", strconv.Itoa(SnapshotEntries))
+			"--resp-addr", n.Place.RESPAddr(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))
 		if !config.Secure && !netip.MustParseAddr(n.Place.IP).IsLoopback() {
 			n.flags = append(n.flags, "--insecure")
 		}

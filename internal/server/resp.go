@@ -1,0 +1,61 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/ticketd/ticketd/internal/auth"
+	"github.com/ticketd/ticketd/internal/resp"
+)
+
+// startRESP opens the Redis port, if the node is to have one. With a nil guard
+// it asks for no token, and with a nil tlsConfig it speaks in the clear.
+func (s *Server) startRESP(config *Config, guard *auth.Guard, tlsConfig *tls.Config) error {
+	if config.RESPAddr == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", config.RESPAddr)
+	if err != nil {
+		return fmt.Errorf("listen for Redis clients (--resp-addr): %w", err)
+	}
+	s.respAddr = config.advertised(listener.Addr())
+	if tlsConfig != nil {
+		tlsConfig = tlsConfig.Clone()
+		tlsConfig.NextProtos = nil // those are HTTP's
+		listener = tls.NewListener(listener, tlsConfig)
+	}
+	s.resp = resp.Serve(listener, resp.Config{Node: s.Node, Authorize: authorizeRESP(guard)})
+	return nil
+}
+
+func authorizeRESP(guard *auth.Guard) func(context.Context, string, resp.Access, string) error {
+	return func(ctx context.Context, token string, access resp.Access, sequence string) error {
+		caller, err := guard.Check(ctx, token)
+		if err != nil || access == resp.Connect {
+			return err
+		}
+		right := auth.Issue
+		if access == resp.Read {
+			right = auth.Read
+		}
+		if err := caller.May(right); err != nil {
+			return err
+		}
+		return caller.MayReach(sequence)
+	}
+}
+
+// stopRESP begins to close the Redis port, and returns a function that waits for that.
+func (s *Server) stopRESP(ctx context.Context) (wait func()) {
+	var stopping sync.WaitGroup
+	if s.resp != nil {
+		stopping.Go(func() { s.resp.Shutdown(ctx) })
+	}
+	return stopping.Wait
+}
+
+// RESPAddr returns the host:port at which Redis clients reach the node, if they can.
+func (s *Server) RESPAddr() string { return s.respAddr }
