@@ -25,6 +25,7 @@ const devStartLimit = time.Minute
 // demos are the generators that dev creates, each named demo, and a route to try on it.
 var demos = []struct{ kind, try string }{
 	{"sequences", "blocks"},
+	{"codespaces", "codes"},
 }
 
 func init() {

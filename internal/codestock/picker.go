@@ -27,8 +27,8 @@ type demand struct {
 
 // A picker picks codes at random from the range granted to its node, and commits them.
 type picker struct {
-	node            Node
-	nodeName, space string
+	Config
+	space string
 
 	free      *roaring.Bitmap // offsets in the range; nil if a grant is needed
 	first     uint64          // the range's first index
@@ -43,7 +43,7 @@ type picker struct {
 // draw commits codes for d, and returns them with the first log entry that it
 // used. Codes that come with an error are good too.
 func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint64, err error) {
-	if p.node.State().CodesRecalled(p.space, p.grantedAt) {
+	if p.Node.State().CodesRecalled(p.space, p.grantedAt) {
 		p.free = nil // the blocked words may have changed
 	}
 	var text []byte
@@ -73,8 +73,10 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 			takenAt = at
 		}
 		text = p.appendCodes(text, won)
-		if skipped += len(won); len(text)/p.length > got {
-			got, skipped = len(text)/p.length, 0
+		passed := len(text)/p.length - got
+		p.Burned(len(won) - passed)
+		if got, skipped = got+passed, skipped+len(won); passed > 0 {
+			skipped = 0
 		}
 		if got >= d.all {
 			break
@@ -87,8 +89,8 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 }
 
 func (p *picker) requestRange(ctx context.Context, need uint64) error {
-	grant := &fsm.GrantRange{Name: p.space, Node: p.nodeName, Need: need}
-	if err := p.node.Do(ctx, grant); err != nil {
+	grant := &fsm.GrantRange{Name: p.space, Node: p.NodeName, Need: need}
+	if err := p.Node.Do(ctx, grant); err != nil {
 		return err
 	}
 	codec, err := grant.Format.Codec()
@@ -111,7 +113,7 @@ func (p *picker) requestRange(ctx context.Context, need uint64) error {
 func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint32, at uint64, err error) {
 	picks := pick(p.free, count)
 	take := &fsm.TakeCodes{Name: p.space, First: p.first, Picks: roaring.BitmapOf(picks...).ToArray(), Need: need}
-	err = p.node.Do(ctx, take)
+	err = p.Node.Do(ctx, take)
 	// A lost pick means that others use this range too, so get a fresh view of it.
 	if err != nil || len(take.Lost) > 0 || p.free.IsEmpty() {
 		p.free = nil

@@ -7,7 +7,6 @@ package codestock
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -23,7 +22,6 @@ const (
 	maxSpare     = 1 << 16
 	busyInterval = time.Second
 
-	maxWaiters = 10_000
 	// maxDraw bounds how many codes one refill draws for those who wait.
 	maxDraw = 1 << 16
 )
@@ -34,6 +32,16 @@ type Node interface {
 	State() *fsm.State
 }
 
+// Config is what all the stocks of a node share.
+type Config struct {
+	Node     Node
+	NodeName string
+	Patience time.Duration   // how long Take waits for a refill
+	Burned   func(count int) // told of codes that were committed and will never be served
+}
+
+var errNoRefill = problem.New(problem.NoQuorum, "this node has run out of codes and could not get more from the leader; try another node, and see `ticketd status`")
+
 // Codes are codes of one length, back to back.
 type Codes struct {
 	Text   string
@@ -43,12 +51,13 @@ type Codes struct {
 // Count returns how many codes there are.
 func (c Codes) Count() int { return len(c.Text) / max(c.Length, 1) }
 
-// All yields each code.
-func (c Codes) All() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for rest := c.Text; rest != "" && yield(rest[:c.Length]); rest = rest[c.Length:] {
-		}
+// AppendTo appends each code to list.
+func (c Codes) AppendTo(list []string) []string {
+	list = slices.Grow(list, c.Count())
+	for rest := c.Text; rest != ""; rest = rest[c.Length:] {
+		list = append(list, rest[:c.Length])
 	}
+	return list
 }
 
 // Stock serves a code space from memory. It is safe for concurrent use.
@@ -58,7 +67,7 @@ type Stock struct {
 	takenAt   uint64 // the earliest log entry that any held code came from
 	lowMark   int    // holding fewer than this starts a refill
 	spare     int
-	waiters   []*waiter // in order of arrival
+	waiters   []*waiter // in order of arrival; the API bounds the requests under way
 	refilling bool
 	drawnAt   time.Time
 
@@ -73,9 +82,9 @@ type waiter struct {
 	err     error
 }
 
-// New returns the empty stock of a code space, for the node named nodeName.
-func New(node Node, nodeName, space string) *Stock {
-	return &Stock{picker: picker{node: node, nodeName: nodeName, space: space}}
+// New returns the empty stock of a code space.
+func New(config Config, space string) *Stock {
+	return &Stock{picker: picker{Config: config, space: space}}
 }
 
 // Take returns count codes, which must be 1 or more.
@@ -90,24 +99,27 @@ func (s *Stock) Take(ctx context.Context, count int) (Codes, error) {
 		s.mu.Unlock()
 		return codes, nil
 	}
-	if len(s.waiters) >= maxWaiters {
-		s.mu.Unlock()
-		return Codes{}, problem.New(problem.Overloaded, "%d requests wait for codes of %q at this node; try again shortly", maxWaiters, s.picker.space)
-	}
 	w := &waiter{count: count, done: make(chan struct{})}
 	s.waiters = append(s.waiters, w)
 	s.startRefill()
 	s.mu.Unlock()
+	return s.await(ctx, w)
+}
 
+func (s *Stock) await(ctx context.Context, w *waiter) (Codes, error) {
 	select {
 	case <-w.done:
 		return w.codes, w.err
+	case <-time.After(s.picker.Patience):
 	case <-ctx.Done():
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
-		return Codes{}, ctx.Err()
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w.codes.Text != "" {
+		return w.codes, nil
+	}
+	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+	return Codes{}, errNoRefill
 }
 
 // Held returns how many codes a crash would burn now.
@@ -125,7 +137,8 @@ func (s *Stock) cut(count int) Codes {
 }
 
 func (s *Stock) dropRecalled() {
-	if s.held.Text != "" && s.picker.node.State().CodesRecalled(s.picker.space, s.takenAt) {
+	if s.held.Text != "" && s.picker.Node.State().CodesRecalled(s.picker.space, s.takenAt) {
+		s.picker.Burned(s.held.Count())
 		s.held.Text, s.lowMark, s.spare = "", 0, 0
 	}
 }
@@ -152,6 +165,9 @@ func (s *Stock) refill() {
 	d, firstCount := s.plan()
 	s.mu.Unlock()
 	codes, takenAt, err := s.picker.draw(context.Background(), d)
+	if problem.Is(err, problem.OutcomeUnknown) {
+		err = errNoRefill // whatever was taken is burned, and the caller got nothing
+	}
 	s.mu.Lock()
 
 	if codes.Text != "" {

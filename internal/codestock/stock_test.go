@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -28,6 +29,10 @@ func newLog(t testing.TB, format fsm.CodeFormat) *log {
 	l.leader = l.state.Lead(fsm.Holder{Term: 1})
 	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format})
 	return l
+}
+
+func (l *log) stock(node string) *Stock {
+	return New(Config{Node: l, NodeName: node, Patience: time.Minute, Burned: func(int) {}}, "s")
 }
 
 func (l *log) State() *fsm.State { return l.state }
@@ -69,7 +74,7 @@ func take(t testing.TB, s *Stock, count int) []string {
 	if err != nil || codes.Count() != count {
 		t.Fatalf("asked for %d codes, got %d and %v", count, codes.Count(), err)
 	}
-	return slices.Collect(codes.All())
+	return codes.AppendTo(nil)
 }
 
 var links = fsm.CodeFormat{Alphabet: "base58", Length: 7, Scramble: true, FilterWords: true}
@@ -80,7 +85,7 @@ func TestRivalNodesIssueEveryCodeOnce(t *testing.T) {
 	var all []string
 	var clients sync.WaitGroup
 	for _, node := range []string{"a", "b", "c"} {
-		stock := New(l, node, "s")
+		stock := l.stock(node)
 		for _, count := range []int{1, 1, 7, 100} {
 			clients.Go(func() {
 				for {
@@ -96,7 +101,7 @@ func TestRivalNodesIssueEveryCodeOnce(t *testing.T) {
 						return
 					}
 					mu.Lock()
-					all = slices.AppendSeq(all, codes.All())
+					all = codes.AppendTo(all)
 					mu.Unlock()
 				}
 			})
@@ -111,12 +116,12 @@ func TestRivalNodesIssueEveryCodeOnce(t *testing.T) {
 
 func TestARequestForTooManyTakesNothing(t *testing.T) {
 	l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 2})
-	stock := New(l, "a", "s")
+	stock := l.stock("a")
 	take(t, stock, 90)
 	if _, err := stock.Take(t.Context(), 11); !problem.Is(err, problem.Exhausted) || l.used(t) != 90 {
 		t.Fatalf("got %v, with %d used", err, l.used(t))
 	}
-	take(t, New(l, "b", "s"), 10)
+	take(t, l.stock("b"), 10)
 }
 
 func TestNothingIsServedBeforeItIsCommitted(t *testing.T) {
@@ -132,7 +137,7 @@ func TestNothingIsServedBeforeItIsCommitted(t *testing.T) {
 			}
 			return apply()
 		}
-		if codes, err := New(l, "a", "s").Take(t.Context(), 1); err == nil {
+		if codes, err := l.stock("a").Take(t.Context(), 1); err == nil {
 			t.Errorf("%s: served %q", name, codes.Text)
 		}
 	}
@@ -141,7 +146,7 @@ func TestNothingIsServedBeforeItIsCommitted(t *testing.T) {
 func TestMemoryGrowsWithDemandUpToAThousandth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 6, Scramble: true})
-		stock := New(l, "a", "s")
+		stock := l.stock("a")
 		if take(t, stock, 1); stock.Held() != minSpare {
 			t.Errorf("it starts with %d codes", stock.Held())
 		}
@@ -159,7 +164,7 @@ func TestMemoryGrowsWithDemandUpToAThousandth(t *testing.T) {
 
 func TestAnImportTakesACodeBackFromMemory(t *testing.T) {
 	l := newLog(t, links)
-	stock := New(l, "a", "s")
+	stock := l.stock("a")
 	take(t, stock, 1)
 	next := stock.held.Text[:7]
 	l.must(t, &fsm.ImportCodes{Name: "s", Codes: []string{next}})
@@ -180,7 +185,7 @@ func TestALateReplyServesNobodyWhoCameAfterAFreeze(t *testing.T) {
 			}
 			return err
 		}
-		stock := New(l, "a", "s")
+		stock := l.stock("a")
 		var before, after error
 		go func() { _, before = stock.Take(t.Context(), 1) }()
 		synctest.Wait()
@@ -197,7 +202,7 @@ func TestALateReplyServesNobodyWhoCameAfterAFreeze(t *testing.T) {
 
 func TestNewBlockedWordsTakeHoldAtOnce(t *testing.T) {
 	l := newLog(t, links)
-	stock := New(l, "a", "s")
+	stock := l.stock("a")
 	take(t, stock, 1)
 	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: links, BlockedWords: []string{"x", "y", "w"}, SetBlockedWords: true})
 	if text := strings.Join(take(t, stock, 500), " "); strings.ContainsAny(text, "xXyYwW") {
@@ -209,7 +214,7 @@ func TestAFilterThatBlocksEverythingIsAnErrorAndNoHang(t *testing.T) {
 	format := fsm.CodeFormat{Characters: "abcdefgh", Length: 12}
 	l := newLog(t, format)
 	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format, BlockedWords: []string{"aaa"}, SetBlockedWords: true})
-	if _, err := New(l, "a", "s").Take(t.Context(), 1); !problem.Is(err, problem.Conflict) {
+	if _, err := l.stock("a").Take(t.Context(), 1); !problem.Is(err, problem.Conflict) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -235,7 +240,7 @@ func TestPicksAreUniform(t *testing.T) {
 }
 
 func BenchmarkTake(b *testing.B) {
-	stock := New(newLog(b, links), "a", "s")
+	stock := newLog(b, links).stock("a")
 	for b.Loop() {
 		if _, err := stock.Take(b.Context(), 1); err != nil {
 			b.Fatal(err)

@@ -25,6 +25,7 @@ type Config struct {
 	Node      *cluster.Node
 	Metrics   *metrics.Set
 	Sequences *issuer.Sequences
+	Codes     *issuer.Codes
 }
 
 // API serves every route.

@@ -83,6 +83,7 @@ func Start(config Config) (*Server, error) {
 			Node:      s.Node,
 			Metrics:   m,
 			Sequences: issuer.NewSequences(s.Node, m),
+			Codes:     issuer.NewCodes(s.Node, m, s.Node.Status().Name, config.Cluster.DataDir),
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,

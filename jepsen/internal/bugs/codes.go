@@ -8,9 +8,9 @@ func init() {
 		About: "a node serves the codes that it picked while their commit is still on its way",
 		Patches: []build.Patch{{
 			File: "internal/codestock/picker.go",
-			Old:  "err = p.node.Do(ctx, take)",
+			Old:  "err = p.Node.Do(ctx, take)",
 			New: `sent := *take
-				go p.node.Do(ctx, &sent)
+				go p.Node.Do(ctx, &sent)
 				take.Remaining, take.At = p.remaining, p.grantedAt`,
 		}},
 		Workloads: []string{"codes"},
