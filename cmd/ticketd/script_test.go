@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/ticketd/ticketd/internal/testcluster"
 )
 
 func TestMain(m *testing.M) {
@@ -17,8 +19,13 @@ func TestMain(m *testing.M) {
 // adds to them in init.
 var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){"exits": exits}
 
-// testKey finds the *testing.T under which scripts run.
-type testKey struct{}
+// scriptState is what one script's commands share.
+type scriptState struct {
+	t       testing.TB
+	cluster *testcluster.Cluster
+}
+
+func stateOf(ts *testscript.TestScript) *scriptState { return ts.Value(scriptState{}).(*scriptState) }
 
 // TestScripts runs testdata/*.txtar, each a terminal session with the real binary.
 func TestScripts(t *testing.T) {
@@ -26,16 +33,13 @@ func TestScripts(t *testing.T) {
 		Dir:  "testdata",
 		Cmds: scriptCommands,
 		Setup: func(env *testscript.Env) error {
-			env.Values[testKey{}] = env.T()
+			env.Values[scriptState{}] = &scriptState{t: env.T().(testing.TB)}
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command takes a second more
 			env.Setenv("TICKETD_ADDR", "127.0.0.1:1") // never a developer's own cluster
 			return nil
 		},
 	})
 }
-
-// scriptTest returns the test of one script.
-func scriptTest(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
 
 // exits runs a program and checks its exit code: exits CODE PROGRAM [ARG...]
 func exits(ts *testscript.TestScript, neg bool, args []string) {

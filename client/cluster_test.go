@@ -1,0 +1,135 @@
+package client_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/server"
+	"github.com/ticketd/ticketd/internal/tally"
+	"github.com/ticketd/ticketd/internal/testcluster"
+)
+
+// traffic takes IDs in every way, starting from every node, until it is stopped.
+type traffic struct {
+	t       *testing.T
+	callers sync.WaitGroup
+	rounds  []*atomic.Int64 // of each caller
+	done    atomic.Bool
+
+	mu  sync.Mutex
+	ids tally.IDs
+}
+
+func startTraffic(t *testing.T, urls []string) *traffic {
+	tr := &traffic{t: t}
+	t.Cleanup(tr.stop)
+	for i := range urls {
+		c := connect(t, append(urls[i:len(urls):len(urls)], urls[:i]...))
+		counter, rounds := c.Counter("orders"), new(atomic.Int64)
+		tr.rounds = append(tr.rounds, rounds)
+		tr.callers.Go(func() {
+			for !tr.done.Load() {
+				if err := tr.round(c, counter, fmt.Sprint("caller-", i), rounds.Load()+1); err != nil {
+					t.Errorf("a request was lost: %v", err)
+					return
+				}
+				rounds.Add(1)
+			}
+		})
+	}
+	return tr
+}
+
+func (tr *traffic) round(c *client.Client, counter *client.Counter, partition string, round int64) error {
+	ctx := context.Background()
+	block, err := c.Block(ctx, "orders", client.BlockRequest{Size: 10})
+	if err != nil {
+		return err
+	}
+	ids, err := c.IDs(ctx, "orders", 1)
+	if err != nil {
+		return err
+	}
+	next, err := counter.Next(ctx)
+	if err != nil {
+		return err
+	}
+	numbered, err := c.Block(ctx, "chats", client.BlockRequest{Partition: partition})
+	if err != nil {
+		return err
+	}
+	if numbered.First != round {
+		return fmt.Errorf("number %d of %s is %d", round, partition, numbered.First)
+	}
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.ids.Add(block.First, block.Last)
+	tr.ids.Add(ids[0], ids[0])
+	tr.ids.Add(next, next)
+	return nil
+}
+
+// flows waits until every caller has made a whole round.
+func (tr *traffic) flows() {
+	tr.t.Helper()
+	for _, rounds := range tr.rounds {
+		before := rounds.Load()
+		waitFor(tr.t, "a round of requests", func() bool { return rounds.Load() > before+1 || tr.t.Failed() })
+	}
+	if tr.t.Failed() {
+		tr.t.FailNow()
+	}
+}
+
+func (tr *traffic) stop() {
+	tr.done.Store(true)
+	tr.callers.Wait()
+	if n := tr.ids.Duplicates(); n > 0 {
+		tr.t.Errorf("%d IDs were issued twice", n)
+	}
+}
+
+func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
+	t.Parallel()
+	nodes, ctx := testcluster.Start(t, 3), t.Context()
+	for range 2 {
+		nodes.Add(func(config *server.Config) { config.Cluster.Join = nil })
+	}
+	c := connect(t, nodes.URLs())
+	must(c.CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
+	must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Partitioned: true}))(t)
+	load := startTraffic(t, nodes.URLs())
+	expect := func(cluster client.Cluster, voters int) {
+		t.Helper()
+		if cluster.Voters != voters || (len(cluster.Warnings) > 0) != (voters%2 == 0) {
+			t.Fatalf("want %d voters, and a warning if that is even: %+v", voters, cluster)
+		}
+		load.flows()
+	}
+
+	expect(must(c.AddNode(ctx, nodes.Config(3).Cluster.GossipAddr))(t), 4)
+	expect(must(c.AddNode(ctx, nodes.Config(4).Cluster.GossipAddr))(t), 5)
+
+	if leader := must(c.TransferLeader(ctx, "n5"))(t).Leader; leader != "n5" {
+		t.Fatalf("the leader is %s", leader)
+	}
+	load.flows()
+
+	expect(must(c.RemoveNode(ctx, "n5", false))(t), 4)
+	expect(must(c.RemoveNode(ctx, "n1", false))(t), 3) // it runs on, at the first address
+	expect(must(connect(t, nodes.URLs()).Nodes(ctx))(t), 3)
+	if status := must(connect(t, nodes.URLs()).Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
+		t.Errorf("n1 says %+v", status)
+	}
+
+	for i := 1; i <= 3; i++ {
+		nodes.Restart(i)
+		load.flows()
+	}
+	nodes.Stop(nodes.Leader())
+	load.flows()
+}
