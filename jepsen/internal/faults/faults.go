@@ -103,7 +103,7 @@ func (b *blow) linger(d time.Duration) {
 // awaitSuccessor lets a fault that hit the leader last until there is another.
 // Some faults leave the leader in place, or no majority, so there may be none.
 func (b *blow) awaitSuccessor(limit time.Duration) {
-	if !b.record.Leader {
+	if !b.record.Leader || len(b.Up()) <= len(b.Nodes)/2 {
 		return
 	}
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && b.ctx.Err() == nil; b.linger(20 * time.Millisecond) {

@@ -82,7 +82,7 @@ func (b *blow) sever(c cut, percent int, limit time.Duration) error {
 			return err
 		}
 		b.onHeal(func() error {
-			listing, err := hosts.Run(n.Host, "nft 'list table "+table+"; delete table "+table+"'")
+			listing, err := hosts.Run(n.Host, "nft list table "+table+"\nnft delete table "+table)
 			dropped = dropped || err == nil && !strings.Contains(listing, "counter packets 0 ")
 			return err
 		})
