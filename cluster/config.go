@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clusterkey"
 )
 
 // The defaults of a Config.
@@ -37,6 +38,8 @@ type Config struct {
 
 	Join            []string // gossip addresses
 	BootstrapExpect int
+	// Keys secure gossip and the Raft port. With nil, both are open to anyone.
+	Keys *clusterkey.Ring
 
 	ElectionTimeout time.Duration
 	SnapshotEntries uint64 // how many log entries make a snapshot due

@@ -77,7 +77,9 @@ func (l *logs) gossip() *log.Logger { return log.New(l, "", 0) }
 // Write takes a line of memberlist's, such as "[ERR] memberlist: failed to receive: ...".
 func (l *logs) Write(line []byte) (int, error) {
 	level, message, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-	if level == "[ERR]" || level == "[ERROR]" || strings.Contains(message, "another cluster") {
+	if isKeyMismatch(message) {
+		l.keyMismatch(message)
+	} else if level == "[ERR]" || level == "[ERROR]" || strings.Contains(message, "another cluster") {
 		l.warnOfKind(message[:min(len(message), 32)], message)
 	} else {
 		l.logger.Debug(message)

@@ -127,8 +127,10 @@ func (n *Node) listen() error {
 			member, _ := n.gossip.Find(id)
 			return member.RaftAddr
 		},
-		Succeeded: n.succeeded,
-		Logger:    n.config.Logger,
+		Succeeded:   n.succeeded,
+		Keys:        n.config.Keys,
+		KeyMismatch: n.logs.keyMismatch,
+		Logger:      n.config.Logger,
 	})
 	n.control = n.mux.Caller(transport.Control)
 
@@ -138,6 +140,7 @@ func (n *Node) listen() error {
 		Advertise: n.config.Advertise,
 		Self:      gossip.Member{ID: n.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: n.config.HTTPAddr, RaftAddr: hostPort},
 		Known:     identity.Peers,
+		Keys:      n.config.Keys.GossipKeys(),
 		Changed:   func() { signal(n.gossipChanged) },
 		Logger:    n.logs.gossip(),
 	})

@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/clusterkey"
 )
 
 const (
@@ -24,7 +26,11 @@ type Config struct {
 	Resolve func(id string) (hostPort string)
 	// Succeeded is called when a peer says that its cluster has replaced ours.
 	Succeeded func(successor string)
-	Logger    *slog.Logger
+	// Keys, unless nil, put every connection under mutual TLS. KeyMismatch is
+	// then told of each peer that fails it.
+	Keys        *clusterkey.Ring
+	KeyMismatch func(reason string)
+	Logger      *slog.Logger
 }
 
 // A Mux accepts and makes a node's connections to its peers.
@@ -57,7 +63,7 @@ func (m *Mux) Start() {
 			raw, err := m.config.Listener.Accept()
 			if err != nil {
 				m.pause(10 * time.Millisecond) // out of descriptors, or closing
-			} else if conn, err := m.track(raw); err == nil {
+			} else if conn, err := m.track(raw, (*clusterkey.Ring).Server); err == nil {
 				m.running.Go(func() { m.accept(conn) })
 			}
 		}
@@ -86,7 +92,7 @@ func (m *Mux) pause(d time.Duration) bool {
 	}
 }
 
-func (m *Mux) track(raw net.Conn) (*Conn, error) {
+func (m *Mux) track(raw net.Conn, secure func(*clusterkey.Ring, net.Conn) net.Conn) (*Conn, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.ctx.Err() != nil || len(m.open) >= maxConnections {
@@ -94,7 +100,12 @@ func (m *Mux) track(raw net.Conn) (*Conn, error) {
 		return nil, fmt.Errorf("this node is stopping, or has %d peer connections", maxConnections)
 	}
 	m.open[raw] = struct{}{}
-	return newConn(raw, func() {
+	stream := raw
+	if m.config.Keys != nil {
+		stream = secure(m.config.Keys, raw)
+	}
+	// It is raw that gets closed: TLS would first wait to say goodbye.
+	return newConn(stream, func() {
 		raw.Close()
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -105,11 +116,19 @@ func (m *Mux) track(raw net.Conn) (*Conn, error) {
 func (m *Mux) accept(conn *Conn) {
 	handler, err := m.admit(conn)
 	if err != nil {
-		m.config.Logger.Debug("refused a peer connection", "from", conn.RemoteAddr().String(), "reason", err.Error())
+		m.config.Logger.Debug("refused a peer connection", "from", conn.RemoteAddr().String(), "reason", m.explain(conn, err).Error())
 		conn.Close()
 		return
 	}
 	handler(conn)
+}
+
+// explain reports a failed handshake whose cause is the cluster key.
+func (m *Mux) explain(conn *Conn, err error) error {
+	if err = clusterkey.Explain(err); errors.Is(err, clusterkey.ErrMismatch) {
+		m.config.KeyMismatch(fmt.Sprintf("%s: %v", conn.RemoteAddr(), err))
+	}
+	return err
 }
 
 func (m *Mux) admit(conn *Conn) (handler func(*Conn), err error) {
@@ -147,7 +166,7 @@ func (m *Mux) Dial(ctx context.Context, channel Channel, to Address) (*Conn, err
 	if err != nil {
 		return nil, err
 	}
-	conn, err := m.track(raw)
+	conn, err := m.track(raw, (*clusterkey.Ring).Client)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +178,7 @@ func (m *Mux) Dial(ctx context.Context, channel Channel, to Address) (*Conn, err
 	}
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("connect to %s at %s: %w", id, hostPort, err)
+		return nil, fmt.Errorf("connect to %s at %s: %w", id, hostPort, m.explain(conn, err))
 	}
 	return conn, nil
 }

@@ -36,7 +36,11 @@ func serverCommand() *cli.Command {
 			&cli.Int64Flag{Name: "max-partitions", Value: limits.Partitions, Usage: "the cluster holds `N` partitions at most"},
 			&cli.Int64Flag{Name: "max-aliases", Value: limits.Aliases, Usage: "the cluster holds `N` aliases and imported codes at most"},
 			&cli.Int64Flag{Name: "max-keys", Value: limits.Keys, Usage: "the cluster holds `N` idempotency keys at most"},
-			&cli.BoolFlag{Name: "insecure", Usage: "listen beyond loopback, where anyone who reaches a port can burn or forge IDs"},
+			&cli.StringFlag{Name: "cluster-key-file", Usage: "admit only nodes that hold the key in this `FILE`, made by keygen", TakesFile: true},
+			&cli.StringFlag{Name: "admin-token-file", Usage: "require a token of clients, and accept the one in this `FILE` as an admin's", TakesFile: true},
+			&cli.StringFlag{Name: "tls-cert", Usage: "serve clients over TLS, with the PEM certificate in this `FILE`; it is read again when it changes", TakesFile: true},
+			&cli.StringFlag{Name: "tls-key", Usage: "the `FILE` with the key of --tls-cert", TakesFile: true},
+			&cli.BoolFlag{Name: "insecure", Usage: "listen beyond loopback without a cluster key and an admin token, so that anyone who reaches a port can burn or forge IDs"},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from this `LEVEL` up: debug, info, warn or error"},
 			&cli.BoolFlag{Name: "json", Usage: "log JSON instead of text"},
 		},
@@ -79,6 +83,10 @@ func runServer(c *cli.Context) error {
 		HTTPAddr: setting(c, "http-addr"),
 		RESPAddr: strings.TrimSpace(c.String("resp-addr")),
 		Insecure: c.Bool("insecure"),
+		Secrets: server.Secrets{
+			ClusterKeyFile: setting(c, "cluster-key-file"), AdminTokenFile: setting(c, "admin-token-file"),
+			TLSCert: setting(c, "tls-cert"), TLSKey: setting(c, "tls-key"),
+		},
 		Cluster: cluster.Config{
 			DataDir:         c.String("data-dir"),
 			Name:            nodeName(c),

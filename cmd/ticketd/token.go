@@ -18,6 +18,7 @@ type tokenReply struct {
 	Prefix  string `json:"prefix"`
 	Created string `json:"created"`
 	Secret  string `json:"token"`
+	Warning string `json:"warning"`
 }
 
 func tokenCommand() *cli.Command {
@@ -49,6 +50,9 @@ func tokenCreate(c *cli.Context) error {
 			reach = "generators named " + token.Prefix + "*"
 		}
 		remark(c, "Created the %s token %s, for %s. Store it now: it cannot be shown again.", token.Role, token.Name, reach)
+		if token.Warning != "" {
+			remark(c, "Warning: %s.", token.Warning)
+		}
 		say(c, "%s", token.Secret)
 	})
 	if errors.Is(err, rest.ErrOutcomeUnknown) {

@@ -14,7 +14,8 @@ import (
 )
 
 // watchInterval is how often a node asks the leader whether its tokens are current.
-const watchInterval = time.Second
+// It is well below the time for which a revocation waits for a node that lags.
+const watchInterval = 200 * time.Millisecond
 
 // Node is what a Guard needs of the cluster.
 type Node interface {
@@ -68,7 +69,8 @@ func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
 	if !found || heard < 0 || int64(revision) < heard {
 		answer, err := g.ask(ctx, sum)
 		if err != nil {
-			return Caller{}, err
+			refusal := problem.From(err)
+			return Caller{}, problem.New(refusal.Code, "only the leader can vouch for this token, and %s", refusal.Detail)
 		}
 		if token = answer.Token; !answer.Found {
 			return Caller{}, errUnknown

@@ -80,7 +80,11 @@ func (k key) derive(label string) []byte {
 }
 
 // GossipKeys returns an AES-256 key for each key of the ring, in its order.
+// A nil ring has none.
 func (r *Ring) GossipKeys() [][]byte {
+	if r == nil {
+		return nil
+	}
 	derived := make([][]byte, len(r.keys))
 	for i, k := range r.keys {
 		derived[i] = k.derive("gossip")

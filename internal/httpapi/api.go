@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/auth"
 	"github.com/ticketd/ticketd/internal/issuer"
 	"github.com/ticketd/ticketd/internal/metrics"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -22,6 +23,12 @@ const (
 
 // Config is what the routes work with.
 type Config struct {
+	// Guard is nil if the node checks no tokens. It then answers only to an IP
+	// address, localhost and Hostname, or to other names too with AnyHostname.
+	Guard       *auth.Guard
+	Hostname    string
+	AnyHostname bool
+
 	Node      *cluster.Node
 	Metrics   *metrics.Set
 	Sequences *issuer.Sequences
@@ -55,9 +62,12 @@ func (a *API) serve(c *call) error {
 		if a.requests.Add(1) > maxRequests {
 			return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxRequests)
 		}
-		if err := a.Node.Serving(); err != nil {
-			return err
-		}
+	}
+	if err := c.authorize(); err != nil {
+		return err
+	}
+	if err := a.Node.Serving(); err != nil && !c.route.always {
+		return err
 	}
 	if err := c.checkName(); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/auth"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -17,6 +18,7 @@ type call struct {
 	route    *route
 	segments [maxSegments]string
 
+	caller auth.Caller
 	name   string // of the generator in the path, if there is one
 	key    string // the Idempotency-Key, if the route honours one
 	params []param

@@ -18,8 +18,8 @@ func init() {
 	register(
 		route{method: "GET", path: "/livez", open: true, always: true, handle: live},
 		route{method: "GET", path: "/readyz", open: true, handle: ready},
-		route{method: "GET", path: "/v1/status", params: []string{"digest"}, access: auth.Monitor, always: true, handle: status},
-		route{method: "GET", path: "/v1/nodes", access: auth.Monitor, always: true, handle: listNodes},
+		route{method: "GET", path: "/v1/status", params: []string{"digest"}, access: auth.Monitor, forTenants: true, always: true, handle: status},
+		route{method: "GET", path: "/v1/nodes", access: auth.Monitor, forTenants: true, always: true, handle: listNodes},
 		route{method: "POST", path: "/v1/nodes", params: []string{"gossip_addr"}, handle: addNode},
 		route{method: "DELETE", path: "/v1/nodes/{node}", params: []string{"force"}, handle: removeNode},
 		route{method: "POST", path: "/v1/leader/transfer", params: []string{"to"}, handle: transferLeader},

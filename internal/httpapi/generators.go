@@ -13,7 +13,7 @@ const defaultPageLimit = 100
 var pageParams = []string{"limit", "page"}
 
 func (c *call) page() fsm.Page {
-	page := fsm.Page{Limit: c.integer("limit", defaultPageLimit, 1, fsm.MaxPageLimit)}
+	page := fsm.Page{Prefix: c.caller.Prefix, Limit: c.integer("limit", defaultPageLimit, 1, fsm.MaxPageLimit)}
 	if p, ok := c.param("page"); ok && p.scalar() != "" { // loops often start with an empty one
 		if page.After = c.text("page"); fsm.CheckName(page.After) != nil {
 			c.invalid("page must be the next_page of an earlier reply")

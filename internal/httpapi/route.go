@@ -20,11 +20,12 @@ type route struct {
 	params []string // all that it accepts, in the query or the body
 	handle func(*call) error
 
-	access auth.Right // what its caller's token must allow
-	open   bool       // it needs no token
-	always bool       // even a node that is removed or overloaded answers
-	key    keyPolicy
-	stream bool // the handler reads the body, which holds no parameters
+	access     auth.Right // what its caller's token must allow
+	forTenants bool       // it names no generator, yet a token with a prefix may call it
+	open       bool       // it needs no token
+	always     bool       // even a node that is removed or overloaded answers
+	key        keyPolicy
+	stream     bool // the handler reads the body, which holds no parameters
 
 	segments []string
 }

@@ -10,7 +10,7 @@ import (
 
 // Check refuses what cannot work or would not be safe, and settles what to advertise.
 func (c *Config) Check() error {
-	if err := c.Cluster.Check(); err != nil {
+	if err := cmp.Or(c.Cluster.Check(), c.Secrets.check()); err != nil {
 		return err
 	}
 	hosts := map[string]net.IP{}
@@ -22,8 +22,8 @@ func (c *Config) Check() error {
 		if err != nil || listen.addr == "" {
 			return fmt.Errorf("%s: %.100q is not a HOST:PORT to listen on", listen.flag, listen.addr)
 		}
-		if !resolved.IP.IsLoopback() && !c.Insecure {
-			return fmt.Errorf("%s %s is not a loopback address, and anyone who can reach it could burn or forge IDs; pass --insecure if the network is trusted", listen.flag, listen.addr)
+		if err := c.checkExposure(listen.flag, listen.addr, resolved.IP); err != nil {
+			return err
 		}
 		hosts[listen.flag] = resolved.IP
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"sync"
@@ -11,9 +10,8 @@ import (
 	"github.com/ticketd/ticketd/internal/resp"
 )
 
-// startRESP opens the Redis port, if the node is to have one. With a nil guard
-// it asks for no token, and with a nil tlsConfig it speaks in the clear.
-func (s *Server) startRESP(config *Config, guard *auth.Guard, tlsConfig *tls.Config) error {
+// startRESP opens the Redis port, if the node is to have one.
+func (s *Server) startRESP(config *Config) error {
 	if config.RESPAddr == "" {
 		return nil
 	}
@@ -22,12 +20,8 @@ func (s *Server) startRESP(config *Config, guard *auth.Guard, tlsConfig *tls.Con
 		return fmt.Errorf("listen for Redis clients (--resp-addr): %w", err)
 	}
 	s.respAddr = config.advertised(listener.Addr())
-	if tlsConfig != nil {
-		tlsConfig = tlsConfig.Clone()
-		tlsConfig.NextProtos = nil // those are HTTP's
-		listener = tls.NewListener(listener, tlsConfig)
-	}
-	s.resp = resp.Serve(listener, resp.Config{Node: s.Node, Authorize: authorizeRESP(guard)})
+	listener = s.security.forClients(listener, config.Cluster.Logger)
+	s.resp = resp.Serve(listener, resp.Config{Node: s.Node, Authorize: authorizeRESP(s.security.guard)})
 	return nil
 }
 

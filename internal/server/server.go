@@ -26,13 +26,14 @@ const (
 	drainTimeout = 6 * time.Second
 )
 
-// Config describes a node. Start fills in Cluster's HTTPAddr and Events, and
+// Config describes a node. Start fills in Cluster's HTTPAddr, Keys and Events, and
 // its Advertise if that is empty.
 type Config struct {
 	Cluster  cluster.Config
 	HTTPAddr string
 	RESPAddr string // for Redis clients; empty for none
-	// Insecure allows addresses other than loopback.
+	Secrets  Secrets
+	// Insecure allows addresses other than loopback without a cluster key and an admin token.
 	Insecure bool
 }
 
@@ -40,6 +41,7 @@ type Config struct {
 type Server struct {
 	Node *cluster.Node
 
+	security *security
 	httpAddr string
 	http     *http.Server
 	served   chan struct{}
@@ -53,6 +55,11 @@ func Start(config Config) (*Server, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
+	security, err := config.Secrets.load(config.Cluster.Logger)
+	if err != nil {
+		return nil, err
+	}
+	config.Cluster.Keys = security.keys
 	// The port comes first because peers are told of it, but a data directory in
 	// use is the better explanation if both are taken.
 	listener, listenErr := net.Listen("tcp", config.HTTPAddr)
@@ -62,28 +69,32 @@ func Start(config Config) (*Server, error) {
 		}
 		return nil, fmt.Errorf("listen for HTTP (--http-addr): %w", listenErr)
 	}
-	s := &Server{httpAddr: config.advertised(listener.Addr()), served: make(chan struct{})}
+	s := &Server{security: security, httpAddr: config.advertised(listener.Addr()), served: make(chan struct{})}
 
 	m := metrics.New()
 	config.Cluster.HTTPAddr = s.httpAddr
 	config.Cluster.Events = cluster.Events{Burned: func(ids uint64) { m.Burned(fsm.Sequences).Add(float64(ids)) }}
-	var err error
 	if s.Node, err = cluster.Open(config.Cluster); err != nil {
 		listener.Close()
 		return nil, err
 	}
-	if err := s.startRESP(&config, nil, nil); err != nil {
+	security.startGuard(s.Node)
+	if err := s.startRESP(&config); err != nil {
 		listener.Close()
+		security.stopGuard()
 		s.Node.Close()
 		return nil, err
 	}
 
 	s.http = &http.Server{
 		Handler: httpapi.New(httpapi.Config{
-			Node:      s.Node,
-			Metrics:   m,
-			Sequences: issuer.NewSequences(s.Node, m),
-			Codes:     issuer.NewCodes(s.Node, m, s.Node.Status().Name, config.Cluster.DataDir),
+			Node:        s.Node,
+			Metrics:     m,
+			Sequences:   issuer.NewSequences(s.Node, m),
+			Codes:       issuer.NewCodes(s.Node, m, s.Node.Status().Name, config.Cluster.DataDir),
+			Guard:       security.guard,
+			Hostname:    config.Cluster.Advertise,
+			AnyHostname: config.Insecure,
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
@@ -92,9 +103,10 @@ func Start(config Config) (*Server, error) {
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Cluster.Logger.Handler(), slog.LevelDebug),
 	}
+	listener = security.forClients(netutil.LimitListener(listener, maxConnections), config.Cluster.Logger)
 	go func() {
 		defer close(s.served)
-		_ = s.http.Serve(netutil.LimitListener(listener, maxConnections)) // it ends only at Stop
+		_ = s.http.Serve(listener) // it ends only at Stop
 	}()
 	return s, nil
 }
@@ -113,5 +125,6 @@ func (s *Server) Stop() {
 	}
 	<-s.served
 	awaitRESP()
+	s.security.stopGuard()
 	s.Node.Close()
 }

@@ -34,6 +34,8 @@ type Config struct {
 	Self      Member
 	// Known are members from an earlier run. They are not present until heard of.
 	Known []Member
+	// Keys, if any, are AES keys. The first seals what is sent; any opens what arrives.
+	Keys [][]byte
 	// Changed is called when a member comes, goes or changes. It must not block.
 	Changed func()
 	Logger  *log.Logger
@@ -70,6 +72,11 @@ func Start(config Config) (*Gossip, error) {
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
 	c.DNSConfigPath = "" // names are resolved here, by the system's rules
 	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, g.directory, g.directory, config.Logger
+	if len(config.Keys) > 0 {
+		if c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {
+			return nil, err
+		}
+	}
 	if g.list, err = memberlist.Create(c); err != nil {
 		return nil, fmt.Errorf("listen for gossip on %s: %w", config.Bind, err)
 	}
