@@ -69,10 +69,10 @@ func nodeAdd(c *cli.Context) error {
 	return changeCluster(c, rest.AddNode(addr), "Adding the node at "+addr, func(cluster client.Cluster) string {
 		for _, node := range cluster.Nodes {
 			if node.GossipAddr == addr && node.Health == "alive" {
-				return fmt.Sprintf("Added %s as a %s.", node.Name, node.Role)
+				return fmt.Sprintf("%s is now a %s.", node.Name, node.Role)
 			}
 		}
-		return fmt.Sprintf("Added the node at %s.", addr)
+		return fmt.Sprintf("The node at %s is now a member.", addr)
 	})
 }
 
