@@ -173,6 +173,9 @@ func (f *flake) skip(skip Skip) string {
 	return fmt.Sprintf("ends every lease and issues nothing before %s", timeText(f.floorMS))
 }
 
+// ErrClockUnchecked is the refusal of a leader that has only just met its voters.
+var ErrClockUnchecked = &problem.Error{Code: problem.ClockSkew, Detail: "the leader has not yet compared its clock with a majority's; try again"}
+
 // findTimely returns a snowflake that may hand out time by the entry's clock.
 func findTimely(t *txn, name string) (*flake, error) {
 	f, err := find[*flake](t.contents, Snowflakes, name)
@@ -182,7 +185,7 @@ func findTimely(t *txn, name string) (*flake, error) {
 	case f.retired:
 		return findActive[*flake](t, Snowflakes, name) // for its refusal
 	case !t.SkewKnown:
-		return nil, problem.New(problem.ClockSkew, "the leader has not yet compared its clock with a majority's; try again")
+		return nil, ErrClockUnchecked
 	case t.SkewMS > MaxSkewMS || t.SkewMS < -MaxSkewMS:
 		side := "ahead of"
 		if t.SkewMS < 0 {
@@ -191,7 +194,7 @@ func findTimely(t *txn, name string) (*flake, error) {
 		return nil, problem.New(problem.ClockSkew, "the leader's clock is %v %s the voters' median, and %v is allowed; set it right, or move the lead with `ticketd leader transfer`",
 			millis(t.SkewMS).Abs(), side, millis(MaxSkewMS))
 	case max(t.NowMS, f.floorMS) >= f.expiresMS():
-		return nil, SnowflakeExhausted(name, f.layout)
+		return nil, snowflakeExhausted(name, f.layout)
 	}
 	return f, nil
 }
@@ -202,8 +205,7 @@ func (f *flake) granted(nowMS int64) {
 	f.grants++
 }
 
-// SnowflakeExhausted is the refusal of a snowflake whose layout has run out.
-func SnowflakeExhausted(name string, layout *snowflake.Layout) error {
+func snowflakeExhausted(name string, layout *snowflake.Layout) error {
 	return problem.New(problem.Exhausted, "the layout of the snowflake %q has no time left from %s on; create another snowflake",
 		name, timeText(layout.Expires().UnixMilli()))
 }

@@ -145,18 +145,26 @@ func (p *PutSnowflake) conflictWith(f *flake) error {
 
 // GetSnowflake describes a snowflake.
 type GetSnowflake struct {
-	Name string
+	Name   string
+	Active bool // refuse one that is retired
 
 	Info SnowflakeInfo
 }
 
-func (*GetSnowflake) op() op                  { return opGetSnowflake }
-func (*GetSnowflake) readOnly()               {}
-func (g *GetSnowflake) request(c *wire.Codec) { c.String(&g.Name) }
-func (g *GetSnowflake) reply(c *wire.Codec)   { snowflakeInfoFields(c, &g.Info) }
+func (*GetSnowflake) op() op                { return opGetSnowflake }
+func (*GetSnowflake) readOnly()             {}
+func (g *GetSnowflake) reply(c *wire.Codec) { snowflakeInfoFields(c, &g.Info) }
+
+func (g *GetSnowflake) request(c *wire.Codec) {
+	c.String(&g.Name)
+	c.Bool(&g.Active)
+}
 
 func (g *GetSnowflake) apply(t *txn) error {
 	f, err := find[*flake](t.contents, Snowflakes, g.Name)
+	if g.Active {
+		f, err = findActive[*flake](t, Snowflakes, g.Name)
+	}
 	if err == nil {
 		g.Info = f.info(g.Name, t.NowMS)
 	}

@@ -195,7 +195,7 @@ func (l *TakeLease) apply(t *txn) error {
 	}
 	fromMS := max(f.tickStart(t.NowMS), ceilingMS, f.floorMS)
 	if fromMS >= f.expiresMS() {
-		return SnowflakeExhausted(l.Name, f.layout)
+		return snowflakeExhausted(l.Name, f.layout)
 	}
 
 	f.granted(t.NowMS)

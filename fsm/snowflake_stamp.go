@@ -99,7 +99,7 @@ func (s *Stamp) apply(t *txn) error {
 	endMS := f.EpochMS + (tick+(sequence+s.Count-1)/run.perTick)*f.TickMS
 	switch {
 	case endMS >= f.expiresMS():
-		return SnowflakeExhausted(s.Name, f.layout)
+		return snowflakeExhausted(s.Name, f.layout)
 	case endMS-t.NowMS > maxLeadMS:
 		return problem.New(problem.Overloaded, "the snowflake %q is asked for IDs faster than its layout has room for them; try again in %v",
 			s.Name, millis(endMS-t.NowMS-maxLeadMS))

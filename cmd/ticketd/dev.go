@@ -26,6 +26,7 @@ const devStartLimit = time.Minute
 var demos = []struct{ kind, try string }{
 	{"sequences", "blocks"},
 	{"codespaces", "codes"},
+	{"snowflakes", "ids"},
 }
 
 func init() {

@@ -29,10 +29,12 @@ type Config struct {
 	Hostname    string
 	AnyHostname bool
 
-	Node      *cluster.Node
-	Metrics   *metrics.Set
-	Sequences *issuer.Sequences
-	Codes     *issuer.Codes
+	Node       *cluster.Node
+	Metrics    *metrics.Set
+	Sequences  *issuer.Sequences
+	Codes      *issuer.Codes
+	Snowflakes *issuer.Snowflakes
+	PublicIDs  *issuer.PublicIDs
 }
 
 // API serves every route.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/httpapi"
 	"github.com/ticketd/ticketd/internal/issuer"
 	"github.com/ticketd/ticketd/internal/metrics"
@@ -41,10 +42,11 @@ type Config struct {
 type Server struct {
 	Node *cluster.Node
 
-	security *security
-	httpAddr string
-	http     *http.Server
-	served   chan struct{}
+	security   *security
+	snowflakes *issuer.Snowflakes
+	httpAddr   string
+	http       *http.Server
+	served     chan struct{}
 
 	respAddr string
 	resp     *resp.Server // nil without a RESPAddr
@@ -86,12 +88,15 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 
+	s.snowflakes = issuer.NewSnowflakes(s.Node, clock.Now, m)
 	s.http = &http.Server{
 		Handler: httpapi.New(httpapi.Config{
 			Node:        s.Node,
 			Metrics:     m,
 			Sequences:   issuer.NewSequences(s.Node, m),
 			Codes:       issuer.NewCodes(s.Node, m, s.Node.Status().Name, config.Cluster.DataDir),
+			Snowflakes:  s.snowflakes,
+			PublicIDs:   issuer.NewPublicIDs(s.Node),
 			Guard:       security.guard,
 			Hostname:    config.Cluster.Advertise,
 			AnyHostname: config.Insecure,
@@ -125,6 +130,7 @@ func (s *Server) Stop() {
 	}
 	<-s.served
 	awaitRESP()
+	s.snowflakes.Close()
 	s.security.stopGuard()
 	s.Node.Close()
 }
