@@ -8,7 +8,7 @@ import (
 )
 
 // stagger is how long each voter gives the one before it to win an election.
-const stagger = 25 * time.Millisecond
+func (n *Node) stagger() time.Duration { return n.config.ElectionTimeout / 12 }
 
 // rank is this node's place in the line of voters that would replace a leader,
 // or -1 if it is not one of them.
@@ -21,7 +21,7 @@ func (n *Node) rank(leader string) int {
 // the worst that a mistake can cost is a needless election.
 func (n *Node) hasten(leader string, term uint64) {
 	rank := n.rank(leader)
-	if rank < 0 || !sleep(n.ctx, time.Duration(rank)*stagger) {
+	if rank < 0 || !sleep(n.ctx, time.Duration(rank)*n.stagger()) {
 		return
 	}
 	current := n.leaderID()
@@ -51,7 +51,7 @@ func (n *Node) watchLeader() {
 		if leader == "" || leader == n.id {
 			continue
 		}
-		limit := timeout*4/3 + time.Duration(max(n.rank(leader), 0))*stagger
+		limit := timeout*4/3 + time.Duration(max(n.rank(leader), 0))*n.stagger()
 		if left := limit - time.Since(n.raft.LastContact()); left > 0 {
 			wait = left
 			continue

@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+func TestADeadLeaderIsReplacedBeforeRaftWouldNotice(t *testing.T) {
+	r := startRig(t, 3, calm)
+	leader, followers := r.roles()
+	last := r.grant(leader)
+	r.ready()
+	start := time.Now()
+	r.kill(leader)
+	r.grantAbove(followers[0], last)
+	if took := time.Since(start); took >= r.configs[0].ElectionTimeout {
+		t.Errorf("the election took %v", took)
+	}
+}
+
+func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
+	r := startRig(t, 3, calm)
+	leader, followers := r.roles()
+	r.ready()
+	id, n := r.nodes[leader].id, r.nodes[followers[0]]
+	n.refresh(t.Context())
+	r.nodes[leader].Drain()
+	if r.nodes[leader].Ready(t.Context()) == nil {
+		t.Error("a stopping node is ready")
+	}
+	last := r.grant(leader)
+	r.stop(leader)
+	r.grantAbove(followers[0], last)
+
+	for _, info := range n.Overview(t.Context()).Nodes {
+		if info.ID == id && (info.Role != RoleVoter || info.Health != Left) {
+			t.Errorf("the stopped node shows as %+v", info)
+		}
+	}
+	if voters := n.members().voters(); len(voters) != 3 {
+		t.Errorf("the voters are %v", voters)
+	}
+}
+
+func TestAllNodesReturnOnNewAddresses(t *testing.T) {
+	r := startRig(t, 3)
+	last := r.grant(1)
+	for i := range 3 {
+		r.stop(i)
+	}
+	var seeds []string
+	for _, i := range []int{2, 0, 1} {
+		r.configs[i].RaftAddr, r.configs[i].GossipAddr, r.configs[i].Join = r.host+":0", r.host+":0", seeds
+		r.start(i)
+		seeds = append(seeds, r.configs[i].GossipAddr)
+	}
+	r.grantAbove(0, last)
+	r.until("the configuration has the new addresses", func() bool {
+		return len(r.nodes[0].members().where(func(m member) bool {
+			return m.address == r.nodes[0].address || m.address == r.nodes[1].address || m.address == r.nodes[2].address
+		})) == 3
+	})
+}
+
+func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
+	r := startRig(t, 3, func(c *Config) { c.SnapshotEntries = 8 })
+	_, followers := r.roles()
+	away, other := followers[0], followers[1]
+	left := r.nodes[away].raft.LastIndex()
+	r.kill(away)
+	var last fsm.Block
+	r.until("the logs no longer reach back to the absent node", func() bool {
+		last = r.grant(other)
+		for _, n := range r.nodes {
+			if n != nil {
+				if first, _ := n.store.FirstIndex(); first <= left+64 {
+					return false
+				}
+			}
+		}
+		return true
+	})
+	r.start(away)
+	r.ready()
+
+	for i := range 3 { // now all start from a snapshot
+		r.kill(i)
+	}
+	for i := range 3 {
+		r.start(i)
+	}
+	r.grantAbove(away, last)
+}

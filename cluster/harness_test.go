@@ -1,0 +1,213 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+func TestMain(m *testing.M) {
+	// memberlist's workers see its shutdown only after their current pause.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).pushPullTrigger"),
+		goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).triggerFunc"))
+}
+
+// A rig runs nodes with real disks and sockets, and can kill them.
+type rig struct {
+	*testing.T
+	host    string
+	configs []Config
+	nodes   []*Node // nil while stopped
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	// On an address of its own, no other socket can take a stopped node's port.
+	r := &rig{T: t, host: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 2+rand.N(250))}
+	if listener, err := net.Listen("tcp", r.host+":0"); err == nil {
+		listener.Close()
+	} else {
+		r.host = "127.0.0.1"
+	}
+	t.TempDir() // so that it is removed after the nodes have stopped
+	t.Cleanup(func() {
+		for i := range r.nodes {
+			r.kill(i)
+		}
+	})
+	return r
+}
+
+// startRig returns a ready cluster that has a sequence named "s".
+func startRig(t *testing.T, size int, options ...func(*Config)) *rig {
+	r := newRig(t)
+	for range size {
+		r.add(append(options, func(c *Config) { c.BootstrapExpect = size })...)
+	}
+	r.ready()
+	r.do(0, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
+	return r
+}
+
+func (r *rig) add(options ...func(*Config)) int {
+	i := len(r.nodes)
+	name := fmt.Sprintf("n%d", i+1)
+	config := Config{
+		DataDir: filepath.Join(r.TempDir(), name), Name: name, Advertise: r.host, RaftAddr: r.host + ":0", GossipAddr: r.host + ":0",
+		Logger: slog.New(slog.NewTextHandler(r.Output(), nil)).With("node", name), Halt: func(err error) { panic(err) },
+	}
+	for _, other := range r.configs {
+		config.Join = append(config.Join, other.GossipAddr)
+	}
+	for _, option := range options {
+		option(&config)
+	}
+	r.configs, r.nodes = append(r.configs, config), append(r.nodes, nil)
+	r.Cleanup(func() { r.kill(i) })
+	r.start(i)
+	return i
+}
+
+func (r *rig) start(i int) {
+	r.Helper()
+	n, err := Open(r.configs[i])
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.nodes[i] = n
+	_, r.configs[i].RaftAddr = n.address.Split()
+	r.configs[i].GossipAddr = n.GossipAddr()
+}
+
+func (r *rig) kill(i int) {
+	if r.nodes[i] != nil {
+		r.nodes[i].kill()
+		r.nodes[i] = nil
+	}
+}
+
+func (r *rig) stop(i int) {
+	r.nodes[i].Drain()
+	r.nodes[i].Close()
+	r.nodes[i] = nil
+}
+
+func (r *rig) wipe(i int) {
+	r.kill(i)
+	if err := os.RemoveAll(r.configs[i].DataDir); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) eventually(condition func() error) {
+	r.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		err := condition()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			r.Fatalf("still, after a minute: %v", err)
+		}
+	}
+}
+
+func (r *rig) until(what string, condition func() bool) {
+	r.Helper()
+	r.eventually(func() error {
+		if !condition() {
+			return errors.New("not so: " + what)
+		}
+		return nil
+	})
+}
+
+// ready waits for every running node.
+func (r *rig) ready() {
+	r.Helper()
+	for _, n := range r.nodes {
+		if n != nil {
+			r.eventually(func() error { return n.Ready(r.Context()) })
+		}
+	}
+}
+
+// roles returns the leader and the other running nodes.
+func (r *rig) roles() (leader int, followers []int) {
+	r.Helper()
+	r.until("a node leads", func() bool {
+		leader = slices.IndexFunc(r.nodes, func(n *Node) bool { return n != nil && n.route.Load().reign != nil })
+		return leader >= 0
+	})
+	for i, n := range r.nodes {
+		if n != nil && i != leader {
+			followers = append(followers, i)
+		}
+	}
+	return leader, followers
+}
+
+func (r *rig) do(i int, cmd fsm.Command) {
+	r.Helper()
+	r.eventually(func() error { return r.nodes[i].Do(r.Context(), cmd) })
+}
+
+func (r *rig) grant(i int) fsm.Block {
+	r.Helper()
+	grant := &fsm.Grant{Name: "s", Size: 10}
+	r.do(i, grant)
+	return grant.Block
+}
+
+// grantAbove checks that the next block lies above an earlier one.
+func (r *rig) grantAbove(i int, earlier fsm.Block) fsm.Block {
+	r.Helper()
+	block := r.grant(i)
+	if block.First <= earlier.Last() {
+		r.Fatalf("%+v was granted after %+v", block, earlier)
+	}
+	return block
+}
+
+// refuses checks that a node grants nothing within a time.
+func (r *rig) refuses(i int, within time.Duration) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), within)
+	defer cancel()
+	if grant := (&fsm.Grant{Name: "s", Size: 10}); r.nodes[i].Do(ctx, grant) == nil {
+		r.Fatalf("n%d granted %+v", i+1, grant.Block)
+	}
+}
+
+// reserve draws until the leader serves from memory, and returns the last block.
+func (r *rig) reserve(leader int) (last fsm.Block) {
+	r.Helper()
+	r.until("the leader has a reservation", func() bool {
+		done := make(chan error)
+		for range 200 {
+			go func() { done <- r.nodes[leader].Do(r.Context(), &fsm.Grant{Name: "s", Size: 10}) }()
+		}
+		for range 200 {
+			<-done
+		}
+		last = r.grant(leader)
+		reign := r.nodes[leader].route.Load().reign
+		return reign != nil && reign.memory.Unserved() >= 100
+	})
+	return last
+}
+
+// calm keeps Raft's own timers from causing an election, even on a busy machine.
+func calm(c *Config) { c.ElectionTimeout = 12 * time.Second }
