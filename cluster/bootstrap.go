@@ -25,7 +25,7 @@ func Init(dataDir, name string) (nodeID, clusterID string, err error) {
 	s, err := store.Open(store.Config{
 		Dir: dataDir,
 		New: func() store.Identity {
-			// Its address is filled in once it runs.
+			// Gossip will tell the others its address.
 			return store.Identity{ID: id, Cluster: cluster, Founders: []raft.Server{founder(id, "")}}
 		},
 		Logger: newLogs(slog.New(slog.DiscardHandler)).raft(),

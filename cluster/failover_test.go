@@ -57,11 +57,23 @@ func TestAllNodesReturnOnNewAddresses(t *testing.T) {
 		seeds = append(seeds, r.configs[i].GossipAddr)
 	}
 	r.grantAbove(0, last)
-	r.until("the configuration has the new addresses", func() bool {
-		return len(r.nodes[0].members().where(func(m member) bool {
-			return m.address == r.nodes[0].address || m.address == r.nodes[1].address || m.address == r.nodes[2].address
-		})) == 3
-	})
+	r.ready()
+
+	// They remember the new addresses, and need no seed.
+	for i, n := range r.nodes {
+		r.until("the peers are stored", func() bool {
+			stored := n.store.Identity().Peers
+			return len(stored) == 2 && stored[0].Boot == 2 && stored[1].Boot == 2
+		})
+		r.configs[i].Join = nil
+	}
+	for i := range 3 {
+		r.kill(i)
+	}
+	for i := range 3 {
+		r.start(i)
+	}
+	r.grantAbove(1, last)
 }
 
 func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {

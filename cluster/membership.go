@@ -54,17 +54,14 @@ func (r *reign) manageMembers() {
 }
 
 // reconcile takes one step towards the membership that the running nodes call for.
+// A node that moves keeps its first address in the configuration, since changing
+// it is a data race in Raft. Dialling asks gossip where the node is now.
 func (r *reign) reconcile() {
 	n, all := r.node, r.node.members()
 	for _, m := range all {
-		known, ok := n.gossip.Find(m.id)
-		address := transport.NewAddress(m.id, known.RaftAddr)
 		switch {
 		case n.state.Expelled(m.id) && m.id != n.id && n.survivesWithout(m) == nil:
 			r.expel(m) // an earlier leader got half way
-			return
-		case ok && address != m.address:
-			r.apply("a member has moved", m.id, n.raft.AddNonvoter(raft.ServerID(m.id), raft.ServerAddress(address), 0, enqueueTimeout)) // a voter stays one
 			return
 		case !all.settled(m.id) && r.promote(m):
 			return
