@@ -1,0 +1,17 @@
+package bugs
+
+import "github.com/ticketd/ticketd/jepsen/internal/build"
+
+func init() {
+	register(Bug{
+		Name:  "no-ceiling",
+		About: "a lease starts at the leader's clock, whatever its worker's last holder has stamped",
+		Patches: []build.Patch{{
+			File: "fsm/snowflake_lease.go",
+			Old:  "return soonest.Worker, soonest.UntilMS, nil",
+			New:  "return soonest.Worker, 0, nil",
+		}},
+		Workloads: []string{"snowflakes"},
+		Faults:    []string{"pause"},
+	})
+}
