@@ -123,7 +123,7 @@ func (l *lab) underLoad(name string, profiled *servers.Ticketd, clients int, dia
 func addSpeed(row *report.Row, log *load.Log, from, to time.Duration) error {
 	took := log.Latencies(from, to)
 	if len(took) == 0 {
-		return errors.New("no request was answered")
+		return errors.Join(errors.New("no request was answered"), log.Err())
 	}
 	row.Add(rate, float64(len(took))/(to-from).Seconds())
 	row.Add(p50, milliseconds(load.Percentile(took, 50)))

@@ -27,6 +27,8 @@ type options struct {
 	firstPort  int
 }
 
+const defaultPort = 21400
+
 // The least that is fit to publish.
 const (
 	fullRounds = 3
@@ -44,7 +46,7 @@ func main() {
 	flag.BoolVar(&o.smoke, "smoke", false, "only see that the suites work: one short round on little data, not saved")
 	flag.StringVar(&o.profileDir, "profile", "", "write CPU profiles of the ticketd nodes to this `directory`; not saved")
 	flag.StringVar(&o.dataDir, "dir", "/var/tmp", "the `directory` for the servers' data; it must be on a real disk")
-	flag.IntVar(&o.firstPort, "port", 21400, "the first of 600 loopback ports to pick from")
+	flag.IntVar(&o.firstPort, "port", defaultPort, "the first of 600 loopback ports to pick from")
 	redraw := flag.Bool("redraw", false, "measure nothing; write the page and the chart from the saved results")
 	flag.Usage = usage
 

@@ -15,7 +15,7 @@ func init() {
 	register(suite{
 		name: "redis", order: 30, title: "Under redis-benchmark", run: runRedis,
 		method: "`redis-benchmark -c 64 INCRBY orders 1000` at ticketd's leader, and at one Redis with `appendfsync always`. " +
-			"The tool does not show the replies, so the check here is that the counter moved by 1,000 for every request.",
+			"The tool does not show the replies, so the check here is that the counter moved by at least 1,000 for every request.",
 	})
 }
 

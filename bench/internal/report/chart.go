@@ -50,7 +50,7 @@ func Chart(title, subtitle string, rows []*Row, metric Metric, ours string) stri
 		add(`<text x="%d" y="%d" text-anchor="end" font-weight="%s">%s</text>`, barsLeft-10, middle+4, weight, name)
 		add(`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, barsLeft, top, x(series.Median())-barsLeft, barHeight, colour)
 		add(`<path d="M%.1f %dv8m0 -4H%.1fm0 -4v8" fill="none" stroke="#1f2328"/>`, low, middle-4, high)
-		add(`<text x="%.1f" y="%d" font-weight="%s">%s</text>`, high+8, middle+4, weight, number(series.Median()))
+		add(`<text x="%.1f" y="%d" font-weight="%s">%s</text>`, high+8, middle+4, weight, Number(series.Median()))
 	}
 	add(`</svg>`)
 	return svg.String()

@@ -33,7 +33,7 @@ func table(rows []*Row) string {
 		for _, metric := range metrics {
 			cell := ""
 			if series := row.Of(metric); len(series.Rounds) > 0 {
-				cell = number(series.Median()) + spread(series.Rounds)
+				cell = Number(series.Median()) + spread(series.Rounds)
 			}
 			cells = append(cells, cell)
 		}
@@ -60,15 +60,15 @@ func Targets(reports ...*Report) string {
 func line(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
 func spread(values []float64) string {
-	low, high := number(slices.Min(values)), number(slices.Max(values))
+	low, high := Number(slices.Min(values)), Number(slices.Max(values))
 	if low == high {
 		return ""
 	}
 	return " (" + low + "–" + high + ")"
 }
 
-// number keeps three significant digits, which is already more than runs agree on.
-func number(value float64) string {
+// Number keeps three significant digits, which is already more than runs agree on.
+func Number(value float64) string {
 	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
 	text := strconv.FormatFloat(value, 'f', -1, 64)
 	for i := len(text) - 3; i > 0 && value >= 1000 && !math.IsInf(value, 0); i -= 3 {

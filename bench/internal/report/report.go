@@ -80,7 +80,7 @@ func (r *Report) AtMost(what string, factor float64, ours, theirs Series) {
 // Under sets the target that no round is above limit.
 func (r *Report) Under(what string, limit float64, series Series) {
 	worst := slices.Max(series.Rounds)
-	r.Verdicts = append(r.Verdicts, Verdict{what, "at most " + number(limit), number(worst), worst <= limit})
+	r.Verdicts = append(r.Verdicts, Verdict{what, "at most " + Number(limit), Number(worst), worst <= limit})
 }
 
 // None sets the target that a count is zero in every round.
@@ -91,14 +91,14 @@ func (r *Report) None(what string, counts ...Series) {
 			total += count
 		}
 	}
-	r.Verdicts = append(r.Verdicts, Verdict{what, "none", number(total), total == 0})
+	r.Verdicts = append(r.Verdicts, Verdict{what, "none", Number(total), total == 0})
 }
 
 // compare returns the ratio of the medians. Its text adds the lowest and the
 // highest ratio within one round.
 func compare(ours, theirs Series) (ratio float64, text string) {
 	ratio = ours.Median() / theirs.Median()
-	text = number(ratio) + "x"
+	text = Number(ratio) + "x"
 	if len(ours.Rounds) > 1 && len(ours.Rounds) == len(theirs.Rounds) {
 		var ratios []float64
 		for i, value := range ours.Rounds {
