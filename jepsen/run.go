@@ -34,7 +34,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags.DurationVar(&o.Time, "time", 15*time.Second, "how long to strike; a fault that has not struck by then still gets its turn")
 	flags.BoolVar(&o.Secure, "secure", false, "run the nodes with a cluster key, an admin token and TLS")
 	flags.StringVar(&o.Bug, "bug", "", "`name` of a bug to plant")
-	flags.BoolVar(&o.FailFast, "fail-fast", false, "check after every fault, and stop at the first violation")
+	flags.BoolVar(&o.FailFast, "fail-fast", false, "check while running, and stop at the first violation")
 	flags.StringVar(&o.Hosts, "hosts", "", "`kind` of hosts: local, netns, ssh or sshd (default local, or netns if a fault needs it)")
 	flags.Var((*names)(&o.SSHHosts), "ssh-hosts", "for ssh hosts: a `list` with the IP or NAME=IP of each")
 	flags.StringVar(&o.SSHConfig, "ssh-config", "", "for ssh hosts: an ssh_config `file`")

@@ -23,11 +23,11 @@ func init() {
 	register(Bug{
 		Name: "no-fsync", About: "the log is written but never synced",
 		Workloads: []string{"partitions"}, Faults: []string{"power"},
-		Patches: []build.Patch{{File: "cluster/internal/store/store.go", Old: "NoFreelistSync: true", New: "NoFreelistSync: true, NoSync: true"}},
+		Patches: []build.Patch{{File: "cluster/internal/store/store.go", Old: "raftboltdb.Options{", New: "raftboltdb.Options{NoSync: true,"}},
 	})
 	register(Bug{
 		Name: "snapshot-drops-counter", About: "snapshots leave out the counters of partitions",
-		Workloads: []string{"partitions"}, Faults: []string{"compact", "kill-all"},
+		Workloads: []string{"partitions"}, Faults: []string{"compact"},
 		Patches: []build.Patch{{File: "fsm/sequence.go", Old: "s.partitions.Fields(c)", New: "new(table.Table).Fields(c)"}},
 	})
 	register(Bug{

@@ -20,7 +20,7 @@ import (
 )
 
 // SnapshotEntries is low, so that even a short run restarts from snapshots.
-const SnapshotEntries = 256
+const SnapshotEntries = 128
 
 // Config says how to run the nodes.
 type Config struct {

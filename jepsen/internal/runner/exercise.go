@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,11 @@ func (p *plan) exercise(ctx context.Context, cluster *nodes.Cluster, progress io
 
 // torment strikes until the time is up and every fault has had its turn.
 func (p *plan) torment(ctx context.Context, nemesis *faults.Nemesis, recorder *history.Recorder, progress io.Writer) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if p.FailFast {
+		go p.stopAtViolation(ctx, recorder, stop)
+	}
 	workloads.Sleep(ctx, quietTime)
 	for len(p.faults) > 0 && ctx.Err() == nil {
 		choices := p.faults
@@ -80,20 +86,22 @@ func (p *plan) torment(ctx context.Context, nemesis *faults.Nemesis, recorder *h
 			fmt.Fprintln(progress, strike)
 		}
 		if err != nil {
-			return err
-		}
-		if p.FailFast && p.violated(recorder.Ops()) {
-			return errStoppedEarly
+			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	workloads.Sleep(ctx, max(quietTime, p.Time-recorder.Now()))
-	return ctx.Err()
+	return context.Cause(ctx)
 }
 
-var errStoppedEarly = errors.New("stopped at the first violation")
-
-func (p *plan) violated(ops map[string][]*history.Op) bool {
-	return slices.ContainsFunc(p.workloads, func(w workloads.Workload) bool { return checkers.Violated(w.Check(ops[w.Name])) })
+// stopAtViolation keeps checking the history so far, for a fifth of the time at most.
+func (p *plan) stopAtViolation(ctx context.Context, recorder *history.Recorder, stop context.CancelCauseFunc) {
+	for ctx.Err() == nil {
+		began, ops := time.Now(), recorder.Ops()
+		if slices.ContainsFunc(p.workloads, func(w workloads.Workload) bool { return checkers.Violated(w.Check(ops[w.Name])) }) {
+			stop(errors.New("stopped at the first violation"))
+		}
+		workloads.Sleep(ctx, max(250*time.Millisecond, 4*time.Since(began)))
+	}
 }
 
 // load is the workloads at work.

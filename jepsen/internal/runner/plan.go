@@ -25,7 +25,7 @@ type Options struct {
 	Out               string
 	Secure            bool
 	Bug               string // a bug to plant
-	FailFast          bool   // check after every fault, and stop at the first violation
+	FailFast          bool   // check while running, and stop at the first violation
 	DropHistory       bool   // save the calls only if the run fails
 
 	Hosts     string // a kind of host; by default, local unless a fault needs netns

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
@@ -16,7 +18,15 @@ func init() {
 		About: "IDs from each node's memory, among blocks of the same sequence",
 		Setup: []api.Request{api.Put("/v1/sequences/ids", "")},
 		Run: func(ctx context.Context, env *Env) error {
-			env.Clients(ctx, 1, takeIDs)
+			var blocks sync.WaitGroup
+			blocks.Go(func() {
+				env.Clients(ctx, 1, func(c *Client) {
+					c.block(c.someBlock("ids"))
+					Sleep(ctx, 100*time.Millisecond)
+				})
+			})
+			env.Clients(ctx, 4, takeIDs)
+			blocks.Wait()
 			return nil
 		},
 		Check: func(ops []*history.Op) []checkers.Finding {
@@ -27,9 +37,6 @@ func init() {
 }
 
 func takeIDs(c *Client) {
-	if c.Rand.IntN(500) == 0 {
-		c.block(c.someBlock("ids"))
-	}
 	var reply struct{ IDs []string }
 	op := c.Begin("ids", "ids")
 	op.Count = 1 + c.Rand.Int64N(8)
