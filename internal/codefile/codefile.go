@@ -31,6 +31,9 @@ type Row struct {
 	Line    int
 	Code    string
 	Problem string // why the row yields no code, if it does not
+	// Harmless says that the row surely holds no code, as a row of totals does:
+	// its cells line up with the header's, and the one for the code is empty.
+	Harmless bool
 }
 
 // Read calls visit for each row of file, and stops at visit's first error.
@@ -67,16 +70,21 @@ func (l layout) pick(r *rows) Row {
 	for len(r.cells[last]) == 0 {
 		last--
 	}
+	row := Row{Line: r.line}
 	switch {
 	case l.column == onlyColumn && r.filled() > 1:
-		return Row{r.line, string(r.text), "the row has several columns, and no column was given"}
+		row.Code, row.Problem = string(r.text), "the row has several columns, and no column was given"
 	case l.column == onlyColumn:
-		return Row{r.line, string(r.cells[last]), ""}
+		row.Code = string(r.cells[last])
 	case l.column > last || len(r.cells[l.column]) == 0:
-		return Row{r.line, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
-	case l.column > 0 && l.width > 0 && last >= l.width:
-		// An unquoted separator further left may have pushed another cell into the column.
-		return Row{r.line, string(r.cells[l.column]), fmt.Sprintf("the row has %d cells and the header %d, so its columns may have shifted", last+1, l.width)}
+		row.Problem = fmt.Sprintf("the row has nothing in column %d", l.column+1)
+		row.Harmless = len(r.cells) == l.width
+	default:
+		row.Code = string(r.cells[l.column])
+		if l.column > 0 && l.width > 0 && last >= l.width {
+			// An unquoted separator further left may have pushed another cell into the column.
+			row.Problem = fmt.Sprintf("the row has %d cells and the header %d, so its columns may have shifted", last+1, l.width)
+		}
 	}
-	return Row{r.line, string(r.cells[l.column]), ""}
+	return row
 }

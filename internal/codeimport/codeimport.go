@@ -69,7 +69,7 @@ func Begin(ctx context.Context, do func(context.Context, fsm.Command) error, spa
 
 // Run imports the file. It may be called once.
 func (im *Import) Run(ctx context.Context, file *codefile.Stored) (Report, error) {
-	if err := im.read(file, func(codefile.Row) error { return ctx.Err() }, im.skip); err != nil {
+	if err := im.check(ctx, file); err != nil {
 		return Report{}, err
 	}
 	claim := func(row codefile.Row) error {
@@ -91,6 +91,23 @@ func (im *Import) Run(ctx context.Context, file *codefile.Stored) (Report, error
 	return im.report, nil
 }
 
+// check reads the whole file before anything is claimed. A user who is told
+// that an import succeeded goes on to issue codes, so one that looks like a
+// failed export is refused.
+func (im *Import) check(ctx context.Context, file *codefile.Stored) error {
+	codes := 0
+	err := im.read(file, func(codefile.Row) error { codes++; return ctx.Err() }, im.skip)
+	switch {
+	case err != nil:
+		return err
+	case file.Size() == 0:
+		return problem.New(problem.Invalid, "the file is empty; send the codes as the body, as with curl --data-binary @FILE")
+	case codes == 0 && im.report.Skipped > 0 && !im.options.SkipInvalid:
+		return problem.New(problem.Invalid, "the column %.80q is empty in every row; name the one that holds the codes", im.options.Column)
+	}
+	return nil
+}
+
 // read passes each row of the file to good or to bad.
 func (im *Import) read(file *codefile.Stored, good, bad func(codefile.Row) error) error {
 	err := codefile.Read(file.Reader(), im.options.Column, func(row codefile.Row) error {
@@ -110,7 +127,7 @@ func (im *Import) read(file *codefile.Stored, good, bad func(codefile.Row) error
 }
 
 func (im *Import) skip(row codefile.Row) error {
-	if !im.options.SkipInvalid {
+	if !row.Harmless && !im.options.SkipInvalid {
 		return problem.New(problem.Invalid,
 			"line %d: %s. Nothing was claimed: mend the row, give column the header's name if the row lies above it, or set skip_invalid", row.Line, row.Problem)
 	}
