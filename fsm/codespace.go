@@ -5,7 +5,6 @@ import (
 
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/table"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
@@ -49,7 +48,7 @@ type codeSpace struct {
 	codec        *codetext.Codec // made from format
 
 	indexes indexSet
-	words   table.Table
+	words   wordSet
 	claimed uint64 // aliases, imported codes and reserved words, in either place
 
 	// Codes taken up to this entry of the log must leave the nodes' memories.
@@ -69,7 +68,7 @@ func (s *codeSpace) state(c *wire.Codec) {
 		}
 	}
 	s.indexes.fields(c)
-	s.words.Fields(c)
+	s.words.fields(c)
 	c.Uint(&s.claimed)
 	c.Uint(&s.recalledAt)
 	s.lastImport.fields(c)
@@ -78,7 +77,7 @@ func (s *codeSpace) state(c *wire.Codec) {
 // prepare makes the empty space of s.format.
 func (s *codeSpace) prepare() (err error) {
 	if s.codec, err = s.format.Codec(); err == nil {
-		s.indexes = newIndexSet(s.codec.Indexes())
+		s.indexes, s.words = newIndexSet(s.codec.Indexes()), wordSet{short: newNumberSet()}
 	}
 	return err
 }
@@ -86,7 +85,7 @@ func (s *codeSpace) prepare() (err error) {
 // distance leaves out the reserved words, which belong to the definition. It
 // counts a granted range as a move, since a node then holds the format.
 func (s *codeSpace) distance() uint64 {
-	return max(s.indexes.used+uint64(s.words.Len())-uint64(len(s.reserved)), min(s.indexes.cursor, 1))
+	return max(s.indexes.used+uint64(s.words.len())-uint64(len(s.reserved)), min(s.indexes.cursor, 1))
 }
 
 func (s *codeSpace) describe(u *Usage, _ int64) {
@@ -120,8 +119,7 @@ func (s *codeSpace) isUsed(canonical string) bool {
 	if index, ok := s.codec.Index(canonical); ok {
 		return s.indexes.has(index)
 	}
-	_, used := s.words.Get(canonical)
-	return used
+	return s.words.has(canonical)
 }
 
 // claim marks a text as used, and reports whether it was free.
@@ -129,7 +127,7 @@ func (s *codeSpace) claim(t *txn, canonical string) (won bool) {
 	if index, ok := s.codec.Index(canonical); ok {
 		won = s.indexes.add(index)
 	} else {
-		won = s.words.Set(canonical, 0)
+		won = s.words.add(canonical)
 	}
 	if won {
 		s.claimed++

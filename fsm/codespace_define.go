@@ -146,10 +146,10 @@ func (p *PutCodeSpace) define() (s *codeSpace, err error) {
 	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), s.prepare()); err != nil {
 		return nil, err
 	}
-	if s.reserved, err = wordSet("reserved", p.Reserved, s.canonical); err != nil {
+	if s.reserved, err = wordList("reserved", p.Reserved, s.canonical); err != nil {
 		return nil, err
 	}
-	s.blockedWords, err = wordSet("blocked_words", p.BlockedWords, func(word string) (string, error) {
+	s.blockedWords, err = wordList("blocked_words", p.BlockedWords, func(word string) (string, error) {
 		if !codetext.WellFormed(word) {
 			return "", fmt.Errorf("a word is 1 to %d characters out of A-Za-z0-9_-, and %.80q is not", codetext.MaxAliasLength, word)
 		}
@@ -158,8 +158,8 @@ func (p *PutCodeSpace) define() (s *codeSpace, err error) {
 	return s, err
 }
 
-// wordSet returns words in their normal form, sorted and with no repeats.
-func wordSet(parameter string, words []string, normalize func(string) (string, error)) ([]string, error) {
+// wordList returns words in their normal form, sorted and with no repeats.
+func wordList(parameter string, words []string, normalize func(string) (string, error)) ([]string, error) {
 	if len(words) > maxListedWords {
 		return nil, problem.New(problem.Invalid, "%s has %d words, and may have %d", parameter, len(words), maxListedWords)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/google/btree"
 
 	"github.com/ticketd/ticketd/id/ff1"
 	"github.com/ticketd/ticketd/internal/wire"
@@ -35,7 +34,7 @@ type indexSet struct {
 	used      uint64
 	cursor    uint64       // how many ranges have been opened
 	open      []*openRange // by number
-	scattered *btree.BTreeG[uint64]
+	scattered numberSet
 }
 
 type openRange struct {
@@ -46,7 +45,7 @@ type openRange struct {
 }
 
 func newIndexSet(capacity uint64) indexSet {
-	s := indexSet{capacity: capacity, rangeSize: min(capacity/minRanges, maxRangeSize), scattered: btree.NewOrderedG[uint64](64)}
+	s := indexSet{capacity: capacity, rangeSize: min(capacity/minRanges, maxRangeSize), scattered: newNumberSet()}
 	if capacity < ff1.MinDomain {
 		// Too small to scramble, but a pick from the whole space needs no scramble.
 		s.rangeSize = capacity
@@ -88,11 +87,11 @@ func (s *indexSet) add(index uint64) bool {
 		r := s.openRange(index / s.rangeSize)
 		return r != nil && len(s.addOffsets(r, []uint32{uint32(index % s.rangeSize)})) == 0
 	}
-	_, had := s.scattered.ReplaceOrInsert(index)
-	if !had {
+	added := s.scattered.add(index)
+	if added {
 		s.used++
 	}
-	return !had
+	return added
 }
 
 // addOffsets is add for many indexes of one range. It returns those that were not free.
@@ -172,30 +171,9 @@ func (s *indexSet) fields(c *wire.Codec) {
 		c.Uint(&r.activeAt)
 		next, unused = r.number+1, unused+s.size(r.number)-r.used.GetCardinality()
 	})
-	s.scatteredFields(c)
+	s.scattered.fields(c, s.start(s.cursor), s.capacity)
 	if c.Reading() {
 		s.used = s.start(s.cursor) - unused + uint64(s.scattered.Len())
-	}
-}
-
-// scatteredFields codes each index as its distance from the one before.
-func (s *indexSet) scatteredFields(c *wire.Codec) {
-	count, next := c.Len(s.scattered.Len()), s.start(s.cursor)
-	if !c.Reading() {
-		s.scattered.Ascend(func(index uint64) bool {
-			gap := index - next
-			c.Uint(&gap)
-			next = index + 1
-			return true
-		})
-		return
-	}
-	for ; count > 0 && !c.Failed(); count-- {
-		var gap uint64
-		c.Uint(&gap)
-		c.Require(gap < s.capacity-next)
-		s.scattered.ReplaceOrInsert(next + gap)
-		next += gap + 1
 	}
 }
 

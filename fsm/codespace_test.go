@@ -112,7 +112,7 @@ func TestCodeSpaceAgainstModel(t *testing.T) {
 
 		code := func(index uint64) string { return string(codec.Append(nil, index)) }
 		// Most texts are codes near the start of a range, where the picks fall too.
-		text := rapid.OneOf(rapid.StringMatching("[abo0][abO1]?"), rapid.Custom(func(t *rapid.T) string {
+		text := rapid.OneOf(rapid.StringMatching("-{0,2}[abo0](zzzzzzzz)?[abO1]?"), rapid.Custom(func(t *rapid.T) string {
 			size := newIndexSet(codec.Indexes()).rangeSize
 			return code((rapid.Uint64Range(0, 3).Draw(t, "range")*size + rapid.Uint64Range(0, 40).Draw(t, "offset")) % codec.Indexes())
 		}))

@@ -1,0 +1,87 @@
+package fsm
+
+import (
+	"math"
+
+	"github.com/google/btree"
+
+	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/internal/table"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// A numberSet holds numbers in order, in about 12 bytes each however far apart they lie.
+type numberSet struct {
+	*btree.BTreeG[uint64]
+}
+
+func newNumberSet() numberSet { return numberSet{btree.NewOrderedG[uint64](64)} }
+
+// add reports whether n is new.
+func (s numberSet) add(n uint64) bool {
+	_, had := s.ReplaceOrInsert(n)
+	return !had
+}
+
+// fields codes each number as its distance from the one before. All lie from next up to end.
+func (s numberSet) fields(c *wire.Codec, next, end uint64) {
+	count := c.Len(s.Len())
+	if !c.Reading() {
+		s.Ascend(func(n uint64) bool {
+			gap := n - next
+			c.Uint(&gap)
+			next = n + 1
+			return true
+		})
+		return
+	}
+	for ; count > 0 && !c.Failed(); count-- {
+		var gap uint64
+		c.Uint(&gap)
+		c.Require(gap < end-next)
+		s.add(next + gap)
+		next += gap + 1
+	}
+}
+
+// A wordSet holds the used texts that are not codes of their space. Most are
+// short enough to be kept as numbers, in a third of the table's memory.
+type wordSet struct {
+	short numberSet
+	long  table.Table
+}
+
+// wordDigits are all the characters of an alias. Snapshots depend on their order.
+var wordDigits, _ = alphabet.New("-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz")
+
+// packWord returns a number that no other word has, for one of up to ten characters.
+func packWord(word string) (n uint64, ok bool) {
+	if len(word) > 10 {
+		return 0, false
+	}
+	n, err := wordDigits.Decode(word)
+	return 1<<(6*len(word)) | n, err == nil // the high bit keeps leading hyphens
+}
+
+func (s *wordSet) len() int { return s.short.Len() + s.long.Len() }
+
+func (s *wordSet) has(word string) bool {
+	if n, ok := packWord(word); ok {
+		return s.short.Has(n)
+	}
+	_, ok := s.long.Get(word)
+	return ok
+}
+
+// add reports whether word is new.
+func (s *wordSet) add(word string) bool {
+	if n, ok := packWord(word); ok {
+		return s.short.add(n)
+	}
+	return s.long.Set(word, 0)
+}
+
+func (s *wordSet) fields(c *wire.Codec) {
+	s.short.fields(c, 0, math.MaxUint64)
+	s.long.Fields(c)
+}
