@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/testcluster"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "ticketd-e2e")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "ticketd")
+	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/ticketd").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, out))
+	}
+	m.Run()
+}
+
+// A process is one node.
+type process struct {
+	t    *testing.T
+	url  string
+	dir  string
+	args []string
+	cmd  *exec.Cmd // nil while stopped
+}
+
+// startCluster returns ready nodes that have a sequence named "s".
+func startCluster(t *testing.T, size int) []*process {
+	t.Parallel()
+	addrs := freeAddrs(t, 3*size)
+	httpAddrs, raftAddrs, gossipAddrs := addrs[:size], addrs[size:], addrs[2*size:]
+	nodes := make([]*process, size)
+	for i := range nodes {
+		p := &process{t: t, url: "http://" + httpAddrs[i], dir: t.TempDir()}
+		p.args = []string{
+			"server", "--data-dir", p.dir, "--name", fmt.Sprint("n", i+1), "--bootstrap-expect", fmt.Sprint(size), "--snapshot-entries", "64",
+			"--http-addr", httpAddrs[i], "--raft-addr", raftAddrs[i], "--gossip-addr", gossipAddrs[i], "--join", strings.Join(gossipAddrs, ","),
+		}
+		t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
+		p.start()
+		nodes[i] = p
+	}
+	waitReady(nodes...)
+	nodes[0].must("PUT", "/v1/sequences/s", nil)
+	return nodes
+}
+
+func freeAddrs(t *testing.T, count int) (addrs []string) {
+	host := testcluster.Host()
+	for range count {
+		listener, err := net.Listen("tcp", host+":0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		addrs = append(addrs, listener.Addr().String())
+	}
+	return addrs
+}
+
+func (p *process) start() {
+	p.cmd = exec.Command(binary, p.args...)
+	p.cmd.Stderr = p.t.Output()
+	if err := p.cmd.Start(); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// stop returns how the process ended.
+func (p *process) stop(signal syscall.Signal) error {
+	if p.cmd == nil {
+		return nil
+	}
+	defer func() { p.cmd = nil }()
+	p.signal(signal)
+	return p.cmd.Wait()
+}
+
+var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}, Timeout: 30 * time.Second}
+
+// call decodes a good reply into out, if that is not nil.
+func (p *process) call(ctx context.Context, method, path string, out any) error {
+	request, err := http.NewRequestWithContext(ctx, method, p.url+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= 300 {
+		err = fmt.Errorf("%s %s: %s", method, path, body)
+	}
+	if err != nil || out == nil {
+		return err
+	}
+	return json.Unmarshal(body, out)
+}
+
+func (p *process) must(method, path string, out any) {
+	p.t.Helper()
+	testcluster.Eventually(p.t, func() error { return p.call(p.t.Context(), method, path, out) })
+}
+
+type block struct {
+	First int64 `json:"first,string"`
+	Last  int64 `json:"last,string"`
+}
+
+const blocksPath = "/v1/sequences/s/blocks?size=10"
+
+func (p *process) grantAbove(earlier block) (b block) {
+	p.t.Helper()
+	if p.must("POST", blocksPath, &b); b.First <= earlier.Last {
+		p.t.Fatalf("%+v was granted after %+v", b, earlier)
+	}
+	return b
+}
+
+func waitReady(nodes ...*process) {
+	for _, p := range nodes {
+		p.must("GET", "/readyz", nil)
+	}
+}
+
+type status struct {
+	Role      string `json:"role"`
+	ClusterID string `json:"cluster_id"`
+}
+
+func (p *process) status() (s status) {
+	p.must("GET", "/v1/status", &s)
+	return s
+}
+
+func roles(nodes []*process) (leader *process, followers []*process) {
+	testcluster.Eventually(nodes[0].t, func() error {
+		leader, followers = nil, nil
+		for _, p := range nodes {
+			if leader == nil && p.status().Role == "leader" {
+				leader = p
+			} else {
+				followers = append(followers, p)
+			}
+		}
+		if leader == nil {
+			return fmt.Errorf("no node leads")
+		}
+		return nil
+	})
+	return leader, followers
+}
