@@ -255,3 +255,19 @@ func TestLeasesHeldAtOnceAreBounded(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEightWorkersOutliveAHundredVanishedHolders(t *testing.T) {
+	m := newMachine(t)
+	m.must(&PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: "time:41,worker:3,sequence:12", TickMS: 1, MaxTTLMS: 1000}})
+	for i := range 100 {
+		m.must(&TakeLease{Name: "s", Nonce: fmt.Sprint("vanished", i)})
+		m.header.NowMS += 130
+	}
+	m.header.NowMS += 1000
+	for i := range 8 {
+		m.must(&TakeLease{Name: "s", Nonce: fmt.Sprint("live", i)})
+	}
+	if err := m.try(&TakeLease{Name: "s", Nonce: "ninth"}); !problem.Is(err, problem.NoFreeWorker) {
+		t.Errorf("the ninth got %v", err)
+	}
+}

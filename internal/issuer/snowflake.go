@@ -20,7 +20,7 @@ const (
 	// longestFill is how much of a worker's time one request may ask for.
 	longestFill = 4 * time.Second
 	// releaseLimit is short because a node with no quorum waits this long to stop.
-	releaseLimit = 500 * time.Millisecond
+	releaseLimit = time.Second
 )
 
 // Snowflakes issues snowflakes: under this node's own lease, which it takes when
