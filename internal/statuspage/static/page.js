@@ -170,7 +170,7 @@ async function refreshNodes() {
   const forbidden = failure?.status === 403;
   if (forbidden) {
     setVerdict("", "Generators only");
-    fill($("notices"), [element("p", "notice", "To see the nodes too, use a monitor token.")]);
+    fill($("notices"), [element("p", "notice", `The nodes are not shown: ${failure.message}.`)]);
   } else if (failure) {
     showSilence(failure);
   }
