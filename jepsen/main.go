@@ -47,8 +47,9 @@ var commands = map[string]func(ctx context.Context, args []string, out io.Writer
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)                            // a second Ctrl-C does not wait for the clean-up
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout must not skip the clean-up
 	err := dispatch(ctx, os.Args[1:], os.Stdout)
 	switch {
 	case err == nil || errors.Is(err, flag.ErrHelp):
