@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +27,6 @@ func Init(dataDir, name string) (nodeID, clusterID string, err error) {
 			// Gossip will tell the others its address.
 			return store.Identity{ID: id, Cluster: cluster, Founders: []raft.Server{founder(id, "")}}
 		},
-		Logger: newLogs(slog.New(slog.DiscardHandler)).raft(),
 	})
 	if err != nil {
 		return "", "", err
@@ -45,8 +43,8 @@ func founder(id, hostPort string) raft.Server {
 }
 
 // writeFounders starts the log of a cluster that was founded here, unless that has been done.
-func (n *Node) writeFounders(snapshot raft.SnapshotMeta) error {
-	founders := n.store.Identity().Founders
+func (n *Node) writeFounders() error {
+	founders, snapshot := n.store.Identity().Founders, n.store.Identity().Snapshot
 	last, err := n.store.LastIndex()
 	if err != nil || len(founders) == 0 || last > 0 || snapshot.Index > 0 {
 		return err

@@ -86,11 +86,11 @@ func Open(config Config) (*Node, error) {
 
 func (n *Node) openStore() (err error) {
 	n.store, err = store.Open(store.Config{
-		Dir:    n.config.DataDir,
-		New:    func() store.Identity { return store.Identity{ID: newID(n.config.Name)} },
-		Halt:   n.config.Halt,
-		Wrote:  n.config.Events.Wrote,
-		Logger: n.logs.raft(),
+		Dir:   n.config.DataDir,
+		New:   func() store.Identity { return store.Identity{ID: newID(n.config.Name)} },
+		Halt:  n.config.Halt,
+		Wrote: n.config.Events.Wrote,
+		State: n.state,
 	})
 	if err != nil {
 		return err
@@ -99,15 +99,11 @@ func (n *Node) openStore() (err error) {
 	if identity.Successor != "" {
 		return errSucceeded(identity.Successor)
 	}
-	snapshot, err := n.store.Load(n.state)
-	if err != nil {
-		return err
-	}
 	n.id = identity.ID
 	n.machine = &machine{state: n.state, halt: n.config.Halt}
-	n.machine.snapshotBytes.Store(snapshot.Size)
+	n.machine.snapshotBytes.Store(identity.Snapshot.Size)
 	n.store.Update(func(i *store.Identity) { i.Boots++ })
-	return n.writeFounders(snapshot)
+	return n.writeFounders()
 }
 
 func (n *Node) listen() error {

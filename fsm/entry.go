@@ -53,6 +53,27 @@ func (e *entry) fields(c *wire.Codec) {
 	wire.Slice(c, &e.requests, (*wire.Codec).View)
 }
 
+func readEntry(data []byte) (Header, []Command, error) {
+	var e entry
+	if err := wire.Read(data, e.fields); err != nil {
+		return Header{}, nil, err
+	}
+	cmds := make([]Command, len(e.requests))
+	for i, request := range e.requests {
+		var err error
+		if cmds[i], err = decode(request); err != nil {
+			return Header{}, nil, err
+		}
+	}
+	return e.Header, cmds, nil
+}
+
+// CheckEntry returns the error that Apply would.
+func CheckEntry(data []byte) error {
+	_, _, err := readEntry(data)
+	return err
+}
+
 func version(c *wire.Codec, what string) {
 	v := byte(formatVersion)
 	c.Byte(&v)

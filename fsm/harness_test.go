@@ -92,7 +92,7 @@ func (m *machine) restart() {
 
 // skip does what a restore does.
 func (m *machine) skip(count uint64) []Skipped {
-	skip := func(Kind, string) Skip { return Skip{Count: count, NowMS: m.header.NowMS, Nodes: 3} }
+	skip := func(Kind, string) Skip { return Skip{Count: count, NowMS: m.header.NowMS} }
 	m.replica.SkipAll(skip)
 	report := m.state.SkipAll(skip)
 	m.restart()

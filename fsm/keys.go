@@ -81,7 +81,7 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func()
 		}
 		return true, wire.Read([]byte(record.reply), reply)
 	}
-	if err := do(); err != nil {
+	if err := do(); err != nil || t.inDoubt {
 		return false, err
 	}
 

@@ -4,7 +4,6 @@ package fsm
 type Skip struct {
 	Count uint64 // IDs or codes that it may have issued since the state was saved
 	NowMS int64
-	Nodes int // how many nodes the old cluster had
 }
 
 // Skipped reports what a restore did to one generator.

@@ -1,10 +1,6 @@
 package fsm
 
-import (
-	"sync"
-
-	"github.com/ticketd/ticketd/internal/wire"
-)
+import "sync"
 
 // State is everything that the nodes replicate. It is safe for concurrent use.
 //
@@ -34,7 +30,8 @@ type totals struct {
 type txn struct {
 	*contents
 	Header
-	leader *Leader // set only for a query, which gets no header but NowMS
+	leader  *Leader // set only for a query, which gets no header but NowMS
+	inDoubt bool    // the entry may never have been committed
 }
 
 // New returns an empty state.
@@ -59,22 +56,27 @@ func (s *State) Index() uint64 {
 // error means that the entry is unreadable: nothing has changed, and the node
 // must halt.
 func (s *State) Apply(index uint64, data []byte) ([][]byte, error) {
-	var e entry
-	if err := wire.Read(data, e.fields); err != nil {
+	return s.apply(index, data, false)
+}
+
+// ApplyInDoubt is Apply for an entry that may never have been committed. What it
+// grants is burned, and is not kept under an idempotency key: another leader may
+// have granted the same to someone else, and a retry would be handed it again.
+func (s *State) ApplyInDoubt(index uint64, data []byte) error {
+	_, err := s.apply(index, data, true)
+	return err
+}
+
+func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error) {
+	header, cmds, err := readEntry(data)
+	if err != nil {
 		return nil, err
-	}
-	cmds := make([]Command, len(e.requests))
-	for i, request := range e.requests {
-		var err error
-		if cmds[i], err = decode(request); err != nil {
-			return nil, err
-		}
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.index, s.nowMS = index, e.NowMS
-	t := &txn{contents: &s.contents, Header: e.Header}
+	s.index, s.nowMS = index, header.NowMS
+	t := &txn{contents: &s.contents, Header: header, inDoubt: inDoubt}
 	results := make([][]byte, len(cmds))
 	for i, cmd := range cmds {
 		results[i] = encodeResult(cmd, cmd.apply(t))

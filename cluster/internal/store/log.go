@@ -6,9 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/wire"
 )
+
+// endIndex is the place of a record that says where the log ends, so that a log
+// which has lost its tail cannot pass for a shorter one. Posing as the last
+// entry, it is stored in the same transaction as the others, and the same page.
+const endIndex = math.MaxUint64
+
+func (s *Store) newEnd(last uint64) *raft.Log {
+	return &raft.Log{Index: endIndex, Data: s.ledger.stamp(endRecord, binary.BigEndian.AppendUint64(nil, last))}
+}
+
+func (s *Store) getEnd() ([]byte, error) {
+	var end raft.Log
+	err := s.bolt.GetLog(endIndex, &end)
+	return end.Data, err
+}
+
+func (s *Store) parseEnd(data []byte) error {
+	if len(data) != 8 {
+		return wire.ErrMalformed
+	}
+	s.last.Store(binary.BigEndian.Uint64(data))
+	return nil
+}
 
 // checksum covers all of an entry that has a meaning. On disk it takes the
 // place of the entry's extensions, which ticketd has no other use for.
@@ -19,33 +46,68 @@ func checksum(entry *raft.Log) []byte {
 }
 
 // FirstIndex is a part of raft.LogStore.
-func (s *Store) FirstIndex() (uint64, error) { return s.bolt.FirstIndex() }
+func (s *Store) FirstIndex() (first uint64, err error) {
+	err = guard(func() (err error) {
+		first, err = s.bolt.FirstIndex()
+		return err
+	})
+	if first > s.last.Load() {
+		first = 0
+	}
+	return first, err
+}
 
 // LastIndex is a part of raft.LogStore.
-func (s *Store) LastIndex() (uint64, error) { return s.bolt.LastIndex() }
+func (s *Store) LastIndex() (uint64, error) { return s.last.Load(), nil }
 
 // GetLog is a part of raft.LogStore.
 func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	err := s.readLog(index, entry)
-	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
-		s.config.Halt(s.damagedEntry(index, err))
+	if errors.Is(err, raft.ErrLogNotFound) {
+		return raft.ErrLogNotFound // Raft compares with ==
+	} else if err != nil {
+		s.config.Halt(unreadable(s.boltPath(), err))
 	}
 	return err
 }
 
 func (s *Store) readLog(index uint64, entry *raft.Log) error {
-	if err := s.bolt.GetLog(index, entry); err != nil {
-		return err
+	err := raft.ErrLogNotFound
+	if index <= s.last.Load() {
+		err = guard(func() error { return s.bolt.GetLog(index, entry) })
 	}
-	if entry.Index != index || !bytes.Equal(entry.Extensions, checksum(entry)) {
-		return errChecksum
+	if err == nil && (entry.Index != index || !bytes.Equal(entry.Extensions, checksum(entry))) {
+		err = errChecksum
+	}
+	if err != nil {
+		return fmt.Errorf("log entry %d: %w", index, err)
 	}
 	entry.Extensions = nil
 	return nil
 }
 
-func (s *Store) damagedEntry(index uint64, cause error) error {
-	return damaged(s.boltPath(), fmt.Errorf("log entry %d: %w", index, cause))
+// checkLog reads the log backwards. It may break off only within the snapshot.
+func (s *Store) checkLog() error {
+	last, laterTerm := s.last.Load(), uint64(math.MaxUint64)
+	for index := last; index > 0; index-- {
+		var entry raft.Log
+		err := s.readLog(index, &entry)
+		covered := index <= s.identity.Snapshot.Index
+		switch {
+		case errors.Is(err, raft.ErrLogNotFound) && covered && index < last:
+			return nil
+		case err != nil:
+			return err
+		case entry.Term > laterTerm && !covered:
+			return fmt.Errorf("log entry %d is of a later term than the next", index)
+		case entry.Type == raft.LogCommand && !covered:
+			if err := fsm.CheckEntry(entry.Data); err != nil {
+				return fmt.Errorf("log entry %d: %w", index, err)
+			}
+		}
+		laterTerm = entry.Term
+	}
+	return nil
 }
 
 // StoreLog is a part of raft.LogStore.
@@ -53,36 +115,62 @@ func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log
 
 // StoreLogs is a part of raft.LogStore.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
-	sealed := make([]*raft.Log, len(entries))
+	sealed := make([]*raft.Log, len(entries), len(entries)+1)
+	var last uint64
 	for i, entry := range entries {
 		clone := *entry
 		clone.Extensions = checksum(entry)
-		sealed[i] = &clone
+		sealed[i], last = &clone, entry.Index
 	}
-	s.write(func() error { return s.bolt.StoreLogs(sealed) })
-	return nil
-}
-
-// DeleteRange is a part of raft.LogStore.
-func (s *Store) DeleteRange(first, last uint64) error {
-	s.write(func() error { return s.bolt.DeleteRange(first, last) })
-	return nil
-}
-
-// Entries calls visit with each entry of the log after an index, in order, and
-// fails if one is missing or damaged.
-func (s *Store) Entries(after uint64, visit func(*raft.Log) error) error {
-	last, err := s.LastIndex()
-	if err != nil {
-		return damaged(s.boltPath(), err)
-	}
-	for index := after + 1; index <= last; index++ {
-		var entry raft.Log
-		if err := s.readLog(index, &entry); err != nil {
-			return s.damagedEntry(index, err)
+	s.write(func() error {
+		last = max(last, s.last.Load())
+		err := s.bolt.StoreLogs(append(sealed, s.newEnd(last)))
+		if err == nil {
+			s.last.Store(last)
 		}
-		if err := visit(&entry); err != nil {
-			return err
+		return err
+	})
+	return nil
+}
+
+// DeleteRange is a part of raft.LogStore. Raft deletes only a head or a tail.
+func (s *Store) DeleteRange(from, to uint64) error {
+	s.write(func() error {
+		last := s.last.Load()
+		if from > last {
+			return nil
+		}
+		if to >= last {
+			if last = max(from, 1) - 1; errors.Is(s.readLog(last, new(raft.Log)), raft.ErrLogNotFound) {
+				from, last = 0, 0 // whatever lies before a gap is within the snapshot
+			}
+		}
+		return s.cut(last, from, to)
+	})
+	return nil
+}
+
+// cut makes last the end of the log, then deletes entries. If a crash comes in
+// between, those past the end count as deleted already.
+func (s *Store) cut(last, from, to uint64) error {
+	s.ledger.commit++ // the deletion can carry no record, so the one before it vouches for both
+	if err := s.bolt.StoreLog(s.newEnd(last)); err != nil {
+		return err
+	}
+	s.last.Store(last)
+	return s.bolt.DeleteRange(from, min(to, endIndex-1))
+}
+
+// Commands calls visit with each command in the log that the snapshot lacks, in order.
+func (s *Store) Commands(visit func(*raft.Log) error) error {
+	for index := s.Identity().Snapshot.Index + 1; index <= s.last.Load(); index++ {
+		var entry raft.Log
+		err := s.readLog(index, &entry)
+		if err == nil && entry.Type == raft.LogCommand {
+			err = visit(&entry)
+		}
+		if err != nil {
+			return unreadable(s.boltPath(), err)
 		}
 	}
 	return nil

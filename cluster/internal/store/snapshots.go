@@ -3,9 +3,12 @@ package store
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,101 +17,194 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
-func (s *Store) snapshotDir() string { return filepath.Join(s.config.Dir, "snapshots") }
+const (
+	snapshotsName = "snapshots"
+	unfinished    = ".tmp"
+)
 
-func (s *Store) openSnapshots() (err error) {
-	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(s.config.Dir, 1, s.config.Logger); err != nil {
-		return err
-	}
-	found, err := os.ReadDir(s.snapshotDir())
-	for _, entry := range found {
-		if strings.HasSuffix(entry.Name(), ".tmp") { // cut off by a crash
-			err = errors.Join(err, os.RemoveAll(filepath.Join(s.snapshotDir(), entry.Name())))
-		}
-	}
-	return err
-}
+var snapshotName = regexp.MustCompile(`^\d+-\d+-\d+(\.tmp)?$`)
 
-// Load restores the newest snapshot into state and returns its description,
-// which is empty if there is none. It also checks the log from there on.
+// A Snapshot describes a file that holds nothing but a state.
 //
-// Raft, left to itself, passes over a snapshot that it cannot read.
-func (s *Store) Load(state *fsm.State) (raft.SnapshotMeta, error) {
-	list, err := s.snapshots.List()
-	if err != nil {
-		return raft.SnapshotMeta{}, damaged(s.snapshotDir(), err)
+// Raft's own snapshot store keeps no checksum of the description, which holds
+// the voters, and passes over a snapshot that it cannot read.
+type Snapshot struct {
+	Name         string        `json:"name"`
+	Index        uint64        `json:"index"`
+	Term         uint64        `json:"term"`
+	Members      []raft.Server `json:"members"`
+	MembersIndex uint64        `json:"members_index"`
+	Size         int64         `json:"size"`
+	Checksum     uint32        `json:"checksum"`
+}
+
+func (d Snapshot) meta() *raft.SnapshotMeta {
+	return &raft.SnapshotMeta{
+		Version: raft.SnapshotVersionMax, ID: d.Name, Index: d.Index, Term: d.Term, Size: d.Size,
+		Configuration: raft.Configuration{Servers: slices.Clone(d.Members)}, ConfigurationIndex: d.MembersIndex,
 	}
-	var newest raft.SnapshotMeta
-	if len(list) > 0 {
-		newest = *list[0]
-		path := filepath.Join(s.snapshotDir(), newest.ID)
-		if err := s.restore(newest, state); errors.Is(err, fsm.ErrNewer) {
-			return newest, fmt.Errorf("%s: %w", path, err)
-		} else if err != nil {
-			return newest, damaged(path, err)
+}
+
+func (s *Store) snapshotDir() string { return filepath.Join(s.config.Dir, snapshotsName) }
+
+func (s *Store) snapshotPath(d Snapshot) string { return filepath.Join(s.snapshotDir(), d.Name) }
+
+func (s *Store) loadSnapshot() error {
+	d, state := s.identity.Snapshot, s.config.State
+	if d.Name == "" {
+		return nil
+	}
+	if state == nil {
+		state = fsm.New()
+	}
+	file, err := s.openSnapshot(d)
+	if err == nil {
+		defer file.Close()
+		data := make([]byte, d.Size)
+		if _, err = io.ReadFull(file, data); err == nil {
+			err = state.Restore(data)
 		}
 	}
-	if want := s.Identity().Snapshot; newest.Index < want {
-		return newest, damaged(s.snapshotDir(), fmt.Errorf("the snapshot at index %d is missing or unreadable", want))
-	}
-	return newest, s.Entries(newest.Index, func(*raft.Log) error { return nil })
-}
-
-func (s *Store) restore(meta raft.SnapshotMeta, state *fsm.State) error {
-	// The description has no checksum, but the snapshot's name repeats it.
-	if !strings.HasPrefix(meta.ID, fmt.Sprintf("%d-%d-", meta.Term, meta.Index)) ||
-		!slices.ContainsFunc(meta.Configuration.Servers, func(s raft.Server) bool { return s.Suffrage == raft.Voter }) {
-		return errors.New("its description is wrong")
-	}
-	_, file, err := s.snapshots.Open(meta.ID)
 	if err != nil {
-		return err
+		return unreadable(s.snapshotPath(d), err)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(file)
+	return nil
+}
+
+// openSnapshot checks the whole file first.
+func (s *Store) openSnapshot(d Snapshot) (*os.File, error) {
+	file, err := os.Open(s.snapshotPath(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errMissing
+	} else if err != nil {
+		return nil, err
+	}
+	sum := crc32.New(castagnoli)
+	size, err := io.Copy(sum, file)
+	switch {
+	case err != nil:
+	case size != d.Size:
+		err = fmt.Errorf("it has %d bytes instead of %d", size, d.Size)
+	case sum.Sum32() != d.Checksum:
+		err = errChecksum
+	default:
+		_, err = file.Seek(0, io.SeekStart)
+	}
 	if err != nil {
-		return err
+		file.Close()
+		return nil, err
 	}
-	return state.Restore(data)
+	return file, nil
 }
 
-// Snapshots returns the store for Raft's snapshots.
-func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s.snapshots, s} }
+var errMissing = errors.New("it is missing")
 
-type snapshotStore struct {
-	*raft.FileSnapshotStore
-	store *Store
+// A snapshotFile is a snapshot that is being written.
+type snapshotFile struct {
+	Snapshot
+	file *os.File
 }
 
-func (s snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, t raft.Transport) (raft.SnapshotSink, error) {
-	sink, err := s.FileSnapshotStore.Create(version, index, term, members, membersIndex, t)
+func (s *Store) createSnapshot(d Snapshot) (*snapshotFile, error) {
+	file, err := os.CreateTemp(s.snapshotDir(), fmt.Sprintf("%d-%d-*%s", d.Term, d.Index, unfinished))
 	if err != nil {
 		return nil, err
 	}
-	return &recordingSink{SnapshotSink: sink, store: s.store, index: index}, nil
+	d.Name = strings.TrimSuffix(filepath.Base(file.Name()), unfinished)
+	return &snapshotFile{Snapshot: d, file: file}, nil
 }
 
-// recordingSink notes in the Bolt file that a snapshot exists.
-type recordingSink struct {
-	raft.SnapshotSink
+func (f *snapshotFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	f.Size, f.Checksum = f.Size+int64(n), crc32.Update(f.Checksum, castagnoli, data[:n])
+	return n, err
+}
+
+// finish makes the file durable. It counts only once an identity names it.
+func (f *snapshotFile) finish() error {
+	path := f.file.Name()
+	err := errors.Join(f.file.Sync(), f.file.Close())
+	if err == nil {
+		err = os.Rename(path, strings.TrimSuffix(path, unfinished))
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+func (f *snapshotFile) discard() error { return errors.Join(f.file.Close(), os.Remove(f.file.Name())) }
+
+// Snapshots returns the store for Raft's snapshots. It keeps only the newest.
+func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s} }
+
+type snapshotStore struct{ store *Store }
+
+func (s snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	if d := s.store.Identity().Snapshot; d.Name != "" {
+		return []*raft.SnapshotMeta{d.meta()}, nil
+	}
+	return nil, nil
+}
+
+// Open halts the node on damage. A leader would otherwise lead on, while no
+// newcomer could ever catch up.
+func (s snapshotStore) Open(name string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	if d := s.store.Identity().Snapshot; d.Name == name {
+		file, err := s.store.openSnapshot(d)
+		if err == nil {
+			return d.meta(), file, nil
+		}
+		if s.store.Identity().Snapshot.Name == name {
+			s.store.config.Halt(unreadable(s.store.snapshotPath(d), err))
+		}
+	}
+	return nil, nil, fmt.Errorf("the snapshot %s has been replaced", name)
+}
+
+func (s snapshotStore) Create(_ raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+	file, err := s.store.createSnapshot(Snapshot{Index: index, Term: term, Members: slices.Clone(members.Servers), MembersIndex: membersIndex})
+	if err != nil {
+		return nil, err
+	}
+	return &sink{snapshotFile: file, store: s.store}, nil
+}
+
+type sink struct {
+	*snapshotFile
 	store *Store
-	index uint64
-	ended bool // Raft closes a sink a second time
+	ended bool // Raft ends a sink a second time
 }
 
-func (r *recordingSink) Cancel() error {
-	r.ended = true
-	return r.SnapshotSink.Cancel()
-}
+func (k *sink) ID() string { return k.Name }
 
-func (r *recordingSink) Close() error {
-	if r.ended {
+func (k *sink) Cancel() error {
+	if k.ended {
 		return nil
 	}
-	r.ended = true
-	if err := r.SnapshotSink.Close(); err != nil {
+	k.ended = true
+	return k.discard()
+}
+
+func (k *sink) Close() error {
+	if k.ended {
+		return nil
+	}
+	k.ended = true
+	if err := k.finish(); err != nil {
 		return err
 	}
-	r.store.Update(func(i *Identity) { i.Snapshot = max(i.Snapshot, r.index) })
+	needless := k.Snapshot
+	k.store.Update(func(i *Identity) {
+		if k.Index >= i.Snapshot.Index {
+			needless, i.Snapshot = i.Snapshot, k.Snapshot
+		}
+	})
+	if needless.Name != "" {
+		_ = os.Remove(k.store.snapshotPath(needless)) // or else at the next start
+	}
+	if needless.Name == k.Name {
+		return errors.New("there is a later snapshot already")
+	}
 	return nil
 }

@@ -1,5 +1,8 @@
 // Package store is a node's data directory: one Bolt file with the node's
 // identity, its vote and the Raft log, and the newest snapshot beside it.
+//
+// The Bolt file names the snapshot, so it alone says what the directory holds,
+// and to replace that file is to replace everything at once.
 package store
 
 import (
@@ -10,13 +13,15 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+
+	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
+	"github.com/ticketd/ticketd/fsm"
 )
 
 const (
@@ -30,19 +35,23 @@ type Config struct {
 	Dir string
 	// New returns the identity to store if the directory is new.
 	New func() Identity
+	// State, if set, is given the snapshot.
+	State *fsm.State
 	// Halt is called when the disk has failed. It must not return.
 	Halt func(error)
 	// Wrote, if set, is told how long each synced write took.
-	Wrote  func(time.Duration)
-	Logger hclog.Logger
+	Wrote func(time.Duration)
 }
 
 // A Store is an open data directory. It is Raft's log store and stable store.
 type Store struct {
-	config    Config
-	lock      *os.File
-	bolt      *raftboltdb.BoltStore
-	snapshots *raft.FileSnapshotStore
+	config Config
+	lock   *os.File
+	bolt   *raftboltdb.BoltStore
+
+	writeMu sync.Mutex // taken after the others
+	ledger  ledger
+	last    atomic.Uint64 // the index of the log's last entry
 
 	identityMu sync.Mutex
 	identity   Identity
@@ -53,69 +62,97 @@ type Store struct {
 }
 
 // Open locks a data directory, creating it if need be, and checks what it holds.
+// One that is damaged or of a newer format is left as it is.
 func Open(config Config) (*Store, error) {
 	s := &Store{config: config}
-	if err := s.open(); err != nil {
-		s.Close()
-		return nil, err
+	return s.after(s.makeDir, s.lockDir, s.createIfNew, s.load, s.openForWriting)
+}
+
+// Read is Open for a directory that must exist. It changes nothing, and the
+// only way to write through the result is Replace.
+func Read(dir string, state *fsm.State) (*Store, error) {
+	s := &Store{config: Config{Dir: dir, State: state}}
+	return s.after(s.lockDir, s.checkExists, s.load)
+}
+
+// after returns the store once all the steps have succeeded.
+func (s *Store) after(steps ...func() error) (*Store, error) {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			s.Close()
+			return nil, err
+		}
 	}
 	return s, nil
 }
 
-func (s *Store) open() (err error) {
-	if s.lock, err = lockDir(s.config.Dir); err != nil {
-		return err
+// load reads and checks everything.
+func (s *Store) load() error {
+	commit, err := boltcheck.Check(s.boltPath())
+	if errors.Is(err, boltcheck.ErrVersion) {
+		err = fmt.Errorf("its format is %w", fsm.ErrNewer)
 	}
-	if _, err := os.Stat(s.boltPath()); errors.Is(err, fs.ErrNotExist) {
-		if err := s.create(); err != nil {
-			return err
-		}
+	if err == nil {
+		err = guard(func() (err error) {
+			if s.bolt, err = openBolt(s.boltPath(), true); err != nil {
+				return err
+			}
+			if err := s.loadRecords(commit); err != nil {
+				return err
+			}
+			return s.checkLog()
+		})
 	}
-
-	// Bolt maps its file and trusts it, so damage shows as a panic or a fault.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = damaged(s.boltPath(), fmt.Errorf("%v", fault))
-		}
-	}()
-	// Opening for writing changes the file, which must not happen to one that
-	// is damaged or of a newer format.
-	if s.bolt, err = openBolt(s.boltPath(), true); err != nil {
-		return s.openError(err)
-	}
-	if err := errors.Join(s.loadIdentity(), s.loadVote(), s.bolt.Close()); err != nil {
-		return err
-	}
-	if s.bolt, err = openBolt(s.boltPath(), false); err != nil {
-		return s.openError(err)
-	}
-	return s.openSnapshots()
-}
-
-func (s *Store) openError(err error) error {
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EROFS) {
-		return fmt.Errorf("open %s: %w", s.boltPath(), err)
-	}
-	return damaged(s.boltPath(), err)
-}
-
-func lockDir(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data directory: %w", err)
-	}
-	lock, err := os.Open(dir)
 	if err != nil {
-		return nil, fmt.Errorf("open the data directory: %w", err)
+		return unreadable(s.boltPath(), err)
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		lock.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("the data directory %s is in use by another ticketd; stop that one, or give each node its own", dir)
-		}
-		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	return s.loadSnapshot()
+}
+
+// openForWriting also clears away what a crash has left half done.
+func (s *Store) openForWriting() (err error) {
+	if err = s.bolt.Close(); err == nil {
+		s.bolt, err = openBolt(s.boltPath(), false)
 	}
-	return lock, nil
+	if err == nil {
+		err = s.findCommit(s.boltPath())
+	}
+	if err == nil {
+		err = s.cut(s.last.Load(), s.last.Load()+1, endIndex-1)
+	}
+	if err != nil {
+		return fmt.Errorf("open %s for writing: %w", s.boltPath(), err)
+	}
+	return s.removeLeftovers()
+}
+
+func (s *Store) makeDir() error {
+	if err := os.MkdirAll(s.config.Dir, 0o700); err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) lockDir() (err error) {
+	if s.lock, err = os.Open(s.config.Dir); err != nil {
+		return fmt.Errorf("open the data directory: %w", err)
+	}
+	if err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return fmt.Errorf("the data directory %s is in use by another ticketd; stop that one, or give each node its own", s.config.Dir)
+	} else if err != nil {
+		return fmt.Errorf("lock %s: %w", s.config.Dir, err)
+	}
+	return nil
+}
+
+// CheckUnused returns an error if a process has the data directory open.
+func CheckUnused(dir string) error {
+	if !exists(dir) {
+		return nil
+	}
+	s := &Store{config: Config{Dir: dir}}
+	defer s.Close()
+	return s.lockDir()
 }
 
 func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
@@ -124,41 +161,6 @@ func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
 		MsgpackUseNewTimeFormat: true,
 		BoltOptions:             &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 	})
-}
-
-// create puts a whole Bolt file in place or none, so one without an identity
-// is always a damaged one.
-func (s *Store) create() error {
-	if found, _ := os.ReadDir(s.snapshotDir()); len(found) > 0 {
-		return damaged(s.boltPath(), errors.New("it is missing, though there are snapshots"))
-	}
-	draft := s.boltPath() + ".new"
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	bolt, err := openBolt(draft, false)
-	if err != nil {
-		return fmt.Errorf("create %s: %w", s.boltPath(), err)
-	}
-	identity := s.config.New()
-	identity.Format = format
-	if err := errors.Join(bolt.Set(identityKey, identity.encode()), bolt.Close()); err != nil {
-		return fmt.Errorf("create %s: %w", s.boltPath(), err)
-	}
-	if err := os.Rename(draft, s.boltPath()); err != nil {
-		return err
-	}
-	return errors.Join(s.lock.Sync(), syncDir(filepath.Dir(filepath.Clean(s.config.Dir))))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil // then someone else made the data directory in it, before we came
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // Close releases the directory.
@@ -180,7 +182,9 @@ func (s *Store) write(do func() error) {
 	watchdog := time.AfterFunc(hungWrite, func() {
 		s.config.Halt(fmt.Errorf("a write to %s has hung for %v; check the disk, then start the node again", s.boltPath(), hungWrite))
 	})
-	err := do()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	err := guard(do)
 	watchdog.Stop()
 	if err != nil {
 		s.config.Halt(fmt.Errorf("a write to %s failed: %w; check the disk and its free space, then start the node again", s.boltPath(), err))
@@ -190,19 +194,32 @@ func (s *Store) write(do func() error) {
 	}
 }
 
-func damaged(path string, cause error) error {
+// guard turns into an error the panic or fault with which Bolt meets damage.
+func guard(useBolt func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+	}()
+	return useBolt()
+}
+
+// unreadable explains a failure to read a file. It advises a wipe only for damage.
+func unreadable(path string, cause error) error {
+	if errors.Is(cause, fsm.ErrNewer) {
+		return fmt.Errorf("%s: %w", path, cause)
+	}
+	for _, passing := range []error{fs.ErrPermission, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOTDIR} {
+		if errors.Is(cause, passing) {
+			return fmt.Errorf("cannot read %s: %w", path, cause)
+		}
+	}
 	return fmt.Errorf("%s is damaged: %w. If most of the other nodes are well, empty the data directory and start this node again, "+
 		"and it will rejoin as a new node. Otherwise use `ticketd recover` on another node, or `ticketd backup restore`", path, cause)
 }
 
-// CheckUnused returns an error if a process has the data directory open.
-func CheckUnused(dir string) error {
-	if _, err := os.Stat(dir); err != nil {
-		return nil
-	}
-	lock, err := lockDir(dir)
-	if err != nil {
-		return err
-	}
-	return lock.Close()
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }

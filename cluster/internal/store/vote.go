@@ -1,10 +1,7 @@
 package store
 
 import (
-	"errors"
 	"fmt"
-
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/ticketd/ticketd/internal/wire"
 )
@@ -33,21 +30,10 @@ func (v *vote) fields(c *wire.Codec) {
 	c.Bytes(&v.candidate)
 }
 
-func (s *Store) loadVote() error {
-	data, err := s.getSealed(voteKey)
-	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		return nil
-	} else if err == nil {
-		err = wire.Read(data, s.vote.fields)
-	}
-	if err != nil {
-		return damaged(s.boltPath(), fmt.Errorf("the node's vote: %w", err))
-	}
-	return nil
-}
+func (s *Store) parseVote(data []byte) error { return wire.Read(data, s.vote.fields) }
 
-func (s *Store) saveVote() {
-	s.write(func() error { return s.bolt.Set(voteKey, seal(wire.Append(nil, s.vote.fields))) })
+func (s *Store) putVote() error {
+	return s.bolt.Set(voteKey, s.ledger.stamp(voteRecord, wire.Append(nil, s.vote.fields)))
 }
 
 // VotedIn returns the last term in which this node voted.
@@ -64,7 +50,7 @@ func (s *Store) SetUint64(key []byte, value uint64) error {
 	switch string(key) {
 	case currentTermKey:
 		s.vote.currentTerm = value
-		s.saveVote()
+		s.write(s.putVote)
 	case voteTermKey:
 		s.pendingVoteTerm = value
 	default:
@@ -81,7 +67,7 @@ func (s *Store) Set(key, value []byte) error {
 	s.voteMu.Lock()
 	defer s.voteMu.Unlock()
 	s.vote.term, s.vote.candidate = s.pendingVoteTerm, value
-	s.saveVote()
+	s.write(s.putVote)
 	return nil
 }
 
@@ -115,5 +101,5 @@ func (s *Store) RaiseTerm(term uint64) {
 	s.voteMu.Lock()
 	defer s.voteMu.Unlock()
 	s.vote.currentTerm = max(s.vote.currentTerm, term)
-	s.saveVote()
+	s.write(s.putVote)
 }

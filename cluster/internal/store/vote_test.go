@@ -4,12 +4,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
 func openForVotes(t *testing.T, dir string, halt func(error)) *Store {
-	s, err := Open(Config{Dir: dir, New: func() Identity { return Identity{ID: "n1-1"} }, Halt: halt, Logger: hclog.NewNullLogger()})
+	s, err := Open(Config{Dir: dir, New: func() Identity { return Identity{ID: "n1-1"} }, Halt: halt})
 	if err != nil {
 		t.Fatal(err)
 	}

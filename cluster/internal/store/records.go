@@ -1,0 +1,127 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+
+	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/wire"
+)
+
+// format is the version of the data directory's layout. Every later one must
+// keep it under formatKey, so that this release can tell it from damage.
+const format = 1
+
+var (
+	formatKey   = []byte("format")
+	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
+	errChecksum = errors.New("wrong checksum")
+)
+
+// A record is one of the values that are written over and over.
+type record int
+
+const (
+	identityRecord record = iota
+	voteRecord
+	endRecord
+	records
+)
+
+// A ledger says which of Bolt's transactions last wrote each record, and each
+// record carries a copy. The file's free pages are full of older versions with
+// good checksums, and one wrong bit in a page number can bring one back, with
+// the log or the vote as they were a moment before.
+type ledger struct {
+	commit  uint64 // the file's last transaction; not stored
+	written [records]uint64
+}
+
+// stamp returns a record as it is to be stored by the next transaction.
+func (l *ledger) stamp(r record, value []byte) []byte {
+	l.commit++
+	l.written[r] = l.commit
+	return seal(wire.Append(nil, func(c *wire.Codec) { l.fields(c, &value) }))
+}
+
+func (l *ledger) fields(c *wire.Codec, value *[]byte) {
+	for r := range l.written {
+		c.Uint(&l.written[r])
+	}
+	c.View(value)
+}
+
+// findCommit follows opening a file for writing, which is itself a transaction.
+func (s *Store) findCommit(path string) error {
+	commit, err := boltcheck.LastCommit(path)
+	s.ledger.commit = commit.Number
+	return err
+}
+
+func (s *Store) loadRecords(commit boltcheck.Commit) error {
+	if err := s.checkFormat(); err != nil {
+		return err
+	}
+	var own [records]uint64
+	for r, kind := range [records]struct {
+		name  string
+		get   func() ([]byte, error)
+		parse func([]byte) error
+	}{
+		identityRecord: {"the node's identity", func() ([]byte, error) { return s.bolt.Get(identityKey) }, s.parseIdentity},
+		voteRecord:     {"the node's vote", func() ([]byte, error) { return s.bolt.Get(voteKey) }, s.parseVote},
+		endRecord:      {"the end of the log", s.getEnd, s.parseEnd},
+	} {
+		var found ledger
+		value, err := unseal(kind.get())
+		if err == nil {
+			err = wire.Read(value, func(c *wire.Codec) { found.fields(c, &value) })
+		}
+		if err == nil {
+			err = kind.parse(value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", kind.name, err)
+		}
+		own[r] = found.written[r]
+		for other, written := range found.written {
+			s.ledger.written[other] = max(s.ledger.written[other], written)
+		}
+	}
+	if own != s.ledger.written || slices.Max(own[:]) < commit.Number && !commit.Empty {
+		return errors.New("a recent write is missing from it")
+	}
+	return nil
+}
+
+func (s *Store) checkFormat() error {
+	text, err := unseal(s.bolt.Get(formatKey))
+	if err != nil {
+		return fmt.Errorf("its format: %w", err)
+	}
+	if string(text) != strconv.Itoa(format) {
+		return fmt.Errorf("format %.20q is %w", text, fsm.ErrNewer)
+	}
+	return nil
+}
+
+// seal adds a checksum, since Bolt has none for the values that it holds.
+func seal(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+}
+
+func unseal(sealed []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	end := len(sealed) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(sealed[end:]) != crc32.Checksum(sealed[:end], castagnoli) {
+		return nil, errChecksum
+	}
+	return sealed[:end], nil
+}
