@@ -156,7 +156,10 @@ func (l *Leader) lend(requests [][]byte, nowMS int64) (names []string) {
 			l.reservations[name] = r
 		}
 		if g, ok := cmd.(*Grant); ok && g.plain() {
-			r.count(uint64(g.size(s)), nowMS)
+			// A size that will be refused is no demand, and may be huge.
+			if _, err := g.cut(s, s.next); err == nil {
+				r.count(uint64(g.size(s)), nowMS)
+			}
 		}
 		if !r.lent && (s.holder == l.holder || r.ahead(nowMS) > 0) {
 			r.lent = true
