@@ -76,10 +76,14 @@ func (g *Grant) sequence(t *txn) (*sequence, error) {
 
 // size returns how many IDs are asked for.
 func (g *Grant) size(s *sequence) int64 {
+	return cmp.Or(g.Size, min(s.defaultSize(), s.maxBlock))
+}
+
+func (s *sequence) defaultSize() int64 {
 	if s.partitioned {
-		return cmp.Or(g.Size, 1)
+		return 1
 	}
-	return cmp.Or(g.Size, min(1000, s.maxBlock))
+	return 1000
 }
 
 // cut sets the reply to the block at a position and returns the position after it.
@@ -103,7 +107,8 @@ func (g *Grant) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	request := keyedRequest{key: g.Key, partition: g.Partition, parameters: strconv.FormatInt(g.size(s), 10)}
+	// The parameters leave out max_block, which may change before a retry.
+	request := keyedRequest{key: g.Key, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
 	g.Replayed, err = t.once(&s.common, request, g.Block.fields, func() error {
 		end, err := g.cut(s, s.position(t, g.Name, g.Partition))
 		if err != nil {
