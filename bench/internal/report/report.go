@@ -67,13 +67,13 @@ type Report struct {
 
 // AtLeast sets the target that ours is at least factor times theirs.
 func (r *Report) AtLeast(what string, factor float64, ours, theirs Series) {
-	ratio, result := compare(ours, theirs)
+	ratio, result := compare(ours, theirs, factor)
 	r.Verdicts = append(r.Verdicts, Verdict{what, fmt.Sprintf("at least %gx", factor), result, ratio >= factor})
 }
 
 // AtMost sets the target that ours is at most factor times theirs.
 func (r *Report) AtMost(what string, factor float64, ours, theirs Series) {
-	ratio, result := compare(ours, theirs)
+	ratio, result := compare(ours, theirs, factor)
 	r.Verdicts = append(r.Verdicts, Verdict{what, fmt.Sprintf("at most %gx", factor), result, ratio <= factor})
 }
 
@@ -96,9 +96,12 @@ func (r *Report) None(what string, counts ...Series) {
 
 // compare returns the ratio of the medians. Its text adds the lowest and the
 // highest ratio within one round.
-func compare(ours, theirs Series) (ratio float64, text string) {
+func compare(ours, theirs Series, target float64) (ratio float64, text string) {
 	ratio = ours.Median() / theirs.Median()
 	text = Number(ratio) + "x"
+	if Number(ratio) == Number(target) { // show on which side it fell
+		text = fmt.Sprintf("%.5gx", ratio)
+	}
 	if len(ours.Rounds) > 1 && len(ours.Rounds) == len(theirs.Rounds) {
 		var ratios []float64
 		for i, value := range ours.Rounds {

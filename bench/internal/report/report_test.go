@@ -17,6 +17,7 @@ func TestFiguresAndVerdicts(t *testing.T) {
 	r.AtLeast("a", 4, ours.Of("Rate"), theirs.Of("Rate"))
 	r.AtLeast("b", 4.2, ours.Of("Rate"), theirs.Of("Rate"))
 	r.AtMost("c", 4, ours.Of("Rate"), theirs.Of("Rate"))
+	r.AtLeast("f", 4, Series{Rounds: []float64{3999}}, Series{Rounds: []float64{1000}})
 	r.Under("d", 50000, ours.Of("Rate"))
 	r.None("e", Series{Rounds: []float64{0, 0, 2}})
 
@@ -24,6 +25,7 @@ func TestFiguresAndVerdicts(t *testing.T) {
 	for _, want := range []string{
 		"| ours | 41,200 (30,000–1,230,000) |  |", "| theirs | 10,000 | 0.0123 |",
 		"| a | at least 4x | 4.12x (3–123) | met |", "| b | at least 4.2x | 4.12x (3–123) | **missed** |",
+		"| f | at least 4x | 3.999x | **missed** |",
 		"| c | at most 4x | 4.12x (3–123) | **missed** |", "| d | at most 50,000 | 1,230,000 | **missed** |", "| e | none | 2 | **missed** |",
 	} {
 		if !strings.Contains(got, want) {
