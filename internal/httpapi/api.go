@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/auth"
@@ -42,14 +43,17 @@ type API struct {
 	Config
 	requests    atomic.Int64
 	largeBodies atomic.Int64
+	backups     atomic.Int64
+	meters      map[*route]*metrics.Meter
 	digesting   sync.Mutex // a digest needs a copy of the whole state
 }
 
 // New returns the handler of a node.
-func New(config Config) *API { return &API{Config: config} }
+func New(config Config) *API { return &API{Config: config, meters: newMeters(config.Metrics)} }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &call{api: a, w: w, r: r}
+	defer c.measure(time.Now())
 	if err := a.serve(c); err != nil {
 		c.refuse(problem.From(err))
 	}

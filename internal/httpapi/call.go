@@ -17,6 +17,7 @@ type call struct {
 	r        *http.Request
 	route    *route
 	segments [maxSegments]string
+	status   int // of the reply, unless that is a 200 which a handler has streamed
 
 	caller auth.Caller
 	name   string // of the generator in the path, if there is one

@@ -24,6 +24,7 @@ func (c *call) write(status int, contentType []string, body []byte) error {
 	if len(body) > 2048 { // net/http would send it in chunks
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 	}
+	c.status = status
 	c.w.WriteHeader(status)
 	_, _ = c.w.Write(body) // if the caller is gone, its IDs are burned
 	return nil
@@ -39,7 +40,8 @@ func reply[T any](c *call, status int, value T) error {
 }
 
 func (c *call) noContent() error {
-	c.w.WriteHeader(http.StatusNoContent)
+	c.status = http.StatusNoContent
+	c.w.WriteHeader(c.status)
 	return nil
 }
 

@@ -7,11 +7,12 @@ import (
 	"sync"
 
 	"github.com/ticketd/ticketd/internal/auth"
+	"github.com/ticketd/ticketd/internal/metrics"
 	"github.com/ticketd/ticketd/internal/resp"
 )
 
 // startRESP opens the Redis port, if the node is to have one.
-func (s *Server) startRESP(config *Config) error {
+func (s *Server) startRESP(config *Config, m *metrics.Set) error {
 	if config.RESPAddr == "" {
 		return nil
 	}
@@ -21,7 +22,7 @@ func (s *Server) startRESP(config *Config) error {
 	}
 	s.respAddr = config.advertised(listener.Addr())
 	listener = s.security.forClients(listener, config.Cluster.Logger)
-	s.resp = resp.Serve(listener, resp.Config{Node: s.Node, Authorize: authorizeRESP(s.security.guard)})
+	s.resp = resp.Serve(listener, resp.Config{Node: meterRESP(s.Node, m), Authorize: authorizeRESP(s.security.guard)})
 	return nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/httpapi"
 	"github.com/ticketd/ticketd/internal/issuer"
@@ -75,13 +74,14 @@ func Start(config Config) (*Server, error) {
 
 	m := metrics.New()
 	config.Cluster.HTTPAddr = s.httpAddr
-	config.Cluster.Events = cluster.Events{Burned: func(ids uint64) { m.Burned(fsm.Sequences).Add(float64(ids)) }}
+	config.Cluster.Events = m.Events()
 	if s.Node, err = cluster.Open(config.Cluster); err != nil {
 		listener.Close()
 		return nil, err
 	}
+	m.Watch(s.Node)
 	security.startGuard(s.Node)
-	if err := s.startRESP(&config); err != nil {
+	if err := s.startRESP(&config, m); err != nil {
 		listener.Close()
 		security.stopGuard()
 		s.Node.Close()

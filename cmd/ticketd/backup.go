@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/rest"
+)
+
+// backupTimeout allows for the largest state over a slow link.
+const backupTimeout = time.Hour
+
+func init() { register(backupCommand) }
+
+func backupCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "backup",
+		Usage: "save, inspect and restore backups",
+		Subcommands: []*cli.Command{
+			{
+				Name: "save", ArgsUsage: "FILE", Action: backupSave, Flags: remoteFlags(),
+				Usage:       "save all that the cluster has committed, through any node",
+				Description: "FILE is replaced only once the backup is whole. With - it goes to standard output.",
+			},
+			{
+				Name: "inspect", ArgsUsage: "FILE_OR_DATA_DIR", Action: backupInspect, Flags: []cli.Flag{jsonFlag()},
+				Usage: "check a backup or a stopped node's data, and show how fast each generator was moving",
+			},
+			{
+				Name: "restore", ArgsUsage: "FILE", Action: backupRestore,
+				Usage:       "make an empty directory a new cluster of one node, from a backup",
+				Description: "Stop every node of the old cluster first. " + skipHelp,
+				Flags:       restoreFlags(dataDirFlag("the empty `DIR` to restore into"), nameFlag()),
+			},
+		},
+	}
+}
+
+func backupSave(c *cli.Context) error {
+	path := c.Args().First()
+	if path == "" {
+		return usagef("FILE is empty")
+	}
+	if path == "-" && c.Bool("json") {
+		return usagef("--json and the backup cannot both go to standard output")
+	}
+	var backup []byte
+	_, err := send(c, rest.Request{Method: http.MethodGet, Path: rest.Path("backup"), Timeout: backupTimeout, Download: func(body io.Reader) (err error) {
+		if backup, err = cluster.CheckBackup(body); err != nil {
+			return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
+		}
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	if path == "-" {
+		_, err := io.Copy(c.App.Writer, bytes.NewReader(backup))
+		return err
+	}
+	if err := replaceFile(path, backup); err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	if c.Bool("json") {
+		return printJSON(c, struct {
+			File  string `json:"file"`
+			Bytes int    `json:"bytes"`
+		}{path, len(backup)})
+	}
+	say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", len(backup), path)
+	return nil
+}
+
+// replaceFile writes a file that only its owner can read. A crash leaves the
+// old contents or the new.
+func replaceFile(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not a plain file; name a file, or - for standard output")
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	draft, err := os.CreateTemp(dir.Name(), ".ticketd-backup-")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		os.Remove(draft.Name())
+		return err
+	}
+	return dir.Sync()
+}
+
+// readBackup loads a backup from a file, or with - from standard input.
+func readBackup(c *cli.Context, path string) (*cluster.Saved, error) {
+	source := c.App.Reader
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	saved, err := cluster.ReadBackup(source)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, err
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

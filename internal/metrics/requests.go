@@ -1,0 +1,44 @@
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// durationBuckets reach from an answer out of memory to one that has waited out an election.
+var durationBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .1, .5, 1, 5}
+
+// A Meter counts and times the requests of one route.
+type Meter struct {
+	set   *Set
+	route string
+	// These look their series up once, and not before the route is used.
+	succeeded func() prometheus.Counter
+	duration  func() prometheus.Observer
+}
+
+// Meter returns the meter of a route. Its name must not come from a request.
+func (s *Set) Meter(route string) *Meter {
+	m := &Meter{set: s, route: route}
+	m.succeeded = sync.OnceValue(func() prometheus.Counter { return m.counter(http.StatusOK) })
+	m.duration = sync.OnceValue(func() prometheus.Observer { return s.durations.WithLabelValues(route) })
+	return m
+}
+
+// Observe records one request. For a success it takes no lock and allocates nothing.
+func (m *Meter) Observe(status int, took time.Duration) {
+	m.duration().Observe(took.Seconds())
+	if status == http.StatusOK {
+		m.succeeded().Inc()
+	} else {
+		m.counter(status).Inc()
+	}
+}
+
+func (m *Meter) counter(status int) prometheus.Counter {
+	return m.set.requests.WithLabelValues(m.route, strconv.Itoa(status))
+}
