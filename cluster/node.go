@@ -152,6 +152,7 @@ func (n *Node) startRaft() error {
 			<-started
 			return n.leads(term) && n.members().has(string(peer))
 		},
+		OnlyInSnapshot:  n.store.OnlyInSnapshot,
 		PreVotePatience: n.config.ElectionTimeout / 2,
 		Logger:          n.logs.raft(),
 	})

@@ -20,6 +20,9 @@ type RaftConfig struct {
 	Self Address
 	// Replicating reports whether this node leads in term and the peer is a member.
 	Replicating func(term uint64, peer raft.ServerID) bool
+	// OnlyInSnapshot reports whether this node's snapshot ends with an entry
+	// that its log does not hold.
+	OnlyInSnapshot func(index, term uint64) bool
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger
@@ -30,13 +33,14 @@ type raftTransport struct {
 	*raft.NetworkTransport
 	mux    *Mux
 	config RaftConfig
+	rpcs   chan raft.RPC
 }
 
 // Raft returns the transport for Raft's messages. Call it before Start.
 func (m *Mux) Raft(config RaftConfig) raft.Transport {
 	stream := &raftStream{mux: m, self: config.Self, accepted: make(chan net.Conn), closed: make(chan struct{})}
 	m.Handle(raftChannel, stream.handOver)
-	return &raftTransport{mux: m, config: config, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	t := &raftTransport{mux: m, config: config, rpcs: make(chan raft.RPC), NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:                  stream,
 		Logger:                  config.Logger,
 		MaxPool:                 pooledConns,
@@ -44,6 +48,32 @@ func (m *Mux) Raft(config RaftConfig) raft.Transport {
 		Timeout:                 rpcTimeout,
 		MsgpackUseNewTimeFormat: true,
 	})}
+	go t.receive(stream.closed)
+	return t
+}
+
+func (t *raftTransport) Consumer() <-chan raft.RPC { return t.rpcs }
+
+// receive passes messages on to Raft, which takes a snapshot for the entry before
+// a message only while its log goes no further. If the first entries after a
+// snapshot came twice, it would refuse them and be sent the snapshot, for ever.
+func (t *raftTransport) receive(closed <-chan struct{}) {
+	for {
+		var rpc raft.RPC
+		select {
+		case rpc = <-t.NetworkTransport.Consumer():
+		case <-closed:
+			return
+		}
+		if a, ok := rpc.Command.(*raft.AppendEntriesRequest); ok && a.PrevLogEntry > 0 && t.config.OnlyInSnapshot(a.PrevLogEntry, a.PrevLogTerm) {
+			a.PrevLogEntry = 0 // it matches, so Raft need not look for it
+		}
+		select {
+		case t.rpcs <- rpc:
+		case <-closed:
+			return
+		}
+	}
 }
 
 // SetHeartbeatHandler does nothing, so heartbeats go through Raft's main loop.

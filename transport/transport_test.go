@@ -131,7 +131,11 @@ func TestABrokenLinkKnowsWhatItHadSent(t *testing.T) {
 func raftPair(t *testing.T) (leader, follower raft.Transport, to raft.ServerAddress, b *Mux) {
 	open := func(id string) (raft.Transport, *Mux) {
 		m, address := newMux(t, Identity{ID: id, Cluster: "c"})
-		transport := m.Raft(RaftConfig{Self: address, Replicating: func(uint64, raft.ServerID) bool { return true }, Logger: hclog.NewNullLogger()})
+		transport := m.Raft(RaftConfig{
+			Self: address, Logger: hclog.NewNullLogger(),
+			Replicating:    func(uint64, raft.ServerID) bool { return true },
+			OnlyInSnapshot: func(uint64, uint64) bool { return false },
+		})
 		t.Cleanup(func() { transport.(raft.WithClose).Close() })
 		return transport, m
 	}

@@ -71,6 +71,12 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	return err
 }
 
+// OnlyInSnapshot reports whether the snapshot ends with an entry that the log does not hold.
+func (s *Store) OnlyInSnapshot(index, term uint64) bool {
+	d := s.Identity().Snapshot
+	return d.Index == index && d.Term == term && errors.Is(s.GetLog(index, new(raft.Log)), raft.ErrLogNotFound)
+}
+
 func (s *Store) readLog(index uint64, entry *raft.Log) error {
 	err := raft.ErrLogNotFound
 	if index <= s.last.Load() {
