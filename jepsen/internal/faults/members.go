@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
@@ -12,7 +13,7 @@ import (
 
 func init() {
 	register(Fault{Name: "transfer", About: "hand leadership to another node", Weight: 20, Stacks: true, strike: transfer})
-	register(Fault{Name: "replace", About: "remove a node from the cluster, and add an empty one in its place", Weight: 2, strike: replace})
+	register(Fault{Name: "replace", About: "remove a minority from the cluster, and add empty nodes in its place", Weight: 2, strike: replace})
 }
 
 const changeTimeout = 10 * time.Second
@@ -31,36 +32,64 @@ func transfer(b *blow) error {
 }
 
 func replace(b *blow) error {
-	victim := b.victim()
-	status, err := victim.Status()
-	if err != nil {
-		return err
-	}
-	// An earlier attempt may have removed it without saying so, hence the 404.
-	if err := b.insist(victim, api.Request{Method: http.MethodDelete, Path: "/v1/nodes/" + status.ID}, http.StatusNotFound); err != nil {
-		return err
-	}
-	b.linger(200 * time.Millisecond) // its clients go on asking it
-	if err := victim.Kill(); err != nil {
-		return err
-	}
-	b.onHeal(func() error {
-		if err := victim.StartAlone(); err != nil {
+	leaving := b.minority()
+	staying := b.Others(leaving...)
+	for _, n := range leaving {
+		status, err := n.Status()
+		if err != nil {
 			return err
 		}
-		return b.insist(victim, api.Post("/v1/nodes?gossip_addr=%s", victim.Place.GossipAddr()), http.StatusOK)
-	})
-	return victim.Wipe()
+		// An earlier attempt may have removed it without saying so, hence the 404.
+		if err := b.change(staying, api.Request{Method: http.MethodDelete, Path: "/v1/nodes/" + status.ID}, http.StatusNotFound); err != nil {
+			return err
+		}
+	}
+	b.linger(200 * time.Millisecond) // their clients go on asking them
+	for _, n := range leaving {
+		b.onHeal(func() error {
+			if err := n.StartAlone(); err != nil {
+				return err
+			}
+			return b.change(staying, api.Post("/v1/nodes?gossip_addr=%s", n.Place.GossipAddr()), http.StatusOK)
+		})
+	}
+	if err := nodes.Kill(leaving...); err != nil {
+		return err
+	}
+	return nodes.Each(leaving, (*nodes.Node).Wipe)
 }
 
-// insist sends req to nodes other than the one that it is about, until one
-// does it or answers with the status that says it is done.
-func (b *blow) insist(about *nodes.Node, req api.Request, done int) error {
+// change sends req to the members until one does it, or answers with the status
+// that says it is done. At times the leader dies in the middle of a first attempt.
+func (b *blow) change(members []*nodes.Node, req api.Request, done int) error {
+	if b.rand.IntN(3) == 0 {
+		if err := b.interrupt(b.shuffled(members)[0], req); err != nil {
+			return err
+		}
+	}
 	return b.Await(b.ctx, checkers.RecoveryLimit, func() error {
-		result := b.shuffled(b.Others(about))[0].Call(req, changeTimeout, nil)
+		result := b.shuffled(members)[0].Call(req, changeTimeout, nil)
 		if err := result.Err(); err != nil && result.Status != done {
 			return fmt.Errorf("%s %s: %w", req.Method, req.Path, err)
 		}
 		return nil
 	})
+}
+
+// interrupt sends req, gives it a few milliseconds, and then kills and starts the leader.
+func (b *blow) interrupt(asked *nodes.Node, req api.Request) error {
+	leader, _ := b.Leader()
+	if leader == nil {
+		return nil
+	}
+	conn := api.Conn{Addr: asked.Place.HTTPAddr(), Access: b.Access}
+	var sent sync.WaitGroup
+	sent.Go(func() { conn.Do(req, time.Second, nil) })
+	defer conn.Close()
+	defer sent.Wait()
+	b.linger(time.Duration(2<<b.rand.IntN(8)) * time.Millisecond)
+	if err := leader.Kill(); err != nil {
+		return err
+	}
+	return leader.Start()
 }

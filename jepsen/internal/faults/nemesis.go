@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	mixedPercent = 15 // how often a second fault comes on top of the first
+	mixedPercent = 15 // how often a fault comes on top of another, and how often one upsets the recovery
 	maxMisses    = 4  // after this many, a fault that has not struck is no longer owed a turn
 	// calm lets a new leader become busy enough to serve from a reservation.
 	calm = 150 * time.Millisecond
@@ -45,25 +46,16 @@ func (n *Nemesis) Owed() []Fault {
 	})
 }
 
-// Round strikes with one of the choices, and at times with another fault on top.
-// Then it heals, and waits until the cluster is whole.
+// Round strikes with one of the choices, heals, and waits until the cluster is
+// whole. At times another fault comes on top, or in the middle of the recovery:
+// during an election, a catching up or a change of members.
 func (n *Nemesis) Round(ctx context.Context, choices []Fault) error {
-	first, err := n.strike(ctx, n.pick(choices))
-	blows := []*blow{first}
-	stackable := slices.DeleteFunc(slices.Clone(n.Faults), func(f Fault) bool { return !f.Stacks || f.Name == first.record.Fault })
-	if err == nil && len(stackable) > 0 && len(n.Cluster.Up()) > 1 && n.Rand.IntN(100) < mixedPercent {
-		var second *blow
-		second, err = n.strike(ctx, n.pick(stackable))
-		second.record.Mixed = true
-		blows = append(blows, second)
-	}
-	if err == nil {
-		err = n.heal(ctx, blows)
-	}
-	for _, b := range blows {
+	r := &round{Nemesis: n, ctx: ctx}
+	err := r.play(n.pick(choices))
+	for _, b := range r.blows {
 		n.Strikes = append(n.Strikes, b.record)
 	}
-	first.linger(calm)
+	r.blows[0].linger(calm)
 	return err
 }
 
@@ -75,37 +67,80 @@ func (n *Nemesis) pick(choices []Fault) Fault {
 	return lots[n.Rand.IntN(len(lots))]
 }
 
-func (n *Nemesis) strike(ctx context.Context, f Fault) (*blow, error) {
-	b := &blow{Cluster: n.Cluster, ctx: ctx, rand: n.Rand}
-	b.leader, b.term = n.Cluster.Leader()
-	b.record = history.Strike{Fault: f.Name, Start: n.Now()}
+// A round is the blows between one whole cluster and the next.
+type round struct {
+	*Nemesis
+	ctx   context.Context
+	blows []*blow
+}
+
+func (r *round) play(f Fault) error {
+	if err := r.strike(f); err != nil {
+		return err
+	}
+	first := r.blows[0]
+	if r.Rand.IntN(100) < mixedPercent {
+		if err := r.stack(); err != nil {
+			return err
+		}
+	}
+	if err := r.heal(); err != nil {
+		return err
+	}
+	if r.Rand.IntN(100) < mixedPercent {
+		first.linger(time.Duration(10+r.Rand.IntN(400)) * time.Millisecond)
+		if err := errors.Join(r.stack(), r.heal()); err != nil {
+			return err
+		}
+	}
+
+	healed := r.Now()
+	if err := r.Cluster.Await(r.ctx, checkers.RecoveryLimit, r.Cluster.Whole); err != nil {
+		return fmt.Errorf("after healing %s: %w", f.Name, err)
+	}
+	for _, b := range r.blows {
+		b.record.Healed, b.record.Back = healed, r.Now()
+	}
+	if leader, term := r.Cluster.Leader(); term > first.term {
+		first.record.NewLeader = leader.Name
+	}
+	return nil
+}
+
+// stack strikes with a fault that this round has not had, if there is one that stacks.
+func (r *round) stack() error {
+	choices := slices.DeleteFunc(slices.Clone(r.Faults), func(f Fault) bool {
+		return !f.Stacks || slices.ContainsFunc(r.blows, func(b *blow) bool { return b.record.Fault == f.Name })
+	})
+	if len(choices) == 0 || len(r.Cluster.Up()) < 2 {
+		return nil
+	}
+	return r.strike(r.pick(choices))
+}
+
+func (r *round) strike(f Fault) error {
+	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand}
+	b.leader, b.term = r.Cluster.Leader()
+	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: len(r.blows) > 0}
 	if b.leader != nil {
 		b.record.OldLeader = b.leader.Name
 	}
+	r.blows = append(r.blows, b)
 	if err := f.strike(b); err != nil {
-		return b, fmt.Errorf("%s: %w", f.Name, err)
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
-	return b, nil
+	return nil
 }
 
-func (n *Nemesis) heal(ctx context.Context, blows []*blow) error {
-	for _, b := range slices.Backward(blows) {
+// heal undoes the blows, the last one first.
+func (r *round) heal() error {
+	for _, b := range slices.Backward(r.blows) {
 		for _, cure := range slices.Backward(b.cures) {
 			if err := cure(); err != nil {
 				return fmt.Errorf("healing %s: %w", b.record.Fault, err)
 			}
 		}
-		b.record.Healed = n.Now()
-	}
-	if err := n.Cluster.Await(ctx, checkers.RecoveryLimit, n.Cluster.Whole); err != nil {
-		return fmt.Errorf("after healing %s: %w", blows[0].record.Fault, err)
-	}
-	back := n.Now()
-	for _, b := range blows {
-		b.record.Healed, b.record.Back = blows[0].record.Healed, back
-	}
-	if leader, term := n.Cluster.Leader(); term > blows[0].term {
-		blows[0].record.NewLeader = leader.Name
+		b.cures = nil
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ type Strike struct {
 	Fault     string        `json:"fault"`
 	Nodes     []string      `json:"nodes"`
 	Leader    bool          `json:"leader"`           // the leader of the moment is among Nodes
-	Mixed     bool          `json:"mixed,omitempty"`  // it came on top of another fault
+	Mixed     bool          `json:"mixed,omitempty"`  // it came before the cluster had recovered from another
 	Missed    string        `json:"missed,omitempty"` // why it had no effect, if it had none
 	Start     time.Duration `json:"start_ns"`
 	Healed    time.Duration `json:"healed_ns"`
@@ -102,7 +102,7 @@ func (s Strike) String() string {
 		text += " (leader " + s.OldLeader + ")"
 	}
 	if s.Mixed {
-		text += ", on top of the last"
+		text += ", mixed with the last"
 	}
 	if s.Missed != "" {
 		text += "; no effect: " + s.Missed
