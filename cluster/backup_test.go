@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+// entryOf returns a log entry that holds the commands.
+func entryOf(cmds ...fsm.Command) []byte {
+	var requests [][]byte
+	for _, cmd := range cmds {
+		requests = append(requests, fsm.Encode(cmd))
+	}
+	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, requests)
+	return data
+}
+
+func smallBackup(t testing.TB) []byte {
+	saved := Saved{State: fsm.New(), ClusterID: "old", Node: "n1", SavedMS: 7, predecessors: []string{"older"}}
+	if _, err := saved.State.Apply(5, entryOf(&fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1}, &fsm.Grant{Name: "s", Key: "k"})); err != nil {
+		t.Fatal(err)
+	}
+	file, size := saved.Encode()
+	data, _ := io.ReadAll(file)
+	if int64(len(data)) != size {
+		t.Fatalf("a backup of %d bytes was announced as %d", len(data), size)
+	}
+	return data
+}
+
+// withChecksum makes a backup whole again, whatever it holds.
+func withChecksum(body []byte) io.Reader {
+	sum := sha256.Sum256(body)
+	return bytes.NewReader(slices.Concat(body, sum[:]))
+}
+
+func TestAnyDamageToABackupIsRefused(t *testing.T) {
+	good := smallBackup(t)
+	if saved, err := ReadBackup(bytes.NewReader(good)); err != nil || saved.State.Index() != 5 || saved.SavedMS != 7 || saved.predecessors[0] != "older" {
+		t.Fatalf("read %+v, %v", saved, err)
+	}
+	for at := range good {
+		flipped := slices.Clone(good)
+		flipped[at] ^= 1 << (at % 8)
+		for _, bad := range [][]byte{flipped, good[:at], slices.Delete(slices.Clone(good), at, at+1), slices.Concat(good, good[:at+1])} {
+			if _, err := ReadBackup(bytes.NewReader(bad)); err == nil || !strings.Contains(err.Error(), "damaged") {
+				t.Fatalf("with damage at %d: %v", at, err)
+			}
+		}
+	}
+}
+
+func TestANewerBackupCanBeCheckedButNotRead(t *testing.T) {
+	body := []byte(backupMagic + "\x02whatever a later release writes")
+	if _, err := CheckBackup(withChecksum(body)); err != nil {
+		t.Error(err)
+	}
+	if _, err := ReadBackup(withChecksum(body)); !errors.Is(err, fsm.ErrNewer) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzReadBackup mends the checksum, so that the fuzzer gets past it.
+func FuzzReadBackup(f *testing.F) {
+	good := smallBackup(f)
+	f.Add(good[:len(good)-sha256.Size])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		saved, err := ReadBackup(withChecksum(body))
+		if err != nil {
+			return
+		}
+		saved.State.SkipAll(func(fsm.Kind, string) fsm.Skip { return fsm.Skip{Count: 1000, NowMS: 1_800_000_000_000} })
+		again, _ := saved.Encode()
+		if _, err := ReadBackup(again); err != nil {
+			t.Fatalf("a restore would write a state that cannot be read: %v", err)
+		}
+	})
+}

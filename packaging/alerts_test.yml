@@ -1,0 +1,78 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 15s
+
+tests:
+  - name: one node without a leader is no outage, but all are
+    interval: 15s
+    input_series:
+      - {series: 'ticketd_has_leader{job="ids",instance="a"}', values: 0x20}
+      - {series: 'ticketd_has_leader{job="ids",instance="b"}', values: 1x3 0 1x3 0x11}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TicketdNoLeader}
+      - {eval_time: 2m, alertname: TicketdNoLeader}
+      - eval_time: 3m
+        alertname: TicketdNoLeader
+        exp_alerts:
+          - exp_labels: {job: ids, severity: critical}
+            exp_annotations:
+              summary: ids has no leader, and grants nothing
+              description: Run `ticketd status` to see which nodes are missing, and bring them back.
+
+  - name: every node vanishes
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_has_leader{job="ids",instance="a"}', values: 1 stale}
+      - {series: 'ticketd_has_leader{job="ids",instance="b"}', values: 1x4 stale}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TicketdUnreachable}
+      - eval_time: 7m
+        alertname: TicketdUnreachable
+        exp_alerts:
+          - exp_labels: {job: ids, severity: critical}
+            exp_annotations:
+              summary: No node of ids can be scraped
+              description: Either all are down, or Prometheus has lost its way to them or its token.
+
+  - name: a restart is not reported, but a node that stays away is
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_failures_to_spare{job="ids",instance="a"}', values: 1 0 0 1 1 1 1 0x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: TicketdNoFailureToSpare}
+      - eval_time: 13m
+        alertname: TicketdNoFailureToSpare
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: ids cannot survive another failure
+              description: Run `ticketd node list`, then bring back or replace the missing node.
+
+  - name: a full generator is reported once, not by each node
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_generator_used_ratio{job="ids",instance="a",kind="sequences",name="orders"}', values: 0.85x10}
+      - {series: 'ticketd_generator_used_ratio{job="ids",instance="b",kind="sequences",name="orders"}', values: 0.84x10}
+      - {series: 'ticketd_generator_used_ratio{job="ids",instance="a",kind="codespaces",name="links"}', values: 0.8x10}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: TicketdGeneratorAlmostUsed
+        exp_alerts:
+          - exp_labels: {job: ids, kind: sequences, name: orders, severity: warning}
+            exp_annotations:
+              summary: sequences/orders is 85% used
+              description: Raise its max, or move to a larger generator. It never wraps, and refuses once it is used up.
+
+  - name: a clock that is behind counts too
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_clock_skew_seconds{job="ids",instance="a"}', values: 0.2x5}
+      - {series: 'ticketd_clock_skew_seconds{job="ids",instance="b"}', values: -3x5}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: TicketdClockSkew
+        exp_alerts:
+          - exp_labels: {job: ids, instance: b, severity: warning}
+            exp_annotations:
+              summary: The clock of b is 3s off
+              description: Check its time service. A leader that is more than 2s off refuses to lease snowflake workers.
