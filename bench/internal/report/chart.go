@@ -11,8 +11,8 @@ import (
 // The chart's layout, in pixels.
 const (
 	chartWidth = 840
-	barsLeft   = 350
-	barsWidth  = 410
+	barsLeft   = 375
+	barsWidth  = 385
 	barsTop    = 68
 	rowHeight  = 32
 	barHeight  = 20
