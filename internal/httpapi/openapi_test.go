@@ -248,7 +248,7 @@ func (s *specTour) theRest() {
 	s.visit(200, "GET /v1/tokens")
 	s.visit(204, "DELETE /v1/tokens/shop")
 	s.visit(401, "GET /v1/tokens", fmt.Sprint("Authorization: Bearer ", token))
-	for _, path := range []string{"/", "/static/page.js", "/openapi.json", "/livez", "/readyz", "/v1/status?digest=true", "/v1/nodes"} {
+	for _, path := range []string{"/", "/static/page.js", "/openapi.json", "/livez", "/readyz", "/v1/status?digest=true", "/v1/nodes", "/metrics", "/v1/backup"} {
 		s.visit(200, "GET "+path)
 	}
 }
