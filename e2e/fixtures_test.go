@@ -1,0 +1,217 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testcluster"
+)
+
+// A fixture is a data directory, a backup of the same state, and what the node
+// answered. Every later release must open them whole, so none is ever changed or
+// removed. When a format changes, add one:
+//
+//	go test ./e2e -run TestMakeAFixture -fixture testdata/format2
+const firstFixture = "testdata/format1"
+
+var newFixture = flag.String("fixture", "", "make a fixture in this new directory")
+
+// An exchange is a request that changes nothing, and its reply.
+type exchange struct {
+	Request string         `json:"request"`
+	Key     string         `json:"key,omitempty"`
+	Token   string         `json:"token,omitempty"` // the admin's if empty
+	Reply   map[string]any `json:"reply"`
+}
+
+func (p *process) exchange(e exchange) (reply map[string]any) {
+	t := p.t
+	t.Helper()
+	words := append(strings.SplitN(e.Request, " ", 3), "")
+	request := sure(http.NewRequestWithContext(t.Context(), words[0], p.url+words[1], strings.NewReader(words[2])))(t)
+	request.Header.Set("Authorization", "Bearer "+testcluster.AdminToken)
+	if e.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+e.Token)
+	}
+	if e.Key != "" {
+		request.Header.Set("Idempotency-Key", e.Key)
+	}
+	response := sure(httpClient.Do(request))(t)
+	defer response.Body.Close()
+	_ = json.NewDecoder(response.Body).Decode(&reply) // a 204 has none
+	if response.StatusCode >= 300 {
+		t.Fatalf("%s: %v", e.Request, reply)
+	}
+	return reply
+}
+
+// holds reports whether got has all of want. A later release may add fields.
+func holds(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		got, _ := got.(map[string]any)
+		for name, value := range want {
+			if !holds(got[name], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		got, _ := got.([]any)
+		return slices.EqualFunc(got, want, holds)
+	default:
+		return reflect.DeepEqual(got, want)
+	}
+}
+
+func TestEveryFixtureOpensWhole(t *testing.T) {
+	t.Parallel()
+	fixtures := sure(filepath.Glob("testdata/format*"))(t)
+	if !slices.Contains(fixtures, firstFixture) {
+		t.Fatalf("the fixtures are %v", fixtures)
+	}
+	for _, fixture := range fixtures {
+		p := copyOfFixture(t, fixture, "--admin-token-file", testcluster.SecretFile(t, testcluster.AdminToken))
+		backup := filepath.Join(fixture, "ticketd.backup")
+		checkStates(t, p.dir, backup)
+
+		var exchanges []exchange
+		sure(0, json.Unmarshal(sure(os.ReadFile(filepath.Join(fixture, "exchanges.json")))(t), &exchanges))(t)
+		p.start()
+		waitReady(p)
+		for _, e := range exchanges {
+			if got := p.exchange(e); !holds(got, e.Reply) {
+				t.Errorf("in %s, %s gives\n%v, want\n%v", fixture, e.Request, got, e.Reply)
+			}
+		}
+		ticketd(t, "backup", "restore", backup, "--data-dir", t.TempDir(), "--name", "n1", "--skip", "1", "--force")
+	}
+}
+
+// checkStates checks that the backup holds what the directory does, and the
+// leases, which no running node would show since they have long run out.
+func checkStates(t *testing.T, dir, backup string) {
+	node := sure(cluster.ReadDataDir(dir))(t)
+	node.Close()
+	saved := sure(cluster.ReadBackup(bytes.NewReader(sure(os.ReadFile(backup))(t))))(t)
+	want, _ := node.State.Snapshot()
+	if got, _ := saved.State.Snapshot(); !bytes.Equal(got, want) || saved.ClusterID != node.ClusterID {
+		t.Errorf("%s differs from its data directory", backup)
+	}
+	usages, _ := saved.State.Usages(saved.SavedMS)
+	leased := slices.DeleteFunc(usages, func(u fsm.Usage) bool { return u.Workers-u.FreeWorkers != 2 })
+	if len(leased) != 2 {
+		t.Errorf("in %s, these have two leases: %+v", backup, leased)
+	}
+}
+
+// populate sends every kind of command, and returns requests that show the result.
+func (p *process) populate(prefix string) (checks []exchange) {
+	send := func(request string, args ...any) map[string]any {
+		return p.exchange(exchange{Request: fmt.Sprintf(strings.ReplaceAll(request, "@", prefix), args...)})
+	}
+	check := func(request string, args ...any) {
+		checks = append(checks, exchange{Request: fmt.Sprintf(strings.ReplaceAll(request, "@", prefix), args...)})
+	}
+	keyed := func(request string) {
+		check(request)
+		checks[len(checks)-1].Key = "a key"
+		p.exchange(checks[len(checks)-1])
+	}
+
+	send(`PUT /v1/sequences/@orders {"start": "9007199254740993", "step": 2, "max_block": 5000, "keep_keys": 50}`)
+	keyed("POST /v1/sequences/@orders/blocks?size=7")
+	send("POST /v1/sequences/@orders/ids")
+	send("POST /v1/sequences/@orders/advance?past=9007199300000000")
+	check("GET /v1/sequences/@orders")
+	check(`POST /v1/sequences/@orders/encrypt {"ids": ["42"]}`)
+	send("PUT /v1/sequences/@messages?partitioned=true")
+	keyed("POST /v1/sequences/@messages/blocks?partition=chat-1")
+	send("POST /v1/sequences/@messages/blocks?partition=chat-2&size=9")
+	check("GET /v1/sequences/@messages?partition=chat-2")
+	send("PUT /v1/sequences/@reserved")
+	for range 300 {
+		send("POST /v1/sequences/@reserved/blocks")
+	}
+	send("PUT /v1/sequences/@retired")
+	send("POST /v1/sequences/@retired/blocks")
+	send("DELETE /v1/sequences/@retired")
+	check("GET /v1/sequences/@retired")
+
+	send(`PUT /v1/codespaces/@links {"reserved": ["api"], "blocked_words": ["spam"]}`)
+	keyed("POST /v1/codespaces/@links/aliases?alias=launch")
+	send("POST /v1/codespaces/@links/imports x7KpQ2m\nsummer-sale\n")
+	for _, code := range append(send("POST /v1/codespaces/@links/codes?count=3")["codes"].([]any), "api", "launch", "x7KpQ2m", "summer-sale", "unused") {
+		check("GET /v1/codespaces/@links/codes/%s", code)
+	}
+	send("POST /v1/codespaces/@links/freeze")
+	check("GET /v1/codespaces/@links")
+
+	send(`PUT /v1/snowflakes/@posts {"layout": "twitter", "workers": "4-7", "max_ttl": "1h", "fields": {"datacenter": 1}}`)
+	send("POST /v1/snowflakes/@posts/leases?ttl=1h")
+	send("POST /v1/snowflakes/@posts/leases/%s/renew", send("POST /v1/snowflakes/@posts/leases?ttl=1h")["lease"])
+	released := send("POST /v1/snowflakes/@posts/leases?ttl=1h")
+	send("DELETE /v1/snowflakes/@posts/leases/%s?last_ms=%.0f", released["lease"], released["from_ms"])
+	check("GET /v1/snowflakes/@posts")
+	check("GET /v1/snowflakes/@posts/key")
+	send("PUT /v1/snowflakes/@photos?layout=instagram")
+	check("GET /v1/snowflakes/@photos/ids/%s", send(`POST /v1/snowflakes/@photos/ids {"fields": {"shard": 5}}`)["ids"].([]any)[0])
+
+	check("GET /v1/sequences/@orders")
+	checks[len(checks)-1].Token = send("PUT /v1/tokens/@shop?role=issue&prefix=@")["token"].(string)
+	send("PUT /v1/tokens/@revoked?role=admin")
+	send("DELETE /v1/tokens/@revoked")
+	return checks
+}
+
+func TestMakeAFixture(t *testing.T) {
+	if *newFixture == "" {
+		t.Skip("-fixture names no directory")
+	}
+	p := newProcess(t, "n1", "--admin-token-file", testcluster.SecretFile(t, testcluster.AdminToken), "--snapshot-entries", "1")
+	ticketd(t, "init", "--data-dir", p.dir, "--name", "n1")
+	p.start()
+	waitReady(p)
+	exchanges := p.populate("snapshot.")
+	index := p.exchange(exchange{Request: "GET /v1/status"})["applied_index"].(float64)
+	testcluster.Eventually(t, func() error {
+		var term, reached float64
+		for _, file := range sure(os.ReadDir(filepath.Join(p.dir, "snapshots")))(t) {
+			if _, _ = fmt.Sscanf(file.Name(), "%g-%g-", &term, &reached); reached >= index && filepath.Ext(file.Name()) == "" {
+				return nil
+			}
+		}
+		p.exchange(exchange{Request: "PUT /v1/sequences/filler"})
+		return errors.New("no snapshot holds it all")
+	})
+	sure(0, p.stop(syscall.SIGTERM))(t)
+
+	p.args = p.args[:len(p.args)-2]
+	p.start()
+	waitReady(p)
+	exchanges = append(append(exchanges, p.populate("log.")...), exchange{Request: "GET /v1/tokens"})
+	for i, e := range exchanges {
+		exchanges[i].Reply = p.exchange(e)
+		delete(exchanges[i].Reply, "free_workers") // it changes with time
+	}
+	p.exchange(exchange{Request: "PUT /v1/sequences/last"})
+	sure(0, os.MkdirAll(filepath.Dir(*newFixture), 0o750))(t)
+	sure(0, os.Mkdir(*newFixture, 0o750))(t)
+	ticketd(t, "backup", "save", filepath.Join(*newFixture, "ticketd.backup"), "--addr", p.url, "--token", testcluster.AdminToken)
+	_ = p.stop(syscall.SIGKILL)
+	sure(0, os.CopyFS(filepath.Join(*newFixture, "data"), os.DirFS(p.dir)))(t)
+	sure(0, os.WriteFile(filepath.Join(*newFixture, "exchanges.json"), append(sure(json.MarshalIndent(exchanges, "", "  "))(t), '\n'), 0o600))(t)
+}
