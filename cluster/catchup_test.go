@@ -17,11 +17,7 @@ func TestTheFirstEntryAfterASnapshotMayComeTwice(t *testing.T) {
 	n, away, other := r.nodes[leader], followers[0], followers[1]
 	left := r.nodes[away].raft.LastIndex()
 	r.kill(away)
-	r.until("the log no longer reaches back to the absent node", func() bool {
-		r.do(leader, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
-		first, _ := n.store.FirstIndex()
-		return first > left+64
-	})
+	r.compactPast(leader, left+64)
 	if err := n.raft.Snapshot().Error(); err != nil {
 		t.Fatal(err)
 	}
@@ -36,17 +32,65 @@ func TestTheFirstEntryAfterASnapshotMayComeTwice(t *testing.T) {
 	if err := n.store.GetLog(end+1, &entry); err != nil {
 		t.Fatal(err)
 	}
-	s, err := store.Open(store.Config{Dir: r.configs[away].DataDir, Halt: r.configs[away].Halt})
-	if err != nil {
-		t.Fatal(err)
-	}
-	err = s.StoreLog(&entry)
-	s.Close()
-	if err != nil {
-		t.Fatal(err)
-	}
+	r.changeLog(away, func(s *store.Store) error { return s.StoreLog(&entry) })
 
 	r.start(away)
 	r.kill(other)
 	r.grantAbove(leader, block)
+}
+
+// A follower's log ends in entries that were never committed, and a snapshot
+// overtakes it. If it then led and sent them to a newcomer, that would apply them.
+func TestEntriesThatASnapshotOvertookAreNotPassedOn(t *testing.T) {
+	r := startRig(t, 3, calm, func(c *Config) { c.SnapshotEntries = 8 })
+	leader, followers := r.roles()
+	n, away := r.nodes[leader], followers[0]
+	r.kill(away)
+	const stray = 32 // it ends a whole message
+	r.changeLog(away, func(s *store.Store) (err error) {
+		last, _ := s.LastIndex()
+		for index := last + 1; index <= stray && err == nil; index++ {
+			err = s.StoreLog(&raft.Log{Index: index, Term: n.raft.CurrentTerm(), Type: raft.LogNoop})
+		}
+		return err
+	})
+	r.compactPast(leader, stray+64)
+	r.configs[away].SnapshotEntries = DefaultSnapshotEntries
+	r.start(away)
+	r.ready()
+	r.eventually(func() error {
+		_, err := n.Transfer(t.Context(), r.configs[away].Name)
+		return err
+	})
+
+	newcomer := r.add(calm)
+	r.ready()
+	for _, i := range []int{away, newcomer} {
+		if r.nodes[i].store.GetLog(stray, new(raft.Log)) == nil {
+			t.Errorf("n%d holds an entry that was never committed", i+1)
+		}
+	}
+}
+
+// compactPast fills a node's log until it starts after an index.
+func (r *rig) compactPast(i int, index uint64) {
+	r.Helper()
+	r.until("the log is compacted", func() bool {
+		r.do(i, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
+		first, _ := r.nodes[i].store.FirstIndex()
+		return first > index
+	})
+}
+
+// changeLog works on the store of a node that is stopped.
+func (r *rig) changeLog(i int, change func(*store.Store) error) {
+	r.Helper()
+	s, err := store.Open(store.Config{Dir: r.configs[i].DataDir, Halt: r.configs[i].Halt})
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer s.Close()
+	if err := change(s); err != nil {
+		r.Fatal(err)
+	}
 }

@@ -22,6 +22,8 @@ const (
 type machine struct {
 	state *fsm.State
 	halt  func(error)
+	// installed is called when the leader's snapshot has become the state.
+	installed func() error
 
 	entries, logBytes atomic.Int64 // since the last snapshot
 	snapshotBytes     atomic.Int64 // the size of that one
@@ -49,6 +51,9 @@ func (m *machine) Restore(file io.ReadCloser) error {
 	if err == nil {
 		err = m.state.Restore(data)
 	}
+	if err == nil {
+		err = m.installed()
+	}
 	if err != nil {
 		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
@@ -60,6 +65,17 @@ func (m *machine) startCounting(snapshot []byte) {
 	m.entries.Store(0)
 	m.logBytes.Store(0)
 	m.snapshotBytes.Store(int64(len(snapshot)))
+}
+
+// dropOvertaken empties a log that ends before the snapshot. Raft would keep it,
+// though its last entries may never have been committed, and as leader would
+// send them to a node that is further behind, which would apply them.
+func (n *Node) dropOvertaken(log raft.LogStore) error {
+	last, err := log.LastIndex()
+	if err != nil || last == 0 || last >= n.store.Identity().Snapshot.Index {
+		return err
+	}
+	return log.DeleteRange(1, last)
 }
 
 type snapshot []byte

@@ -169,6 +169,10 @@ func (n *Node) startRaft() error {
 	if err != nil {
 		return err
 	}
+	n.machine.installed = func() error { return n.dropOvertaken(cache) }
+	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
+		return err
+	}
 	n.raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.peerNet)
 	return err
 }
