@@ -104,11 +104,9 @@ func TestTwoClustersDoNotMingle(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	r.until("it is refused", func() bool {
+	// It may first hear of the others from before they had a cluster.
+	r.until("it is refused, and neither side sees the other", func() bool {
 		_, err := r.nodes[0].Add(t.Context(), r.configs[foreign].GossipAddr)
-		return problem.Is(err, problem.Conflict)
+		return problem.Is(err, problem.Conflict) && len(r.nodes[0].sees()) == 3 && len(r.nodes[foreign].sees()) == 1
 	})
-	if a, b := r.nodes[0].sees(), r.nodes[foreign].sees(); len(a) > 3 || len(b) != 1 {
-		t.Errorf("they see %v and %v", a, b)
-	}
 }

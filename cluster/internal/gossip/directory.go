@@ -76,11 +76,15 @@ func (d *directory) NotifyAlive(node *memberlist.Node) error {
 	m, err := parseMember(node)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, known := d.entries[m.ID]
+	old, known := d.entries[m.ID]
 	switch {
 	case err != nil || m.ID == "":
 		return errors.New("it is not a ticketd node")
 	case d.foreign(m):
+		if known && old.Cluster == "" { // no update follows a refusal
+			old.Cluster = m.Cluster
+			d.entries[m.ID] = old
+		}
 		return fmt.Errorf("it is in another cluster, %q", m.Cluster)
 	case !known && len(d.entries) >= maxMembers:
 		return fmt.Errorf("there are %d nodes already", maxMembers)
