@@ -37,10 +37,10 @@ func decode(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		// With a layout too, the number is a snowflake that was written short.
-		if value = strconv.FormatUint(n, 10); layout+epoch+tick == "" {
-			return printNumber(c, value)
+		if layout+epoch+tick == "" {
+			return printNumber(c, a, n)
 		}
+		value = strconv.FormatUint(n, 10) // a snowflake that was written short
 	}
 	decoded, err := formats.Decode(value, layout, epoch, tick)
 	if err != nil {
@@ -53,12 +53,17 @@ func decode(c *cli.Context) error {
 	return nil
 }
 
-func printNumber(c *cli.Context, number string) error {
+func printNumber(c *cli.Context, a *alphabet.Alphabet, number uint64) error {
 	if c.Bool("json") {
-		return printJSON(c, map[string]string{"number": number})
+		return printJSON(c, spelling(a, number))
 	}
-	say(c, "%s", number)
+	say(c, "%d", number)
 	return nil
+}
+
+// spelling is the JSON of both encode and decode.
+func spelling(a *alphabet.Alphabet, number uint64) map[string]string {
+	return map[string]string{"alphabet": a.String(), "number": strconv.FormatUint(number, 10), "text": a.Encode(number)}
 }
 
 func printDecoded(c *cli.Context, d formats.Decoded) {

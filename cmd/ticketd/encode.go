@@ -32,7 +32,7 @@ func encode(c *cli.Context) error {
 		return usagef("NUMBER is a whole number in plain digits, from 0 to 18446744073709551615, not %q", c.Args().First())
 	}
 	if c.Bool("json") {
-		return printJSON(c, map[string]string{"alphabet": a.String(), "number": strconv.FormatUint(number, 10), "text": a.Encode(number)})
+		return printJSON(c, spelling(a, number))
 	}
 	say(c, "%s", a.Encode(number))
 	return nil
