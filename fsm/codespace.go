@@ -21,6 +21,7 @@ const (
 	opClaimAlias
 	opImportCodes
 	opLookUpCode
+	opViewRange
 )
 
 func init() {
@@ -30,6 +31,7 @@ func init() {
 	register[ListCodeSpaces]()
 	register[Freeze]()
 	register[GrantRange]()
+	register[ViewRange]()
 	register[TakeCodes]()
 	register[ClaimAlias]()
 	register[ImportCodes]()

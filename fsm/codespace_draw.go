@@ -5,6 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/ticketd/ticketd/id/ff1"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/wire"
 )
@@ -69,6 +70,41 @@ func (g *GrantRange) apply(t *txn) error {
 	g.Format, g.BlockedWords = s.format, s.blockedWords
 	g.First, g.Size, g.Used = s.indexes.start(r.number), s.indexes.size(r.number), r.used
 	g.Remaining, g.At = s.indexes.free(), t.index
+	return nil
+}
+
+// ViewRange shows what is used in a granted range now. It costs no log entry,
+// so a node that shares a range can look before each pick.
+type ViewRange struct {
+	Name  string
+	First uint64
+
+	Open bool            // false once it is full
+	Used *roaring.Bitmap // only if it is open
+}
+
+func (*ViewRange) op() op    { return opViewRange }
+func (*ViewRange) readOnly() {}
+
+func (v *ViewRange) request(c *wire.Codec) {
+	c.String(&v.Name)
+	c.Uint(&v.First)
+}
+
+func (v *ViewRange) reply(c *wire.Codec) {
+	if c.Bool(&v.Open); v.Open {
+		bitmapFields(c, &v.Used, ff1.MinDomain) // no range is larger
+	}
+}
+
+func (v *ViewRange) apply(t *txn) error {
+	s, err := find[*codeSpace](t.contents, CodeSpaces, v.Name)
+	if err != nil {
+		return err
+	}
+	if r := s.indexes.openRange(v.First / s.indexes.rangeSize); r != nil {
+		v.Open, v.Used = true, r.used
+	}
 	return nil
 }
 

@@ -32,6 +32,7 @@ type picker struct {
 
 	free      *roaring.Bitmap // offsets in the range; nil if a grant is needed
 	first     uint64          // the range's first index
+	shared    bool            // a pick was lost, so others use the range too
 	grantedAt uint64
 	remaining uint64 // in the whole space, when last heard
 
@@ -49,10 +50,8 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 	var text []byte
 	for got, skipped := 0, 0; err == nil; {
 		need := uint64(max(d.first-got, 0))
-		if p.free == nil {
-			if err = p.requestRange(ctx, need); err != nil {
-				break
-			}
+		if err = p.findRange(ctx, need); err != nil {
+			break
 		}
 		if d.all-got > 0 && uint64(d.all-got) > p.remaining {
 			d.all = d.first // do not gather codes for a request that will be refused
@@ -88,6 +87,27 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 	return Codes{string(text), p.length}, takenAt, err
 }
 
+// findRange leaves p with a range that has free offsets, as far as it can tell.
+func (p *picker) findRange(ctx context.Context, need uint64) error {
+	if p.free != nil && p.shared {
+		// A look is far cheaper than the second commit that a lost pick costs.
+		view := &fsm.ViewRange{Name: p.space, First: p.first}
+		if err := p.Node.Do(ctx, view); err != nil {
+			return err
+		}
+		if view.Open {
+			p.free.AndNot(view.Used)
+		}
+		if !view.Open || p.free.IsEmpty() {
+			p.free = nil
+		}
+	}
+	if p.free != nil {
+		return nil
+	}
+	return p.requestRange(ctx, need)
+}
+
 func (p *picker) requestRange(ctx context.Context, need uint64) error {
 	grant := &fsm.GrantRange{Name: p.space, Node: p.NodeName, Need: need}
 	if err := p.Node.Do(ctx, grant); err != nil {
@@ -104,7 +124,7 @@ func (p *picker) requestRange(ctx context.Context, need uint64) error {
 	if len(grant.BlockedWords) > 0 {
 		p.filters = append(p.filters, wordfilter.New(grant.BlockedWords))
 	}
-	p.free, p.first = roaring.Flip(grant.Used, 0, grant.Size), grant.First
+	p.free, p.first, p.shared = roaring.Flip(grant.Used, 0, grant.Size), grant.First, false
 	p.grantedAt, p.remaining = grant.At, grant.Remaining
 	return nil
 }
@@ -114,14 +134,13 @@ func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint
 	picks := pick(p.free, count)
 	take := &fsm.TakeCodes{Name: p.space, First: p.first, Picks: roaring.BitmapOf(picks...).ToArray(), Need: need}
 	err = p.Node.Do(ctx, take)
-	// A lost pick means that others use this range too, so get a fresh view of it.
-	if err != nil || len(take.Lost) > 0 || p.free.IsEmpty() {
+	if err != nil || p.free.IsEmpty() {
 		p.free = nil
 	}
 	if err != nil {
 		return nil, 0, err
 	}
-	p.remaining = take.Remaining
+	p.remaining, p.shared = take.Remaining, p.shared || len(take.Lost) > 0
 	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), take.At, nil
 }
 

@@ -114,6 +114,25 @@ func TestRivalNodesIssueEveryCodeOnce(t *testing.T) {
 	}
 }
 
+func TestNodesThatShareARangeStillNeedOneEntryARequest(t *testing.T) {
+	l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 3})
+	entries := 0
+	l.around = func(cmd fsm.Command, apply func() error) error {
+		if !fsm.ReadOnly(cmd) {
+			entries++
+		}
+		return apply()
+	}
+	stocks := []*Stock{l.stock("a"), l.stock("b")}
+	for i := range 50 {
+		take(t, stocks[i%2], 20)
+	}
+	// Each node also needs its grant, and loses picks once before it knows of the other.
+	if entries > 50+2*2 {
+		t.Errorf("50 requests took %d entries", entries)
+	}
+}
+
 func TestARequestForTooManyTakesNothing(t *testing.T) {
 	l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 2})
 	stock := l.stock("a")
