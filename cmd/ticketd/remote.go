@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"slices"
 	"strings"
@@ -71,6 +72,12 @@ func show[T any](c *cli.Context, req rest.Request, text func(T)) error {
 // explain adds what to do about the failures that any command can meet.
 func explain(err error, req rest.Request) error {
 	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return advise(err, "Give the certificate that signed the node's with --ca-cert, and use a name or address that the node's lists.")
+	case strings.Contains(err.Error(), "HTTP request to an HTTPS server"): // net/http's words
+		return advise(err, "That node uses TLS: put https:// before its address, or give --ca-cert.")
 	case errors.Is(err, client.ErrUnauthorized):
 		return advise(err, "Give a valid token with --token or TICKETD_TOKEN.")
 	case errors.Is(err, client.ErrUnavailable) && errors.Is(err, client.ErrNoQuorum):
