@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// stallCheck is how long a batch may go unacknowledged; at twice that it is given up.
+const stallCheck = time.Second
+
 // A Link forwards a follower's requests to the leader.
 //
 // It sends a batch, then gathers requests until the leader is ready for the
@@ -29,6 +32,7 @@ type Link struct {
 func NewLink(conn *Conn, term func() uint64) *Link {
 	l := &Link{conn: conn, term: term, done: make(chan struct{}), sent: map[uint64]Request{}}
 	go l.receive()
+	go l.watch()
 	return l
 }
 
@@ -99,4 +103,25 @@ func (l *Link) receive() {
 		r.Finish(Unknown, nil)
 	}
 	l.closed, l.waiting, l.sent = true, nil, nil
+}
+
+// watch breaks the link if the leader leaves a batch unacknowledged for long. A
+// firewall may have dropped this connection alone, and TCP takes minutes to tell.
+func (l *Link) watch() {
+	ticker := time.NewTicker(stallCheck)
+	defer ticker.Stop()
+	for seen := uint64(0); ; {
+		select {
+		case <-l.done:
+			return
+		case <-ticker.C:
+		}
+		l.mu.Lock()
+		stalled := l.busy && l.next == seen
+		seen = l.next
+		l.mu.Unlock()
+		if stalled {
+			l.conn.Close()
+		}
+	}
 }

@@ -110,7 +110,7 @@ func dialLink(t *testing.T, leader Address) *Link {
 	return link
 }
 
-func TestABrokenLinkKnowsWhatItHadSent(t *testing.T) {
+func TestAStalledLinkBreaksAndKnowsWhatItHadSent(t *testing.T) {
 	leader, address := newMux(t, Identity{ID: "leader", Cluster: "c"})
 	leader.HandleLinks(func(string, uint64, []Request) { <-leader.ctx.Done() })
 	leader.Start()
@@ -120,7 +120,7 @@ func TestABrokenLinkKnowsWhatItHadSent(t *testing.T) {
 	submit := func(i int) { link.Submit(Request{[]byte("x"), func(fate Fate, _ []byte) { fates[i] = fate }}) }
 	submit(0)
 	submit(1)
-	link.Close()
+	<-link.Done()
 	submit(2)
 	if want := [3]Fate{Unknown, NotApplied, NotApplied}; fates != want {
 		t.Errorf("fates %v, want %v", fates, want)
