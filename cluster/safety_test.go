@@ -175,3 +175,44 @@ func TestAnUnreadableEntryHaltsTheNode(t *testing.T) {
 		t.Errorf("halted with %v", halted)
 	}
 }
+
+func TestABatchFromAnotherTermIsNotServed(t *testing.T) {
+	r := startRig(t, 3, calm)
+	leader, followers := r.roles()
+	n, term := r.nodes[leader], r.nodes[leader].raft.CurrentTerm()
+	for sent, want := range map[uint64]transport.Fate{term - 1: transport.NotApplied, term: transport.Answered, term + 1: transport.NotApplied} {
+		got := transport.Unknown
+		ping := transport.Request{Data: fsm.Encode(new(fsm.Ping)), Finish: func(fate transport.Fate, _ []byte) { got = fate }}
+		if n.forwarded(r.nodes[followers[0]].id, sent, []transport.Request{ping}); got != want {
+			t.Errorf("sent in term %d to the leader of %d: fate %d, want %d", sent, term, got, want)
+		}
+	}
+}
+
+func TestTheProbeFollowsTheMembership(t *testing.T) {
+	r := startRig(t, 3, calm)
+	leader, followers := r.roles()
+	r.add(calm)
+	r.add(calm)
+	r.ready()
+	r.reserve(leader)
+	for _, i := range []int{followers[1], 3, 4} {
+		r.kill(i)
+	}
+	r.refuses(leader, 300*time.Millisecond) // though two of the first three voters are alive
+	r.refuses(followers[0], 300*time.Millisecond)
+}
+
+type hangingFuture chan struct{}
+
+func (f hangingFuture) Error() error { <-f; return nil }
+
+func TestAHangingFutureHoldsNobodyUp(t *testing.T) {
+	future := make(hangingFuture)
+	defer close(future)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := await(ctx, future); fateAfter(err) != transport.Unknown || err == nil {
+		t.Errorf("got %v", err)
+	}
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hashicorp/raft"
 )
@@ -43,4 +44,17 @@ func TestAFailedWriteHaltsTheNode(t *testing.T) {
 	if halted == nil || !strings.Contains(halted.Error(), boltName) {
 		t.Errorf("halted with %v", halted)
 	}
+}
+
+func TestAHungWriteHaltsTheNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		halted := make(chan error, 1)
+		s := &Store{config: Config{Halt: func(err error) { halted <- err }}}
+		s.write(func() error {
+			if err := <-halted; !strings.Contains(err.Error(), "has hung") {
+				t.Errorf("halted with %v", err)
+			}
+			return nil
+		})
+	})
 }
