@@ -119,7 +119,6 @@ type TakeCodes struct {
 
 	Lost      []uint32 // the picks that were used already, rising
 	Remaining uint64
-	At        uint64 // this entry, for State.CodesRecalled
 }
 
 func (*TakeCodes) op() op { return opTakeCodes }
@@ -134,7 +133,6 @@ func (k *TakeCodes) request(c *wire.Codec) {
 func (k *TakeCodes) reply(c *wire.Codec) {
 	risingFields(c, &k.Lost)
 	c.Uint(&k.Remaining)
-	c.Uint(&k.At)
 }
 
 // Spare returns how many codes a node may hold beyond need, in a space with so many left.
@@ -155,7 +153,7 @@ func (k *TakeCodes) apply(t *txn) error {
 		r.activeAt = t.index
 		k.Lost = s.indexes.addOffsets(r, k.Picks)
 	}
-	k.Remaining, k.At = s.indexes.free(), t.index
+	k.Remaining = s.indexes.free()
 	return nil
 }
 

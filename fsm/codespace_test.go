@@ -64,7 +64,7 @@ func init() {
 	verbs["take"] = func(s step) (string, error) {
 		cmd := &TakeCodes{Name: s.name, First: uint64(s.int("range", 0)), Picks: offsets(s.int("from", 0), s.int("count", 1)), Need: uint64(s.int("need", 1))}
 		err := s.do(cmd)
-		return fmt.Sprintf("lost %v, %d remain, at %d", cmd.Lost, cmd.Remaining, cmd.At), err
+		return fmt.Sprintf("lost %v, %d remain", cmd.Lost, cmd.Remaining), err
 	}
 	verbs["recalled"] = func(s step) (string, error) {
 		return fmt.Sprint(s.state.CodesRecalled(s.name, uint64(s.int("at", 0)))), nil

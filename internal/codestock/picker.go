@@ -41,8 +41,9 @@ type picker struct {
 	filters []*wordfilter.Filter
 }
 
-// draw commits codes for d, and returns them with the first log entry that it
-// used. Codes that come with an error are good too.
+// draw commits codes for d, and returns them with the log entry of the first
+// grant that it used, which fixed the blocked words. Codes that come with an
+// error are good too.
 func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint64, err error) {
 	if p.Node.State().CodesRecalled(p.space, p.grantedAt) {
 		p.free = nil // the blocked words may have changed
@@ -64,12 +65,11 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 		}
 
 		var won []uint32
-		var at uint64
-		if won, at, err = p.commit(ctx, count, need); err != nil {
+		if won, err = p.commit(ctx, count, need); err != nil {
 			break
 		}
 		if len(text) == 0 {
-			takenAt = at
+			takenAt = p.grantedAt
 		}
 		text = p.appendCodes(text, won)
 		passed := len(text)/p.length - got
@@ -130,7 +130,7 @@ func (p *picker) requestRange(ctx context.Context, need uint64) error {
 }
 
 // commit picks up to count offsets, and returns in random order those that the log gave to this node.
-func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint32, at uint64, err error) {
+func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint32, err error) {
 	picks := pick(p.free, count)
 	take := &fsm.TakeCodes{Name: p.space, First: p.first, Picks: roaring.BitmapOf(picks...).ToArray(), Need: need}
 	err = p.Node.Do(ctx, take)
@@ -138,10 +138,10 @@ func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint
 		p.free = nil
 	}
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	p.remaining, p.shared = take.Remaining, p.shared || len(take.Lost) > 0
-	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), take.At, nil
+	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), nil
 }
 
 // appendCodes spells the offsets, and burns those that the filters block.

@@ -229,6 +229,22 @@ func TestNewBlockedWordsTakeHoldAtOnce(t *testing.T) {
 	}
 }
 
+// The words change after a node has its range, and before it commits its picks.
+func TestNewBlockedWordsReachADrawUnderWay(t *testing.T) {
+	l := newLog(t, links)
+	l.around = func(cmd fsm.Command, apply func() error) error {
+		if _, ok := cmd.(*fsm.TakeCodes); ok {
+			l.must(t, &fsm.PutCodeSpace{Name: "s", Format: links, BlockedWords: strings.Split("abcdefgh", ""), SetBlockedWords: true})
+		}
+		return apply()
+	}
+	stock := l.stock("a")
+	take(t, stock, 1)
+	if text := strings.Join(take(t, stock, minSpare), " "); strings.ContainsAny(strings.ToLower(text), "abcdefgh") {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestAFilterThatBlocksEverythingIsAnErrorAndNoHang(t *testing.T) {
 	format := fsm.CodeFormat{Characters: "abcdefgh", Length: 12}
 	l := newLog(t, format)

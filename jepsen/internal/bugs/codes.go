@@ -11,7 +11,7 @@ func init() {
 			Old:  "err = p.Node.Do(ctx, take)",
 			New: `sent := *take
 				go p.Node.Do(ctx, &sent)
-				take.Remaining, take.At = p.remaining, p.grantedAt`,
+				take.Remaining = p.remaining`,
 		}},
 		Workloads: []string{"codes"},
 		Faults:    []string{"kill"},
