@@ -112,7 +112,8 @@ func (s sample) findHeader(name string) (found layout, ok bool, err error) {
 			columns = matching(row.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
 		}
 		// Alone above a table, the name is a title that happens to read the same.
-		isTitle := row.filled == 1 && i+1 < len(s.rows) && s.rows[i+1].filled > 1 && 2*s.agreeing > len(s.rows)
+		// After an empty cell it is a header, whose column of row numbers has no name.
+		isTitle := row.filled == 1 && row.cells[0] != "" && i+1 < len(s.rows) && s.rows[i+1].filled > 1 && 2*s.agreeing > len(s.rows)
 		if len(columns) == 0 || isTitle {
 			continue
 		}
