@@ -78,12 +78,12 @@ func (l layout) pick(r *rows) Row {
 		row.Code = string(r.cells[last])
 	case l.column > last || len(r.cells[l.column]) == 0:
 		row.Problem = fmt.Sprintf("the row has nothing in column %d", l.column+1)
-		row.Harmless = len(r.cells) == l.width
+		row.Harmless = l.hasHeader && len(r.cells) == l.width
 	default:
 		row.Code = string(r.cells[l.column])
-		if l.column > 0 && l.width > 0 && last >= l.width {
+		if l.column > 0 && last >= l.width {
 			// An unquoted separator further left may have pushed another cell into the column.
-			row.Problem = fmt.Sprintf("the row has %d cells and the header %d, so its columns may have shifted", last+1, l.width)
+			row.Problem = fmt.Sprintf("the row has %d cells and the table %d, so its columns may have shifted", last+1, l.width)
 		}
 	}
 	return row

@@ -18,7 +18,8 @@ type layout struct {
 	separator byte
 	column    int // from 0, or onlyColumn
 	skipLines int // the header and all above it
-	width     int // the header's cells; 0 without one
+	width     int // the header's cells, or without one those of most rows
+	hasHeader bool
 }
 
 // onlyColumn stands for whichever cell of a row is filled.
@@ -62,7 +63,7 @@ func findLayout(head []byte, column string) (layout, error) {
 		if number < 1 || !slices.ContainsFunc(best.rows, func(row sampleRow) bool { return len(row.cells) >= number }) {
 			return layout{}, &Error{Problem: fmt.Sprintf("there is no column %d: columns count from 1; %s", number, best.describe())}
 		}
-		return layout{separator: best.separator, column: number - 1, skipLines: skipLines}, nil
+		return layout{separator: best.separator, column: number - 1, skipLines: skipLines, width: max(best.width, number)}, nil
 	}
 	for _, s := range samples {
 		if found, ok, err := s.findHeader(column); ok {
@@ -120,7 +121,7 @@ func (s sample) findHeader(name string) (found layout, ok bool, err error) {
 		if len(columns) > 1 {
 			err = &Error{row.lastLine, fmt.Sprintf("columns %d and %d are both named %.80q: give column as a number", columns[0]+1, columns[1]+1, name)}
 		}
-		return layout{separator: s.separator, column: columns[0], skipLines: row.lastLine, width: len(row.cells)}, true, err
+		return layout{separator: s.separator, column: columns[0], skipLines: row.lastLine, width: len(row.cells), hasHeader: true}, true, err
 	}
 	return layout{}, false, nil
 }
