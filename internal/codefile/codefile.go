@@ -81,7 +81,7 @@ func (l layout) pick(r *rows) Row {
 		row.Harmless = l.hasHeader && len(r.cells) == l.width
 	default:
 		row.Code = string(r.cells[l.column])
-		if l.column > 0 && last >= l.width {
+		if (l.column > 0 || l.shortHeader) && last >= l.width {
 			// An unquoted separator further left may have pushed another cell into the column.
 			row.Problem = fmt.Sprintf("the row has %d cells and the table %d, so its columns may have shifted", last+1, l.width)
 		}

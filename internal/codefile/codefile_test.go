@@ -56,6 +56,8 @@ var readableFiles = []struct{ name, file, column, want string }{
 	{"short, empty and shifted rows", "title,slug\na\nb,\nc,d,abc\ne,x-7,\n", "slug", "!2 !3 !4 x-7"},
 	{"an unnamed column of row numbers", ",slug\n0,abc\n1,x-7\n", "slug", "abc x-7"},
 	{"a shifted row, by number", "One,abc\nHello, world,def\nTwo,x-7\nTotal,\n", "2", "abc !2 x-7 !4"},
+	{"a header with no cell for the row numbers", "slug,title\n1,abc,A\n2,x-7,B\n", "slug", "!2 !3"},
+	{"a separator to the right of the first column", "slug,title\nabc,A, B\nx-7,C\n", "slug", "abc x-7"},
 	{"one row of two cells", "abc\na,b\nx-7\n", "", "abc !2 x-7"},
 	{"lines count inside quotes", "title,slug\n\"a\nb\",abc\nc\n", "slug", "abc !4"},
 }

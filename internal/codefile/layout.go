@@ -20,6 +20,8 @@ type layout struct {
 	skipLines int // the header and all above it
 	width     int // the header's cells, or without one those of most rows
 	hasHeader bool
+	// shortHeader says that most rows are wider than the header, as when R saves row numbers.
+	shortHeader bool
 }
 
 // onlyColumn stands for whichever cell of a row is filled.
@@ -107,6 +109,7 @@ func sampleAll(head []byte) (samples []sample, skipLines int) {
 // findHeader looks for the first row with a cell that reads name.
 func (s sample) findHeader(name string) (found layout, ok bool, err error) {
 	name = norm.NFC.String(name)
+	isTable := 2*s.agreeing > len(s.rows)
 	for i, row := range s.rows {
 		columns := matching(row.cells, func(cell string) bool { return cell == name })
 		if len(columns) == 0 {
@@ -114,14 +117,17 @@ func (s sample) findHeader(name string) (found layout, ok bool, err error) {
 		}
 		// Alone above a table, the name is a title that happens to read the same.
 		// After an empty cell it is a header, whose column of row numbers has no name.
-		isTitle := row.filled == 1 && row.cells[0] != "" && i+1 < len(s.rows) && s.rows[i+1].filled > 1 && 2*s.agreeing > len(s.rows)
+		isTitle := row.filled == 1 && row.cells[0] != "" && i+1 < len(s.rows) && s.rows[i+1].filled > 1 && isTable
 		if len(columns) == 0 || isTitle {
 			continue
 		}
 		if len(columns) > 1 {
 			err = &Error{row.lastLine, fmt.Sprintf("columns %d and %d are both named %.80q: give column as a number", columns[0]+1, columns[1]+1, name)}
 		}
-		return layout{separator: s.separator, column: columns[0], skipLines: row.lastLine, width: len(row.cells), hasHeader: true}, true, err
+		return layout{
+			separator: s.separator, column: columns[0], skipLines: row.lastLine, width: len(row.cells),
+			hasHeader: true, shortHeader: isTable && s.width > len(row.cells),
+		}, true, err
 	}
 	return layout{}, false, nil
 }
