@@ -49,8 +49,10 @@ func Read(file io.Reader, column string, visit func(Row) error) error {
 		return err
 	}
 	rows := newRows(text, layout.separator)
-	for {
+	for first := true; ; first = false {
 		switch err := rows.next(); {
+		case errors.Is(err, io.EOF) && first:
+			return &Error{Problem: "the file is empty; send the codes as the body, as with curl --data-binary @FILE"}
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

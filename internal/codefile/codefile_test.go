@@ -36,7 +36,7 @@ var readableFiles = []struct{ name, file, column, want string }{
 	{"one a line", "abc\nx-7\n", "", "abc x-7"},
 	{"no last newline, lone CRs", "abc\rx-7", "", "abc x-7"},
 	{"invisible characters", "\ufeff abc\u00a0\n\n\t\n\u200bx-7\t\n\x1a", "", "abc x-7"},
-	{"empty", "", "", ""},
+	{"a header alone", "id,slug\n", "slug", ""},
 	{"an unnamed header is a code", "slug\nabc\n", "", "slug abc"},
 	{"a named header is not", "My links\nslug\nabc\n", "slug", "abc"},
 	{"empty columns", "abc,,\nx-7,,\n", "", "abc x-7"},
@@ -82,6 +82,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"slug,title\nabc,\"open\nx-7,\"b\"\n", "slug", "line 2: a cell opens with a quote"},
 		{"\"abc\nx-7\n", "", "line 1: a cell opens with a quote"},
 		{"abc\n" + strings.Repeat("x", 2<<20), "", "line 2: the row is longer"},
+		{"", "", "the file is empty"},
+		{"\ufeff\r\n", "slug", "the file is empty"},
 		{"PK\x03\x04rest", "", "save the sheet as CSV"},
 		{"\x7fELF\x02\x01\x01\x00\x01\x01\x01", "", "not text"},
 	} {

@@ -100,8 +100,6 @@ func (im *Import) check(ctx context.Context, file *codefile.Stored) error {
 	switch {
 	case err != nil:
 		return err
-	case file.Size() == 0:
-		return problem.New(problem.Invalid, "the file is empty; send the codes as the body, as with curl --data-binary @FILE")
 	case codes == 0 && im.report.Skipped > 0 && !im.options.SkipInvalid:
 		return problem.New(problem.Invalid, "the column %.80q is empty in every row; name the one that holds the codes", im.options.Column)
 	}
