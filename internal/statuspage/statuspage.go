@@ -34,6 +34,6 @@ func Serve(w http.ResponseWriter, name string) (found bool) {
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-cache")
-	w.Write(content)
+	_, _ = w.Write(content) // it fails only if the browser has gone
 	return true
 }
