@@ -67,9 +67,21 @@ func (s *Snowflakes) IDs(ctx context.Context, name string, count int64, fields m
 	if err != nil {
 		return nil, s.counted(err)
 	}
-	f.final.Store(true)
+	s.settle(ctx, name, f)
 	s.issued.Add(float64(count))
 	return ids, nil
+}
+
+// settle notes that a snowflake has issued, so that its definition is final. A
+// lease has confirmed that f is that definition. A stamp has not, so ask again.
+func (s *Snowflakes) settle(ctx context.Context, name string, f *flake) {
+	if f.holder == nil && !f.final.Load() {
+		var err error
+		if f, err = s.find(ctx, name); err != nil {
+			return // the next request asks
+		}
+	}
+	f.final.Store(true)
 }
 
 // counted notes a refusal that a clock has caused, and returns it.

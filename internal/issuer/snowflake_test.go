@@ -23,6 +23,7 @@ type flakeRig struct {
 	metrics  *metrics.Set
 	offset   atomic.Int64
 	refusals chan error // each answers one command that would hand out time
+	meantime func()     // runs once, just before such a command
 }
 
 func newFlakeRig(t *testing.T, bits string) *flakeRig {
@@ -36,6 +37,10 @@ func newFlakeRig(t *testing.T, bits string) *flakeRig {
 func (r *flakeRig) Do(ctx context.Context, cmd fsm.Command) error {
 	switch cmd.(type) {
 	case *fsm.TakeLease, *fsm.Stamp:
+		if meantime := r.meantime; meantime != nil {
+			r.meantime = nil
+			meantime()
+		}
 		select {
 		case err := <-r.refusals:
 			return err
@@ -127,4 +132,18 @@ func TestForgetsALayoutThatWasReplacedBeforeUse(t *testing.T) {
 	r.must(&fsm.Retire{Kind: fsm.Snowflakes, Name: "s"})
 	r.define(usualBits)
 	r.next()
+}
+
+func TestForgetsALayoutThatWasReplacedDuringItsFirstRequest(t *testing.T) {
+	t.Parallel()
+	r := newFlakeRig(t, "time:41,shard:2,sequence:12")
+	r.meantime = func() {
+		r.must(&fsm.Retire{Kind: fsm.Snowflakes, Name: "s"})
+		r.define("time:41,shard:10,sequence:12")
+	}
+	for _, shard := range []int64{1, 1000} {
+		if _, err := r.IDs(t.Context(), "s", 1, map[string]int64{"shard": shard}); err != nil {
+			t.Errorf("shard %d: %v", shard, err)
+		}
+	}
 }
