@@ -64,8 +64,10 @@ func (l *logs) Accept(_ string, level hclog.Level, message string, args ...any) 
 		}
 		texts[i] = fmt.Sprint(arg)
 	}
-	// A connection that ends is reported as an undecodable command.
-	if level >= hclog.Error && !strings.HasPrefix(message, "failed to decode") && !strings.HasPrefix(message, "failed to flush") {
+	// A connection that ends is reported as an undecodable command, and a peer
+	// that needs the snapshot as a failure to get the log.
+	routine := strings.HasPrefix(message, "failed to decode") || strings.HasPrefix(message, "failed to flush") || message == "failed to get log"
+	if level >= hclog.Error && !routine {
 		l.warn("raft: "+message, texts...)
 	} else {
 		l.logger.Debug("raft: "+message, texts...)

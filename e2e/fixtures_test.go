@@ -49,7 +49,10 @@ func (p *process) exchange(e exchange) (reply map[string]any) {
 	if e.Key != "" {
 		request.Header.Set("Idempotency-Key", e.Key)
 	}
-	response := sure(httpClient.Do(request))(t)
+	response, err := httpClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	_ = json.NewDecoder(response.Body).Decode(&reply) // a 204 has none
 	if response.StatusCode >= 300 {

@@ -150,4 +150,3 @@ func TestAKilledRecoveryLeavesTheOldStateOrTheNew(t *testing.T) {
 		}
 	}
 }
-
