@@ -79,7 +79,7 @@ func (f *formFile) Read(p []byte) (n int, err error) {
 	}
 	if n, err = f.part.Read(p); errors.Is(err, io.EOF) {
 		// A second file must not be dropped in silence.
-		if _, next := f.form.NextPart(); next != io.EOF { //nolint:errorlint // a wrapped EOF means a form that is cut short
+		if _, next := f.form.NextPart(); next != io.EOF { // a wrapped EOF means a form that is cut short
 			err = errFormParts
 		}
 	}
