@@ -17,7 +17,7 @@ func compact(b *blow) error {
 	if err := b.kill(victim); err != nil {
 		return err
 	}
-	b.awaitSuccessor(electionLimit)
+	b.awaitSuccessor()
 	leader, _ := b.Leader()
 	if leader == nil {
 		b.miss("there was no leader")

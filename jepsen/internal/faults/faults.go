@@ -4,11 +4,14 @@ package faults
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/catalog"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/internal/hosts"
 	"github.com/ticketd/ticketd/jepsen/internal/nodes"
@@ -48,6 +51,7 @@ type blow struct {
 	leader *nodes.Node // nil if there is none
 	term   uint64
 	record history.Strike
+	struck []*nodes.Node
 	cures  []func() error
 }
 
@@ -56,6 +60,7 @@ func (b *blow) onHeal(cure func() error) { b.cures = append(b.cures, cure) }
 
 // hit records the nodes that the fault touches.
 func (b *blow) hit(victims ...*nodes.Node) {
+	b.struck = append(b.struck, victims...)
 	for _, n := range victims {
 		b.record.Nodes = append(b.record.Nodes, n.Name)
 		b.record.Leader = b.record.Leader || n == b.leader
@@ -102,15 +107,29 @@ func (b *blow) linger(d time.Duration) {
 
 // awaitSuccessor lets a fault that hit the leader last until there is another.
 // Some faults leave the leader in place, or no majority, so there may be none.
-func (b *blow) awaitSuccessor(limit time.Duration) {
+func (b *blow) awaitSuccessor() {
 	if !b.record.Leader || len(b.Up()) <= len(b.Nodes)/2 {
 		return
 	}
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && b.ctx.Err() == nil; b.linger(20 * time.Millisecond) {
+	for deadline := time.Now().Add(electionLimit); time.Now().Before(deadline) && b.ctx.Err() == nil; b.linger(20 * time.Millisecond) {
 		if _, term := b.Leader(); term > b.term {
 			return
 		}
 	}
+}
+
+// awaitService is for a fault that leaves a majority in touch with each other.
+// They must serve while it lasts, unless another fault is in their way.
+func (b *blow) awaitService() error {
+	if b.record.Mixed {
+		b.awaitSuccessor()
+		return nil
+	}
+	err := b.Await(b.ctx, checkers.RecoveryLimit, func() error { return nodes.Each(b.Others(b.struck...), (*nodes.Node).Ready) })
+	if err != nil {
+		return fmt.Errorf("the majority did not serve without %s: %w", strings.Join(b.record.Nodes, " and "), err)
+	}
+	return nil
 }
 
 // kill kills the nodes until the healing.

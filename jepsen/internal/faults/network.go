@@ -36,20 +36,12 @@ func split(a, b []*nodes.Node) cut { return cut{}.deafen(a, b).deafen(b, a) }
 
 func isolate(b *blow) error {
 	alone := b.victims(1)
-	return b.sever(split(alone, b.Others(alone...)), 100, electionLimit)
+	return b.cutOff(split(alone, b.Others(alone...)))
 }
 
 func halves(b *blow) error {
 	few := b.victims(len(b.Nodes) / 2)
-	return b.sever(split(few, b.Others(few...)), 100, electionLimit)
-}
-
-// bridge leaves the leader a majority, through the node in the middle. So it
-// waits only as long as the far side needs to try an election.
-func bridge(b *blow) error {
-	near := b.victims(len(b.Nodes) / 2)
-	far := b.shuffled(b.Others(near...))[1:]
-	return b.sever(split(near, far), 100, time.Second)
+	return b.cutOff(split(few, b.Others(few...)))
 }
 
 func oneWay(b *blow) error {
@@ -58,17 +50,38 @@ func oneWay(b *blow) error {
 	if b.rand.IntN(2) == 0 {
 		listeners, speakers = speakers, listeners
 	}
-	return b.sever(cut{}.deafen(listeners, speakers), 100, electionLimit)
+	return b.cutOff(cut{}.deafen(listeners, speakers))
+}
+
+func bridge(b *blow) error {
+	near := b.victims(len(b.Nodes) / 2)
+	far := b.shuffled(b.Others(near...))[1:]
+	return b.hamper(split(near, far), 100)
 }
 
 func loss(b *blow) error {
 	lossy := b.victims(1)
-	return b.sever(split(lossy, b.Others(lossy...)), 10+b.rand.IntN(41), time.Second)
+	return b.hamper(split(lossy, b.Others(lossy...)), 10+b.rand.IntN(41))
+}
+
+// cutOff makes a cut that the majority must get over.
+func (b *blow) cutOff(c cut) error {
+	if err := b.sever(c, 100); err != nil {
+		return err
+	}
+	defer b.linger(300 * time.Millisecond)
+	return b.awaitService()
+}
+
+// hamper makes a cut that may leave the leader in place. It lasts long enough for an election to be tried.
+func (b *blow) hamper(c cut, percent int) error {
+	defer b.linger(1500 * time.Millisecond)
+	return b.sever(c, percent)
 }
 
 // sever drops a share of the packets across the cut. Each fault has an nftables
 // table of its own, so that two can overlap.
-func (b *blow) sever(c cut, percent int, limit time.Duration) error {
+func (b *blow) sever(c cut, percent int) error {
 	table := "ip jepsen_" + strings.ReplaceAll(b.record.Fault, "-", "_")
 	dropped := false
 	b.onHeal(func() error {
@@ -87,8 +100,6 @@ func (b *blow) sever(c cut, percent int, limit time.Duration) error {
 			return err
 		})
 	}
-	b.awaitSuccessor(limit)
-	b.linger(300 * time.Millisecond)
 	return nil
 }
 

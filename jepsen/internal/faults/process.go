@@ -16,11 +16,11 @@ func kill(b *blow) error {
 		return err
 	}
 	// At times the old leader is back before the election is over.
-	if b.rand.IntN(4) > 0 {
-		b.awaitSuccessor(electionLimit)
-		b.linger(60 * time.Millisecond)
+	if b.rand.IntN(4) == 0 {
+		return nil
 	}
-	return nil
+	defer b.linger(60 * time.Millisecond)
+	return b.awaitService()
 }
 
 func killAll(b *blow) error { return b.kill(b.victims(len(b.Nodes))...) }
@@ -31,9 +31,8 @@ func pause(b *blow) error {
 	if err := victim.Pause(); err != nil {
 		return err
 	}
-	b.awaitSuccessor(electionLimit)
-	b.linger(400 * time.Millisecond)
-	return nil
+	defer b.linger(400 * time.Millisecond)
+	return b.awaitService()
 }
 
 func restart(b *blow) error {

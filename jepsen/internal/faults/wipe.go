@@ -41,7 +41,7 @@ func wipeWitness(b *blow) error {
 	if err := nodes.Each(append(slices.Clone(laggards), wiped), (*nodes.Node).Start); err != nil {
 		return err
 	}
-	b.awaitSuccessor(electionLimit)
+	b.awaitSuccessor()
 	b.linger(300 * time.Millisecond)
 	return nil
 }

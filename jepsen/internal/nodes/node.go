@@ -2,6 +2,8 @@ package nodes
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -118,7 +120,7 @@ func (n *Node) crash() error {
 	if n.process == nil || n.process.Running() || n.mayExit {
 		return nil
 	}
-	return fmt.Errorf("%s exited by itself (%v): %s", n.Name, n.process.Wait(), n.lastWords())
+	return fmt.Errorf("%s exited by itself (%w): %s", n.Name, cmp.Or(n.process.Wait(), errors.New("exit status 0")), n.lastWords())
 }
 
 // Wipe deletes the data directory of a node that is down.
