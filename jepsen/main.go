@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -47,6 +48,7 @@ var commands = map[string]func(ctx context.Context, args []string, out io.Writer
 }
 
 func main() {
+	debug.SetGCPercent(300) // the history only grows, and scanning it takes time from the nodes
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)                            // a second Ctrl-C does not wait for the clean-up
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout must not skip the clean-up

@@ -12,6 +12,16 @@ func init() {
 	register(Fault{Name: "compact", About: "keep a node down until the log that it needs is gone, so that it gets a snapshot", Weight: 1, strike: compact})
 }
 
+// lengthenLog has a node propose some entries that change nothing, since not every workload writes much.
+func (b *blow) lengthenLog(through *nodes.Node) {
+	for range 25 {
+		if through.Call(api.Put("/v1/sequences/log-filler", ""), time.Second, nil).Err() != nil {
+			b.linger(20 * time.Millisecond)
+			return
+		}
+	}
+}
+
 func compact(b *blow) error {
 	victim := b.victim()
 	if err := b.kill(victim); err != nil {
@@ -33,12 +43,7 @@ func compact(b *blow) error {
 		if index, err := leader.SnapshotIndex(); err != nil || index > goal {
 			return err
 		}
-		// Not every workload lengthens the log. Each of these does, though it changes nothing.
-		for range 50 {
-			if leader.Call(api.Put("/v1/sequences/log-filler", ""), time.Second, nil).Err() != nil {
-				break
-			}
-		}
+		b.lengthenLog(leader)
 	}
 	b.miss(fmt.Sprintf("%s took no snapshot past index %d", leader.Name, goal))
 	return nil

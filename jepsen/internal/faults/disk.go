@@ -28,12 +28,13 @@ func cutPower(b *blow) error {
 	return nodes.Each(victims, func(n *nodes.Node) error { return n.Host.(hosts.PowerCutter).CutPower() })
 }
 
-// fillDisk lasts until the node needs more room, fails to write and exits.
-// Meanwhile it may well go on in the free pages of its database.
+// fillDisk lasts until a write fails. The node may go on for good in the free
+// pages of its database, but its next snapshot needs a new file.
 func fillDisk(b *blow) error {
 	victim := b.victim()
 	filler := hosts.Quote(path.Join(victim.Place.Disk, "filler"))
 	victim.AllowExit()
+	complained := victim.WatchLog("no space left on device")
 	b.onHeal(func() error {
 		// A node that is still up may be on its way out.
 		return errors.Join(victim.Kill(), victim.Run("rm "+filler), victim.Start())
@@ -44,11 +45,12 @@ func fillDisk(b *blow) error {
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(3 * time.Second); victim.Up() && time.Now().Before(deadline); {
-		b.linger(50 * time.Millisecond)
+	for deadline := time.Now().Add(6 * time.Second); time.Now().Before(deadline) && b.ctx.Err() == nil; b.lengthenLog(victim) {
+		if !victim.Up() || complained() {
+			b.linger(300 * time.Millisecond)
+			return nil
+		}
 	}
-	if victim.Up() {
-		b.miss("no write failed")
-	}
+	b.miss("no write failed")
 	return nil
 }

@@ -39,7 +39,9 @@ func (n *Nemesis) Owed() []Fault {
 				if s.Missed == "" {
 					return true
 				}
-				misses++
+				if !s.Mixed {
+					misses++
+				}
 			}
 		}
 		return misses >= maxMisses

@@ -17,7 +17,7 @@ func init() {
 		Run: func(ctx context.Context, env *Env) error {
 			var late sync.WaitGroup
 			late.Go(func() { env.Latecomers(ctx, func(c *Client) { c.block(c.someBlock("blocks")) }) })
-			env.Clients(ctx, 6, useSequence)
+			env.Clients(ctx, 12, useSequence)
 			late.Wait()
 			return nil
 		},

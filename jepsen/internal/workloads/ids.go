@@ -25,7 +25,7 @@ func init() {
 					Sleep(ctx, 100*time.Millisecond)
 				})
 			})
-			env.Clients(ctx, 4, takeIDs)
+			env.Clients(ctx, 8, takeIDs)
 			blocks.Wait()
 			return nil
 		},
