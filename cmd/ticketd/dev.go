@@ -70,6 +70,7 @@ func runDev(c *cli.Context) error {
 		}
 		all.Wait()
 	}()
+	defer raiseHeapFloor()()
 	var urls []string
 	for i := range nodes {
 		s, err := startDevNode(dir, i, nodes, port, logger)

@@ -108,6 +108,7 @@ func runServer(c *cli.Context) error {
 	if err := config.Check(); err != nil {
 		return usageError{err}
 	}
+	defer raiseHeapFloor()()
 	s, err := server.Start(config)
 	if err != nil {
 		return err
