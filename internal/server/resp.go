@@ -21,7 +21,7 @@ func (s *Server) startRESP(config *Config, m *metrics.Set) error {
 		return fmt.Errorf("listen for Redis clients (--resp-addr): %w", err)
 	}
 	s.respAddr = config.advertised(listener.Addr())
-	listener = s.security.forClients(listener, config.Cluster.Logger)
+	listener = s.security.forClients(withLazyDeadlines(listener), config.Cluster.Logger)
 	s.resp = resp.Serve(listener, resp.Config{Node: meterRESP(s.Node, m), Authorize: authorizeRESP(s.security.guard)})
 	return nil
 }

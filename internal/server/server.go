@@ -108,7 +108,7 @@ func Start(config Config) (*Server, error) {
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Cluster.Logger.Handler(), slog.LevelDebug),
 	}
-	listener = security.forClients(netutil.LimitListener(listener, maxConnections), config.Cluster.Logger)
+	listener = security.forClients(withLazyDeadlines(netutil.LimitListener(listener, maxConnections)), config.Cluster.Logger)
 	go func() {
 		defer close(s.served)
 		_ = s.http.Serve(listener) // it ends only at Stop
