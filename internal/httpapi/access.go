@@ -4,7 +4,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/auth"
@@ -34,8 +33,8 @@ func (c *call) authorize() (err error) {
 		return err
 	}
 	switch {
-	case slices.Contains(c.route.segments, "{name}"):
-		return c.caller.MayReach(c.segment("{name}"))
+	case c.route.named:
+		return c.caller.MayReach(c.name)
 	case c.route.access == auth.Read, c.route.access == auth.Issue, c.route.forTenants:
 		return nil // a list keeps to the caller's prefix, through page
 	default:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/auth"
@@ -52,8 +51,8 @@ type API struct {
 func New(config Config) *API { return &API{Config: config, meters: newMeters(config.Metrics)} }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{api: a, w: w, r: r}
-	defer c.measure(time.Now())
+	c := newCall(a, w, r)
+	defer c.end()
 	if err := a.serve(c); err != nil {
 		c.refuse(problem.From(err))
 	}

@@ -45,7 +45,7 @@ func (c *call) readBody() (body []byte, err error) {
 	case length > maxBodyBytes:
 		return nil, errBodyTooLarge
 	case length > 0 && length <= smallBodyBytes:
-		body = make([]byte, length)
+		body = c.scratch(int(length))[:length]
 		_, err = io.ReadFull(c.r.Body, body)
 	default:
 		defer c.api.largeBodies.Add(-1)

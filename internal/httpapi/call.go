@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/auth"
@@ -15,6 +17,7 @@ type call struct {
 	api      *API
 	w        http.ResponseWriter
 	r        *http.Request
+	start    time.Time
 	route    *route
 	segments [maxSegments]string
 	status   int // of the reply, unless that is a 200 which a handler has streamed
@@ -26,7 +29,29 @@ type call struct {
 	// err is the first bad parameter that the handler has asked for. The handler
 	// must look at it before it acts; do does so.
 	err error
+
+	// Room for the parameters, body and reply of a small request.
+	paramRoom [2]param
+	room      [128]byte
 }
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func newCall(api *API, w http.ResponseWriter, r *http.Request) *call {
+	c := calls.Get().(*call)
+	c.api, c.w, c.r, c.start, c.params = api, w, r, time.Now(), c.paramRoom[:0]
+	return c
+}
+
+// end gives the call up for reuse. Nothing may hold it past its handler's return.
+func (c *call) end() {
+	c.measure()
+	*c = call{}
+	calls.Put(c)
+}
+
+// scratch returns an empty buffer, which is valid until the next call of scratch.
+func (c *call) scratch(capacity int) []byte { return slices.Grow(c.room[:0], capacity) }
 
 func (c *call) context() context.Context { return c.r.Context() }
 
@@ -54,11 +79,9 @@ func (c *call) segment(placeholder string) string {
 }
 
 func (c *call) checkName() error {
-	at := slices.Index(c.route.segments, "{name}")
-	if at < 0 {
+	if !c.route.named {
 		return nil
 	}
-	c.name = c.segments[at]
 	return fsm.CheckName(c.name)
 }
 

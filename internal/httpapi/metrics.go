@@ -28,6 +28,6 @@ func newMeters(set *metrics.Set) map[*route]*metrics.Meter {
 	return meters
 }
 
-func (c *call) measure(start time.Time) {
-	c.api.meters[c.route].Observe(cmp.Or(c.status, http.StatusOK), time.Since(start))
+func (c *call) measure() {
+	c.api.meters[c.route].Observe(cmp.Or(c.status, http.StatusOK), time.Since(c.start))
 }

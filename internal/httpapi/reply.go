@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -17,10 +19,27 @@ var (
 	noStore     = []string{"no-store"}
 )
 
+// A date is the Date header of one second, which net/http would format for each reply.
+type date struct {
+	second int64
+	header []string
+}
+
+var lastDate atomic.Pointer[date]
+
+func dateHeader(now time.Time) []string {
+	d := lastDate.Load()
+	if d == nil || d.second != now.Unix() {
+		d = &date{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
+		lastDate.Store(d)
+	}
+	return d.header
+}
+
 // write sends a reply. No cache may keep one: it would hand out an ID twice.
 func (c *call) write(status int, contentType []string, body []byte) error {
 	header := c.w.Header()
-	header["Content-Type"], header["Cache-Control"] = contentType, noStore
+	header["Content-Type"], header["Cache-Control"], header["Date"] = contentType, noStore, dateHeader(c.start)
 	if len(body) > 2048 { // net/http would send it in chunks
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 	}
@@ -59,7 +78,7 @@ func (c *call) wantsText() bool {
 // replyList sends {"field": ["a", "b"]}, or one item a line. What appendItem
 // adds must need no escaping in JSON.
 func replyList[T any](c *call, field string, items []T, appendItem func([]byte, T) []byte) error {
-	body := make([]byte, 0, 24+24*len(items))
+	body := c.scratch(24 + 24*len(items))
 	if c.wantsText() {
 		for _, item := range items {
 			body = append(appendItem(body, item), '\n')

@@ -28,6 +28,7 @@ type route struct {
 	stream     bool // the handler reads the body, which holds no parameters
 
 	segments []string
+	named    bool // its path has a generator's name
 }
 
 // keyPolicy is what a route does with an Idempotency-Key.
@@ -46,6 +47,7 @@ var routes [maxSegments + 1][]*route
 func register(table ...route) {
 	for _, r := range table {
 		r.segments = strings.Split(r.path[1:], "/")
+		r.named = slices.Contains(r.segments, "{name}")
 		routes[len(r.segments)] = append(routes[len(r.segments)], &r)
 	}
 }
@@ -60,7 +62,9 @@ func (c *call) findRoute() error {
 			continue
 		}
 		if r.method == c.r.Method || r.method == http.MethodGet && c.r.Method == http.MethodHead {
-			c.route = r
+			if c.route = r; r.named {
+				c.name = c.segment("{name}")
+			}
 			return nil
 		}
 		allowed = append(allowed, r.method)

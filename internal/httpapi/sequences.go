@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -123,7 +124,7 @@ func grantBlock(c *call) error {
 		c.replayed()
 	}
 
-	b, body := grant.Block, make([]byte, 0, 112)
+	b, body := grant.Block, c.scratch(112)
 	if c.wantsText() {
 		body = append(appendID(body, b.First), ' ')
 		body = append(appendID(body, b.Step), ' ')
@@ -141,7 +142,8 @@ func sequenceIDs(c *call) error {
 	if c.err != nil {
 		return c.err
 	}
-	ids, err := c.api.Sequences.IDs(c.context(), c.name, count, make([]int64, 0, count))
+	var one [1]int64 // the commonest request allocates no list
+	ids, err := c.api.Sequences.IDs(c.context(), c.name, count, slices.Grow(one[:0], int(count)))
 	if err != nil {
 		return err
 	}
