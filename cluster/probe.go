@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -163,6 +164,7 @@ func (p *prober) keepAsking(ctx context.Context, v *voter) {
 }
 
 func (p *prober) ask(conn *transport.Conn, v *voter) error {
+	runtime.Gosched() // so that requests which are about to take a ticket share this probe
 	p.mu.Lock()
 	asked, needed := p.tickets, len(p.waiting) > 0 && v.answered < p.tickets
 	p.mu.Unlock()

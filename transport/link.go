@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -63,6 +64,13 @@ func (l *Link) sendAndUnlock() {
 		l.mu.Unlock()
 		return
 	}
+	// Let the goroutines that are ready to run add their requests first. With
+	// none, this costs nothing; under load it saves most of the round trips.
+	l.busy = true
+	l.mu.Unlock()
+	runtime.Gosched()
+	l.mu.Lock()
+
 	var batch []Request
 	batch, l.waiting = Cut(l.waiting)
 	frame := batchFrame{term: l.term(), requests: make([][]byte, len(batch))}
@@ -70,7 +78,6 @@ func (l *Link) sendAndUnlock() {
 		frame.requests[i], l.sent[l.next] = r.Data, r
 		l.next++
 	}
-	l.busy = true
 	l.mu.Unlock()
 
 	l.sending.Lock()
@@ -110,15 +117,16 @@ func (l *Link) receive() {
 func (l *Link) watch() {
 	ticker := time.NewTicker(stallCheck)
 	defer ticker.Stop()
-	for seen := uint64(0); ; {
+	var seen uint64
+	for wasBusy := false; ; {
 		select {
 		case <-l.done:
 			return
 		case <-ticker.C:
 		}
 		l.mu.Lock()
-		stalled := l.busy && l.next == seen
-		seen = l.next
+		stalled := wasBusy && l.busy && l.next == seen
+		wasBusy, seen = l.busy, l.next
 		l.mu.Unlock()
 		if stalled {
 			l.conn.Close()
