@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -195,13 +196,11 @@ func (r *rig) refuses(i int, within time.Duration) {
 func (r *rig) reserve(leader int) (last fsm.Block) {
 	r.Helper()
 	r.until("the leader has a reservation", func() bool {
-		done := make(chan error)
-		for range 200 {
-			go func() { done <- r.nodes[leader].Do(r.Context(), &fsm.Grant{Name: "s", Size: 10}) }()
+		var all sync.WaitGroup
+		for range 200 { // only the demand matters
+			all.Go(func() { _ = r.nodes[leader].Do(r.Context(), &fsm.Grant{Name: "s", Size: 10}) })
 		}
-		for range 200 {
-			<-done
-		}
+		all.Wait()
 		last = r.grant(leader)
 		reign := r.nodes[leader].route.Load().reign
 		return reign != nil && reign.memory.Unserved() >= 100

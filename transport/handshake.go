@@ -72,7 +72,7 @@ func (v *verdict) fields(c *wire.Codec) {
 	c.String(&v.successor)
 }
 
-func (self Identity) judge(h hello) verdict {
+func judge(self Identity, h hello) verdict {
 	switch {
 	case h.version != protocolVersion:
 		return verdict{refusal: fmt.Sprintf("it speaks version %d of the peer protocol, not %d", protocolVersion, h.version)}

@@ -139,7 +139,7 @@ func (m *Mux) admit(conn *Conn) (handler func(*Conn), err error) {
 	if err := conn.receive(maxHandshakeBytes, h.fields); err != nil {
 		return nil, err
 	}
-	v := m.config.Self().judge(h)
+	v := judge(m.config.Self(), h)
 	if handler = m.handlers[h.channel]; handler == nil && v.refusal == "" {
 		v.refusal = fmt.Sprintf("it knows no channel %d", h.channel)
 	}

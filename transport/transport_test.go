@@ -55,7 +55,7 @@ func TestHandshake(t *testing.T) {
 		{Identity{ID: "b-1"}, hello{1, raftChannel, "", "a-1", "b-1"}, "no cluster yet", ""},
 		{Identity{ID: "b-1"}, hello{1, Control, "new", "a-1", "b-1"}, "", ""},
 	} {
-		v := c.self.judge(c.hello)
+		v := judge(c.self, c.hello)
 		if (v.refusal == "") != (c.refusal == "") || !strings.Contains(v.refusal, c.refusal) || v.successor != c.successor {
 			t.Errorf("%+v to %+v: %+v", c.hello, c.self, v)
 		}
