@@ -30,8 +30,11 @@ func init() {
 			return nil
 		},
 		Check: func(ops []*history.Op) []checkers.Finding {
-			fromMemory := slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Kind == history.KindBlock })
-			return append(checkers.Unique(ops), checkers.RisingWithin(fromMemory, func(op *history.Op) string { return op.Node })...)
+			return slices.Concat(
+				checkers.Unique(ops),
+				checkers.RealTimeOrder(ofKind(ops, history.KindBlock)),
+				checkers.RisingWithin(ofKind(ops, "ids"), func(op *history.Op) string { return op.Node }),
+			)
 		},
 	})
 }
