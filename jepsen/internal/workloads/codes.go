@@ -39,6 +39,7 @@ func init() {
 		Check: func(ops []*history.Op) []checkers.Finding {
 			return append(checkers.Unique(ops), issuedCodesAreUsed(ops)...)
 		},
+		CheckEnd: everyKindDone("codes", "codes", "alias"),
 	})
 }
 

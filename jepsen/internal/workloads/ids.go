@@ -36,6 +36,7 @@ func init() {
 				checkers.RisingWithin(ofKind(ops, "ids"), func(op *history.Op) string { return op.Node }),
 			)
 		},
+		CheckEnd: everyKindDone("ids", "ids", history.KindBlock),
 	})
 }
 

@@ -35,7 +35,7 @@ func init() {
 				checkers.RisingWithin(ofKind(ops, "make"), func(op *history.Op) string { return fmt.Sprint(op.Client, "/", op.Mark) }),
 			)
 		},
-		CheckEnd: everySnowflakeSourceIssued,
+		CheckEnd: everyKindDone("snowflakes", "ids", "stamp", "make"),
 	})
 }
 
@@ -69,18 +69,4 @@ func (c *Client) snowflakes(kind, name, body string) {
 		addDecimals(op, reply.IDs)
 	}
 	c.End(op)
-}
-
-func ofKind(ops []*history.Op, kind string) []*history.Op {
-	return slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Kind != kind })
-}
-
-// everySnowflakeSourceIssued keeps one busy source from hiding that another never worked.
-func everySnowflakeSourceIssued(ops []*history.Op) (found []checkers.Finding) {
-	for _, kind := range []string{"ids", "stamp", "make"} {
-		if !slices.ContainsFunc(ofKind(ops, kind), func(op *history.Op) bool { return op.Outcome == history.Done }) {
-			found = append(found, checkers.Finding{Check: "traffic", Message: fmt.Sprintf("no %q call of snowflakes was done", kind)})
-		}
-	}
-	return found
 }

@@ -4,6 +4,8 @@ package workloads
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/catalog"
@@ -33,3 +35,19 @@ type Workload struct {
 var Catalog = catalog.New[Workload]("workload")
 
 func register(w Workload) { Catalog.Add(w.Name, w) }
+
+func ofKind(ops []*history.Op, kind string) []*history.Op {
+	return slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Kind != kind })
+}
+
+// everyKindDone returns a check that keeps one busy kind of call from hiding that another never worked.
+func everyKindDone(workload string, kinds ...string) func([]*history.Op) []checkers.Finding {
+	return func(ops []*history.Op) (found []checkers.Finding) {
+		for _, kind := range kinds {
+			if !slices.ContainsFunc(ops, func(op *history.Op) bool { return op.Kind == kind && op.Outcome == history.Done }) {
+				found = append(found, checkers.Finding{Check: "traffic", Message: fmt.Sprintf("no %q call of %s was done", kind, workload)})
+			}
+		}
+		return found
+	}
+}

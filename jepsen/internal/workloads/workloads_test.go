@@ -41,3 +41,12 @@ func TestBlocksAmongIDsMustRise(t *testing.T) {
 	wantFailed(t, "ids", "", call(history.KindBlock, 1, 10), call(history.KindBlock, 2, 20), call("ids", 3, 1))
 	wantFailed(t, "ids", "real-time order", call(history.KindBlock, 1, 20), call(history.KindBlock, 2, 10), call("ids", 3, 1))
 }
+
+func TestOneKindOfCallDoesNotStandInForAnother(t *testing.T) {
+	unserved := call("ids", 2)
+	unserved.Outcome = history.Refused
+	wantFailed(t, "ids", "traffic", call(history.KindBlock, 1, 1), unserved)
+	wantFailed(t, "codes", "traffic", call("codes", 1))
+	wantFailed(t, "codes", "", call("codes", 1), call("alias", 2))
+	wantFailed(t, "snowflakes", "traffic", call("ids", 1, 1), call("stamp", 2, 2))
+}
