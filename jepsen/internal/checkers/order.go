@@ -26,7 +26,8 @@ func Sequence(ops []*history.Op) []Finding {
 }
 
 // RealTimeOrder checks that, in each scope, a call that began after another
-// had ended lies above it. Reads and advances take part.
+// had ended lies above it, and that the values of one call rise. Reads and
+// advances take part.
 func RealTimeOrder(ops []*history.Op) []Finding { return RisingWithin(ops, byScope) }
 
 // RisingWithin is RealTimeOrder for values that are ordered only within a
@@ -47,6 +48,9 @@ func RisingWithin(ops []*history.Op, group func(*history.Op) string) []Finding {
 			if low, _ := reach(op); top != nil && low <= floor && len(found) < maxFindings {
 				message := fmt.Sprintf("%s went back to %d after a call that had reached %d", op.Scope, low, floor)
 				found = append(found, Violation("real-time order", message, top, op))
+			}
+			if !slices.IsSortedFunc(op.Spans, func(a, b history.Span) int { return cmp.Compare(a.First, b.First) }) && len(found) < maxFindings {
+				found = append(found, Violation("real-time order", op.Scope+" went back within one call", op))
 			}
 		}
 		return found

@@ -50,3 +50,9 @@ func TestOneKindOfCallDoesNotStandInForAnother(t *testing.T) {
 	wantFailed(t, "codes", "", call("codes", 1), call("alias", 2))
 	wantFailed(t, "snowflakes", "traffic", call("ids", 1, 1), call("stamp", 2, 2))
 }
+
+func TestValuesMustRiseWithinOneCall(t *testing.T) {
+	wantFailed(t, "next", "", call("next", 1, 1, 2, 20, 21))
+	wantFailed(t, "next", "real-time order", call("next", 1, 20, 21, 1, 2))
+	wantFailed(t, "ids", "real-time order", call(history.KindBlock, 1, 9), call("ids", 2, 2, 1))
+}
