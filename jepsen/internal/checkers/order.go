@@ -57,6 +57,21 @@ func RisingWithin(ops []*history.Op, group func(*history.Op) string) []Finding {
 	})
 }
 
+// PipelineOrder checks that each client's calls of a scope took effect in the
+// order of the history, though the client sent several at once.
+func PipelineOrder(ops []*history.Op) []Finding {
+	return perGroup(ops, func(op *history.Op) string { return fmt.Sprint(op.Scope, "/", op.Client) }, func(ops []*history.Op) []Finding {
+		for i := 1; i < len(ops); i++ {
+			_, floor := reach(ops[i-1])
+			if low, _ := reach(ops[i]); low <= floor {
+				message := fmt.Sprintf("%s went back to %d after the same client had reached %d", ops[i].Scope, low, floor)
+				return []Finding{Violation("pipeline order", message, ops[i-1], ops[i])}
+			}
+		}
+		return nil
+	})
+}
+
 // reach returns the value that all earlier calls must lie below, and the value
 // that all later calls must lie above.
 func reach(op *history.Op) (low, high int64) {

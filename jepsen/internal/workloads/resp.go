@@ -31,7 +31,9 @@ func init() {
 			late.Wait()
 			return nil
 		},
-		Check: checkers.Sequence,
+		Check: func(ops []*history.Op) []checkers.Finding {
+			return append(checkers.Sequence(ops), checkers.PipelineOrder(ops)...)
+		},
 	})
 }
 

@@ -56,3 +56,14 @@ func TestValuesMustRiseWithinOneCall(t *testing.T) {
 	wantFailed(t, "next", "real-time order", call("next", 1, 20, 21, 1, 2))
 	wantFailed(t, "ids", "real-time order", call(history.KindBlock, 1, 9), call("ids", 2, 2, 1))
 }
+
+func TestAPipelineMustBeAnsweredInOrder(t *testing.T) {
+	low, high, others := call(history.KindBlock, 1, 1), call(history.KindBlock, 1, 2), call(history.KindBlock, 1, 3)
+	others.Client++
+	wantFailed(t, "resp", "", others, low, high)
+	wantFailed(t, "resp", "pipeline order", high, low)
+	stale := call(history.KindRead, 1)
+	stale.Mark = 2
+	wantFailed(t, "resp", "", stale, high)
+	wantFailed(t, "resp", "pipeline order", high, stale)
+}
