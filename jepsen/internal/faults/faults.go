@@ -53,6 +53,9 @@ type blow struct {
 	record history.Strike
 	struck []*nodes.Node
 	cures  []func() error
+	// cleanups are the cures that must run even if the round is cut short, since
+	// what they undo would outlast the run. Each acts only once.
+	cleanups []func() error
 }
 
 // onHeal adds a step to the healing. The last one added runs first.

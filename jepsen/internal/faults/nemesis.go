@@ -55,6 +55,11 @@ func (n *Nemesis) Round(ctx context.Context, choices []Fault) error {
 	r := &round{Nemesis: n, ctx: ctx}
 	err := r.play(n.pick(choices))
 	for _, b := range r.blows {
+		for _, cleanup := range b.cleanups {
+			if failure := cleanup(); failure != nil && !errors.Is(err, failure) {
+				err = errors.Join(err, failure)
+			}
+		}
 		n.Strikes = append(n.Strikes, b.record)
 	}
 	r.blows[0].linger(calm)

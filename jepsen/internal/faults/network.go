@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/hosts"
@@ -94,11 +95,13 @@ func (b *blow) sever(c cut, percent int) error {
 		if err := n.Run("nft -f - <<'END'\n" + dropRules(table, unheard, percent) + "\nEND"); err != nil {
 			return err
 		}
-		b.onHeal(func() error {
+		mend := sync.OnceValue(func() error {
 			listing, err := hosts.Run(n.Host, "nft list table "+table+"\nnft delete table "+table)
 			dropped = dropped || err == nil && !strings.Contains(listing, "counter packets 0 ")
 			return err
 		})
+		b.onHeal(mend)
+		b.cleanups = append(b.cleanups, mend)
 	}
 	return nil
 }
