@@ -59,7 +59,7 @@ func hunt(ctx context.Context, bug bugs.Bug, o runner.Options, out io.Writer) (c
 			return false, err
 		}
 		spent += verdict.Totals.Length
-		if i := slices.IndexFunc(verdict.Findings, func(f checkers.Finding) bool { return f.Violation }); i >= 0 {
+		if i := slices.IndexFunc(verdict.Findings, catches); i >= 0 {
 			found := verdict.Findings[i]
 			fmt.Fprintf(out, "caught  %-22s after %4.1fs  %s: %s\n", bug.Name, spent.Seconds(), found.Check, found.Message)
 			return true, nil
@@ -68,3 +68,7 @@ func hunt(ctx context.Context, bug bugs.Bug, o runner.Options, out io.Writer) (c
 	fmt.Fprintf(out, "MISSED  %-22s after %4.1fs  see %s\n", bug.Name, spent.Seconds(), o.Out)
 	return false, nil
 }
+
+// catches reports whether calls show the violation. Unequal digests do not count:
+// a bug may leave those behind even when the checks of the calls are blind to it.
+func catches(f checkers.Finding) bool { return f.Violation && len(f.Ops) > 0 }
