@@ -2,11 +2,8 @@ package fsm
 
 import (
 	"cmp"
-	"crypto/subtle"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ticketd/ticketd/id/snowflake"
@@ -20,109 +17,6 @@ const (
 	maxSlots       = 1 << 16
 	maxNonceLength = 64
 )
-
-// A slot is a worker's latest window. Its end is the worker's ceiling: the next
-// window starts at or after it.
-type slot struct {
-	snowflake.Window
-	lease    string // its holder's secret; empty after a restore
-	ttlMS    int64
-	released bool // the lease is kept, so that a repeated release succeeds
-}
-
-func windowFields(c *wire.Codec, w *snowflake.Window) {
-	c.Int(&w.Worker)
-	c.Int(&w.FromMS)
-	c.Int(&w.UntilMS)
-}
-
-func (s *slot) fields(c *wire.Codec) {
-	windowFields(c, &s.Window)
-	c.String(&s.lease)
-	c.Int(&s.ttlMS)
-	c.Bool(&s.released)
-}
-
-func (s *slot) renewable() bool { return s.lease != "" && !s.released }
-
-func (s *slot) held(nowMS int64) bool { return s.renewable() && s.UntilMS >= nowMS }
-
-// freeAtMS returns when the worker can be leased again, if nobody renews.
-func (s *slot) freeAtMS() int64 {
-	if s.renewable() {
-		return s.UntilMS + 1
-	}
-	return s.UntilMS - maxLeadMS
-}
-
-func (f *flake) freeWorkers(nowMS int64) int64 {
-	if f.floorMS-maxLeadMS > nowMS {
-		return 0
-	}
-	free := f.workers.Count
-	for i := range f.slots {
-		if f.slots[i].freeAtMS() > nowMS {
-			free--
-		}
-	}
-	return free
-}
-
-func (f *flake) slotIndex(worker int64) (int, bool) {
-	return slices.BinarySearchFunc(f.slots, worker, func(s slot, worker int64) int { return cmp.Compare(s.Worker, worker) })
-}
-
-// vacancy picks the worker to lease and returns its ceiling. It prefers one that
-// was used before, then a new one, then one whose window would start shortly.
-func (f *flake) vacancy(name string, nowMS int64) (worker, ceilingMS int64, err error) {
-	if waitMS := f.floorMS - maxLeadMS - nowMS; waitMS > 0 {
-		return 0, 0, problem.New(problem.NoFreeWorker,
-			"after a restore, the snowflake %q waits for the old cluster's leases to end; try again in %v", name, millis(waitMS))
-	}
-	var soonest *slot
-	unused, firstFreeMS := f.workers.First, int64(math.MaxInt64)
-	for i := range f.slots {
-		s := &f.slots[i]
-		if s.Worker == unused {
-			unused++
-		}
-		switch {
-		case s.freeAtMS() > nowMS:
-			firstFreeMS = min(firstFreeMS, s.freeAtMS())
-		case s.UntilMS <= nowMS:
-			return s.Worker, s.UntilMS, nil
-		case soonest == nil || s.UntilMS < soonest.UntilMS:
-			soonest = s
-		}
-	}
-	switch {
-	case unused < f.workers.end() && len(f.slots) < maxSlots:
-		return unused, 0, nil
-	case soonest != nil:
-		return soonest.Worker, soonest.UntilMS, nil
-	case unused < f.workers.end():
-		return 0, 0, problem.New(problem.LimitReached, "the snowflake %q has its limit of %d leases at once; release one, or let one expire", name, maxSlots)
-	}
-	return 0, 0, problem.New(problem.NoFreeWorker,
-		"every worker of the snowflake %q (%v) is taken; release a lease or widen workers, or try again in %v, when the first window ends",
-		name, f.workers, millis(firstFreeMS-nowMS))
-}
-
-// extend makes a window last for its ttl from now, in whole ticks and at least one.
-func (f *flake) extend(s *slot, nowMS int64) {
-	s.UntilMS = min(max(s.UntilMS, f.tickEnd(s.FromMS), f.tickEnd(nowMS+s.ttlMS-1)), f.expiresMS())
-}
-
-// slotOf returns the slot of a lease, or nil if its worker has gone to another.
-func (f *flake) slotOf(lease string) *slot {
-	prefix, _, _ := strings.Cut(lease, "-")
-	worker, err := strconv.ParseInt(prefix, 10, 64)
-	i, found := f.slotIndex(worker)
-	if err != nil || !found || subtle.ConstantTimeCompare([]byte(f.slots[i].lease), []byte(lease)) == 0 {
-		return nil
-	}
-	return &f.slots[i]
-}
 
 func leaseLost(name string) error {
 	return problem.New(problem.LeaseLost, "the snowflake %q no longer has this lease; stop using its worker and take a new lease", name)

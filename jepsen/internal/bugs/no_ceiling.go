@@ -7,7 +7,7 @@ func init() {
 		Name:  "no-ceiling",
 		About: "a lease starts at the leader's clock, whatever its worker's last holder has stamped",
 		Patches: []build.Patch{{
-			File: "fsm/snowflake_lease.go",
+			File: "fsm/snowflake_slots.go",
 			Old:  "return soonest.Worker, soonest.UntilMS, nil",
 			New:  "return soonest.Worker, 0, nil",
 		}},
