@@ -49,6 +49,24 @@ func (r *rig) killAll() {
 	}
 }
 
+// startSucceeded starts an old node, and checks that it halts in favour of a cluster.
+func (r *rig) startSucceeded(i int, successor string) {
+	r.Helper()
+	halted := make(chan error, 1)
+	r.configs[i].Halt = func(err error) {
+		select {
+		case halted <- err:
+		default:
+		}
+	}
+	r.start(i)
+	r.until("the old node has halted", func() bool { return len(halted) > 0 })
+	if err := <-halted; !strings.Contains(err.Error(), successor) {
+		r.Errorf("it halted with %v", err)
+	}
+	r.kill(i)
+}
+
 func TestARecoveryCoversWhatTheLeaderServedFromMemory(t *testing.T) {
 	r := startRig(t, 3)
 	leader, _ := r.roles()
@@ -131,18 +149,7 @@ func TestAnOldNodeStopsForGoodEvenTwoRecoveriesLater(t *testing.T) {
 		r.grant(0)
 	}
 
-	halted := make(chan error, 1)
-	r.configs[1].Halt = func(err error) {
-		select {
-		case halted <- err:
-		default:
-		}
-	}
-	r.start(1)
-	if err := <-halted; !strings.Contains(err.Error(), r.nodes[0].clusterID()) {
-		t.Errorf("it halted with %v", err)
-	}
-	r.kill(1)
+	r.startSucceeded(1, r.nodes[0].clusterID())
 	if _, err := Open(r.configs[1]); err == nil || !strings.Contains(err.Error(), "was replaced") {
 		t.Errorf("it started again: %v", err)
 	}
@@ -151,6 +158,20 @@ func TestAnOldNodeStopsForGoodEvenTwoRecoveriesLater(t *testing.T) {
 	if _, _, err := saved.Found(r.configs[1].DataDir, "n2"); err == nil || !strings.Contains(err.Error(), "was replaced") {
 		t.Errorf("it was recovered: %v", err)
 	}
+}
+
+func TestANodeThatJoinedARecoveredClusterStopsOldNodesToo(t *testing.T) {
+	r := startRig(t, 3)
+	r.killAll()
+	r.found(r.readDataDir(0), &r.configs[0], 1000)
+	r.wipe(1)
+	r.start(0)
+	r.start(1)
+	r.ready()
+	r.killAll()
+
+	r.start(1)
+	r.startSucceeded(2, r.nodes[1].clusterID())
 }
 
 func TestADrillDoesNotStopTheRealCluster(t *testing.T) {

@@ -34,6 +34,8 @@ type report struct {
 	Removed bool   `json:"removed,omitempty"`
 	// YouAreRemoved is the one thing that it says about the other.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
+	// Predecessors are passed on, so that any member can stop a replaced cluster's nodes.
+	Predecessors []string `json:"predecessors,omitempty"`
 
 	// While it has no cluster: its --bootstrap-expect, and whom it sees.
 	Expect int      `json:"expect,omitempty"`
@@ -81,7 +83,7 @@ func (n *Node) report(to string) *report {
 	r := &report{
 		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: clock.Now().UnixMilli(),
 		Applied: n.raft.AppliedIndex(), Member: members.has(n.id), Leaving: n.leaving.Load(), Removed: n.removed.Load(),
-		YouAreRemoved: n.state.Expelled(to) && !members.has(to),
+		YouAreRemoved: n.state.Expelled(to) && !members.has(to), Predecessors: identity.Predecessors,
 	}
 	if r.Cluster == "" {
 		r.Expect, r.Sees = n.config.BootstrapExpect, n.sees()
@@ -93,6 +95,9 @@ func (n *Node) report(to string) *report {
 func (n *Node) hear(from string, r report) {
 	if r.Cluster != n.clusterID() {
 		return
+	}
+	if len(r.Predecessors) > len(n.store.Identity().Predecessors) {
+		n.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
 	}
 	if r.YouAreRemoved && !n.removed.Load() {
 		n.store.Update(func(i *store.Identity) { i.Removed = true })

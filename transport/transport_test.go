@@ -51,6 +51,7 @@ func TestHandshake(t *testing.T) {
 		{member, hello{1, Probe, "", "a-1", "b-1"}, "in the cluster new", ""},
 		{member, hello{1, Control, "", "a-1", "b-1"}, "", ""},
 		{member, hello{1, raftChannel, "old", "a-1", "b-0"}, "replaced", "new"},
+		{member, hello{1, Control, "old", "a-1", "b-1"}, "in the cluster new", ""},
 		{Identity{ID: "b-0", Cluster: "old"}, hello{1, raftChannel, "new", "b-1", "b-0"}, "in the cluster old", ""},
 		{Identity{ID: "b-1"}, hello{1, raftChannel, "", "a-1", "b-1"}, "no cluster yet", ""},
 		{Identity{ID: "b-1"}, hello{1, Control, "new", "a-1", "b-1"}, "", ""},
