@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -111,6 +112,12 @@ func envName(flag string) string {
 // An empty variable, as an environment file may leave one, counts as unset.
 func given(c *cli.Context, flag string) bool {
 	return c.IsSet(flag) && c.Value(flag) != ""
+}
+
+// typedEmpty reports whether a flag is empty, and not because its variable is.
+func typedEmpty(c *cli.Context, flag string) bool {
+	variable, exists := os.LookupEnv(envName(flag))
+	return c.IsSet(flag) && c.Value(flag) == "" && (!exists || variable != "")
 }
 
 // checkArgs counts args against a usage such as "NAME [ALIAS]".

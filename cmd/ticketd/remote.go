@@ -95,10 +95,12 @@ func explain(err error, req rest.Request) error {
 
 // params returns those of the flags that were given, as a request's body:
 // --max-block becomes max_block. The rest are left to the server's defaults.
+// One that was typed empty is sent, for the server to refuse: --prefix "$UNSET"
+// must not make a token for every tenant.
 func params(c *cli.Context, flags ...string) map[string]any {
 	body := map[string]any{}
 	for _, flag := range flags {
-		if !given(c, flag) {
+		if !given(c, flag) && !typedEmpty(c, flag) {
 			continue
 		}
 		value := c.Value(flag)
