@@ -2,8 +2,10 @@
 package secretfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 )
@@ -20,9 +22,19 @@ type Secret struct {
 	Line int
 }
 
+// Open is os.Open, but its error leaves out a path that names no file: someone
+// may have given the secret in its place.
+func Open(path string) (*os.File, error) {
+	file, err := os.Open(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w; give the path of a file, not the secret itself", failure.Err)
+	}
+	return file, err
+}
+
 // Read returns the one or two secrets in a file. No error quotes the file.
 func Read(path string) ([]Secret, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/secretfile"
 )
 
 const (
@@ -84,7 +85,7 @@ func (s *Source) read() error {
 }
 
 func readPEM(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := secretfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
