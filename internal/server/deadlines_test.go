@@ -33,7 +33,10 @@ func TestLazyDeadlinesStrikeOnTime(t *testing.T) {
 
 		conn.Close()
 		time.Sleep(2 * sweepInterval)
-		if l := listener.(*lazyListener); len(l.conns) > 0 || l.sweep != nil {
+		l := listener.(*lazyListener)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if len(l.conns) > 0 || l.sweep != nil {
 			t.Error("the sweep goes on with no connection")
 		}
 	})
