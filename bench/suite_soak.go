@@ -14,7 +14,7 @@ func init() {
 	register(suite{
 		name: "soak", order: 200, title: "Five minutes of full load", run: runSoak, onDemand: true,
 		method: "One run. 64 clients take blocks over HTTP. Half of them send idempotency keys, for a sequence of their own, so that the log keeps growing. " +
-			"etcd gets one minute of `Put`s, which favours it, since it grows with every write. " +
+			"etcd gets `Put`s for as long. It keeps every revision, so it grows with each. " +
 			"Memory is the largest node's resident set at the end. Disk is the largest node's peak, sampled every three seconds.",
 	})
 }
@@ -59,7 +59,7 @@ func runSoak(l *lab) error {
 		row.Add(elections, float64(after.Term-before.Term))
 		return err
 	})
-	theirs := newContender("etcd", nil, func(row *report.Row) error { return l.soak(row, etcd.Nodes, length/5, etcd.Puts) })
+	theirs := newContender("etcd", nil, func(row *report.Row) error { return l.soak(row, etcd.Nodes, length, etcd.Puts) })
 	if err := l.inTurns(ours, theirs); err != nil {
 		return err
 	}
