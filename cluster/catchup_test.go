@@ -7,6 +7,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A follower installs a snapshot, stores the entry after it, and dies before it
@@ -58,7 +59,7 @@ func TestEntriesThatASnapshotOvertookAreNotPassedOn(t *testing.T) {
 	r.configs[away].SnapshotEntries = DefaultSnapshotEntries
 	r.start(away)
 	r.ready()
-	r.eventually(func() error {
+	testkit.Eventually(r, func() error {
 		_, err := n.Transfer(t.Context(), r.configs[away].Name)
 		return err
 	})

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -35,13 +34,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	// On an address of its own, no other socket can take a stopped node's port.
-	r := &rig{T: t, host: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 2+rand.N(250))}
-	if listener, err := net.Listen("tcp", r.host+":0"); err == nil {
-		listener.Close()
-	} else {
-		r.host = "127.0.0.1"
-	}
+	r := &rig{T: t, host: testkit.Host()}
 	t.TempDir() // so that it is removed after the nodes have stopped
 	t.Cleanup(func() {
 		for i := range r.nodes {
@@ -112,22 +105,9 @@ func (r *rig) wipe(i int) {
 	}
 }
 
-func (r *rig) eventually(condition func() error) {
-	r.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		err := condition()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			r.Fatalf("still, after a minute: %v", err)
-		}
-	}
-}
-
 func (r *rig) until(what string, condition func() bool) {
 	r.Helper()
-	r.eventually(func() error {
+	testkit.Eventually(r, func() error {
 		if !condition() {
 			return errors.New("not so: " + what)
 		}
@@ -140,7 +120,7 @@ func (r *rig) ready() {
 	r.Helper()
 	for _, n := range r.nodes {
 		if n != nil {
-			r.eventually(func() error { return n.Ready(r.Context()) })
+			testkit.Eventually(r, func() error { return n.Ready(r.Context()) })
 		}
 	}
 }
@@ -162,7 +142,7 @@ func (r *rig) roles() (leader int, followers []int) {
 
 func (r *rig) do(i int, cmd fsm.Command) {
 	r.Helper()
-	r.eventually(func() error { return r.nodes[i].Do(r.Context(), cmd) })
+	testkit.Eventually(r, func() error { return r.nodes[i].Do(r.Context(), cmd) })
 }
 
 func (r *rig) grant(i int) fsm.Block {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 type grant struct {
@@ -52,7 +52,7 @@ func startLoad(t *testing.T, nodes []*process) *load {
 
 func (l *load) await(t *testing.T, more int64) {
 	goal := l.count.Load() + more
-	testcluster.Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		if count := l.count.Load(); count < goal {
 			return fmt.Errorf("%d grants, not %d", count, goal)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A fixture is a data directory, a backup of the same state, and what the node
@@ -190,7 +191,7 @@ func TestMakeAFixture(t *testing.T) {
 	waitReady(p)
 	exchanges := p.populate("snapshot.")
 	index := p.exchange(exchange{Request: "GET /v1/status"})["applied_index"].(float64)
-	testcluster.Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		var term, reached float64
 		for _, file := range sure(os.ReadDir(filepath.Join(p.dir, "snapshots")))(t) {
 			if _, _ = fmt.Sscanf(file.Name(), "%g-%g-", &term, &reached); reached >= index && filepath.Ext(file.Name()) == "" {

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 var binary string
@@ -64,7 +64,7 @@ func startCluster(t *testing.T, size int) []*process {
 }
 
 func freeAddrs(t *testing.T, count int) (addrs []string) {
-	host := testcluster.Host()
+	host := testkit.Host()
 	for range count {
 		listener, err := net.Listen("tcp", host+":0")
 		if err != nil {
@@ -125,7 +125,7 @@ func (p *process) call(ctx context.Context, method, path string, out any) error 
 
 func (p *process) must(method, path string, out any) {
 	p.t.Helper()
-	testcluster.Eventually(p.t, func() error { return p.call(p.t.Context(), method, path, out) })
+	testkit.Eventually(p.t, func() error { return p.call(p.t.Context(), method, path, out) })
 }
 
 type block struct {
@@ -160,7 +160,7 @@ func (p *process) status() (s status) {
 }
 
 func roles(nodes []*process) (leader *process, followers []*process) {
-	testcluster.Eventually(nodes[0].t, func() error {
+	testkit.Eventually(nodes[0].t, func() error {
 		leader, followers = nil, nil
 		for _, p := range nodes {
 			if leader == nil && p.status().Role == "leader" {

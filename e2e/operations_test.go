@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // newProcess returns a node that is not started, and that would wait for "node add".
@@ -160,7 +160,7 @@ func (tr *traffic) record(values []string, err error, took time.Duration) {
 func (tr *traffic) flows() {
 	for i := range tr.done {
 		goal := tr.done[i].Load() + 2
-		testcluster.Eventually(tr.t, func() error {
+		testkit.Eventually(tr.t, func() error {
 			if tr.done[i].Load() < goal {
 				return fmt.Errorf("worker %d is stuck", i)
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A flakeNode is the URL of a node, for the tests of time-ordered and public IDs.
@@ -154,7 +155,7 @@ func TestVanishedHoldersWorkersComeBack(t *testing.T) {
 	node.expect(t, "PUT snowflakes/s layout=time:41,worker:3,sequence:12", 201, "")
 	vanished := map[int64]flakeReply{}
 	lease := func(ttl string) (reply flakeReply) {
-		testcluster.Eventually(t, func() error {
+		testkit.Eventually(t, func() error {
 			if reply = node.ask(t, "POST snowflakes/s/leases ttl="+ttl); reply.status != http.StatusOK {
 				return fmt.Errorf("%s", reply.body)
 			}

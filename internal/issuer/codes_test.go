@@ -20,6 +20,7 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/server"
 	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // spaceUser uses one code space, with a client for each node.
@@ -215,7 +216,7 @@ func freezeAndDeleteReachEveryNode(u *spaceUser) {
 		u.Helper()
 		for node := range u.at {
 			// A node that lags by over half a second learns of it after the reply.
-			testcluster.Eventually(u, func() error {
+			testkit.Eventually(u, func() error {
 				if _, err := u.draw(node, 1); !errors.Is(err, want) {
 					return fmt.Errorf("node %d does not answer %v", node, want) //nolint:errorlint // want is no cause
 				}

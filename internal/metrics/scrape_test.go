@@ -16,6 +16,7 @@ import (
 
 	"github.com/ticketd/ticketd/internal/server"
 	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 func fetch(t *testing.T, method, url string) string {
@@ -33,7 +34,7 @@ func fetch(t *testing.T, method, url string) string {
 // awaitLines waits until a node's metrics have a line for each pattern, and returns them.
 func awaitLines(t *testing.T, node string, patterns ...string) (text string) {
 	t.Helper()
-	testcluster.Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		text = fetch(t, "GET", node+"/metrics")
 		for _, pattern := range patterns {
 			if !regexp.MustCompile("(?m)^ticketd_" + pattern + "$").MatchString(text) {

@@ -23,6 +23,7 @@ import (
 	"github.com/ticketd/ticketd/internal/rest"
 	"github.com/ticketd/ticketd/internal/server"
 	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/internal/tlscert/certtest"
 )
 
@@ -152,7 +153,7 @@ func TestANodeWithAnotherKeyStaysOutAndBothSidesSayWhy(t *testing.T) {
 			member, stranger := new(capturedLog), new(capturedLog)
 			c := testcluster.Start(t, 1, testcluster.Secure(t), member.capture)
 			i := c.Add(stranger.capture, func(config *server.Config) { config.Secrets.ClusterKeyFile = keyFile })
-			testcluster.Eventually(t, func() error {
+			testkit.Eventually(t, func() error {
 				if why := clusterkey.ErrMismatch.Error(); !member.holds(why) || !stranger.holds(why) {
 					return errors.New("a side has not logged the mismatch")
 				}
@@ -184,7 +185,7 @@ func TestTheRaftPortWantsTheKey(t *testing.T) {
 	if _, err := conn.Read(make([]byte, 1)); err == nil || !strings.Contains(err.Error(), "bad certificate") {
 		t.Errorf("the node answers: %v", err)
 	}
-	testcluster.Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		if !log.holds("so a peer is kept out") {
 			return errors.New("the node has not logged why")
 		}
@@ -226,7 +227,7 @@ func TestBothClientPortsShareTLSAndTokens(t *testing.T) {
 
 	certtest.Write(t, dir, "new")
 	var redis *tls.Conn
-	testcluster.Eventually(t, func() (err error) {
+	testkit.Eventually(t, func() (err error) {
 		redis, err = tls.Dial("tcp", c.Server(0).RESPAddr(), trusting(certPath))
 		return err
 	})

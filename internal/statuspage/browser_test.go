@@ -11,7 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A browser is one tab of a headless Chromium.
@@ -84,7 +84,7 @@ func (b *browser) eval(script string) string {
 // sees waits until an element is visible and its text, with single spaces, matches.
 func (b *browser) sees(id, pattern string) {
 	b.t.Helper()
-	testcluster.Eventually(b.t, func() error {
+	testkit.Eventually(b.t, func() error {
 		text := b.eval(fmt.Sprintf(`(e => e.checkVisibility() ? e.innerText.replace(/\s+/g, " ") : "(hidden)")(document.getElementById(%q))`, id))
 		if !regexp.MustCompile(pattern).MatchString(text) {
 			return fmt.Errorf("#%s reads %q, not %s", id, text, pattern)

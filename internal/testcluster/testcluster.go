@@ -5,15 +5,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/server"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A Cluster is a set of nodes named n1, n2 and so on; node i is n(i+1).
@@ -31,7 +29,7 @@ type Cluster struct {
 // the test ends. The options change each node's configuration.
 func Start(t testing.TB, size int, options ...func(*server.Config)) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, dir: t.TempDir(), host: Host(), options: options}
+	c := &Cluster{t: t, dir: t.TempDir(), host: testkit.Host(), options: options}
 	t.Cleanup(c.stopAll)
 	for range size {
 		c.Add(func(config *server.Config) {
@@ -46,18 +44,6 @@ func Start(t testing.TB, size int, options ...func(*server.Config)) *Cluster {
 		c.WaitReady(i)
 	}
 	return c
-}
-
-// Host returns a loopback address of the caller's own, where the system has
-// many. No other socket can then take a port while its node is stopped.
-func Host() string {
-	host := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 2+rand.N(250))
-	listener, err := net.Listen("tcp", host+":0")
-	if err != nil {
-		return "127.0.0.1"
-	}
-	listener.Close()
-	return host
 }
 
 // Add starts one more node and returns its number, without waiting for it to be
@@ -139,13 +125,13 @@ func (c *Cluster) URLs() []string {
 // WaitReady waits until a node would pass /readyz.
 func (c *Cluster) WaitReady(i int) {
 	c.t.Helper()
-	Eventually(c.t, func() error { return c.servers[i].Node.Ready(context.Background()) })
+	testkit.Eventually(c.t, func() error { return c.servers[i].Node.Ready(context.Background()) })
 }
 
 // Leader waits for a leader and returns its number.
 func (c *Cluster) Leader() (leader int) {
 	c.t.Helper()
-	Eventually(c.t, func() error {
+	testkit.Eventually(c.t, func() error {
 		for i, s := range c.servers {
 			if s != nil && s.Node.Status().Role == cluster.RoleLeader {
 				leader = i
@@ -166,19 +152,5 @@ func (c *Cluster) stopAll() {
 	}
 	for i := range c.servers {
 		c.Stop(i)
-	}
-}
-
-// Eventually waits up to a minute for a condition to return nil.
-func Eventually(t testing.TB, condition func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		err := condition()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("still, after a minute: %v", err)
-		}
 	}
 }
