@@ -173,6 +173,6 @@ func (r *reign) done() response {
 	ctx, cancel := context.WithTimeout(r.ctx, settleLimit)
 	defer cancel()
 	r.node.spread(ctx, progress{Log: r.node.raft.LastIndex()})
-	overview := r.node.overview()
+	overview := r.node.LastOverview()
 	return response{Overview: &overview}
 }

@@ -41,7 +41,7 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 			ctx, cancel := context.WithTimeout(ctx, settleLimit)
 			defer cancel()
 			n.spread(ctx, progress{Log: n.raft.LastIndex()})
-			return n.overview(), nil
+			return n.LastOverview(), nil
 		}
 	}
 	return Overview{}, problem.New(problem.OutcomeUnknown,

@@ -97,13 +97,11 @@ func (n *Node) role(id string, all members, leader string) Role {
 // Overview asks every node how it is. It needs no leader.
 func (n *Node) Overview(ctx context.Context) Overview {
 	n.refresh(ctx)
-	return n.overview()
+	return n.LastOverview()
 }
 
 // LastOverview is an Overview that asks nobody. It is up to a second or two old.
-func (n *Node) LastOverview() Overview { return n.overview() }
-
-func (n *Node) overview() Overview {
+func (n *Node) LastOverview() Overview {
 	all, leader, clocks := n.members(), n.leaderID(), n.clocks()
 	if n.removed.Load() {
 		return Overview{Nodes: []NodeInfo{n.describe(member{id: n.id}, RoleRemoved, 0, clocks)}, Warnings: []string{n.Serving().Error()}}
