@@ -22,7 +22,7 @@ func init() { register(snowflakeCommand) }
 func layoutFlags(defaultLayout string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "layout", Usage: "twitter, discord, instagram, sonyflake, or bit fields from the top as `NAME:BITS,...`", DefaultText: defaultLayout},
-		&cli.StringFlag{Name: "epoch", Usage: "the `TIME` that counts as zero: a date, RFC 3339 or Unix milliseconds", DefaultText: "the preset's, or 2025-01-01"},
+		&cli.StringFlag{Name: "epoch", Usage: "the `TIME` that counts as zero: a date such as 2024-01-01, RFC 3339 or Unix milliseconds", DefaultText: "the preset's, or 2025-01-01"},
 		&cli.StringFlag{Name: "tick", Usage: "the unit of the time field, a `DURATION`", DefaultText: "the preset's, or 1ms"},
 	}
 }

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func Decode(value, layout, epoch, tick string) (Decoded, error) {
 	value = unwrap(value)
 	if layout != "" || epoch != "" || tick != "" {
 		l, err := snowflake.ParseLayout(layout, epoch, tick)
-		if err != nil {
+		if err = cmp.Or(err, CheckEpoch(epoch)); err != nil {
 			return Decoded{}, err
 		}
 		return DecodeSnowflake(value, l)

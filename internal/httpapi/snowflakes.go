@@ -85,11 +85,31 @@ func putSnowflake(c *call) error {
 		Bits: layout.String(), EpochMS: layout.Epoch().UnixMilli(), TickMS: layout.Tick().Milliseconds(),
 		MaxTTLMS: c.ttl("max_ttl", defaultMaxTTL).Milliseconds(), Fixed: c.fields(),
 	}}
+	if err := c.checkNewEpoch(put.Definition.EpochMS); err != nil {
+		return err
+	}
 	rand.Read(put.Key[:])
 	if err := c.do(put); err != nil {
 		return err
 	}
 	return reply(c, putStatus(put.Created), viewSnowflake(put.Info))
+}
+
+// checkNewEpoch refuses an epoch that looks like a slip, unless the snowflake
+// exists: a program may repeat the PUT that made it at every start.
+func (c *call) checkNewEpoch(epochMS int64) error {
+	slip := formats.CheckEpoch(c.epoch())
+	if slip == nil {
+		return nil
+	}
+	get := &fsm.GetSnowflake{Name: c.name}
+	switch err := c.do(get); {
+	case problem.Is(err, problem.NotFound),
+		err == nil && get.Info.Retired && get.Info.Definition.EpochMS != epochMS: // the PUT could replace it
+		return problem.New(problem.Invalid, "%v", slip)
+	default:
+		return err
+	}
 }
 
 func getSnowflake(c *call) error {
