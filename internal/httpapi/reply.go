@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"encoding/json"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -64,15 +65,36 @@ func (c *call) noContent() error {
 	return nil
 }
 
-// wantsText reports whether the caller asks for plain text rather than JSON.
-// Many HTTP libraries list both by default, and mean JSON.
+// wantsText reports whether the caller names text/plain and prefers it to JSON.
+// Many HTTP libraries list both by default, with equal weight, and mean JSON.
 func (c *call) wantsText() bool {
-	accept := c.r.Header["Accept"]
-	if len(accept) == 0 {
+	accept := strings.ToLower(strings.Join(c.r.Header["Accept"], ","))
+	if !strings.Contains(accept, "text/plain") {
 		return false
 	}
-	types := strings.ToLower(accept[0])
-	return strings.Contains(types, "text/plain") && !strings.Contains(types, "application/json")
+	text, _ := weight(accept, "text/plain")
+	if named, ok := weight(accept, "application/json"); ok {
+		return text > named
+	}
+	wildcard, ok := weight(accept, "application/*")
+	if !ok {
+		wildcard, _ = weight(accept, "*/*")
+	}
+	return text > 0 && text >= wildcard
+}
+
+// weight returns the q that an Accept header gives a media range, if it lists it.
+func weight(accept, mediaRange string) (q float64, listed bool) {
+	for item := range strings.SplitSeq(accept, ",") {
+		// With malformed parameters it still returns the type.
+		if name, params, _ := mime.ParseMediaType(item); name == mediaRange {
+			if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
+				return q, true
+			}
+			return 1, true
+		}
+	}
+	return 0, false
 }
 
 // replyList sends {"field": ["a", "b"]}, or one item a line. What appendItem

@@ -67,7 +67,9 @@ func (c *call) findRoute() error {
 			}
 			return nil
 		}
-		allowed = append(allowed, r.method)
+		if allowed = append(allowed, r.method); r.method == http.MethodGet {
+			allowed = append(allowed, http.MethodHead)
+		}
 	}
 	if len(allowed) == 0 {
 		return problem.New(problem.NotFound, "there is no route %.200q; /openapi.json lists them", c.r.URL.Path)
