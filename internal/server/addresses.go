@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 )
 
 // Check refuses what cannot work or would not be safe, and settles what to advertise.
@@ -32,6 +33,7 @@ func (c *Config) Check() error {
 		if _, _, err := net.SplitHostPort(host); err == nil {
 			return fmt.Errorf("--advertise takes a host without a port, not %.100q", host)
 		}
+		c.Cluster.Advertise = strings.Trim(host, "[]") // an IPv6 address, as the other flags spell it
 		return nil
 	}
 	var err error
