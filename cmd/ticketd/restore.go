@@ -77,6 +77,7 @@ type restoration struct {
 	DryRun     bool         `json:"dry_run"`
 	ID         string       `json:"id,omitempty"`
 	ClusterID  string       `json:"cluster_id,omitempty"`
+	Clock      string       `json:"clock"` // this machine's, by which snowflakes skip
 	From       origin       `json:"from"`
 	Generators []skipReport `json:"generators"`
 	Tokens     []string     `json:"tokens"`
@@ -94,13 +95,16 @@ type skipReport struct {
 	Summary   string   `json:"summary"`
 }
 
-// unknowable is what no saved state can tell.
-var unknowable = []string{
-	"Whether --skip is enough. If a generator has moved further since, the difference will be issued again.",
-	"Generators created since. They are gone: create them again above their highest ID, or import their codes.",
-	"Aliases claimed since. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
-	"Other changes since, such as a raised max, a deletion or a revoked token. Make them again.",
-	"Whether old nodes still run. Stop and wipe every one, and start no second cluster from the same state.",
+// unknowable returns what no saved state can tell.
+func unknowable(now string) []string {
+	return []string{
+		"Whether --skip is enough. If a generator has moved further since, the difference will be issued again.",
+		"Whether this machine's clock is right. It said " + now + ", and snowflakes go on from there. If that is behind the old cluster's time, they may be issued again: set the clock and start over.",
+		"Generators created since. They are gone: create them again above their highest ID, or import their codes.",
+		"Aliases claimed since. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
+		"Other changes since, such as a raised max, a deletion or a revoked token. Make them again.",
+		"Whether old nodes still run. Stop and wipe every one, and start no second cluster from the same state.",
+	}
 }
 
 // found moves a saved state past what its cluster may have issued, and makes it a new cluster.
@@ -136,8 +140,9 @@ func found(c *cli.Context, saved *cluster.Saved, skips skips, name string) error
 }
 
 func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.Time) restoration {
+	clockText := now.UTC().Format(time.RFC3339)
 	r := restoration{
-		From: originOf(saved, now), Tokens: tokenNames(saved.State), Unknown: unknowable,
+		Clock: clockText, From: originOf(saved, now), Tokens: tokenNames(saved.State), Unknown: unknowable(clockText),
 		Generators: []skipReport{}, Objections: []string{}, Warnings: []string{},
 	}
 	var usedUp, outrun []string
