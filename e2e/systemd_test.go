@@ -23,4 +23,7 @@ func TestTheSystemdUnitRestartsANodeThatCrashed(t *testing.T) {
 	if line := regexp.MustCompile(fmt.Sprintf(`(?m)^RestartPreventExitStatus=.*\b%d\b`, crash.ExitCode())).Find(unit); line != nil {
 		t.Errorf("%s leaves a crashed node down", line)
 	}
+	if !regexp.MustCompile(`(?m)^Restart=always$`).Match(unit) {
+		t.Error("a node that is ended by a signal, and not by systemctl, stays down")
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ func prepare(cmd *cli.Command, parent string) {
 // library's prints the whole help to standard output.
 func prepareFlag(flag cli.Flag) (required bool) {
 	fields := reflect.ValueOf(flag).Elem()
-	fields.FieldByName("EnvVars").Set(reflect.ValueOf([]string{envName(flag.Names()[0])}))
+	usage := fields.FieldByName("Usage")
 	if base := fields.FieldByName("Base"); base.IsValid() {
 		base.SetInt(10) // for the variable; checkFlags sees to the command line
 		if text := fields.FieldByName("DefaultText"); text.String() == "" && fields.FieldByName("Value").IsZero() {
@@ -98,26 +97,26 @@ func prepareFlag(flag cli.Flag) (required bool) {
 	}
 	if required = fields.FieldByName("Required").Bool(); required {
 		fields.FieldByName("Required").SetBool(false)
-		usage := fields.FieldByName("Usage")
 		usage.SetString(usage.String() + " (required)")
 	}
+	usage.SetString(usage.String() + " [$" + envName(flag.Names()[0]) + "]") // useVariables reads it
 	return required
 }
 
-func envName(flag string) string {
-	return "TICKETD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-// given reports whether a flag was set, on the command line or by a variable.
-// An empty variable, as an environment file may leave one, counts as unset.
+// given reports whether a flag has a value, from the command line or its variable.
 func given(c *cli.Context, flag string) bool {
 	return c.IsSet(flag) && c.Value(flag) != ""
 }
 
-// typedEmpty reports whether a flag is empty, and not because its variable is.
-func typedEmpty(c *cli.Context, flag string) bool {
-	variable, exists := os.LookupEnv(envName(flag))
-	return c.IsSet(flag) && c.Value(flag) == "" && (!exists || variable != "")
+// refuseEmpty is for flags that must not pass for left out when they are typed
+// empty, as --idempotency-key "$UNSET" is. Those that params sends need no such check.
+func refuseEmpty(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if c.IsSet(flag) && !given(c, flag) {
+			return usagef("--%s is empty: give it a value, or leave it out", flag)
+		}
+	}
+	return nil
 }
 
 // checkArgs counts args against a usage such as "NAME [ALIAS]".

@@ -93,6 +93,11 @@ func (l *commandLine) name() string {
 	return strings.Join(append([]string{"ticketd"}, l.path...), " ")
 }
 
+// runsNodes reports whether the command runs nodes, so that its standard error is a log.
+func (l *commandLine) runsNodes() bool {
+	return len(l.path) == 1 && (l.path[0] == "server" || l.path[0] == "dev")
+}
+
 func (l *commandLine) addWord(word string) error {
 	if l.leaf != nil {
 		l.args = append(l.args, word)
@@ -140,6 +145,10 @@ func (l *commandLine) unknownFlag(word string) error {
 	name := flagName(word) // without its value, which may be a secret
 	if dashed := strings.ReplaceAll(name, "_", "-"); l.findFlag(dashed) != nil {
 		return usagef("unknown flag --%s: write --%s", name, dashed)
+	}
+	if l.leaf != nil && l.leaf.ArgsUsage != "" { // a code may start with a dash
+		typed, _, _ := strings.Cut(word, "=")
+		return usagef("unknown flag %s: if it is an argument, put it last, after --", typed)
 	}
 	return usagef("unknown flag --%s", name)
 }

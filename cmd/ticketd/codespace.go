@@ -95,6 +95,9 @@ func codeSpaceNext(c *cli.Context) error {
 }
 
 func codeSpaceClaim(c *cli.Context) error {
+	if err := refuseEmpty(c, "idempotency-key"); err != nil {
+		return err
+	}
 	req := codeSpacePost(c, "aliases")
 	req.Body = client.AliasRequest{Alias: c.Args().Get(1)}
 	// With no key, a retry would find the alias taken by the first attempt.

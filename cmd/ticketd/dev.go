@@ -61,6 +61,7 @@ func runDev(c *cli.Context) error {
 	var level slog.LevelVar
 	level.Set(slog.LevelError)
 	logger := newLogger(c, &level)
+	hangups := catchHangups()
 	var servers []*server.Server
 	defer func() {
 		level.Set(slog.LevelError)
@@ -90,7 +91,11 @@ func runDev(c *cli.Context) error {
 		return err
 	}
 	level.Set(slog.LevelWarn)
-	<-c.Done()
+	select {
+	case <-hangups: // left running, it would hold its ports against the next dev
+		logger.Warn("stopping on SIGHUP, since dev ends with its terminal")
+	case <-c.Done():
+	}
 	return nil
 }
 

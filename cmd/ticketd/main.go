@@ -37,6 +37,13 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	app.Reader, app.Writer, app.ErrWriter = stdin, out, stderr
 
 	line, err := parseLine(app.Commands, args)
+	console := newConsole(line, args, stderr)
+	if err == nil && line.leaf != nil && !line.help {
+		line.useVariables()
+		for _, warning := range line.strayVariables(app.Commands) {
+			console.warn(warning)
+		}
+	}
 	if err == nil {
 		err = app.RunContext(ctx, line.canonical())
 		if failed := (actionError{}); err != nil && !errors.As(err, &failed) {
@@ -49,16 +56,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return exitDone
 	}
-
-	fmt.Fprintln(stderr, "ticketd:", safe(err.Error()))
-	if advised := (advisedError{}); errors.As(err, &advised) {
-		fmt.Fprintln(stderr, safe(advised.advice))
-	}
-	code := exitCode(err)
-	if code == exitUsage {
-		fmt.Fprintf(stderr, "See '%s --help'.\n", line.name())
-	}
-	return code
+	console.fail(err)
+	return exitCode(err)
 }
 
 func exitCode(err error) int {

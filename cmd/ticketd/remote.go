@@ -41,6 +41,9 @@ func remoteConfig(c *cli.Context) rest.Config {
 
 // connect returns a caller for the cluster that remoteFlags name. Close it.
 func connect(c *cli.Context) (*rest.Caller, error) {
+	if c.IsSet("addr") && strings.Join(c.StringSlice("addr"), "") == "" {
+		remark(c, "Warning: --addr is empty, so this goes to %s.", defaultAddr)
+	}
 	api, err := rest.New(remoteConfig(c))
 	if err != nil {
 		return nil, usageError{err}
@@ -100,7 +103,7 @@ func explain(err error, req rest.Request) error {
 func params(c *cli.Context, flags ...string) map[string]any {
 	body := map[string]any{}
 	for _, flag := range flags {
-		if !given(c, flag) && !typedEmpty(c, flag) {
+		if !c.IsSet(flag) {
 			continue
 		}
 		value := c.Value(flag)

@@ -70,6 +70,9 @@ func sequencePost(c *cli.Context, action string, flags ...string) rest.Request {
 }
 
 func sequenceBlock(c *cli.Context) error {
+	if err := refuseEmpty(c, "idempotency-key"); err != nil {
+		return err
+	}
 	req := sequencePost(c, "blocks", "size", "partition")
 	req.IdempotencyKey = c.String("idempotency-key")
 	if req.IdempotencyKey == "" && given(c, "partition") {

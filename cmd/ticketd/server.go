@@ -63,7 +63,7 @@ func nodeName(c *cli.Context) string {
 	return host[:min(len(host), 63)]
 }
 
-// setting returns a flag's text, or its default if an environment file has left it empty.
+// setting returns a flag's text, or its default if it is empty.
 func setting(c *cli.Context, name string) string {
 	for _, flag := range c.Command.Flags {
 		if text, ok := flag.(*cli.StringFlag); ok && text.Name == name && !given(c, name) {
@@ -108,6 +108,7 @@ func runServer(c *cli.Context) error {
 	if err := config.Check(); err != nil {
 		return usageError{err}
 	}
+	hangups := catchHangups()
 	defer raiseHeapFloor()()
 	s, err := server.Start(config)
 	if err != nil {
@@ -118,18 +119,20 @@ func runServer(c *cli.Context) error {
 		logger.Warn("--name is ignored: a node keeps the name that its data directory was made with", "name", status.Name)
 	}
 	logger.Info("started", "id", status.ID, "http", s.HTTPAddr(), "gossip", s.Node.GossipAddr(), "version", status.Version)
-	<-c.Done()
+	for c.Err() == nil {
+		select {
+		case <-hangups:
+			logger.Warn("SIGHUP is ignored: TLS files are read again when they change, and other settings take a restart")
+		case <-c.Done():
+		}
+	}
 	s.Stop()
 	logger.Info("stopped")
 	return nil
 }
 
 func newLogger(c *cli.Context, level slog.Leveler) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if c.Bool("json") {
-		return slog.New(slog.NewJSONHandler(c.App.ErrWriter, options))
-	}
-	return slog.New(slog.NewTextHandler(c.App.ErrWriter, options))
+	return slog.New(logHandler(c.App.ErrWriter, c.Bool("json"), level))
 }
 
 // halt ends the process at once. A graceful stop would need the disk that has failed.
