@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test lint bench
+.PHONY: build run test compat lint bench
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -11,6 +11,9 @@ run: build ## a three-node cluster on loopback, with its state in .ticketd
 
 test: ## every test that needs no root
 	go test $(RACE) ./...
+
+compat: ## only the tests against the release; unlike make test, it fails if git lacks that commit
+	REQUIRE_RELEASE=1 go test $(RACE) -run Release ./internal/release ./e2e ./jepsen
 
 lint: ## needs golangci-lint
 	go vet ./...
