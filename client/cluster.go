@@ -31,6 +31,7 @@ type Node struct {
 	Lag         uint64 `json:"lag"`    // in log entries
 	ClockSkewMS int64  `json:"clock_skew_ms"`
 	Version     string `json:"version"`
+	MaxFormat   int    `json:"max_format"` // the newest format that its version knows
 }
 
 // Cluster is the nodes of a cluster, as one of them sees it.
@@ -40,6 +41,7 @@ type Cluster struct {
 	Voters          int      `json:"voters"`
 	FailuresToSpare int      `json:"failures_to_spare"` // how many more voters may fail; negative with no majority
 	Warnings        []string `json:"warnings"`
+	Format          int      `json:"format"` // of what the nodes store and exchange; see [Client.FinishUpgrade]
 }
 
 // Status describes the node that answers. It needs no leader.
@@ -73,4 +75,11 @@ func (c *Client) RemoveNode(ctx context.Context, nameOrID string, force bool) (C
 // TransferLeader makes the named voter the leader, or any other if to is empty.
 func (c *Client) TransferLeader(ctx context.Context, to string) (Cluster, error) {
 	return call[Cluster](ctx, c, rest.TransferLeader(to))
+}
+
+// FinishUpgrade moves the cluster to the newest format, after which no node can go
+// back to an older release. It fails with [ErrConflict] while a member is older or
+// silent.
+func (c *Client) FinishUpgrade(ctx context.Context) (Cluster, error) {
+	return call[Cluster](ctx, c, rest.FinishUpgrade())
 }

@@ -87,7 +87,7 @@ type ImportRow struct {
 // BlockedWords and KeepKeys, and bring back a retired space; any other
 // difference is [ErrConflict].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("codespaces", name), Body: config, Repeatable: true})
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("codespaces", name), Body: config, Change: true})
 }
 
 // CodeSpace describes a code space. The answer is never stale.
@@ -102,7 +102,7 @@ func (c *Client) CodeSpaces(ctx context.Context) ([]CodeSpace, error) {
 
 // DeleteCodeSpace retires a code space. The cluster remembers what is used.
 func (c *Client) DeleteCodeSpace(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("codespaces", name), Repeatable: true})
+	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("codespaces", name), Change: true})
 	return err
 }
 
@@ -159,10 +159,10 @@ func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt,
 // FreezeCodeSpace makes a code space refuse draws and aliases with [ErrFrozen].
 // It still takes imports and lookups.
 func (c *Client) FreezeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "freeze"), Repeatable: true})
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "freeze"), Change: true})
 }
 
 // ResumeCodeSpace ends a freeze, also the one that follows a restore.
 func (c *Client) ResumeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "resume"), Repeatable: true})
+	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "resume"), Change: true})
 }

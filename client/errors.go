@@ -33,6 +33,7 @@ var (
 	ErrLeaseLost        error = rest.Code("lease_lost")         // the lease is no longer the caller's
 	ErrLimitReached     error = rest.Code("limit_reached")      // a quota of the cluster is full
 	ErrWouldLoseQuorum  error = rest.Code("would_lose_quorum")  // the removal would stop the cluster
+	ErrUpgradePending   error = rest.Code("upgrade_pending")    // it needs a later format; see Client.FinishUpgrade
 	ErrTooLarge         error = rest.Code("too_large")          // the body is past its limit
 	ErrKeyMismatch      error = rest.Code("key_mismatch")       // the key was used with other parameters
 	ErrNoQuorum         error = rest.Code("no_quorum")          // no majority of voters is in reach

@@ -81,7 +81,7 @@ func (b Block) consistent() bool {
 // MaxBlock and KeepKeys, and bring back a retired sequence; any other difference
 // is [ErrConflict].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
-	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("sequences", name), Body: config, Repeatable: true})
+	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("sequences", name), Body: config, Change: true})
 }
 
 // Sequence describes a sequence. The answer is never stale.
@@ -102,7 +102,7 @@ func (c *Client) Sequences(ctx context.Context) ([]Sequence, error) {
 
 // DeleteSequence retires a sequence. The cluster remembers its position.
 func (c *Client) DeleteSequence(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("sequences", name), Repeatable: true})
+	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("sequences", name), Change: true})
 	return err
 }
 

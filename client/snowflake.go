@@ -54,7 +54,7 @@ type DecodedSnowflake struct {
 // definition, so a program may call it at every start. It can widen Workers and
 // bring back a retired snowflake; any other difference is [ErrConflict].
 func (c *Client) CreateSnowflake(ctx context.Context, name string, config SnowflakeConfig) (Snowflake, error) {
-	return call[Snowflake](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("snowflakes", name), Body: config, Repeatable: true})
+	return call[Snowflake](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("snowflakes", name), Body: config, Change: true})
 }
 
 // Snowflake describes a snowflake. The answer is never stale.
@@ -70,7 +70,7 @@ func (c *Client) Snowflakes(ctx context.Context) ([]Snowflake, error) {
 // DeleteSnowflake retires a snowflake. A [SnowflakeGenerator] stops when it next
 // tries to renew its lease.
 func (c *Client) DeleteSnowflake(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("snowflakes", name), Repeatable: true})
+	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("snowflakes", name), Change: true})
 	return err
 }
 

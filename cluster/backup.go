@@ -8,18 +8,16 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
-// A backup is backupMagic, a byte for its format, a header, the state's snapshot,
+// A backup is backupMagic, the cluster's format as a byte, a header, the state's snapshot,
 // and the SHA-256 of all that. Later formats may change only the header and the
 // snapshot, so that any release can check any backup.
-const (
-	backupMagic  = "ticketd backup\n"
-	backupFormat = 1
-)
+const backupMagic = "ticketd backup\n"
 
 // Backup returns a backup that holds all that was committed before the call.
 func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err error) {
@@ -43,7 +41,8 @@ func (s *Saved) header(c *wire.Codec) {
 // Encode returns the state as a backup.
 func (s *Saved) Encode() (backup io.Reader, size int64) {
 	state, _ := s.State.Snapshot()
-	head := wire.Append(append([]byte(backupMagic), backupFormat), func(c *wire.Codec) {
+	// A snapshot starts with its format.
+	head := wire.Append(append([]byte(backupMagic), state[0]), func(c *wire.Codec) {
 		s.header(c)
 		c.Len(len(state))
 	})
@@ -80,7 +79,7 @@ func ReadBackup(backup io.Reader) (*Saved, error) {
 		return nil, err
 	}
 	data = data[len(backupMagic) : len(data)-sha256.Size]
-	if data[0] > backupFormat {
+	if fsm.Format(data[0]) > fsm.NewestFormat {
 		return nil, fmt.Errorf("backup format %d is %w", data[0], fsm.ErrNewer)
 	}
 	s := &Saved{State: fsm.New()}
@@ -88,13 +87,13 @@ func ReadBackup(backup io.Reader) (*Saved, error) {
 	err = wire.Read(data[1:], func(c *wire.Codec) {
 		s.header(c)
 		c.View(&state)
-		c.Require(data[0] == backupFormat && s.ClusterID != "")
+		c.Require(len(state) > 0 && state[0] == data[0] && s.ClusterID != "")
 	})
 	if err == nil {
 		err = s.State.Restore(state)
 	}
 	if err != nil {
-		return nil, err
+		return nil, store.BlameVersion(err)
 	}
 	return s, nil
 }

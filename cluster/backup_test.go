@@ -58,7 +58,7 @@ func TestAnyDamageToABackupIsRefused(t *testing.T) {
 }
 
 func TestANewerBackupCanBeCheckedButNotRead(t *testing.T) {
-	body := []byte(backupMagic + "\x02whatever a later release writes")
+	body := []byte(backupMagic + "\x7fwhatever a later release writes")
 	if _, err := CheckBackup(withChecksum(body)); err != nil {
 		t.Error(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
 )
@@ -25,7 +26,7 @@ func Init(dataDir, name string) (nodeID, clusterID string, err error) {
 		Dir: dataDir,
 		New: func() store.Identity {
 			// Gossip will tell the others its address.
-			return store.Identity{ID: id, Cluster: cluster, Founders: []raft.Server{founder(id, "")}}
+			return store.Identity{ID: id, Cluster: cluster, Format: fsm.NewestFormat, Founders: []raft.Server{founder(id, "")}}
 		},
 	})
 	if err != nil {
@@ -55,14 +56,19 @@ func (n *Node) writeFounders() error {
 
 // seekCluster joins the cluster that this node can see, or founds one if it is
 // certain that there is none. Otherwise it says what it is waiting for.
-func (n *Node) seekCluster(silentSeeds []string) (waitingFor string) {
+func (n *Node) seekCluster() (waitingFor string) {
+	for _, id := range n.sees() {
+		if format := n.survey.peer(id).Format; format > fsm.NewestFormat {
+			return fmt.Sprintf("the cluster's format %d is %v", format, fsm.ErrNewer)
+		}
+	}
 	if n.clusterID() != "" {
 		return "the leader has not admitted this node; the cluster may have no leader, or a live member of the same --name"
 	}
 	if n.config.BootstrapExpect == 0 && len(n.config.Join) == 0 {
 		return "run `ticketd node add " + n.gossip.Addr() + "` against a cluster, or start this node with --join or --bootstrap-expect"
 	}
-	present := n.gossip.Present()
+	present, silentSeeds := n.gossip.Present(), *n.silentSeeds.Load()
 	var clusters []string
 	for _, m := range present {
 		for _, cluster := range []string{m.Cluster, n.survey.peer(m.ID).Cluster} {
@@ -75,7 +81,8 @@ func (n *Node) seekCluster(silentSeeds []string) (waitingFor string) {
 	case len(clusters) > 1:
 		return "--join leads to several clusters, " + strings.Join(clusters, " and ")
 	case len(clusters) == 1:
-		_ = n.adopt(clusters[0]) // it fails only if an invitation has come first
+		// It fails only if an invitation has come first. The format follows in the members' reports.
+		_ = n.adopt(clusters[0], fsm.FirstFormat)
 		return ""
 	case len(silentSeeds) > 0:
 		// A seed that is down may hold the cluster that this node was a part of.
@@ -110,6 +117,8 @@ func (n *Node) agree(present []gossip.Member) error {
 		case id == n.id:
 		case !p.alive:
 			return fmt.Errorf("%s gossips, but does not answer on its --raft-addr", nameOf(id))
+		case len(p.SilentSeeds) > 0:
+			return fmt.Errorf("%s has no answer from %s", nameOf(id), strings.Join(p.SilentSeeds, ", "))
 		case p.Cluster != "" || !slices.Equal(p.Sees, ids):
 			return errors.New("the nodes do not all see each other yet")
 		case p.Expect != expect:
@@ -122,8 +131,12 @@ func (n *Node) agree(present []gossip.Member) error {
 // found starts a new cluster. Only the node with the lowest ID does.
 func (n *Node) found(present []gossip.Member) {
 	var founders []raft.Server
+	format := fsm.NewestFormat
 	for _, m := range present[:n.config.BootstrapExpect] {
 		founders = append(founders, founder(m.ID, m.RaftAddr))
+	}
+	for _, m := range present {
+		format = min(format, n.maxFormat(m.ID))
 	}
 	// A latecomer with a lower ID would found a cluster too, but only after this
 	// node had reported seeing it. No report is written while the lock is held.
@@ -131,6 +144,7 @@ func (n *Node) found(present []gossip.Member) {
 	first := n.clusterID() == "" && slices.Equal(present, n.gossip.Present())
 	if first {
 		n.store.Update(func(i *store.Identity) { i.Cluster, i.Founders = newClusterID(), founders })
+		n.learnFormat(format)
 	}
 	n.joining.Unlock()
 	if !first {
@@ -147,14 +161,16 @@ func (n *Node) found(present []gossip.Member) {
 	// The others would find out by gossip and Raft would elect; this is only quicker.
 	var all sync.WaitGroup
 	for _, s := range founders[1:] {
-		all.Go(func() { _, _ = n.call(n.ctx, transport.Address(s.Address), request{Op: opInvite}, surveyTimeout) })
+		all.Go(func() {
+			_, _ = n.call(n.ctx, transport.Address(s.Address), request{Op: opInvite, Format: format}, surveyTimeout)
+		})
 	}
 	all.Wait()
 	n.campaign()
 }
 
 // adopt makes a cluster this node's own, for good. The leader then admits it.
-func (n *Node) adopt(cluster string) error {
+func (n *Node) adopt(cluster string, format fsm.Format) error {
 	n.joining.Lock()
 	defer n.joining.Unlock()
 	switch own := n.clusterID(); {
@@ -166,6 +182,7 @@ func (n *Node) adopt(cluster string) error {
 	case own != cluster:
 		return problem.New(problem.Conflict, "the node %s is in another cluster, %s", nameOf(n.id), own)
 	}
+	n.learnFormat(format) // only now, or a crash could leave it to be taken into another cluster
 	return nil
 }
 

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -93,5 +95,48 @@ func (r *rig) changeLog(i int, change func(*store.Store) error) {
 	defer s.Close()
 	if err := change(s); err != nil {
 		r.Fatal(err)
+	}
+}
+
+// A dead leader's uncommitted entries end before, at or past the index of the
+// snapshot that it is sent when it returns. The cluster needs it for a majority.
+func TestAFollowerGoesOnFromASnapshotWhateverItsLogEndsIn(t *testing.T) {
+	for _, length := range []uint64{1, 2, 3, 5} {
+		t.Run(fmt.Sprint(length), func(t *testing.T) {
+			options := []func(*Config){calm, func(c *Config) { c.SnapshotEntries = 64 }}
+			r := startRig(t, 3, options...)
+			a, _ := r.roles()
+			r.compactPast(a, 4)
+			r.nodes[a].Settle(t.Context())
+			term := r.nodes[a].raft.CurrentTerm()
+			r.kill(a)
+			var stray uint64
+			r.changeLog(a, func(s *store.Store) (err error) {
+				last, _ := s.LastIndex()
+				for stray = last + 1; last < stray+length-1 && err == nil; last++ {
+					err = s.StoreLog(&raft.Log{Index: last + 1, Term: term, Type: raft.LogNoop})
+				}
+				return err
+			})
+			b, _ := r.roles() // its first two entries take the places of the stray ones
+			if err := r.nodes[b].raft.Snapshot().Error(); err != nil {
+				t.Fatal(err)
+			}
+			newcomer := r.add(options...) // it gets that snapshot, and so has no log before it
+			r.ready()
+			testkit.Eventually(r, func() error {
+				_, err := r.nodes[b].Transfer(t.Context(), r.configs[newcomer].Name)
+				return err
+			})
+			r.grant(newcomer)
+
+			r.start(a)
+			r.kill(b)
+			r.grantsWithin(newcomer, 20*time.Second)
+			var entry raft.Log
+			if r.nodes[a].store.GetLog(stray, &entry) == nil && entry.Term == term {
+				t.Error("it has kept an entry that was never committed")
+			}
+		})
 	}
 }

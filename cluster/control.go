@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
 )
@@ -20,6 +21,7 @@ const (
 	opInvite   controlOp = "invite"
 	opRemove   controlOp = "remove"
 	opTransfer controlOp = "transfer"
+	opFinish   controlOp = "finish"
 )
 
 type request struct {
@@ -31,6 +33,8 @@ type request struct {
 	Target string   `json:"target,omitempty"` // a member's name or ID
 	Force  bool     `json:"force,omitempty"`
 	Former string   `json:"former,omitempty"` // the leader that a transfer is to replace
+	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
+	Format fsm.Format `json:"format,omitempty"`
 }
 
 type response struct {
@@ -72,7 +76,7 @@ func (n *Node) answer(from string, req request) response {
 		n.hear(from, *req.Report)
 		return response{Report: n.report(from)}
 	case req.Op == opInvite:
-		if err := n.adopt(req.Cluster); err != nil {
+		if err := n.adopt(req.Cluster, req.Format); err != nil {
 			return refuse(err)
 		}
 		return response{}
@@ -82,7 +86,7 @@ func (n *Node) answer(from string, req request) response {
 		ctx, cancel := context.WithTimeout(n.ctx, settleLimit)
 		defer cancel()
 		return response{Again: !n.reach(ctx, req.Goal)}
-	case req.Op == opRemove || req.Op == opTransfer:
+	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		if r := n.route.Load().reign; r != nil {
 			return r.request(req)
 		}

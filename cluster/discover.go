@@ -18,16 +18,16 @@ const (
 func (n *Node) discover() {
 	started := time.Now()
 	var joined time.Time
-	var silentSeeds []string
 	for {
 		// A node that has just started is eager: its peers may be starting too.
 		interval := min(50*time.Millisecond+time.Since(started)/10, searchInterval)
 		if since := time.Since(joined); since >= rejoinInterval || since >= interval && n.missingPeers() {
-			silentSeeds, joined = n.joinAll(), time.Now()
+			n.joinAll()
+			joined = time.Now()
 		}
 		n.refresh(n.ctx)
 		if !n.members().has(n.id) {
-			if waitingFor := n.seekCluster(silentSeeds); waitingFor != "" && time.Since(started) > quietSearch {
+			if waitingFor := n.seekCluster(); waitingFor != "" && time.Since(started) > quietSearch {
 				n.logs.warn("in no cluster yet: " + waitingFor)
 			}
 		}
@@ -54,24 +54,19 @@ func (n *Node) sees() []string {
 	return ids
 }
 
-// joinAll contacts the seeds and the members, and returns the seeds that did not answer.
-func (n *Node) joinAll() (silentSeeds []string) {
+// joinAll contacts the seeds and the members, and notes which seeds did not answer.
+func (n *Node) joinAll() {
 	addrs := slices.Clone(n.config.Join)
 	for _, m := range n.members().without(n.id) {
 		if known, ok := n.gossip.Find(m.id); ok && !slices.Contains(addrs, known.GossipAddr) {
 			addrs = append(addrs, known.GossipAddr)
 		}
 	}
-	errs := make([]error, len(addrs))
+	silent := make([][]string, len(addrs))
 	var all sync.WaitGroup
 	for i, addr := range addrs {
-		all.Go(func() { errs[i] = n.gossip.Join(n.ctx, addr) })
+		all.Go(func() { _, silent[i] = n.gossip.Join(n.ctx, addr) })
 	}
 	all.Wait()
-	for i, seed := range n.config.Join {
-		if errs[i] != nil {
-			silentSeeds = append(silentSeeds, seed)
-		}
-	}
-	return silentSeeds
+	n.silentSeeds.Store(new(slices.Concat(silent[:len(n.config.Join)]...)))
 }

@@ -26,7 +26,11 @@ func (n *Node) Do(ctx context.Context, cmd fsm.Command) error {
 	if n.inFlight.Add(1) > maxInFlight {
 		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxInFlight)
 	}
-	fate, result := n.deliver(ctx, fsm.Encode(cmd))
+	request, err := n.encode(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	fate, result := n.deliver(ctx, request)
 	switch {
 	case fate == transport.Answered:
 		if err := fsm.ReadResult(cmd, result); err != nil {
@@ -40,13 +44,25 @@ func (n *Node) Do(ctx context.Context, cmd fsm.Command) error {
 	}
 }
 
+// encode puts a command in the cluster's format.
+func (n *Node) encode(ctx context.Context, cmd fsm.Command) ([]byte, error) {
+	if request, err := n.Format().Encode(cmd); err == nil {
+		return request, nil
+	}
+	// The format may have risen without this node's knowledge.
+	if err := n.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return n.state.Format().Encode(cmd)
+}
+
 // deliver tries until a leader answers or time is up. Its fate is Unknown if
 // that of any attempt was.
 func (n *Node) deliver(ctx context.Context, data []byte) (transport.Fate, []byte) {
 	w := waiters.Get().(*waiter)
 	w.deadline.Reset(patience)
 	fate := transport.NotApplied
-	for pause := time.Millisecond; n.ctx.Err() == nil; pause = min(2*pause, 50*time.Millisecond) {
+	for pause := time.Millisecond; n.ctx.Err() == nil && ctx.Err() == nil; pause = min(2*pause, 50*time.Millisecond) {
 		route := n.route.Load()
 		var again <-chan time.Time
 		if route.submit != nil {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/transport"
 )
 
 // stagger is how long each voter gives the one before it to win an election.
@@ -34,10 +36,15 @@ func (n *Node) hasten(leader string, term uint64) {
 // campaign makes this node a candidate, by the message with which a leader hands over.
 func (n *Node) campaign() {
 	if n.raft.State() == raft.Follower {
-		request := raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.id), Addr: []byte(n.address)}}
-		// If it fails, Raft's own time-out does the same a little later.
-		_ = n.peerNet.TimeoutNow(raft.ServerID(n.id), raft.ServerAddress(n.address), &request, new(raft.TimeoutNowResponse))
+		n.sendTimeoutNow(n.id, n.address)
 	}
+}
+
+// sendTimeoutNow makes a node stand for election at once. If it fails, Raft's own
+// time-out does the same a little later, or the present leader stays.
+func (n *Node) sendTimeoutNow(id string, address transport.Address) {
+	request := raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.id), Addr: []byte(n.address)}}
+	_ = n.peerNet.TimeoutNow(raft.ServerID(id), raft.ServerAddress(address), &request, new(raft.TimeoutNowResponse))
 }
 
 // watchLeader makes Raft notice a silent leader on time. Raft looks only at

@@ -1,51 +1,112 @@
 package cluster
 
 import (
-	"context"
+	"encoding/binary"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
+// handOverLimit is how long the log stands still for a target to win its election.
+const handOverLimit = time.Second
+
+// transfer answers an operator's request for another leader.
 func (r *reign) transfer(req request) response {
 	n := r.node
-	heir, ok := n.heir()
+	targets := n.transferTargets()
 	if req.Target != "" {
-		var err error
-		if heir, err = n.members().find(req.Target); err != nil {
+		target, err := n.members().find(req.Target)
+		switch {
+		case err != nil:
 			return refuse(err)
-		}
-		if heir.id == n.id {
+		case target.id == n.id:
 			return r.done()
+		case !targets.has(target.id):
+			return refuse(problem.New(problem.Conflict, "%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", nameOf(target.id)))
 		}
-		if !n.canLead(heir) {
-			return refuse(problem.New(problem.Conflict, "%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", nameOf(heir.id)))
-		}
+		targets = members{target}
 	} else if req.Former != n.id {
 		return r.done()
-	} else if !ok {
-		return refuse(problem.New(problem.Conflict, "no other voter is alive and caught up, so none can take over; see `ticketd node list`"))
 	}
-	_ = n.handOver(n.ctx, heir) // either way, whoever leads next is asked again
-	return response{Again: true}
-}
-
-func (n *Node) canLead(m member) bool {
-	p := n.survey.peer(m.id)
-	return m.voter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !n.state.Expelled(m.id)
-}
-
-// heir returns a voter that could take over. Raft's own choice may be a dead one.
-func (n *Node) heir() (member, bool) {
-	if able := n.members().without(n.id).where(n.canLead); len(able) > 0 {
-		return able[0], true
+	// A second try tells a node that is stuck from one that was busy.
+	if err := n.handOver(slices.Concat(targets, targets)); err != nil && n.leads(r.term) {
+		return refuse(err)
 	}
-	return member{}, false
+	return response{Again: true} // whoever leads next says whether it is done
 }
 
-func (n *Node) handOver(ctx context.Context, heir member) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*n.config.ElectionTimeout)
-	defer cancel()
-	return await(ctx, n.raft.LeadershipTransferToServer(raft.ServerID(heir.id), raft.ServerAddress(heir.address)))
+// transferTargets returns the voters that could take over.
+func (n *Node) transferTargets() members {
+	return n.members().without(n.id).where(func(m member) bool {
+		p := n.survey.peer(m.id)
+		return m.voter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !n.state.Expelled(m.id)
+	})
+}
+
+// handOver has the first of the targets that holds the whole log stand for election.
+//
+// Raft's own transfer is not used. If its target stops taking entries, it blocks
+// for good, and the leader refuses every command from then on.
+func (n *Node) handOver(targets members) error {
+	term := n.raft.CurrentTerm()
+	for _, target := range targets {
+		// The first look costs the clients nothing, so a stuck target stops nobody.
+		if n.leads(term) && n.holdsLog(target, term) && n.promptElection(target, term) {
+			return nil
+		}
+	}
+	if len(targets) == 0 {
+		return problem.New(problem.Conflict, "no other voter is alive and caught up, so none can take over; see `ticketd node list`")
+	}
+	return problem.New(problem.Conflict, "%s cannot lead: it has not stored the last log entry in time; check its disk", nameOf(targets[0].id))
+}
+
+// promptElection holds the log still, and reports whether it has told the target to stand.
+func (n *Node) promptElection(target member, term uint64) bool {
+	select {
+	case n.logTurn <- struct{}{}:
+		defer func() { <-n.logTurn }()
+	case <-time.After(settleLimit): // the entry under way is stuck on this node's disk, and need not be waited for
+	}
+	if !n.holdsLog(target, term) {
+		return false
+	}
+	n.running.Go(func() { n.sendTimeoutNow(target.id, target.address) })
+	for start := time.Now(); time.Since(start) < handOverLimit && sleep(n.ctx, time.Millisecond); {
+		if n.raft.CurrentTerm() > term && n.leaderID() != "" {
+			break
+		}
+	}
+	return true
+}
+
+// holdsLog reports whether a node has stored all of this node's log, and is still in the term.
+func (n *Node) holdsLog(m member, term uint64) bool {
+	res, err := n.call(n.ctx, m.address, request{Op: opReach, Goal: progress{Log: n.raft.LastIndex()}}, 2*settleLimit)
+	if err != nil || res.Again || res.Refusal != nil {
+		return false
+	}
+	reply, err := n.probes.Call(n.ctx, m.address, nil, probeTimeout)
+	return err == nil && len(reply) == 8 && binary.BigEndian.Uint64(reply) == term
+}
+
+// watchDisk hands the lead over when this node's disk holds up every grant, and
+// another voter's would not. Raft's heartbeats touch no disk, so nobody else notices.
+func (n *Node) watchDisk() {
+	timeout := n.config.ElectionTimeout
+	for sleep(n.ctx, timeout) {
+		recent, underWay := n.store.WriteTimes()
+		if n.raft.State() != raft.Leader || recent < timeout/2 && underWay < 5*timeout {
+			continue
+		}
+		own := max(recent, underWay)
+		n.refresh(n.ctx)
+		quicker := n.transferTargets().where(func(m member) bool { return 4*n.survey.peer(m.id).WriteMS < own.Milliseconds() })
+		if n.handOver(quicker) == nil {
+			n.logs.warn("handed over the lead, because this node's disk is slow", "write", own.Round(time.Millisecond).String())
+		}
+	}
 }

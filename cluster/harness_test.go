@@ -162,6 +162,20 @@ func (r *rig) grantAbove(i int, earlier fsm.Block) fsm.Block {
 	return block
 }
 
+// grantsWithin checks that a node gets a block in time.
+func (r *rig) grantsWithin(i int, limit time.Duration) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), limit)
+	defer cancel()
+	for {
+		if err := r.nodes[i].Do(ctx, &fsm.Grant{Name: "s", Size: 10}); err == nil {
+			return
+		} else if ctx.Err() != nil {
+			r.Fatalf("n%d got no block in %v: %v", i+1, limit, err)
+		}
+	}
+}
+
 // refuses checks that a node grants nothing within a time.
 func (r *rig) refuses(i int, within time.Duration) {
 	r.Helper()

@@ -24,6 +24,10 @@ type machine struct {
 	halt  func(error)
 	// installed is called when the leader's snapshot has become the state.
 	installed func() error
+	// formatSeen is called with the state's format whenever that may have risen.
+	formatSeen func(fsm.Format)
+
+	committed atomic.Pointer[members] // the last configuration that is known to be committed
 
 	entries, logBytes atomic.Int64 // since the last snapshot
 	snapshotBytes     atomic.Int64 // the size of that one
@@ -35,9 +39,15 @@ func (m *machine) Apply(entry *raft.Log) any {
 	if err != nil {
 		m.halt(fmt.Errorf("cannot apply log entry %d: %w", entry.Index, err))
 	}
+	m.formatSeen(m.state.Format())
 	m.entries.Add(1)
 	m.logBytes.Add(int64(len(entry.Data)) + entryOverhead)
 	return results
+}
+
+// StoreConfiguration is called by Raft once a change of membership is committed.
+func (m *machine) StoreConfiguration(_ uint64, configuration raft.Configuration) {
+	m.committed.Store(new(membersOf(configuration.Servers)))
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
@@ -57,6 +67,7 @@ func (m *machine) Restore(file io.ReadCloser) error {
 	if err != nil {
 		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
+	m.formatSeen(m.state.Format())
 	m.startCounting(data)
 	return nil
 }
@@ -67,15 +78,22 @@ func (m *machine) startCounting(snapshot []byte) {
 	m.snapshotBytes.Store(int64(len(snapshot)))
 }
 
-// dropOvertaken empties a log that ends before the snapshot. Raft would keep it,
-// though its last entries may never have been committed, and as leader would
-// send them to a node that is further behind, which would apply them.
+// dropOvertaken deletes the log up to the snapshot, unless the log leads to that
+// snapshot. Raft would keep it, though its last entries may never have been
+// committed, and as leader would send them to a node that is further behind, which
+// would apply them. Entries past the snapshot stay: Raft remembers that it has
+// them, and replaces them when the leader's arrive.
 func (n *Node) dropOvertaken(log raft.LogStore) error {
-	last, err := log.LastIndex()
-	if err != nil || last == 0 || last >= n.store.Identity().Snapshot.Index {
+	snapshot := n.store.Identity().Snapshot
+	first, err := log.FirstIndex()
+	if err != nil || first == 0 || first > snapshot.Index {
 		return err
 	}
-	return log.DeleteRange(1, last)
+	var entry raft.Log
+	if log.GetLog(snapshot.Index, &entry) == nil && entry.Term == snapshot.Term {
+		return nil
+	}
+	return log.DeleteRange(first, snapshot.Index)
 }
 
 type snapshot []byte

@@ -22,9 +22,11 @@ type member struct {
 type members []member
 
 // members returns the latest configuration that this node knows.
-func (n *Node) members() members {
+func (n *Node) members() members { return membersOf(n.raft.GetConfiguration().Configuration().Servers) }
+
+func membersOf(servers []raft.Server) members {
 	var all members
-	for _, s := range n.raft.GetConfiguration().Configuration().Servers {
+	for _, s := range servers {
 		all = append(all, member{id: string(s.ID), address: transport.Address(s.Address), voter: s.Suffrage == raft.Voter})
 	}
 	slices.SortFunc(all, func(a, b member) int { return cmp.Compare(a.id, b.id) })

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -23,7 +22,7 @@ type change struct {
 	response chan response
 }
 
-// request has the leader remove a node or hand over.
+// request has the leader remove a node, hand over or finish an upgrade.
 func (r *reign) request(req request) response {
 	c := change{req, make(chan response, 1)}
 	select {
@@ -40,9 +39,12 @@ func (r *reign) manageMembers() {
 		select {
 		case c := <-r.changes:
 			r.node.refresh(r.ctx)
-			if c.Op == opRemove {
+			switch c.Op {
+			case opRemove:
 				c.response <- r.remove(c.request)
-			} else {
+			case opFinish:
+				c.response <- r.finishUpgrade(c.Format)
+			default:
 				c.response <- r.transfer(c.request)
 			}
 		case <-time.After(reconcileInterval):
@@ -58,6 +60,10 @@ func (r *reign) manageMembers() {
 // it is a data race in Raft. Dialling asks gossip where the node is now.
 func (r *reign) reconcile() {
 	n, all := r.node, r.node.members()
+	if n.Format() > n.state.Format() {
+		r.end() // this node has only now heard which format the founders chose; see adoptFormat
+		return
+	}
 	for _, m := range all {
 		switch {
 		case n.state.Expelled(m.id) && m.id != n.id && n.survivesWithout(m) == nil:
@@ -85,8 +91,14 @@ func (r *reign) reconcile() {
 
 func (n *Node) admissible(id string) error {
 	all := n.members()
-	if slices.ContainsFunc(all.namesakes(id), n.alive) {
-		return problem.New(problem.Conflict, "the node %s cannot join: a live member has its name; empty its data directory and give it another --name", id)
+	if knows, needs := n.maxFormat(id), n.Format(); knows < needs {
+		return errTooOld(id, knows, needs)
+	}
+	for _, old := range all.namesakes(id) {
+		if n.isAnother(id, old) {
+			return problem.New(problem.Conflict, "the node %s cannot join: a live member has its name, or had it while this node ran; "+
+				"empty its data directory and give it another --name, or to have it take that member's place, run `ticketd node remove %s`", id, old.id)
+		}
 	}
 	if len(all.without(id)) >= maxMembers {
 		return problem.New(problem.LimitReached, "the node %s cannot join: the cluster has its limit of %d members; remove one", id, maxMembers)
@@ -102,7 +114,7 @@ func (r *reign) promote(m member) bool {
 		return false
 	}
 	for _, old := range n.members().namesakes(m.id) {
-		if n.alive(old) || n.survivesWithout(old) != nil {
+		if !n.replaces(m.id, old) || n.survivesWithout(old) != nil {
 			return false
 		}
 		if !r.expel(old) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -26,6 +27,7 @@ type Node struct {
 	mux     *transport.Mux
 	peerNet raft.Transport
 	control *transport.Caller
+	probes  *transport.Caller
 	raft    *raft.Raft
 	gossip  *gossip.Gossip
 	survey  survey
@@ -34,6 +36,9 @@ type Node struct {
 	inFlight      atomic.Int64
 	leaving       atomic.Bool
 	removed       atomic.Bool
+	silentSeeds   atomic.Pointer[[]string] // the addresses of --join that have not answered
+	opened        time.Time
+	logTurn       chan struct{} // held while an entry is written, or the lead is handed over
 	gossipChanged chan struct{}
 	joining       sync.Mutex // held while this node takes a cluster ID
 
@@ -60,9 +65,7 @@ func (n *Node) Close() {
 	// if it lingers (hashicorp/raft#696).
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
 		n.refresh(n.ctx)
-		if heir, ok := n.heir(); ok {
-			_ = n.handOver(n.ctx, heir) // failing that, the others elect one
-		}
+		_ = n.handOver(n.transferTargets()) // failing that, the others elect one
 	}
 	n.kill()
 }
@@ -81,6 +84,9 @@ func (n *Node) State() *fsm.State { return n.state }
 
 // GossipAddr returns the address that other nodes can join.
 func (n *Node) GossipAddr() string { return n.gossip.Addr() }
+
+// Format returns the cluster's format, as far as this node knows.
+func (n *Node) Format() fsm.Format { return n.store.Format() }
 
 func (n *Node) clusterID() string { return n.store.Identity().Cluster }
 

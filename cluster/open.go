@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -22,6 +23,8 @@ func Open(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, state: fsm.New(), logs: newLogs(config.Logger), gossipChanged: make(chan struct{}, 1)}
+	n.opened, n.logTurn = time.Now(), make(chan struct{}, 1)
+	n.silentSeeds.Store(&config.Join)
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.survey.peers = map[string]*peer{}
 	n.route.Store(&route{changed: make(chan struct{})})
@@ -45,7 +48,7 @@ func Open(config Config) (*Node, error) {
 		n.stopServing()
 		return n, nil
 	}
-	for _, loop := range []func(){n.steer, n.discover, n.surveyPeers, n.watchLeader, n.takeSnapshots} {
+	for _, loop := range []func(){n.steer, n.discover, n.surveyPeers, n.watchLeader, n.watchDisk, n.takeSnapshots} {
 		n.running.Go(loop)
 	}
 	return n, nil
@@ -70,7 +73,9 @@ func (n *Node) openStore() (err error) {
 		return errSucceeded(identity.Successor)
 	}
 	n.id = identity.ID
-	n.machine = &machine{state: n.state, halt: n.config.Halt}
+	n.machine = &machine{state: n.state, halt: n.config.Halt, formatSeen: n.learnFormat}
+	n.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
+	n.learnFormat(n.state.Format())
 	n.machine.snapshotBytes.Store(identity.Snapshot.Size)
 	n.store.Update(func(i *store.Identity) { i.Boots++ })
 	return n.writeFounders()
@@ -98,7 +103,7 @@ func (n *Node) listen() error {
 		KeyMismatch: n.logs.keyMismatch,
 		Logger:      n.config.Logger,
 	})
-	n.control = n.mux.Caller(transport.Control)
+	n.control, n.probes = n.mux.Caller(transport.Control), n.mux.Caller(transport.Probe)
 
 	identity := n.store.Identity()
 	n.gossip, err = gossip.Start(gossip.Config{
@@ -122,7 +127,14 @@ func (n *Node) startRaft() error {
 			<-started
 			return n.leads(term) && n.members().has(string(peer))
 		},
-		OnlyInSnapshot:  n.store.OnlyInSnapshot,
+		OnlyInSnapshot: func(index, _ uint64) bool { return index <= n.store.Identity().Snapshot.Index },
+		AnyVoter: func() (id raft.ServerID) {
+			<-started
+			for _, voter := range n.members().voters() {
+				id = raft.ServerID(voter.id)
+			}
+			return id
+		},
 		PreVotePatience: n.config.ElectionTimeout / 2,
 		Logger:          n.logs.raft(),
 	})
@@ -139,7 +151,10 @@ func (n *Node) startRaft() error {
 	if err != nil {
 		return err
 	}
-	n.machine.installed = func() error { return n.dropOvertaken(cache) }
+	n.machine.installed = func() error {
+		n.machine.committed.Store(new(membersOf(n.store.Identity().Snapshot.Members)))
+		return n.dropOvertaken(cache)
+	}
 	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
 		return err
 	}

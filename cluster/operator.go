@@ -51,7 +51,7 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 // meet finds out who gossips at an address.
 func (n *Node) meet(ctx context.Context, gossipAddr string) (gossip.Member, error) {
 	addrs, err := gossip.Resolve(ctx, gossipAddr)
-	if err != nil || n.gossip.Join(ctx, gossipAddr) != nil {
+	if answered, _ := n.gossip.Join(ctx, gossipAddr); err != nil || answered == 0 {
 		return gossip.Member{}, problem.New(problem.Invalid,
 			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
 	}
@@ -75,7 +75,7 @@ func (n *Node) invite(ctx context.Context, newcomer gossip.Member) error {
 	if err := n.admissible(newcomer.ID); err != nil {
 		return err
 	}
-	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite}, 2*surveyTimeout)
+	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite, Format: n.Format()}, 2*surveyTimeout)
 	if err != nil {
 		return problem.New(problem.OutcomeUnknown, "%s did not answer the invitation: %v; try again", nameOf(newcomer.ID), err)
 	}

@@ -56,10 +56,11 @@ func (n *Node) reign(ctx context.Context, term uint64) {
 	r.ctx, r.end = context.WithCancel(ctx)
 	r.prober = newProber(r.ctx, n, term)
 	var membership sync.WaitGroup
-	membership.Go(r.manageMembers)
-	n.setRoute(r.submit, r)
-
-	r.writeLog()
+	if r.adoptFormat() {
+		membership.Go(r.manageMembers)
+		n.setRoute(r.submit, r)
+		r.writeLog()
+	}
 
 	r.end()
 	n.setRoute(nil, nil)
@@ -164,6 +165,13 @@ func (r *reign) writeLog() {
 
 // commit puts a batch through the log and reports whether the reign can go on.
 func (r *reign) commit(batch []transport.Request) bool {
+	select {
+	case r.node.logTurn <- struct{}{}:
+		defer func() { <-r.node.logTurn }()
+	case <-r.ctx.Done():
+		transport.FinishAll(batch, transport.NotApplied)
+		return false
+	}
 	requests := make([][]byte, len(batch))
 	for i, request := range batch {
 		requests[i] = request.Data

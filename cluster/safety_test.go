@@ -169,7 +169,7 @@ func TestASnapshotThatWasNotWrittenIsAnError(t *testing.T) {
 
 func TestAnUnreadableEntryHaltsTheNode(t *testing.T) {
 	var halted error
-	m := &machine{state: fsm.New(), halt: func(err error) { halted = err }}
+	m := &machine{state: fsm.New(), halt: func(err error) { halted = err }, formatSeen: func(fsm.Format) {}}
 	m.Apply(&raft.Log{Index: 7, Data: []byte{200}})
 	if !errors.Is(halted, fsm.ErrNewer) {
 		t.Errorf("halted with %v", halted)

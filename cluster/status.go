@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/version"
 )
 
@@ -52,22 +53,24 @@ type Overview struct {
 	Leader string     `json:"leader"`
 	Voters int        `json:"voters"`
 	// FailuresToSpare is negative if the live voters are no majority.
-	FailuresToSpare int      `json:"failures_to_spare"`
-	Warnings        []string `json:"warnings"`
+	FailuresToSpare int        `json:"failures_to_spare"`
+	Warnings        []string   `json:"warnings"`
+	Format          fsm.Format `json:"format"`
 }
 
 // NodeInfo is one node in an Overview.
 type NodeInfo struct {
-	Name        string `json:"name"`
-	ID          string `json:"id"`
-	HTTPAddr    string `json:"http_addr"`
-	GossipAddr  string `json:"gossip_addr"`
-	RaftAddr    string `json:"raft_addr"`
-	Role        Role   `json:"role"`
-	Health      Health `json:"health"`
-	Lag         uint64 `json:"lag"`           // in log entries, when it last answered
-	ClockSkewMS int64  `json:"clock_skew_ms"` // ahead of the voters' median; 0 if not measured
-	Version     string `json:"version"`
+	Name        string     `json:"name"`
+	ID          string     `json:"id"`
+	HTTPAddr    string     `json:"http_addr"`
+	GossipAddr  string     `json:"gossip_addr"`
+	RaftAddr    string     `json:"raft_addr"`
+	Role        Role       `json:"role"`
+	Health      Health     `json:"health"`
+	Lag         uint64     `json:"lag"`           // in log entries, when it last answered
+	ClockSkewMS int64      `json:"clock_skew_ms"` // ahead of the voters' median; 0 if not measured
+	Version     string     `json:"version"`
+	MaxFormat   fsm.Format `json:"max_format"` // the newest format that its version knows
 }
 
 // Status needs no leader.
@@ -104,7 +107,7 @@ func (n *Node) Overview(ctx context.Context) Overview {
 func (n *Node) LastOverview() Overview {
 	all, leader, clocks := n.members(), n.leaderID(), n.clocks()
 	if n.removed.Load() {
-		return Overview{Nodes: []NodeInfo{n.describe(member{id: n.id}, RoleRemoved, 0, clocks)}, Warnings: []string{n.Serving().Error()}}
+		return Overview{Nodes: []NodeInfo{n.describe(member{id: n.id}, RoleRemoved, 0, clocks)}, Warnings: []string{n.Serving().Error()}, Format: n.Format()}
 	}
 	shown := slices.Clone(all)
 	for _, id := range n.sees() {
@@ -118,7 +121,7 @@ func (n *Node) LastOverview() Overview {
 	}
 
 	voters := all.voters()
-	o := Overview{Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(n.alive)) - all.quorum()}
+	o := Overview{Format: n.Format(), Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(n.alive)) - all.quorum()}
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, n.describe(m, n.role(m.id, all, leader), newest, clocks))
 	}
@@ -142,6 +145,9 @@ func (n *Node) describe(m member, role Role, newest uint64, clocks clocks) NodeI
 		info.Health = Left
 	}
 	info.Lag, info.Version = newest-min(p.Applied, newest), p.Version
+	if info.MaxFormat = n.maxFormat(m.id); p.heard.IsZero() {
+		info.MaxFormat = max(info.MaxFormat, n.Format()) // or it would be no member
+	}
 	if skew, ok := clocks.skew(m.id); ok {
 		info.ClockSkewMS = skew
 	}
@@ -170,5 +176,5 @@ func (o Overview) warnings() []string {
 	if o.Voters%2 == 0 {
 		warnings = append(warnings, fmt.Sprintf("%d voters survive no more failures than %d; add a node or remove one", o.Voters, o.Voters-1))
 	}
-	return warnings
+	return append(warnings, o.upgradeWarnings()...)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/version"
 	"github.com/ticketd/ticketd/transport"
@@ -37,9 +38,18 @@ type report struct {
 	// Predecessors are passed on, so that any member can stop a replaced cluster's nodes.
 	Predecessors []string `json:"predecessors,omitempty"`
 
-	// While it has no cluster: its --bootstrap-expect, and whom it sees.
-	Expect int      `json:"expect,omitempty"`
-	Sees   []string `json:"sees,omitempty"`
+	// The first release sends none of these four.
+	Format    fsm.Format `json:"format,omitempty"`     // its cluster's
+	MaxFormat fsm.Format `json:"max_format,omitempty"` // the newest that it knows
+	WriteMS   int64      `json:"write_ms,omitempty"`   // how long its disk takes for a write
+	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
+
+	// While it has no cluster: its --bootstrap-expect, and either whom it sees or
+	// which of its seeds are silent. Nobody founds a cluster with a node that does
+	// not say whom it sees, not even a release that knows nothing of SilentSeeds.
+	Expect      int      `json:"expect,omitempty"`
+	Sees        []string `json:"sees,omitempty"`
+	SilentSeeds []string `json:"silent_seeds,omitempty"`
 }
 
 // survey is what this node knows of its peers at first hand. Gossip takes
@@ -80,21 +90,31 @@ func (n *Node) report(to string) *report {
 	n.joining.Lock()
 	defer n.joining.Unlock()
 	identity, members := n.store.Identity(), n.members()
+	recentWrites, writeUnderWay := n.store.WriteTimes()
 	r := &report{
 		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: clock.Now().UnixMilli(),
 		Applied: n.raft.AppliedIndex(), Member: members.has(n.id), Leaving: n.leaving.Load(), Removed: n.removed.Load(),
-		YouAreRemoved: n.state.Expelled(to) && !members.has(to), Predecessors: identity.Predecessors,
+		// Until its removal is committed, the next leader may need the node for a majority.
+		YouAreRemoved: n.state.Expelled(to) && !members.has(to) && !n.machine.committed.Load().has(to),
+		Predecessors:  identity.Predecessors, Namesakes: identity.Namesakes,
+		Format: identity.Format, MaxFormat: fsm.NewestFormat, WriteMS: max(recentWrites, writeUnderWay).Milliseconds(),
 	}
 	if r.Cluster == "" {
-		r.Expect, r.Sees = n.config.BootstrapExpect, n.sees()
+		if r.Expect, r.SilentSeeds = n.config.BootstrapExpect, *n.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
+			r.Sees = n.sees()
+		}
 	}
 	return r
 }
 
 // hear acts on a report, whether this node asked for it or not.
 func (n *Node) hear(from string, r report) {
+	n.noteNamesake(from)
 	if r.Cluster != n.clusterID() {
 		return
+	}
+	if r.Cluster != "" {
+		n.learnFormat(r.Format)
 	}
 	if len(r.Predecessors) > len(n.store.Identity().Predecessors) {
 		n.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
@@ -153,6 +173,7 @@ func (n *Node) poll(start bool) (polls []chan struct{}) {
 		if targets[id] == "" {
 			delete(n.survey.peers, id)
 			n.control.Forget(id)
+			n.probes.Forget(id)
 		}
 	}
 	for id, address := range targets {

@@ -11,33 +11,6 @@ import (
 // CodeSpaces is the kind of generator that issues short random codes.
 const CodeSpaces Kind = "codespaces"
 
-const (
-	opPutCodeSpace op = 32 + iota
-	opGetCodeSpace
-	opListCodeSpaces
-	opFreeze
-	opGrantRange
-	opTakeCodes
-	opClaimAlias
-	opImportCodes
-	opLookUpCode
-	opViewRange
-)
-
-func init() {
-	kinds[CodeSpaces] = kindInfo{noun: "code space", create: func() generator { return new(codeSpace) }}
-	register[PutCodeSpace]()
-	register[GetCodeSpace]()
-	register[ListCodeSpaces]()
-	register[Freeze]()
-	register[GrantRange]()
-	register[ViewRange]()
-	register[TakeCodes]()
-	register[ClaimAlias]()
-	register[ImportCodes]()
-	register[LookUpCode]()
-}
-
 // A codeSpace knows of every text whether it is used. A text that the space
 // could generate is recorded by its index, and any other as a word; the codec
 // alone tells which, so a draw and a claim always meet in the same place.

@@ -17,17 +17,18 @@ type ClaimAlias struct {
 	// Key is an idempotency key. Without one, a claim that is applied twice
 	// finds the alias taken, by itself.
 	Key string
+	// RetryKey marks Key as made up by a node, for its own retries alone.
+	RetryKey bool
 
 	Canonical string
 	Replayed  bool
 }
 
-func (*ClaimAlias) op() op { return opClaimAlias }
-
 func (a *ClaimAlias) request(c *wire.Codec) {
 	c.String(&a.Name)
 	c.String(&a.Alias)
 	c.String(&a.Key)
+	c.Since(byte(sinceRetryKeys), func() { c.Bool(&a.RetryKey) })
 }
 
 func (a *ClaimAlias) reply(c *wire.Codec) {
@@ -44,7 +45,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 	if err := cmp.Or(err, checkKey(a.Key)); err != nil {
 		return err
 	}
-	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, parameters: a.Canonical}, func(*wire.Codec) {}, func() error {
+	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, retryKey: a.RetryKey, parameters: a.Canonical}, func(*wire.Codec) {}, func() error {
 		if err := s.checkThawed(a.Name); err != nil {
 			return err
 		}
@@ -82,7 +83,6 @@ func (r *importReceipt) fields(c *wire.Codec) {
 	risingFields(c, &r.alreadyUsed)
 }
 
-func (*ImportCodes) op() op                { return opImportCodes }
 func (i *ImportCodes) reply(c *wire.Codec) { risingFields(c, &i.AlreadyUsed) }
 
 func (i *ImportCodes) request(c *wire.Codec) {
@@ -150,7 +150,6 @@ type LookUpCode struct {
 	Used      bool
 }
 
-func (*LookUpCode) op() op    { return opLookUpCode }
 func (*LookUpCode) readOnly() {}
 
 func (l *LookUpCode) request(c *wire.Codec) {

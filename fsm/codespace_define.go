@@ -74,8 +74,6 @@ type PutCodeSpace struct {
 	Info    CodeSpaceInfo
 }
 
-func (*PutCodeSpace) op() op { return opPutCodeSpace }
-
 func (p *PutCodeSpace) request(c *wire.Codec) {
 	c.String(&p.Name)
 	p.Format.fields(c)
@@ -181,7 +179,6 @@ type GetCodeSpace struct {
 	Info CodeSpaceInfo
 }
 
-func (*GetCodeSpace) op() op                  { return opGetCodeSpace }
 func (*GetCodeSpace) readOnly()               {}
 func (g *GetCodeSpace) request(c *wire.Codec) { c.String(&g.Name) }
 func (g *GetCodeSpace) reply(c *wire.Codec)   { codeSpaceInfoFields(c, &g.Info) }
@@ -202,7 +199,6 @@ type ListCodeSpaces struct {
 	NextPage string
 }
 
-func (*ListCodeSpaces) op() op                  { return opListCodeSpaces }
 func (*ListCodeSpaces) readOnly()               {}
 func (l *ListCodeSpaces) request(c *wire.Codec) { l.Page.fields(c) }
 
@@ -231,7 +227,6 @@ type Freeze struct {
 	Info CodeSpaceInfo
 }
 
-func (*Freeze) op() op                { return opFreeze }
 func (f *Freeze) reply(c *wire.Codec) { codeSpaceInfoFields(c, &f.Info) }
 
 func (f *Freeze) request(c *wire.Codec) {

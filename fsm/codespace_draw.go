@@ -42,8 +42,6 @@ type GrantRange struct {
 	At           uint64          // this entry, for State.CodesRecalled
 }
 
-func (*GrantRange) op() op { return opGrantRange }
-
 func (g *GrantRange) request(c *wire.Codec) {
 	c.String(&g.Name)
 	c.String(&g.Node)
@@ -83,7 +81,6 @@ type ViewRange struct {
 	Used *roaring.Bitmap // only if it is open
 }
 
-func (*ViewRange) op() op    { return opViewRange }
 func (*ViewRange) readOnly() {}
 
 func (v *ViewRange) request(c *wire.Codec) {
@@ -120,8 +117,6 @@ type TakeCodes struct {
 	Lost      []uint32 // the picks that were used already, rising
 	Remaining uint64
 }
-
-func (*TakeCodes) op() op { return opTakeCodes }
 
 func (k *TakeCodes) request(c *wire.Codec) {
 	c.String(&k.Name)

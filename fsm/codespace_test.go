@@ -98,7 +98,7 @@ func (m *machine) spaceBytes() []byte {
 // The model is a set of texts.
 func TestCodeSpaceAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t)
+		m := newMachineOfAnyFormat(t)
 		format := rapid.SampledFrom([]CodeFormat{
 			{Characters: "abc", Length: 3},
 			{Alphabet: "crockford32", Length: 1, Scramble: true},

@@ -1,16 +1,14 @@
 package fsm
 
 import (
-	"fmt"
+	"reflect"
 
-	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A Command is a request to the state. It is a struct that holds the request's
 // fields and, once it has succeeded, the reply's.
 type Command interface {
-	op() op
 	request(*wire.Codec)
 	reply(*wire.Codec)
 	// apply checks everything first, so that a refusal changes nothing.
@@ -23,82 +21,73 @@ type query interface {
 	readOnly()
 }
 
-// op names a command in the log. A number is never reused, and the encoding of
-// its request never changes. The ranges: 1 to 15 for the cluster, from 16 for
-// sequences, from 32 for code spaces, from 48 for snowflakes, from 64 for tokens.
-type op byte
-
-var commands = map[op]func() Command{}
-
-// register makes the command type C known to the decoder.
-func register[C any, P interface {
-	*C
-	Command
-}]() {
-	code := P(new(C)).op()
-	if commands[code] != nil {
-		panic(fmt.Sprintf("two commands have the number %d", code))
-	}
-	commands[code] = func() Command { return P(new(C)) }
-}
-
-// Encode returns the request of cmd as it travels and as the log stores it.
-func Encode(cmd Command) []byte {
-	return wire.Append(append(make([]byte, 0, 64), byte(cmd.op())), cmd.request)
-}
-
-func decode(request []byte) (Command, error) {
-	if len(request) == 0 {
-		return nil, wire.ErrMalformed
-	}
-	create := commands[op(request[0])]
-	if create == nil {
-		return nil, fmt.Errorf("command %d is %w", request[0], ErrNewer)
-	}
-	cmd := create()
-	if err := wire.Read(request[1:], cmd.request); err != nil {
-		return nil, fmt.Errorf("command %d: %w", request[0], err)
-	}
-	return cmd, nil
-}
-
-// The first byte of a result.
-const (
-	resultDone byte = iota
-	resultRefused
-)
-
-func encodeResult(cmd Command, err error) []byte {
-	if err != nil {
-		return wire.Append([]byte{resultRefused}, refusalFields(problem.From(err)))
-	}
-	return wire.Append(append(make([]byte, 0, 32), resultDone), cmd.reply)
-}
-
-// ReadResult fills in the reply of cmd from its result, or returns the refusal.
-func ReadResult(cmd Command, result []byte) error {
-	if len(result) == 0 {
-		return wire.ErrMalformed
-	}
-	if result[0] == resultDone {
-		return wire.Read(result[1:], cmd.reply)
-	}
-	refusal := new(problem.Error)
-	if err := wire.Read(result[1:], refusalFields(refusal)); err != nil {
-		return err
-	}
-	return refusal
-}
-
-func refusalFields(e *problem.Error) func(*wire.Codec) {
-	return func(c *wire.Codec) {
-		c.String((*string)(&e.Code))
-		c.String(&e.Detail)
-	}
-}
-
 // ReadOnly reports whether cmd changes nothing, so that its outcome is never in doubt.
 func ReadOnly(cmd Command) bool {
 	_, ok := cmd.(query)
 	return ok
 }
+
+// commands lists every command under its number in the log, which is never
+// reused, with the format in which it first appears.
+var commands = map[byte]commandType{
+	1: command[Retire](1),
+	2: command[Ping](1),
+	3: command[Expel](1),
+	4: command[RaiseFormat](1), // it is how a cluster leaves format 1, though the first release lacks it
+	5: command[IfUnchanged](2),
+
+	16: command[PutSequence](1),
+	17: command[GetSequence](1),
+	18: command[ListSequences](1),
+	19: command[Grant](1),
+	20: command[Advance](1),
+	21: command[reserve](1),
+
+	32: command[PutCodeSpace](1),
+	33: command[GetCodeSpace](1),
+	34: command[ListCodeSpaces](1),
+	35: command[Freeze](1),
+	36: command[GrantRange](1),
+	37: command[TakeCodes](1),
+	38: command[ClaimAlias](1),
+	39: command[ImportCodes](1),
+	40: command[LookUpCode](1),
+	41: command[ViewRange](1),
+
+	48: command[PutSnowflake](1),
+	49: command[GetSnowflake](1),
+	50: command[ListSnowflakes](1),
+	51: command[TakeLease](1),
+	52: command[RenewLease](1),
+	53: command[ReleaseLease](1),
+	54: command[ListLeases](1),
+	55: command[Stamp](1),
+
+	64: command[PutToken](1),
+	65: command[RevokeToken](1),
+	66: command[FindToken](1),
+	67: command[ListTokens](1),
+}
+
+type commandType struct {
+	since  Format
+	create func() Command
+}
+
+func command[C any, P interface {
+	*C
+	Command
+}](since Format) commandType {
+	return commandType{since, func() Command { return P(new(C)) }}
+}
+
+// commandNumbers is commands the other way round.
+var commandNumbers = func() map[reflect.Type]byte {
+	numbers := map[reflect.Type]byte{}
+	for number, command := range commands {
+		numbers[reflect.TypeOf(command.create())] = number
+	}
+	return numbers
+}()
+
+func numberOf(cmd Command) byte { return commandNumbers[reflect.TypeOf(cmd)] }

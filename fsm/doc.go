@@ -8,6 +8,7 @@
 //     in the log.
 //   - A bad request is refused and changes nothing. It never panics, for that
 //     would stop every node on every replay.
+//   - What Apply does, and how things are encoded, depends on the state's [Format].
 //   - An entry or snapshot that this version cannot read is an error, on which
 //     the node halts. Skipping it would forget grants.
 //   - Counters, bitmaps and ceilings only rise. Only idempotency keys are evicted.

@@ -1,17 +1,8 @@
 package fsm
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/ticketd/ticketd/internal/wire"
 )
-
-// formatVersion is the first byte of every log entry and snapshot.
-const formatVersion = 1
-
-// ErrNewer marks an entry, command or snapshot that only a later release can read.
-var ErrNewer = errors.New("from a newer version of ticketd; upgrade this node")
 
 // Limits bound the size of the state. The leader's travel with each entry, so
 // nodes with different flags still agree.
@@ -37,12 +28,13 @@ type Header struct {
 
 // An entry is one record of the log: all the commands that waited for it.
 type entry struct {
+	format Format
 	Header
 	requests [][]byte
 }
 
 func (e *entry) fields(c *wire.Codec) {
-	version(c, "log entry")
+	e.format.header(c, "log entry")
 	c.Int(&e.NowMS)
 	c.Int(&e.SkewMS)
 	c.Bool(&e.SkewKnown)
@@ -53,12 +45,12 @@ func (e *entry) fields(c *wire.Codec) {
 	wire.Slice(c, &e.requests, (*wire.Codec).View)
 }
 
-func readEntry(data []byte) (Header, []Command, error) {
+func readEntry(data []byte) (Header, []decoded, error) {
 	var e entry
 	if err := wire.Read(data, e.fields); err != nil {
 		return Header{}, nil, err
 	}
-	cmds := make([]Command, len(e.requests))
+	cmds := make([]decoded, len(e.requests))
 	for i, request := range e.requests {
 		var err error
 		if cmds[i], err = decode(request); err != nil {
@@ -72,13 +64,4 @@ func readEntry(data []byte) (Header, []Command, error) {
 func CheckEntry(data []byte) error {
 	_, _, err := readEntry(data)
 	return err
-}
-
-func version(c *wire.Codec, what string) {
-	v := byte(formatVersion)
-	c.Byte(&v)
-	if v > formatVersion {
-		c.Fail(fmt.Errorf("%s format %d is %w", what, v, ErrNewer))
-	}
-	c.Require(v == formatVersion)
 }

@@ -36,9 +36,11 @@ func scenarioStates(t fataler) (snapshots [][]byte) {
 func FuzzCommand(f *testing.F) {
 	snapshots := scenarioStates(f)
 	for i := range snapshots {
-		for _, create := range commands {
-			f.Add(uint(i), Encode(create()))
+		for _, command := range commands {
+			f.Add(uint(i), Encode(command.create()))
 		}
+		f.Add(uint(i), Encode(&RaiseFormat{To: NewestFormat}))
+		f.Add(uint(i), Encode(&IfUnchanged{Change: &Retire{Kind: Sequences, Name: "s"}}))
 		f.Add(uint(i), Encode(&Grant{Name: "chat", Partition: "a", Key: "k", Size: 1}))
 		f.Add(uint(i), Encode(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1}))
 		f.Add(uint(i), Encode(&reserve{name: "s", cursor: 5, ahead: 9}))
@@ -84,16 +86,17 @@ func FuzzSnapshot(f *testing.F) {
 func TestWhatANewerVersionWroteIsNeverSkipped(t *testing.T) {
 	m := newMachine(t)
 	put := Encode(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
-	unknownCommand := wire.Append(nil, (&entry{Header: m.header, requests: [][]byte{put, {255}}}).fields)
-	newerEntry := wire.Append(nil, (&entry{Header: m.header, requests: [][]byte{put}}).fields)
-	newerEntry[0]++
-	for _, data := range [][]byte{unknownCommand, newerEntry} {
+	unknownCommand := wire.Append(nil, (&entry{format: FirstFormat, Header: m.header, requests: [][]byte{put, {255}}}).fields)
+	newerEntry := wire.Append(nil, (&entry{format: NewestFormat + 1, Header: m.header, requests: [][]byte{put}}).fields)
+	newerRequest := wire.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, {formatMark, byte(NewestFormat + 1), 2}}}).fields)
+	newerCluster := wire.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, Encode(&RaiseFormat{To: NewestFormat + 1})}}).fields)
+	for _, data := range [][]byte{unknownCommand, newerEntry, newerRequest, newerCluster} {
 		if _, err := m.state.Apply(1, data); !errors.Is(err, ErrNewer) || m.state.totals.generators != 0 {
 			t.Errorf("Apply gave %v and made %d generators", err, m.state.totals.generators)
 		}
 	}
 	snapshot, _ := m.state.Snapshot()
-	snapshot[0]++
+	snapshot[0] = byte(NewestFormat + 1)
 	if err := m.state.Restore(snapshot); !errors.Is(err, ErrNewer) {
 		t.Errorf("Restore gave %v", err)
 	}

@@ -30,14 +30,22 @@ type kindInfo struct {
 	create func() generator
 }
 
-// kinds is filled by the file of each kind.
-var kinds = map[Kind]kindInfo{}
+var kinds = map[Kind]kindInfo{
+	Sequences:  {"sequence", func() generator { return new(sequence) }},
+	CodeSpaces: {"code space", func() generator { return new(codeSpace) }},
+	Snowflakes: {"snowflake", func() generator { return new(flake) }},
+}
 
 // common is the part that every generator embeds.
 type common struct {
 	retired       bool
 	keys          keyTable
 	older, recent Mark
+	lastChange    change
+
+	// For keyHolders; not saved.
+	path      string // kind/name
+	heapIndex int
 }
 
 func (g *common) base() *common { return g }
@@ -47,6 +55,9 @@ func (g *common) fields(c *wire.Codec) {
 	g.keys.fields(c)
 	g.older.fields(c)
 	g.recent.fields(c)
+	if Format(c.Format()) >= sinceRevisions {
+		g.lastChange.fields(c)
+	}
 }
 
 // A registry holds the generators of one kind. None is ever forgotten.
@@ -105,6 +116,7 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 	r := t.generators[kind]
 	if old := r.byName[name]; old != nil {
 		t.totals.keys -= int64(len(old.base().keys.byScope))
+		t.keyHolders.remove(old.base())
 	} else {
 		if err := CheckName(name); err != nil {
 			return err
@@ -119,12 +131,9 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 	born := Mark{AtMS: t.NowMS}
 	g.base().older, g.base().recent = born, born
 	r.byName[name] = g
+	t.keyHolders.add(kind, name, g.base())
 	return nil
 }
-
-const opRetire op = 1
-
-func init() { register[Retire]() }
 
 // Retire stops a generator from issuing. Its state is kept.
 type Retire struct {
@@ -132,7 +141,6 @@ type Retire struct {
 	Name string
 }
 
-func (*Retire) op() op            { return opRetire }
 func (*Retire) reply(*wire.Codec) {}
 
 func (r *Retire) request(c *wire.Codec) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -36,6 +38,13 @@ func newMachine(t fataler) *machine {
 	return m
 }
 
+// newMachineOfAnyFormat is for a property that holds in every format.
+func newMachineOfAnyFormat(t *rapid.T) *machine {
+	m := newMachine(t)
+	m.must(&RaiseFormat{To: Format(rapid.ByteRange(byte(FirstFormat), byte(NewestFormat)).Draw(t, "format"))})
+	return m
+}
+
 // elect starts a new term.
 func (m *machine) elect() {
 	m.term++
@@ -45,7 +54,10 @@ func (m *machine) elect() {
 // do runs a command and fills in its reply.
 func (m *machine) do(cmd Command) error {
 	m.t.Helper()
-	request := Encode(cmd)
+	request, err := m.state.Format().Encode(cmd)
+	if err != nil {
+		return err
+	}
 	result, ok := m.leader.Serve(request, m.header.NowMS)
 	if !ok {
 		data, applied := m.leader.Propose(m.header, [][]byte{request})
@@ -120,14 +132,30 @@ func (s step) int(key string, fallback int64) int64 {
 	return n
 }
 
+// change runs a change, under the step's revision if it has one.
+func (s step) change(cmd Change) error {
+	if s.args["revision"] == "" {
+		return s.do(cmd)
+	}
+	guarded := &IfUnchanged{Change: cmd, Revision: uint64(s.int("revision", 0))}
+	if err := s.do(guarded); err != nil || !guarded.Outdated {
+		return err
+	}
+	return problem.New(problem.Outdated, "the revision is %d", guarded.Revision)
+}
+
 // verbs is added to by the tests of each kind of generator.
 var verbs = map[string]func(step) (string, error){
 	"elect":   func(s step) (string, error) { s.elect(); return "ok", nil },
 	"restart": func(s step) (string, error) { s.restart(); return "ok", nil },
 	"wait":    func(s step) (string, error) { s.header.NowMS += s.int("ms", 0); return "ok", nil },
+	"format": func(s step) (string, error) {
+		err := s.do(&RaiseFormat{To: Format(s.int("to", 1))})
+		return fmt.Sprint(s.state.Format()), err
+	},
 	"retire": func(s step) (string, error) {
 		kind, name, _ := strings.Cut(s.name, "/")
-		return "ok", s.do(&Retire{Kind: Kind(kind), Name: name})
+		return "ok", s.change(&Retire{Kind: Kind(kind), Name: name})
 	},
 	"limits": func(s step) (string, error) {
 		l := &s.header.Limits

@@ -11,6 +11,10 @@ const MaxKeepKeys = 100_000_000
 const (
 	defaultKeepKeys = 100_000
 	maxKeyLength    = 128
+	// keptRetryKeys is how many keys the cluster keeps of those that nodes make up
+	// for their own retries. A node gives up after five seconds, and the log takes
+	// about this many keyed requests in that time.
+	keptRetryKeys = 200_000
 )
 
 // keyTable holds a generator's newest idempotency keys and their replies.
@@ -46,6 +50,11 @@ func (k *keyTable) put(scope string, record keyRecord) {
 	k.byScope[scope] = record
 }
 
+func (k *keyTable) dropOldest() {
+	delete(k.byScope, k.order[0])
+	k.order[0], k.order = "", k.order[1:]
+}
+
 func checkKey(key string) error {
 	if len(key) > maxKeyLength {
 		return problem.New(problem.Invalid, "an Idempotency-Key has 1 to %d bytes, not %d", maxKeyLength, len(key))
@@ -65,6 +74,7 @@ func checkKeepKeys(keep int64) error {
 type keyedRequest struct {
 	key, partition string
 	parameters     string
+	retryKey       bool // the node made the key up, and no caller knows it
 }
 
 // once runs do and keeps the reply under the request's key. For a key that it
@@ -75,7 +85,11 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func()
 	}
 	// The length in front keeps a key from running into its partition.
 	scope := string([]byte{byte(len(r.key))}) + r.key + r.partition
-	if record, ok := g.keys.byScope[scope]; ok {
+	keys := &g.keys
+	if r.retryKey {
+		keys = &t.retryKeys
+	}
+	if record, ok := keys.byScope[scope]; ok {
 		if record.parameters != r.parameters {
 			return false, problem.New(problem.KeyMismatch, "the Idempotency-Key %q was used with other parameters; use a new key for a new request", r.key)
 		}
@@ -84,19 +98,35 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func()
 	if err := do(); err != nil || t.inDoubt {
 		return false, err
 	}
+	if !r.retryKey {
+		t.makeRoomForKey(g)
+		defer t.keyHolders.update(g)
+	} else if int64(len(keys.order)) >= keys.keep {
+		keys.dropOldest()
+	}
+	keys.put(scope, keyRecord{parameters: r.parameters, reply: string(wire.Append(make([]byte, 0, 32), reply))})
+	keys.order = append(keys.order, scope)
+	return false, nil
+}
 
-	// Make room among this generator's own keys, so that a busy one cannot push
-	// out a quiet one's. Dropping two at a time lets a lowered limit take hold.
-	k := &g.keys
+// makeRoomForKey counts one more key of g, and drops old ones to keep within the
+// limits. Dropping two at a time lets a lowered limit take hold.
+func (t *txn) makeRoomForKey(g *common) {
 	for range 2 {
-		if len(k.order) > 0 && (int64(len(k.order)) >= k.keep || t.totals.keys >= t.Limits.Keys) {
-			delete(k.byScope, k.order[0])
-			k.order[0], k.order = "", k.order[1:]
+		giver := g
+		if int64(len(g.keys.order)) < g.keys.keep {
+			if t.totals.keys < t.Limits.Keys {
+				break
+			}
+			if t.format >= sinceFairEviction {
+				giver = t.keyHolders[0]
+			}
+		}
+		if len(giver.keys.order) > 0 {
+			giver.keys.dropOldest()
+			t.keyHolders.update(giver)
 			t.totals.keys--
 		}
 	}
-	k.put(scope, keyRecord{parameters: r.parameters, reply: string(wire.Append(make([]byte, 0, 32), reply))})
-	k.order = append(k.order, scope)
 	t.totals.keys++
-	return false, nil
 }

@@ -54,14 +54,18 @@ func (s *State) Lead(holder Holder) *Leader {
 
 // Serve answers a request from memory, or reports that it needs the log.
 func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
-	cmd, err := decode(request)
+	d, err := decode(request)
 	if err != nil {
 		// It must not reach the log, where it would halt every node.
-		return encodeResult(nil, problem.New(problem.Invalid, "the leader cannot read the request: %v", err)), true
+		return refusal(problem.New(problem.Invalid, "the leader cannot read the request: %v", err)), true
 	}
-	_, isQuery := cmd.(query)
-	grant, isGrant := cmd.(*Grant)
+	_, isQuery := d.cmd.(query)
+	grant, isGrant := d.cmd.(*Grant)
 	if !isQuery && (!isGrant || !grant.plain()) {
+		// A request in a later format than the cluster's could halt an older node.
+		if format := l.state.Format(); d.format > format {
+			return refusal(upgradePending(format)), true
+		}
 		return nil, false
 	}
 
@@ -70,13 +74,13 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 	l.state.mu.RLock()
 	defer l.state.mu.RUnlock()
 	t := &txn{contents: &l.state.contents, Header: Header{NowMS: nowMS}, leader: l}
-	if isQuery {
-		return encodeResult(cmd, cmd.apply(t)), true
+	if isQuery || d.format > t.format {
+		return d.run(t), true
 	}
 	if ok, err = l.slice(t, grant); !ok {
 		return nil, false
 	}
-	return encodeResult(grant, err), true
+	return d.result(err), true
 }
 
 // plain reports whether nothing about the grant has to be remembered but the counter.
@@ -117,7 +121,7 @@ func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	names := l.lend(requests, header.NowMS)
-	e := entry{Header: header, requests: make([][]byte, 0, len(names)+len(requests))}
+	e := entry{format: l.state.Format(), Header: header, requests: make([][]byte, 0, len(names)+len(requests))}
 	for _, name := range names {
 		r := l.reservations[name]
 		e.requests = append(e.requests, Encode(&reserve{name: name, holder: l.holder, cursor: r.cursor, ahead: r.ahead(header.NowMS)}))
@@ -140,7 +144,11 @@ func (l *Leader) lend(requests [][]byte, nowMS int64) (names []string) {
 	l.state.mu.RLock()
 	defer l.state.mu.RUnlock()
 	for _, request := range requests {
-		cmd, _ := decode(request)
+		d, _ := decode(request)
+		cmd := d.cmd
+		if guarded, ok := cmd.(*IfUnchanged); ok {
+			cmd = guarded.Change
+		}
 		counter, ok := cmd.(counterCommand)
 		if !ok {
 			continue

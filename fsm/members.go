@@ -6,22 +6,11 @@ import (
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
-const (
-	opPing  op = 2
-	opExpel op = 3
-)
-
-func init() {
-	register[Ping]()
-	register[Expel]()
-}
-
 // Ping succeeds if a leader with a majority answers.
 type Ping struct {
 	Index uint64 // the reply: how far the leader has applied the log
 }
 
-func (*Ping) op() op                { return opPing }
 func (*Ping) readOnly()             {}
 func (*Ping) request(*wire.Codec)   {}
 func (p *Ping) reply(c *wire.Codec) { c.Uint(&p.Index) }
@@ -36,7 +25,6 @@ type Expel struct {
 	ID string
 }
 
-func (*Expel) op() op                  { return opExpel }
 func (e *Expel) request(c *wire.Codec) { c.String(&e.ID) }
 func (*Expel) reply(*wire.Codec)       {}
 

@@ -26,7 +26,6 @@ type reserve struct {
 	ahead  uint64
 }
 
-func (*reserve) op() op            { return opReserve }
 func (*reserve) reply(*wire.Codec) {}
 
 func (r *reserve) request(c *wire.Codec) {

@@ -12,25 +12,6 @@ import (
 const Sequences Kind = "sequences"
 
 const (
-	opPutSequence op = 16 + iota
-	opGetSequence
-	opListSequences
-	opGrant
-	opAdvance
-	opReserve
-)
-
-func init() {
-	kinds[Sequences] = kindInfo{noun: "sequence", create: func() generator { return new(sequence) }}
-	register[PutSequence]()
-	register[GetSequence]()
-	register[ListSequences]()
-	register[Grant]()
-	register[Advance]()
-	register[reserve]()
-}
-
-const (
 	maxExact           = 1<<53 - 1 // the largest number that every JSON reader keeps exact
 	maxPosition        = 1 << 63   // past the end of any sequence
 	maxPartitionLength = 256

@@ -70,7 +70,6 @@ type PutSequence struct {
 	Info    SequenceInfo
 }
 
-func (*PutSequence) op() op            { return opPutSequence }
 func (p *PutSequence) counter() string { return p.Name }
 
 func (p *PutSequence) request(c *wire.Codec) {
@@ -152,7 +151,6 @@ type GetSequence struct {
 	Info SequenceInfo
 }
 
-func (*GetSequence) op() op                { return opGetSequence }
 func (*GetSequence) readOnly()             {}
 func (g *GetSequence) reply(c *wire.Codec) { sequenceInfoFields(c, &g.Info) }
 
@@ -180,7 +178,6 @@ type ListSequences struct {
 	NextPage string
 }
 
-func (*ListSequences) op() op                  { return opListSequences }
 func (*ListSequences) readOnly()               {}
 func (l *ListSequences) request(c *wire.Codec) { l.Page.fields(c) }
 

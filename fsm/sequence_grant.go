@@ -36,12 +36,13 @@ type Grant struct {
 	// up to Spare IDs more than Size if the sequence can afford them.
 	Refill bool
 	Spare  int64
+	// RetryKey marks Key as made up by a node, for its own retries alone.
+	RetryKey bool
 
 	Block    Block
 	Replayed bool
 }
 
-func (*Grant) op() op            { return opGrant }
 func (g *Grant) counter() string { return g.Name }
 
 func (g *Grant) request(c *wire.Codec) {
@@ -52,6 +53,7 @@ func (g *Grant) request(c *wire.Codec) {
 	c.Bool(&g.Consecutive)
 	c.Bool(&g.Refill)
 	c.Int(&g.Spare)
+	c.Since(byte(sinceRetryKeys), func() { c.Bool(&g.RetryKey) })
 }
 
 func (g *Grant) reply(c *wire.Codec) {
@@ -108,7 +110,7 @@ func (g *Grant) apply(t *txn) error {
 		return err
 	}
 	// The parameters leave out max_block, which may change before a retry.
-	request := keyedRequest{key: g.Key, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
+	request := keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
 	g.Replayed, err = t.once(&s.common, request, g.Block.fields, func() error {
 		end, err := g.cut(s, s.position(t, g.Name, g.Partition))
 		if err != nil {
@@ -127,7 +129,6 @@ type Advance struct {
 	Info SequenceInfo
 }
 
-func (*Advance) op() op                { return opAdvance }
 func (a *Advance) counter() string     { return a.Name }
 func (a *Advance) reply(c *wire.Codec) { sequenceInfoFields(c, &a.Info) }
 

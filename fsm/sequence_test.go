@@ -26,7 +26,8 @@ func init() {
 	verbs["sequence"] = func(s step) (string, error) {
 		cmd := &PutSequence{Name: s.name, Start: s.int("start", 1), Step: s.int("step", 1), Max: s.int("max", -1),
 			MaxBlock: s.int("max_block", 0), KeepKeys: s.int("keep_keys", 0), Partitioned: s.args["partitioned"] == "true"}
-		err := s.do(cmd)
+		cmd.Key[0] = byte(s.index) // as each proposer draws its own
+		err := s.change(cmd)
 		return fmt.Sprintf("created %t, %s", cmd.Created, showSequence(cmd.Info)), err
 	}
 	verbs["block"] = func(s step) (string, error) {
@@ -34,7 +35,7 @@ func init() {
 		var err error
 		for range s.int("times", 1) {
 			cmd = &Grant{Name: s.name, Partition: s.args["partition"], Key: s.args["key"], Size: s.int("size", 0),
-				Consecutive: s.args["consecutive"] == "true", Refill: s.args["spare"] != "", Spare: s.int("spare", 0)}
+				Consecutive: s.args["consecutive"] == "true", Refill: s.args["spare"] != "", Spare: s.int("spare", 0), RetryKey: s.args["retry"] == "true"}
 			err = s.do(cmd)
 		}
 		text := fmt.Sprintf("%d..%d", cmd.Block.First, cmd.Block.Last())
@@ -68,7 +69,7 @@ func init() {
 // The model is one number, the next ID. Only a change of leader may open a gap.
 func TestSequenceAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t)
+		m := newMachineOfAnyFormat(t)
 		start, step := rapid.Int64Range(0, 9).Draw(t, "start"), rapid.Int64Range(1, 3).Draw(t, "step")
 		limit := rapid.SampledFrom([]int64{3000, 2_000_000, math.MaxInt64}).Draw(t, "max")
 		put := func() { m.must(&PutSequence{Name: "s", Start: start, Step: step, Max: limit}) }
@@ -147,7 +148,7 @@ func TestSequenceAgainstModel(t *testing.T) {
 // Several leaders serve and propose at once, and their entries land late or never.
 func TestReservationsOfRivalLeadersNeverOverlap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t)
+		m := newMachineOfAnyFormat(t)
 		m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
 		seen := map[int64]bool{}
 		receive := func(result []byte) {

@@ -22,6 +22,7 @@ func (s *State) Restore(data []byte) error {
 	if err := wire.Read(data, restored.fields); err != nil {
 		return err
 	}
+	restored.each(func(kind Kind, name string, g generator) { restored.keyHolders.add(kind, name, g.base()) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.contents = restored
@@ -29,7 +30,7 @@ func (s *State) Restore(data []byte) error {
 }
 
 func (s *contents) fields(c *wire.Codec) {
-	version(c, "snapshot")
+	s.format.header(c, "snapshot")
 	c.Uint(&s.index)
 	c.Int(&s.nowMS)
 	c.Int(&s.totals.generators)
@@ -38,6 +39,9 @@ func (s *contents) fields(c *wire.Codec) {
 	c.Int(&s.totals.keys)
 	wire.Slice(c, &s.expelled, (*wire.Codec).String)
 	s.tokens.fields(c)
+	if s.format >= sinceRetryKeys {
+		s.retryKeys.fields(c)
+	}
 
 	// Each kind is tagged, so a release that adds one still reads older snapshots.
 	present := slices.Sorted(maps.Keys(s.generators))

@@ -16,29 +16,6 @@ import (
 const Snowflakes Kind = "snowflakes"
 
 const (
-	opPutSnowflake op = 48 + iota
-	opGetSnowflake
-	opListSnowflakes
-	opTakeLease
-	opRenewLease
-	opReleaseLease
-	opListLeases
-	opStamp
-)
-
-func init() {
-	kinds[Snowflakes] = kindInfo{noun: "snowflake", create: func() generator { return new(flake) }}
-	register[PutSnowflake]()
-	register[GetSnowflake]()
-	register[ListSnowflakes]()
-	register[TakeLease]()
-	register[RenewLease]()
-	register[ReleaseLease]()
-	register[ListLeases]()
-	register[Stamp]()
-}
-
-const (
 	// MaxSkewMS is how far the leader's clock may be from the voters' median
 	// while it hands out time.
 	MaxSkewMS = 2000

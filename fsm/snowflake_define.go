@@ -66,8 +66,6 @@ type PutSnowflake struct {
 	Info    SnowflakeInfo
 }
 
-func (*PutSnowflake) op() op { return opPutSnowflake }
-
 func (p *PutSnowflake) request(c *wire.Codec) {
 	c.String(&p.Name)
 	p.Definition.fields(c)
@@ -151,7 +149,6 @@ type GetSnowflake struct {
 	Info SnowflakeInfo
 }
 
-func (*GetSnowflake) op() op                { return opGetSnowflake }
 func (*GetSnowflake) readOnly()             {}
 func (g *GetSnowflake) reply(c *wire.Codec) { snowflakeInfoFields(c, &g.Info) }
 
@@ -179,7 +176,6 @@ type ListSnowflakes struct {
 	NextPage string
 }
 
-func (*ListSnowflakes) op() op                  { return opListSnowflakes }
 func (*ListSnowflakes) readOnly()               {}
 func (l *ListSnowflakes) request(c *wire.Codec) { l.Page.fields(c) }
 

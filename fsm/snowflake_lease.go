@@ -49,7 +49,6 @@ type TakeLease struct {
 	Lease Lease
 }
 
-func (*TakeLease) op() op                { return opTakeLease }
 func (l *TakeLease) reply(c *wire.Codec) { l.Lease.fields(c) }
 
 func (l *TakeLease) request(c *wire.Codec) {
@@ -114,7 +113,6 @@ type RenewLease struct {
 	Lease Lease
 }
 
-func (*RenewLease) op() op                { return opRenewLease }
 func (r *RenewLease) reply(c *wire.Codec) { r.Lease.fields(c) }
 
 func (r *RenewLease) request(c *wire.Codec) {
@@ -143,7 +141,6 @@ type ReleaseLease struct {
 	LastMS       int64 // the last time stamped; math.MaxInt64 if unknown, which hands back nothing
 }
 
-func (*ReleaseLease) op() op            { return opReleaseLease }
 func (*ReleaseLease) reply(*wire.Codec) {}
 
 func (r *ReleaseLease) request(c *wire.Codec) {
@@ -161,7 +158,11 @@ func (r *ReleaseLease) apply(t *txn) error {
 	if s == nil {
 		return leaseLost(r.Name)
 	}
-	if !s.released && r.LastMS < s.UntilMS {
+	// A holder that stamped nothing gives the epoch, or the tick before its window.
+	// Any other time before the window is a mistake, such as the ID's time field,
+	// and says nothing of how far the holder has come.
+	mistaken := t.format >= sinceCheckedRelease && r.LastMS < s.FromMS-f.TickMS && r.LastMS != f.EpochMS
+	if !s.released && !mistaken && r.LastMS < s.UntilMS {
 		// Never below the window's start, which covers the holders before.
 		s.UntilMS = max(s.FromMS, f.tickEnd(r.LastMS))
 	}
@@ -176,7 +177,6 @@ type ListLeases struct {
 	Windows []snowflake.Window
 }
 
-func (*ListLeases) op() op                  { return opListLeases }
 func (*ListLeases) readOnly()               {}
 func (l *ListLeases) request(c *wire.Codec) { c.String(&l.Name) }
 func (l *ListLeases) reply(c *wire.Codec)   { wire.Slice(c, &l.Windows, windowFields) }

@@ -42,8 +42,6 @@ type Stamp struct {
 	LeadMS int64 // how far the last ID's time is ahead of the leader's clock
 }
 
-func (*Stamp) op() op { return opStamp }
-
 func (s *Stamp) request(c *wire.Codec) {
 	c.String(&s.Name)
 	c.Int(&s.Count)

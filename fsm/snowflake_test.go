@@ -120,7 +120,7 @@ func upsets(m *machine, put *PutSnowflake, actions map[string]func(*rapid.T)) ma
 // renew leases that they lost long ago, and commands are repeated late.
 func TestWindowsNeverOverlap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t)
+		m := newMachineOfAnyFormat(t)
 		tick := rapid.SampledFrom([]int64{1, 10, 700, 5000}).Draw(t, "tick")
 		put := &PutSnowflake{Name: "s", Workers: WorkerRange{1, 2}, Definition: SnowflakeDefinition{Bits: "time:41,worker:2,sequence:2", EpochMS: 3, TickMS: tick, MaxTTLMS: 3000}}
 		m.must(put)
@@ -182,7 +182,7 @@ func TestWindowsNeverOverlap(t *testing.T) {
 
 func TestStampsRiseStrictly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t)
+		m := newMachineOfAnyFormat(t)
 		bits := rapid.SampledFrom([]string{"time:41,shard:2,sequence:2", "time:41,sequence:2,shard:2", "time:60,shard:2,sequence:2"}).Draw(t, "layout")
 		put := &PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: bits, EpochMS: 3, TickMS: rapid.SampledFrom([]int64{1, 10, 300}).Draw(t, "tick"), MaxTTLMS: 1000}}
 		m.must(put)

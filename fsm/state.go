@@ -13,12 +13,15 @@ type State struct {
 }
 
 type contents struct {
+	format     Format
 	index      uint64 // of the last entry applied
 	nowMS      int64  // the leader's time in that entry
 	generators map[Kind]*registry
 	expelled   []string // IDs of removed nodes, in the order of removal
 	tokens     tokenTable
 	totals     totals
+	retryKeys  keyTable
+	keyHolders keyHolders // not saved
 }
 
 // totals count, over all generators, what Limits bound.
@@ -34,11 +37,11 @@ type txn struct {
 	inDoubt bool    // the entry may never have been committed
 }
 
-// New returns an empty state.
+// New returns an empty state, in the first format.
 func New() *State { return &State{contents: emptyContents()} }
 
 func emptyContents() contents {
-	c := contents{generators: map[Kind]*registry{}}
+	c := contents{format: FirstFormat, generators: map[Kind]*registry{}, retryKeys: keyTable{keep: keptRetryKeys}}
 	for kind := range kinds {
 		c.generators[kind] = &registry{byName: map[string]generator{}}
 	}
@@ -79,7 +82,7 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 	t := &txn{contents: &s.contents, Header: header, inDoubt: inDoubt}
 	results := make([][]byte, len(cmds))
 	for i, cmd := range cmds {
-		results[i] = encodeResult(cmd, cmd.apply(t))
+		results[i] = cmd.run(t)
 	}
 	return results, nil
 }

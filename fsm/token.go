@@ -10,20 +10,6 @@ import (
 )
 
 const (
-	opPutToken op = 64 + iota
-	opRevokeToken
-	opFindToken
-	opListTokens
-)
-
-func init() {
-	register[PutToken]()
-	register[RevokeToken]()
-	register[FindToken]()
-	register[ListTokens]()
-}
-
-const (
 	maxTokens = 10_000
 	// keptRevoked is how many revoked tokens are remembered. They only have to
 	// outlast a request that is still on its way to the leader.
@@ -122,7 +108,6 @@ type PutToken struct {
 	Token Token
 }
 
-func (*PutToken) op() op                  { return opPutToken }
 func (p *PutToken) request(c *wire.Codec) { tokenFields(c, &p.Token) }
 func (p *PutToken) reply(c *wire.Codec)   { c.Int(&p.Token.CreatedMS) }
 
@@ -158,7 +143,6 @@ type RevokeToken struct {
 	Hash TokenHash
 }
 
-func (*RevokeToken) op() op                  { return opRevokeToken }
 func (r *RevokeToken) request(c *wire.Codec) { c.Fixed(r.Hash[:]) }
 func (*RevokeToken) reply(*wire.Codec)       {}
 
@@ -181,7 +165,6 @@ type FindToken struct {
 	Revision uint64 // of the leader's tokens
 }
 
-func (*FindToken) op() op                  { return opFindToken }
 func (*FindToken) readOnly()               {}
 func (f *FindToken) request(c *wire.Codec) { c.Fixed(f.Hash[:]) }
 
@@ -202,7 +185,6 @@ type ListTokens struct {
 	Tokens []Token
 }
 
-func (*ListTokens) op() op                { return opListTokens }
 func (*ListTokens) readOnly()             {}
 func (*ListTokens) request(*wire.Codec)   {}
 func (l *ListTokens) reply(c *wire.Codec) { wire.Slice(c, &l.Tokens, tokenFields) }

@@ -84,7 +84,7 @@ func (o *outbox) flush(ready bool) {
 
 	for ready || len(rest) > 0 {
 		frame := answerFrame{ready: ready}
-		frame.answers, rest = cut(rest, func(a answer) int { return len(a.result) })
+		frame.answers, rest = cut(rest, batchBytes, func(a answer) int { return len(a.result) })
 		ready = false
 		if o.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || o.conn.send(frame.fields) != nil {
 			o.conn.Close()

@@ -1,8 +1,9 @@
 package transport
 
 import (
+	"io"
 	"net"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -10,7 +11,9 @@ import (
 )
 
 const (
-	rpcTimeout    = 5 * time.Second
+	// appendBytes bounds the entries in one message, beyond the first, so that a
+	// follower on a slow link confirms its progress often.
+	appendBytes   = 256 << 10
 	pooledConns   = 2 // a leader keeps one for entries and one for heartbeats
 	retryInterval = 20 * time.Millisecond
 )
@@ -20,9 +23,11 @@ type RaftConfig struct {
 	Self Address
 	// Replicating reports whether this node leads in term and the peer is a member.
 	Replicating func(term uint64, peer raft.ServerID) bool
-	// OnlyInSnapshot reports whether this node's snapshot ends with an entry
-	// that its log does not hold.
+	// OnlyInSnapshot reports whether this node's snapshot covers an entry, so that
+	// its log need not hold it.
 	OnlyInSnapshot func(index, term uint64) bool
+	// AnyVoter, if set, returns some voter of this node's configuration.
+	AnyVoter func() raft.ServerID
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger
@@ -45,7 +50,7 @@ func (m *Mux) Raft(config RaftConfig) raft.Transport {
 		Logger:                  config.Logger,
 		MaxPool:                 pooledConns,
 		MaxRPCsInFlight:         1, // pipelining can deadlock (hashicorp/raft#612)
-		Timeout:                 rpcTimeout,
+		Timeout:                 0, // the connections set deadlines of their own
 		MsgpackUseNewTimeFormat: true,
 	})}
 	go t.receive(stream.closed)
@@ -54,9 +59,7 @@ func (m *Mux) Raft(config RaftConfig) raft.Transport {
 
 func (t *raftTransport) Consumer() <-chan raft.RPC { return t.rpcs }
 
-// receive passes messages on to Raft, which takes a snapshot for the entry before
-// a message only while its log goes no further. If the first entries after a
-// snapshot came twice, it would refuse them and be sent the snapshot, for ever.
+// receive passes messages on to Raft, amending those that it would wrongly refuse.
 func (t *raftTransport) receive(closed <-chan struct{}) {
 	for {
 		var rpc raft.RPC
@@ -65,14 +68,44 @@ func (t *raftTransport) receive(closed <-chan struct{}) {
 		case <-closed:
 			return
 		}
-		if a, ok := rpc.Command.(*raft.AppendEntriesRequest); ok && a.PrevLogEntry > 0 && t.config.OnlyInSnapshot(a.PrevLogEntry, a.PrevLogTerm) {
-			a.PrevLogEntry = 0 // it matches, so Raft need not look for it
+		switch request := rpc.Command.(type) {
+		case *raft.AppendEntriesRequest:
+			t.skipSnapshot(request)
+		case *raft.RequestVoteRequest:
+			t.vouchFor(&request.RPCHeader)
+		case *raft.RequestPreVoteRequest:
+			t.vouchFor(&request.RPCHeader)
 		}
 		select {
 		case t.rpcs <- rpc:
 		case <-closed:
 			return
 		}
+	}
+}
+
+// skipSnapshot takes out of a message what this node's snapshot covers. That is
+// committed, and so matches any present leader's log. Raft would look for it in
+// its own log, find nothing or a dead leader's entry, refuse the message, and be
+// sent the snapshot again, for ever.
+func (t *raftTransport) skipSnapshot(a *raft.AppendEntriesRequest) {
+	if a.PrevLogEntry > 0 && !t.config.OnlyInSnapshot(a.PrevLogEntry, a.PrevLogTerm) {
+		return
+	}
+	a.PrevLogEntry = 0
+	for len(a.Entries) > 0 && t.config.OnlyInSnapshot(a.Entries[0].Index, a.Entries[0].Term) {
+		a.Entries = a.Entries[1:]
+	}
+}
+
+// vouchFor lets a candidate be judged by its term and its log alone, as the Raft
+// algorithm has it. The library also refuses one that is no voter in this node's
+// configuration. But this node may have been away while the candidate joined, and
+// it can learn of that only from a leader, whose election may need its vote.
+// The library uses the ID for nothing else: it records a vote by address.
+func (t *raftTransport) vouchFor(candidate *raft.RPCHeader) {
+	if t.config.AnyVoter != nil {
+		candidate.ID = []byte(t.config.AnyVoter())
 	}
 }
 
@@ -83,6 +116,9 @@ func (*raftTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries waits for an absent follower instead of failing. After failures
 // Raft backs off for up to ten seconds, and nothing wakes it when the node returns.
 func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	// Raft reads from args how far the follower has come, and sends the rest next.
+	args.Entries, _ = cut(args.Entries, appendBytes, func(entry *raft.Log) int { return len(entry.Data) })
+	args.Entries = beforeRemoval(args.Entries, id, args.LeaderCommitIndex)
 	// The follower commits up to the end of its own log, which may be a dead
 	// leader's entry. Vouch only for what this message proves to match.
 	args.LeaderCommitIndex = min(args.LeaderCommitIndex, args.PrevLogEntry+uint64(len(args.Entries)))
@@ -94,6 +130,32 @@ func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, a
 			return err
 		}
 	}
+}
+
+// beforeRemoval returns the entries up to one that would remove the peer and is not
+// yet committed. If that one reached the peer alone and the leader died, the peer
+// could neither stand for election nor vote for the others, whose logs are shorter.
+func beforeRemoval(entries []*raft.Log, peer raft.ServerID, committed uint64) []*raft.Log {
+	for i, entry := range entries {
+		if entry.Type == raft.LogConfiguration && entry.Index > committed &&
+			!slices.ContainsFunc(raft.DecodeConfiguration(entry.Data).Servers, func(s raft.Server) bool { return s.ID == peer }) {
+			return entries[:i]
+		}
+	}
+	return entries
+}
+
+// InstallSnapshot reports a failure only once the follower is back, for the same
+// reason. It cannot try again by itself, since it has used up the data.
+func (t *raftTransport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, args *raft.InstallSnapshotRequest, reply *raft.InstallSnapshotResponse, data io.Reader) error {
+	err := t.NetworkTransport.InstallSnapshot(id, to, args, reply, data)
+	if err != nil {
+		// A heartbeat that gets any answer shows that the follower's Raft runs.
+		heartbeat := &raft.AppendEntriesRequest{RPCHeader: args.RPCHeader, Term: args.Term}
+		for t.config.Replicating(args.Term, id) && t.AppendEntries(id, to, heartbeat, new(raft.AppendEntriesResponse)) != nil && t.mux.pause(retryInterval) {
+		}
+	}
+	return err
 }
 
 func (t *raftTransport) RequestVote(id raft.ServerID, to raft.ServerAddress, args *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
@@ -126,49 +188,3 @@ func pastStaleConns(call func() error) error {
 	}
 	return err
 }
-
-// raftStream shows Raft its channel as a listener and a dialer.
-type raftStream struct {
-	mux       *Mux
-	self      Address
-	accepted  chan net.Conn
-	closed    chan struct{}
-	closeOnce sync.Once
-}
-
-func (s *raftStream) handOver(conn *Conn) {
-	select {
-	case s.accepted <- conn:
-	case <-s.closed:
-		conn.Close()
-	}
-}
-
-func (s *raftStream) Accept() (net.Conn, error) {
-	select {
-	case conn := <-s.accepted:
-		return conn, nil
-	case <-s.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (s *raftStream) Close() error {
-	s.closeOnce.Do(func() { close(s.closed) })
-	return nil
-}
-
-func (s *raftStream) Dial(to raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	conn, err := s.mux.Dial(s.mux.ctx, raftChannel, Address(to))
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
-}
-
-func (s *raftStream) Addr() net.Addr { return raftAddr(s.self) }
-
-type raftAddr Address
-
-func (raftAddr) Network() string  { return "tcp" }
-func (a raftAddr) String() string { return string(a) }

@@ -40,13 +40,13 @@ func FinishAll(requests []Request, fate Fate) {
 
 // Cut splits off as many requests as fit in one batch or log entry, and at least one.
 func Cut(requests []Request) (batch, rest []Request) {
-	return cut(requests, func(r Request) int { return len(r.Data) })
+	return cut(requests, batchBytes, func(r Request) int { return len(r.Data) })
 }
 
-func cut[T any](items []T, size func(T) int) (batch, rest []T) {
+func cut[T any](items []T, limit int, size func(T) int) (batch, rest []T) {
 	total := 0
 	for i, item := range items {
-		if total += size(item); total > batchBytes && i > 0 {
+		if total += size(item); total > limit && i > 0 {
 			return items[:i:i], items[i:]
 		}
 	}

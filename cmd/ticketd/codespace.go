@@ -118,7 +118,9 @@ func codeSpaceCheck(c *cli.Context) error {
 
 func codeSpaceSwitch(action, outcome string) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		return show(c, codeSpacePost(c, action), func(s client.CodeSpace) { say(c, "The code space %s %s.", s.Name, outcome) })
+		req := codeSpacePost(c, action)
+		req.Change = true
+		return show(c, req, func(s client.CodeSpace) { say(c, "The code space %s %s.", s.Name, outcome) })
 	}
 }
 

@@ -131,6 +131,9 @@ func prepareDev(ctx context.Context, servers []*server.Server, urls []string) er
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
+	if _, err := servers[0].Node.FinishUpgrade(ctx); err != nil { // all its nodes are this binary
+		return err
+	}
 	api, err := rest.New(rest.Config{Addrs: urls})
 	if err != nil {
 		return err

@@ -66,7 +66,7 @@ func (k generatorKind[T]) create(c *cli.Context) error {
 			return err
 		}
 	}
-	reply, err := send(c, rest.Request{Method: http.MethodPut, Path: rest.Path(k.route, name), Body: body, Repeatable: true})
+	reply, err := send(c, rest.Request{Method: http.MethodPut, Path: rest.Path(k.route, name), Body: body, Change: true})
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (k generatorKind[T]) show(c *cli.Context) error {
 
 func (k generatorKind[T]) delete(c *cli.Context) error {
 	name := c.Args().First()
-	if _, err := send(c, rest.Request{Method: http.MethodDelete, Path: rest.Path(k.route, name), Repeatable: true}); err != nil {
+	if _, err := send(c, rest.Request{Method: http.MethodDelete, Path: rest.Path(k.route, name), Change: true}); err != nil {
 		return err
 	}
 	if c.Bool("json") {

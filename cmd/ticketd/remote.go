@@ -89,7 +89,7 @@ func explain(err error, req rest.Request) error {
 		return advise(err, "Check that ticketd is running there, or name other nodes with --addr or TICKETD_ADDR.")
 	case errors.Is(err, client.ErrOutcomeUnknown) && req.IdempotencyKey != "":
 		return advise(err, "It may have been applied. To get the same answer, run it again with --idempotency-key %q.", req.IdempotencyKey)
-	case errors.Is(err, client.ErrOutcomeUnknown) && req.Repeatable:
+	case errors.Is(err, client.ErrOutcomeUnknown) && (req.Repeatable || req.Change):
 		return advise(err, "It may have been applied. It is safe to run again.")
 	default:
 		return err

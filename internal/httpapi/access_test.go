@@ -45,6 +45,7 @@ var audiences = map[string]audience{
 	"POST /v1/nodes":            operators,
 	"DELETE /v1/nodes/{node}":   operators,
 	"POST /v1/leader/transfer":  operators,
+	"POST /v1/upgrade/finish":   operators,
 	"GET /v1/backup":            operators,
 	"GET /v1/tokens":            operators,
 	"PUT /v1/tokens/{token}":    operators,

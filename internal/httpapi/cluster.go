@@ -23,6 +23,7 @@ func init() {
 		route{method: "POST", path: "/v1/nodes", params: []string{"gossip_addr"}, handle: addNode},
 		route{method: "DELETE", path: "/v1/nodes/{node}", params: []string{"force"}, handle: removeNode},
 		route{method: "POST", path: "/v1/leader/transfer", params: []string{"to"}, handle: transferLeader},
+		route{method: "POST", path: "/v1/upgrade/finish", handle: finishUpgrade},
 	)
 }
 
@@ -76,10 +77,17 @@ func transferLeader(c *call) error {
 	return c.change(func() (cluster.Overview, error) { return c.api.Node.Transfer(c.context(), to) })
 }
 
+func finishUpgrade(c *call) error {
+	return c.change(func() (cluster.Overview, error) { return c.api.Node.FinishUpgrade(c.context()) })
+}
+
 // change makes a change of the cluster, unless a parameter was bad, and shows the result.
 func (c *call) change(do func() (cluster.Overview, error)) error {
 	if c.err != nil {
 		return c.err
+	}
+	if c.callerLeft() {
+		return errCallerLeft
 	}
 	overview, err := do()
 	if err != nil {

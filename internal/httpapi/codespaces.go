@@ -72,9 +72,9 @@ func putCodeSpace(c *call) error {
 		put.Format.Alphabet = "base58"
 	}
 	rand.Read(put.Format.Key[:])
-	do := c.do
+	do := c.changeGenerator
 	if put.SetBlockedWords {
-		do = c.doEverywhere
+		do = c.changeEverywhere
 	}
 	if err := do(put); err != nil {
 		return err
@@ -101,7 +101,7 @@ func listCodeSpaces(c *call) error {
 func setFrozen(frozen bool) func(*call) error {
 	return func(c *call) error {
 		freeze := &fsm.Freeze{Name: c.name, Frozen: frozen}
-		if err := c.doEverywhere(freeze); err != nil {
+		if err := c.changeEverywhere(freeze); err != nil {
 			return err
 		}
 		return reply(c, http.StatusOK, viewCodeSpace(freeze.Info))

@@ -46,7 +46,7 @@ func putStatus(created bool) int {
 // retire returns the handler of a kind's DELETE.
 func retire(kind fsm.Kind) func(*call) error {
 	return func(c *call) error {
-		if err := c.doEverywhere(&fsm.Retire{Kind: kind, Name: c.name}); err != nil {
+		if err := c.changeEverywhere(&fsm.Retire{Kind: kind, Name: c.name}); err != nil {
 			return err
 		}
 		return c.noContent()

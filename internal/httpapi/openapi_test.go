@@ -176,6 +176,7 @@ func TestOpenAPIDescribesEveryRealReply(t *testing.T) {
 	spare := c.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	s.visit(200, fmt.Sprintf(`POST /v1/nodes {"gossip_addr": %q}`, c.Server(spare).Node.GossipAddr()))
 	s.visit(200, `POST /v1/leader/transfer {"to": "n1"}`)
+	s.visit(200, "POST /v1/upgrade/finish")
 	s.visit(200, "DELETE /v1/nodes/n2?force=false")
 
 	for _, reply := range promised {

@@ -77,7 +77,7 @@ func putSequence(c *call) error {
 		Partitioned: c.boolean("partitioned", false),
 	}
 	rand.Read(put.Key[:])
-	if err := c.do(put); err != nil {
+	if err := c.changeGenerator(put); err != nil {
 		return err
 	}
 	return reply(c, putStatus(put.Created), viewSequence(put.Info, ""))

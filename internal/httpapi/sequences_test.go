@@ -192,3 +192,43 @@ func TestMemoryOutlastsTheQuorum(t *testing.T) {
 		POST /v1/sequences/s/ids?count=30
 		  503 "code":"no_quorum"`)
 }
+
+func TestANodesOwnRetryKeysPushOutNoCallers(t *testing.T) {
+	t.Parallel()
+	play(t, testcluster.Start(t, 1).URLs(), `
+PUT /v1/sequences/chat?partitioned=true&keep_keys=1
+  201
+POST /v1/sequences/chat/blocks?partition=p Idempotency-Key:mine
+  200 "first":"1"
+POST /v1/sequences/chat/blocks?partition=p
+  200 "first":"2"
+POST /v1/sequences/chat/blocks?partition=p Idempotency-Key:mine
+  200 "first":"1"
+PUT /v1/codespaces/links?keep_keys=1
+  201
+POST /v1/codespaces/links/aliases?alias=launch Idempotency-Key:mine
+  201
+POST /v1/codespaces/links/aliases?alias=other
+  201
+POST /v1/codespaces/links/aliases?alias=launch Idempotency-Key:mine
+  201 Idempotent-Replayed`)
+}
+
+func TestAChangeUnderAnOldRevisionIsRefused(t *testing.T) {
+	t.Parallel()
+	play(t, testcluster.Start(t, 1).URLs(), `
+PUT /v1/sequences/s Ticketd-Revision:0
+  201
+PUT /v1/sequences/s Ticketd-Revision:0
+  200
+DELETE /v1/sequences/s Ticketd-Revision:0
+  412 "outdated" && Ticketd-Revision:
+DELETE /v1/sequences/s Ticketd-Revision:soon
+  400 must be 0, or the number
+POST /v1/sequences/s/blocks
+  200
+DELETE /v1/sequences/s Ticketd-Revision:1000
+  204
+PUT /v1/sequences/s
+  200`)
+}

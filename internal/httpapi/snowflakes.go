@@ -89,7 +89,7 @@ func putSnowflake(c *call) error {
 		return err
 	}
 	rand.Read(put.Key[:])
-	if err := c.do(put); err != nil {
+	if err := c.changeGenerator(put); err != nil {
 		return err
 	}
 	return reply(c, putStatus(put.Created), viewSnowflake(put.Info))

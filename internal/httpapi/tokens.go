@@ -57,6 +57,9 @@ func revokeToken(c *call) error {
 		// The name is not echoed: someone may have given the secret in its place.
 		return problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
 	}
+	if c.callerLeft() { // the name may have gone to another token since
+		return errCallerLeft
+	}
 	// A node too far behind to apply it within this wait hears of it through Guard.Watch.
 	if err := c.doEverywhere(&fsm.RevokeToken{Hash: list.Tokens[at].Hash}); err != nil {
 		return err

@@ -2,7 +2,6 @@ package issuer
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -24,6 +23,7 @@ const maxImports = 4
 
 // Codes issues the codes and aliases of code spaces.
 type Codes struct {
+	node    Node
 	config  codestock.Config
 	issued  prometheus.Counter
 	stocks  sync.Map // by name, one for each space in use or being asked about
@@ -36,6 +36,7 @@ type Codes struct {
 func NewCodes(node Node, m *metrics.Set, nodeName, fileDir string) *Codes {
 	burned := m.Burned(fsm.CodeSpaces)
 	return &Codes{
+		node:   node,
 		config: codestock.Config{Node: node, NodeName: nodeName, Patience: patience, Burned: func(count int) { burned.Add(float64(count)) }},
 		issued: m.Issued(fsm.CodeSpaces), fileDir: fileDir,
 	}
@@ -65,7 +66,7 @@ func (c *Codes) Claim(ctx context.Context, claim *fsm.ClaimAlias) error {
 	// The node may ask twice, and must not lose to its own first attempt.
 	ownKey := claim.Key == ""
 	if ownKey {
-		claim.Key = rand.Text()
+		claim.Key, claim.RetryKey = retryKey(c.node)
 	}
 	if err := c.config.Node.Do(ctx, claim); err != nil {
 		return err

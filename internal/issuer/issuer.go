@@ -7,6 +7,7 @@ package issuer
 
 import (
 	"context"
+	"crypto/rand"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -20,4 +21,11 @@ type Node interface {
 	Do(context.Context, fsm.Command) error
 	CatchUp(context.Context) error
 	State() *fsm.State
+	Format() fsm.Format
+}
+
+// retryKey returns an idempotency key for a request that has none, and whether the
+// cluster's format can keep it apart from the callers' keys.
+func retryKey(node Node) (key string, apart bool) {
+	return rand.Text(), node.Format() > fsm.FirstFormat
 }

@@ -2,7 +2,6 @@ package issuer
 
 import (
 	"context"
-	"crypto/rand"
 	"sync"
 	"time"
 
@@ -41,7 +40,7 @@ func (s *Sequences) Block(ctx context.Context, grant *fsm.Grant) error {
 	// The node may ask twice, which must not leave a gap in a partition.
 	ownKey := grant.Partition != "" && grant.Key == ""
 	if ownKey {
-		grant.Key = rand.Text()
+		grant.Key, grant.RetryKey = retryKey(s.node)
 	}
 	if err := s.node.Do(ctx, grant); err != nil {
 		return err

@@ -21,6 +21,7 @@ type loneNode struct {
 }
 
 func (n *loneNode) State() *fsm.State             { return n.state }
+func (n *loneNode) Format() fsm.Format            { return n.State().Format() }
 func (n *loneNode) CatchUp(context.Context) error { return nil }
 
 func (n *loneNode) apply(cmd fsm.Command) error {

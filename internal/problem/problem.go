@@ -27,6 +27,8 @@ const (
 	LeaseLost        Code = "lease_lost"
 	LimitReached     Code = "limit_reached"
 	WouldLoseQuorum  Code = "would_lose_quorum"
+	UpgradePending   Code = "upgrade_pending"
+	Outdated         Code = "outdated"
 	TooLarge         Code = "too_large"
 	KeyMismatch      Code = "key_mismatch"
 	NoQuorum         Code = "no_quorum"
@@ -50,8 +52,10 @@ func (c Code) Status() int {
 		return http.StatusMethodNotAllowed
 	case Retired:
 		return http.StatusGone
-	case Conflict, Exhausted, AliasTaken, Frozen, NoFreeWorker, LeaseLost, LimitReached, WouldLoseQuorum:
+	case Conflict, Exhausted, AliasTaken, Frozen, NoFreeWorker, LeaseLost, LimitReached, WouldLoseQuorum, UpgradePending:
 		return http.StatusConflict
+	case Outdated:
+		return http.StatusPreconditionFailed
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge
 	case KeyMismatch:

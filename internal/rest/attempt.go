@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"strconv"
 	"sync/atomic"
 	"time"
 )
@@ -17,6 +18,8 @@ import (
 const (
 	maxReplyBytes = 64 << 20
 	probeTimeout  = time.Second
+
+	revisionHeader = "Ticketd-Revision"
 )
 
 var errNoAnswer = errors.New("no answer in time")
@@ -26,6 +29,7 @@ type outcome int
 
 const (
 	settled     outcome = iota // granted or refused: asking again is pointless
+	outdated                   // nothing changed, and the node has named a later revision to send
 	notApplied                 // nothing changed
 	unreachable                // nothing changed, and this node will fail again
 	unknown                    // it may have been applied
@@ -79,7 +83,11 @@ func (k *call) attempt(ctx context.Context, node int) result {
 	}
 
 	refusal := parseError(resp.StatusCode, reply.Body)
+	revision, _ := strconv.ParseUint(resp.Header.Get(revisionHeader), 10, 64)
 	switch {
+	case refusal.Code == "outdated" && revision > 0:
+		k.revision.Store(revision)
+		return result{node: node, outcome: outdated}
 	case refusal.Status < http.StatusInternalServerError:
 		return result{node: node, outcome: settled, err: refusal}
 	case refusal.Status == http.StatusServiceUnavailable && refusal.Code != "":
@@ -128,6 +136,9 @@ func (k *call) httpRequest(ctx context.Context, node int) (*http.Request, error)
 	}
 	if k.caller.token != "" {
 		req.Header.Set("Authorization", "Bearer "+k.caller.token)
+	}
+	if k.req.Change {
+		req.Header.Set(revisionHeader, strconv.FormatUint(k.revision.Load(), 10))
 	}
 	if k.req.IdempotencyKey != "" {
 		req.Header.Set("Idempotency-Key", k.req.IdempotencyKey)

@@ -50,3 +50,8 @@ func TransferLeader(to string) Request {
 	}
 	return req
 }
+
+// FinishUpgrade is the request that moves the cluster to the newest format.
+func FinishUpgrade() Request {
+	return Request{Method: http.MethodPost, Path: Path("upgrade", "finish"), Repeatable: true, Timeout: changeTimeout}
+}

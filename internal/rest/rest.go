@@ -71,6 +71,10 @@ type Request struct {
 	// implied for a GET and for a request with an IdempotencyKey.
 	Repeatable     bool
 	IdempotencyKey string
+	// Change says that the request defines, retires, freezes or resumes a generator.
+	// It is repeatable, and carries a revision so that a copy of it that arrives
+	// after the call has ended cannot undo a later call.
+	Change bool
 
 	// Timeout replaces the Caller's, for a request that is slow by nature. Such
 	// a request is with one node at a time, as is one that streams.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 )
@@ -57,6 +58,7 @@ type call struct {
 	began        time.Time
 	nodes        []nodeState
 	maybeApplied bool
+	revision     atomic.Uint64 // of the generator, for a change
 }
 
 type nodeState struct {
@@ -69,7 +71,7 @@ type nodeState struct {
 
 func (c *Caller) newCall(req Request) *call {
 	k := &call{caller: c, req: req, began: time.Now(), nodes: make([]nodeState, len(c.nodes))}
-	k.repeatable = req.Repeatable || req.Method == http.MethodGet || req.IdempotencyKey != ""
+	k.repeatable = req.Repeatable || req.Change || req.Method == http.MethodGet || req.IdempotencyKey != ""
 	k.hedged = k.repeatable && req.Timeout == 0 && req.Upload == nil && req.Download == nil
 	if req.Timeout == 0 {
 		k.req.Timeout = c.timeout
@@ -124,6 +126,10 @@ func (k *call) run(ctx context.Context, next int) (*Reply, error) {
 			if r.outcome == settled {
 				k.caller.preferred.Store(int32(r.node))
 				return r.reply, r.err
+			}
+			if r.outcome == outdated {
+				k.nodes[r.node].busy, next = false, r.node
+				continue
 			}
 			k.note(r)
 			if k.maybeApplied && !k.repeatable {

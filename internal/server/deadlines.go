@@ -112,6 +112,9 @@ func (c *lazyConn) SetDeadline(t time.Time) error {
 	return c.SetWriteDeadline(t)
 }
 
+// NetConn returns the connection underneath.
+func (c *lazyConn) NetConn() net.Conn { return c.Conn }
+
 func (c *lazyConn) Close() error {
 	c.listener.mu.Lock()
 	delete(c.listener.conns, c)

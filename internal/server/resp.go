@@ -12,7 +12,7 @@ import (
 )
 
 // startRESP opens the Redis port, if the node is to have one.
-func (s *Server) startRESP(config *Config, m *metrics.Set) error {
+func (s *Server) startRESP(config *Config, m *metrics.Set, maxConns int) error {
 	if config.RESPAddr == "" {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (s *Server) startRESP(config *Config, m *metrics.Set) error {
 	}
 	s.respAddr = config.advertised(listener.Addr())
 	listener = s.security.forClients(withLazyDeadlines(listener), config.Cluster.Logger)
-	s.resp = resp.Serve(listener, resp.Config{Node: meterRESP(s.Node, m), Authorize: authorizeRESP(s.security.guard)})
+	s.resp = resp.Serve(listener, resp.Config{MaxConns: maxConns, Node: meterRESP(s.Node, m), Authorize: authorizeRESP(s.security.guard)})
 	return nil
 }
 

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/httpapi"
@@ -20,8 +18,6 @@ import (
 )
 
 const (
-	// maxConnections bounds open HTTP connections. More wait in the kernel's queue.
-	maxConnections = 16384
 	// drainTimeout lets a request that has just met an election finish.
 	drainTimeout = 6 * time.Second
 )
@@ -81,7 +77,8 @@ func Start(config Config) (*Server, error) {
 	}
 	m.Watch(s.Node)
 	security.startGuard(s.Node)
-	if err := s.startRESP(&config, m); err != nil {
+	limits := limitConnections(&config)
+	if err := s.startRESP(&config, m, limits.resp); err != nil {
 		listener.Close()
 		security.stopGuard()
 		s.Node.Close()
@@ -101,6 +98,7 @@ func Start(config Config) (*Server, error) {
 			Hostname:    config.Cluster.Advertise,
 			AnyHostname: config.Insecure,
 		}),
+		ConnContext:       httpapi.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      90 * time.Second, // adding a node may take a minute
@@ -108,7 +106,7 @@ func Start(config Config) (*Server, error) {
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Cluster.Logger.Handler(), slog.LevelDebug),
 	}
-	listener = security.forClients(withLazyDeadlines(netutil.LimitListener(listener, maxConnections)), config.Cluster.Logger)
+	listener = security.forClients(withLazyDeadlines(withLimit(listener, limits.http)), config.Cluster.Logger)
 	go func() {
 		defer close(s.served)
 		_ = s.http.Serve(listener) // it ends only at Stop

@@ -19,6 +19,9 @@ type Codec struct {
 	buf     []byte
 	reading bool
 	err     error
+
+	format  byte // decides which fields exist
+	dropped bool // a value had no place in the format
 }
 
 // Append adds what fields lists to buf.
@@ -40,6 +43,29 @@ func Read(data []byte, fields func(*Codec)) error {
 
 // Reading reports whether c reads rather than writes.
 func (c *Codec) Reading() bool { return c.reading }
+
+// SetFormat says which version of the encoding the fields that follow are in.
+func (c *Codec) SetFormat(format byte) { c.format = format }
+
+// Format returns what SetFormat was given.
+func (c *Codec) Format() byte { return c.format }
+
+// Since codes fields that exist only from a format on. An earlier format leaves
+// them out, which loses nothing as long as they are zero; see Dropped.
+func (c *Codec) Since(format byte, fields func()) {
+	switch start := len(c.buf); {
+	case c.format >= format:
+		fields()
+	case !c.reading:
+		// Zero values, and no others, are written as zero bytes.
+		fields()
+		c.dropped = c.dropped || len(bytes.Trim(c.buf[start:], "\x00")) > 0
+		c.buf = c.buf[:start]
+	}
+}
+
+// Dropped reports whether Since has left out a value that is not zero.
+func (c *Codec) Dropped() bool { return c.dropped }
 
 // Failed reports whether a read has failed.
 func (c *Codec) Failed() bool { return c.err != nil }

@@ -46,3 +46,28 @@ func TestTheEncodingNeverChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlierFormatLeavesALaterFieldOutAndSaysIfThatLosesIt(t *testing.T) {
+	for _, c := range []struct {
+		format  byte
+		later   string
+		want    string
+		dropped bool
+	}{{1, "", "\x07", false}, {1, "\x00", "\x07", true}, {2, "", "\x07\x00", false}, {2, "x", "\x07\x01x", false}} {
+		first, later, dropped := byte(7), c.later, false
+		fields := func(codec *Codec) {
+			codec.SetFormat(c.format)
+			codec.Byte(&first)
+			codec.Since(2, func() { codec.String(&later) })
+			dropped = codec.Dropped()
+		}
+		data := Append(nil, fields)
+		if string(data) != c.want || dropped != c.dropped {
+			t.Errorf("%+v gave %q, dropped %t", c, data, dropped)
+		}
+		later = ""
+		if err := Read(data, fields); err != nil || (later == c.later) == c.dropped {
+			t.Errorf("%+v was read as %q: %v", c, later, err)
+		}
+	}
+}

@@ -9,7 +9,10 @@ import (
 	"log"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -109,13 +112,33 @@ func Resolve(ctx context.Context, hostPort string) ([]string, error) {
 	return addrs, err
 }
 
-// Join trades lists of members with the nodes at a host:port. It fails if none answers.
-func (g *Gossip) Join(ctx context.Context, hostPort string) error {
+// Join trades lists of members with each node at a host:port, whose host may be a
+// name for many. It returns how many answered, and which addresses did not.
+func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silent []string) {
 	addrs, err := Resolve(ctx, hostPort)
-	if err == nil {
-		_, err = g.list.Join(addrs)
+	if err != nil {
+		return 0, []string{hostPort}
 	}
-	return err
+	// memberlist would report success if any one of them answered.
+	errs := make([]error, len(addrs))
+	var all sync.WaitGroup
+	for i, addr := range addrs {
+		all.Go(func() { _, errs[i] = g.list.Join([]string{addr}) })
+	}
+	all.Wait()
+
+	// A name such as localhost has an address of each IP version for one node,
+	// which listens on only one of them.
+	isIPv6 := func(addr string) bool { return strings.HasPrefix(addr, "[") }
+	ownVersion := func(addr string) bool { return isIPv6(addr) == isIPv6(g.Addr()) }
+	for i, addr := range addrs {
+		if errs[i] == nil {
+			answered++
+		} else if ownVersion(addr) || !slices.ContainsFunc(addrs, ownVersion) {
+			silent = append(silent, addr)
+		}
+	}
+	return answered, silent
 }
 
 // SetCluster tells the others which cluster this node is in.

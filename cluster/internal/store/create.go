@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 )
 
@@ -115,7 +114,7 @@ func (s *Store) writeDraft(state []byte) (err error) {
 		return err
 	}
 	return errors.Join(
-		s.bolt.Set(formatKey, seal([]byte(strconv.Itoa(format)))), s.findCommit(s.draftPath()),
+		s.putFormat(), s.findCommit(s.draftPath()),
 		s.putIdentity(), s.putVote(), s.bolt.StoreLog(s.newEnd(0)), s.bolt.Close(),
 		s.giveToOwner(s.draftPath(), s.snapshotDir(), s.snapshotPath(s.identity.Snapshot)), syncDir(s.config.Dir),
 	)

@@ -111,9 +111,13 @@ func TestAMissingFileIsNotANewNode(t *testing.T) {
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	for name, upgrade := range map[string]func(*Store){
-		"directory": func(s *Store) { must(t, s.bolt.Set(formatKey, seal([]byte("2")))) },
-		"snapshot":  func(s *Store) { must(t, saveSnapshot(s, 13, append([]byte{2}, stateAt(t, 13)[1:]...))) },
-		"log entry": func(s *Store) { must(t, s.StoreLog(&raft.Log{Index: 41, Term: 9, Data: []byte{2}})) },
+		"directory":           func(s *Store) { must(t, s.bolt.Set(formatKey, seal([]byte("99")))) },
+		"snapshot":            func(s *Store) { must(t, saveSnapshot(s, 13, append([]byte{99}, stateAt(t, 13)[1:]...))) },
+		"field in a snapshot": func(s *Store) { must(t, saveSnapshot(s, 13, append(stateAt(t, 13), 1))) },
+		"field in an entry": func(s *Store) {
+			must(t, s.StoreLog(&raft.Log{Index: 41, Term: 9, Data: []byte{1, 0, 0, 0, 0, 0, 0, 0, 1, 2, 2, 7}}))
+		},
+		"log entry": func(s *Store) { must(t, s.StoreLog(&raft.Log{Index: 41, Term: 9, Data: []byte{99}})) },
 		"Bolt file": func(s *Store) {
 			data, err := os.ReadFile(s.boltPath())
 			must(t, err)

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/fsm"
 )
 
 var identityKey = []byte("identity")
@@ -20,6 +21,12 @@ type Identity struct {
 	// It is stored with Cluster, so a crash cannot leave a cluster with no members.
 	Founders []raft.Server `json:"founders,omitempty"`
 
+	// Format is the cluster's, as far as this node knows. It is stored under a key
+	// of its own; see RaiseFormat.
+	Format fsm.Format `json:"-"`
+	// Namesakes are the last few nodes of the same name that ran while this one did.
+	Namesakes []string `json:"namesakes,omitempty"`
+
 	Boots     uint64          `json:"boots"`
 	Peers     []gossip.Member `json:"peers,omitempty"` // where the other members were last seen
 	Snapshot  Snapshot        `json:"snapshot,omitzero"`
@@ -27,12 +34,9 @@ type Identity struct {
 	Successor string          `json:"successor,omitempty"` // the cluster that has replaced this one
 }
 
-// Identity returns the node's identity. Its slices must not be changed.
-func (s *Store) Identity() Identity {
-	s.identityMu.Lock()
-	defer s.identityMu.Unlock()
-	return s.identity
-}
+// Identity returns the node's identity as it is stored. It never waits for the
+// disk. Its slices must not be changed.
+func (s *Store) Identity() Identity { return *s.stored.Load() }
 
 // Update changes the identity, durably.
 func (s *Store) Update(change func(*Identity)) {
@@ -40,6 +44,7 @@ func (s *Store) Update(change func(*Identity)) {
 	defer s.identityMu.Unlock()
 	change(&s.identity)
 	s.write(s.putIdentity)
+	s.stored.Store(new(s.identity))
 }
 
 func (s *Store) putIdentity() error {

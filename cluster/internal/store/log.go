@@ -71,12 +71,6 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	return err
 }
 
-// OnlyInSnapshot reports whether the snapshot ends with an entry that the log does not hold.
-func (s *Store) OnlyInSnapshot(index, term uint64) bool {
-	d := s.Identity().Snapshot
-	return d.Index == index && d.Term == term && errors.Is(s.GetLog(index, new(raft.Log)), raft.ErrLogNotFound)
-}
-
 func (s *Store) readLog(index uint64, entry *raft.Log) error {
 	err := raft.ErrLogNotFound
 	if index <= s.last.Load() {
@@ -108,7 +102,7 @@ func (s *Store) checkLog() error {
 			return fmt.Errorf("log entry %d is of a later term than the next", index)
 		case entry.Type == raft.LogCommand && !covered:
 			if err := fsm.CheckEntry(entry.Data); err != nil {
-				return fmt.Errorf("log entry %d: %w", index, err)
+				return fmt.Errorf("log entry %d: %w", index, BlameVersion(err))
 			}
 		}
 		laterTerm = entry.Term
@@ -159,7 +153,7 @@ func (s *Store) DeleteRange(from, to uint64) error {
 // cut makes last the end of the log, then deletes entries. If a crash comes in
 // between, those past the end count as deleted already.
 func (s *Store) cut(last, from, to uint64) error {
-	s.ledger.commit++ // the deletion can carry no record, so the one before it vouches for both
+	s.ledger.countUnstamped()
 	if err := s.bolt.StoreLog(s.newEnd(last)); err != nil {
 		return err
 	}

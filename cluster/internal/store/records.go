@@ -6,19 +6,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
-	"strconv"
 
 	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
-	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
-// format is the version of the data directory's layout. Every later one must
-// keep it under formatKey, so that this release can tell it from damage.
-const format = 1
-
 var (
-	formatKey   = []byte("format")
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
 	errChecksum = errors.New("wrong checksum")
 )
@@ -49,6 +42,11 @@ func (l *ledger) stamp(r record, value []byte) []byte {
 	return seal(wire.Append(nil, func(c *wire.Codec) { l.fields(c, &value) }))
 }
 
+// countUnstamped counts a transaction that can carry no copy of the ledger, such
+// as a deletion. Write a record next, and then make that transaction. The record
+// then bears the later number of the two, so no write seems to be missing.
+func (l *ledger) countUnstamped() { l.commit++ }
+
 func (l *ledger) fields(c *wire.Codec, value *[]byte) {
 	for r := range l.written {
 		c.Uint(&l.written[r])
@@ -64,7 +62,7 @@ func (s *Store) findCommit(path string) error {
 }
 
 func (s *Store) loadRecords(commit boltcheck.Commit) error {
-	if err := s.checkFormat(); err != nil {
+	if err := s.loadFormat(); err != nil {
 		return err
 	}
 	var own [records]uint64
@@ -95,17 +93,6 @@ func (s *Store) loadRecords(commit boltcheck.Commit) error {
 	}
 	if own != s.ledger.written || slices.Max(own[:]) < commit.Number && !commit.Empty {
 		return errors.New("a recent write is missing from it")
-	}
-	return nil
-}
-
-func (s *Store) checkFormat() error {
-	text, err := unseal(s.bolt.Get(formatKey))
-	if err != nil {
-		return fmt.Errorf("its format: %w", err)
-	}
-	if string(text) != strconv.Itoa(format) {
-		return fmt.Errorf("format %.20q is %w", text, fsm.ErrNewer)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -20,6 +21,7 @@ import (
 const (
 	snapshotsName = "snapshots"
 	unfinished    = ".tmp"
+	shortageLimit = time.Minute
 )
 
 var snapshotName = regexp.MustCompile(`^\d+-\d+-\d+(\.tmp)?$`)
@@ -62,7 +64,7 @@ func (s *Store) loadSnapshot() error {
 		defer file.Close()
 		data := make([]byte, d.Size)
 		if _, err = io.ReadFull(file, data); err == nil {
-			err = state.Restore(data)
+			err = BlameVersion(state.Restore(data))
 		}
 	}
 	if err != nil {
@@ -148,10 +150,15 @@ func (s snapshotStore) List() ([]*raft.SnapshotMeta, error) {
 }
 
 // Open halts the node on damage. A leader would otherwise lead on, while no
-// newcomer could ever catch up.
+// newcomer could ever catch up. It waits out a shortage of descriptors, since Raft
+// cannot go on safely once it has stored a snapshot and failed to load it.
 func (s snapshotStore) Open(name string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	if d := s.store.Identity().Snapshot; d.Name == name {
 		file, err := s.store.openSnapshot(d)
+		for start := time.Now(); isShortage(err) && time.Since(start) < shortageLimit; {
+			time.Sleep(20 * time.Millisecond)
+			file, err = s.store.openSnapshot(d)
+		}
 		if err == nil {
 			return d.meta(), file, nil
 		}

@@ -49,12 +49,14 @@ type Store struct {
 	lock   *os.File
 	bolt   *raftboltdb.BoltStore
 
-	writeMu sync.Mutex // taken after the others
-	ledger  ledger
-	last    atomic.Uint64 // the index of the log's last entry
+	writeMu    sync.Mutex // taken after the others
+	writeTimes writeTimes
+	ledger     ledger
+	last       atomic.Uint64 // the index of the log's last entry
 
 	identityMu sync.Mutex
 	identity   Identity
+	stored     atomic.Pointer[Identity] // a copy, made after each write
 
 	voteMu          sync.Mutex
 	vote            vote
@@ -106,6 +108,7 @@ func (s *Store) load() error {
 	if err != nil {
 		return unreadable(s.boltPath(), err)
 	}
+	s.stored.Store(new(s.identity))
 	return s.loadSnapshot()
 }
 
@@ -184,6 +187,8 @@ func (s *Store) write(do func() error) {
 	})
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
+	s.writeTimes.begin()
+	defer s.writeTimes.end()
 	err := guard(do)
 	watchdog.Stop()
 	if err != nil {
@@ -210,13 +215,16 @@ func unreadable(path string, cause error) error {
 	if errors.Is(cause, fsm.ErrNewer) {
 		return fmt.Errorf("%s: %w", path, cause)
 	}
-	for _, passing := range []error{fs.ErrPermission, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOTDIR} {
-		if errors.Is(cause, passing) {
-			return fmt.Errorf("cannot read %s: %w", path, cause)
-		}
+	if isShortage(cause) || errors.Is(cause, fs.ErrPermission) || errors.Is(cause, syscall.ENOTDIR) {
+		return fmt.Errorf("cannot read %s: %w", path, cause)
 	}
 	return fmt.Errorf("%s is damaged: %w. If most of the other nodes are well, empty the data directory and start this node again, "+
 		"and it will rejoin as a new node. Otherwise use `ticketd recover` on another node, or `ticketd backup restore`", path, cause)
+}
+
+// isShortage reports whether the system is out of descriptors or memory for now.
+func isShortage(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 func exists(path string) bool {

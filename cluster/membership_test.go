@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
+)
+
+// n3 is away while n4 replaces n2. Then n1 dies, and n3 returns to a candidate
+// that it has never heard of.
+func TestAVoterElectsACandidateThatJoinedWhileItWasAway(t *testing.T) {
+	r := startRig(t, 3)
+	r.kill(2)
+	newcomer := r.add()
+	r.ready()
+	testkit.Eventually(r, func() error {
+		_, err := r.nodes[0].Remove(t.Context(), "n2", false)
+		return err
+	})
+	r.kill(1)
+	r.grant(newcomer)
+	r.kill(0)
+	r.start(2)
+	r.grantsWithin(newcomer, 20*time.Second)
+}
+
+func TestANodeGoesOnVotingUntilItsRemovalIsCommitted(t *testing.T) {
+	r := startRig(t, 3, func(c *Config) { c.ElectionTimeout = 2 * time.Second })
+	leader, followers := r.roles()
+	n, away, leaving := r.nodes[leader], followers[0], r.nodes[followers[1]]
+	r.kill(away)
+	r.until("the leader knows of the failure", func() bool { return n.LastOverview().FailuresToSpare == 0 })
+	r.do(leader, &fsm.Expel{ID: leaving.id})
+	n.raft.RemoveServer(raft.ServerID(leaving.id), 0, 0) // it cannot commit
+	r.until("the leader has logged the removal", func() bool { return !n.members().has(leaving.id) })
+	n.refresh(t.Context())
+	r.kill(leader)
+
+	r.start(away)
+	r.grantsWithin(away, 30*time.Second)
+}
+
+func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
+	r := startRig(t, 3)
+	original := r.nodes[1].id
+	twin := r.add(func(c *Config) { c.Name = "n2" })
+	r.until("the two have met", func() bool { return len(r.nodes[twin].store.Identity().Namesakes) == 1 })
+	r.kill(twin) // it remembers that through a restart
+	r.kill(1)
+	r.start(twin)
+	leader, _ := r.roles()
+	n, newcomer := r.nodes[leader], r.nodes[twin].id
+	r.until("the leader has heard of both", func() bool { return !n.alive(member{id: original}) && n.alive(member{id: newcomer}) })
+	if n.admissible(newcomer) == nil {
+		t.Fatal("the namesake may join")
+	}
+
+	// An operator can still have it take the member's place.
+	if _, err := n.Remove(t.Context(), original, false); err != nil {
+		t.Fatal(err)
+	}
+	r.ready()
+}
+
+func TestANamesakeAtAnotherAddressLetsAMemberRestart(t *testing.T) {
+	r := startRig(t, 3)
+	original := r.nodes[1].id
+	r.kill(1)
+	stopped := time.Now()
+	r.add(func(c *Config) { c.Name = "n2" })
+	r.ready()
+	if took := time.Since(stopped); took < restartGrace-2*surveyInterval || r.nodes[0].members().has(original) {
+		t.Errorf("after %v the members are %v", took, r.nodes[0].members())
+	}
+}

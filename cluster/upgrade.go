@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/transport"
+)
+
+// A cluster's format is decided twice: by its founders, and by FinishUpgrade. Both
+// decisions are final, so a node may learn of one from any member, not only from
+// the log. It then marks its data directory, which turns older releases away.
+
+// learnFormat notes that the cluster has at least this format.
+func (n *Node) learnFormat(format fsm.Format) {
+	if format <= fsm.NewestFormat && n.store.RaiseFormat(format) {
+		n.config.Logger.Info("the cluster has a new format; older versions can no longer use this data directory", "format", int(format))
+	}
+}
+
+// adoptFormat puts the format that the founders chose into the state, before a
+// new leader serves anything. It reports whether the reign can go on.
+func (r *reign) adoptFormat() bool {
+	format := r.node.Format()
+	if format <= r.node.state.Format() {
+		return true
+	}
+	return r.commit([]transport.Request{{Data: fsm.Encode(&fsm.RaiseFormat{To: format}), Finish: func(transport.Fate, []byte) {}}})
+}
+
+// maxFormat returns the newest format that a node knew when it last answered.
+func (n *Node) maxFormat(id string) fsm.Format {
+	if id == n.id {
+		return fsm.NewestFormat
+	}
+	return max(n.survey.peer(id).MaxFormat, fsm.FirstFormat)
+}
+
+func errTooOld(id string, knows, needs fsm.Format) error {
+	return problem.New(problem.Conflict, "the node %s cannot join: its version of ticketd knows only format %d, and the cluster has moved to format %d; upgrade that node",
+		nameOf(id), knows, needs)
+}
+
+// FinishUpgrade moves the cluster to the newest format that this release knows.
+// After that no node can go back to an older release. It refuses while a member is
+// older, or silent.
+func (n *Node) FinishUpgrade(ctx context.Context) (Overview, error) {
+	if err := n.CatchUp(ctx); err != nil {
+		return Overview{}, err
+	}
+	// The leader checks too, but if it is older it does not know the request.
+	n.refresh(ctx)
+	if n.state.Format() == fsm.NewestFormat {
+		return n.LastOverview(), nil
+	}
+	if err := n.checkUpgraded(fsm.NewestFormat); err != nil {
+		return Overview{}, err
+	}
+	return n.askLeader(ctx, request{Op: opFinish, Format: fsm.NewestFormat})
+}
+
+// finishUpgrade runs where membership is changed, so no node can join meanwhile.
+func (r *reign) finishUpgrade(format fsm.Format) response {
+	n := r.node
+	if n.state.Format() < format {
+		if err := n.checkUpgraded(format); err != nil {
+			return refuse(err)
+		}
+		if n.Do(r.ctx, &fsm.RaiseFormat{To: format}) != nil {
+			return response{Again: true}
+		}
+	}
+	n.refresh(r.ctx) // this tells the others
+	return r.done()
+}
+
+// checkUpgraded checks that every member runs, and knows a format.
+func (n *Node) checkUpgraded(format fsm.Format) error {
+	var obstacles []string
+	for _, m := range n.members() {
+		if !n.alive(m) {
+			obstacles = append(obstacles, nameOf(m.id)+" does not answer")
+		} else if knows := n.maxFormat(m.id); knows < format {
+			obstacles = append(obstacles, fmt.Sprintf("%s is older and knows only format %d", nameOf(m.id), knows))
+		}
+	}
+	if len(obstacles) > 0 {
+		return problem.New(problem.Conflict, "the cluster cannot move to format %d: %s; upgrade and start every member, or remove it", format, strings.Join(obstacles, ", "))
+	}
+	return nil
+}
+
+// upgradeWarnings says what an upgrade has left to do.
+func (o Overview) upgradeWarnings() (warnings []string) {
+	newest := o.Format
+	for _, node := range o.Nodes {
+		if newest = max(newest, node.MaxFormat); node.MaxFormat < o.Format {
+			warnings = append(warnings, errTooOld(node.ID, node.MaxFormat, o.Format).Error())
+		}
+	}
+	if newest > o.Format {
+		warnings = append(warnings, fmt.Sprintf("an upgrade is unfinished: the cluster is at format %d; once every node knows format %d, run `ticketd upgrade finish`", o.Format, newest))
+	}
+	return warnings
+}

@@ -1,0 +1,84 @@
+package server
+
+import (
+	"net"
+	"sync"
+	"syscall"
+)
+
+const (
+	maxHTTPConnections = 16384
+	maxRESPConnections = 10_000
+	// ownDescriptors is what the node may need for its peers and its files.
+	ownDescriptors = 1280
+)
+
+type connectionLimits struct{ http, resp int }
+
+// limitConnections keeps clients from taking the descriptors that the node needs
+// for its peers and its files. Under a low limit, it keeps a quarter for those.
+func limitConnections(config *Config) connectionLimits {
+	limits := connectionLimits{http: maxHTTPConnections}
+	if config.RESPAddr != "" {
+		limits.resp = maxRESPConnections
+	}
+	wanted := limits.http + limits.resp
+	var allowed syscall.Rlimit // Go has raised it as far as it may
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &allowed) != nil || allowed.Cur >= uint64(wanted+ownDescriptors) {
+		return limits
+	}
+	descriptors := int(allowed.Cur)
+	forClients := descriptors - min(max(descriptors/4, 128), descriptors/2, ownDescriptors)
+	limits = connectionLimits{http: limits.http * forClients / wanted, resp: limits.resp * forClients / wanted}
+	config.Cluster.Logger.Warn("the limit on open files allows fewer client connections than usual; raise it with ulimit -n or LimitNOFILE",
+		"limit", descriptors, "http_connections", limits.http, "redis_connections", limits.resp)
+	return limits
+}
+
+// A limitedListener leaves connections past its limit in the kernel's queue.
+// Unlike netutil.LimitListener, it lets a handler reach the socket.
+type limitedListener struct {
+	net.Listener
+	slots  chan struct{}
+	closed chan struct{}
+	stop   func()
+}
+
+func withLimit(listener net.Listener, limit int) net.Listener {
+	l := &limitedListener{Listener: listener, slots: make(chan struct{}, limit), closed: make(chan struct{})}
+	l.stop = sync.OnceFunc(func() { close(l.closed) })
+	return l
+}
+
+func (l *limitedListener) Accept() (net.Conn, error) {
+	select {
+	case l.slots <- struct{}{}:
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+	release := sync.OnceFunc(func() { <-l.slots })
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return &limitedConn{conn, release}, nil
+}
+
+func (l *limitedListener) Close() error {
+	l.stop()
+	return l.Listener.Close()
+}
+
+type limitedConn struct {
+	net.Conn
+	release func()
+}
+
+// NetConn returns the connection underneath.
+func (c *limitedConn) NetConn() net.Conn { return c.Conn }
+
+func (c *limitedConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}

@@ -1,0 +1,110 @@
+package transport
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+// newRaft returns the transport of a node that has not been started.
+func newRaft(t *testing.T, id string) (*Mux, raft.Transport, Address) {
+	m, address := newMux(t, Identity{ID: id, Cluster: "c"})
+	transport := m.Raft(RaftConfig{
+		Self: address, Logger: hclog.NewNullLogger(),
+		Replicating: func(uint64, raft.ServerID) bool { return true }, OnlyInSnapshot: func(uint64, uint64) bool { return false },
+	})
+	t.Cleanup(func() { transport.(raft.WithClose).Close() })
+	return m, transport, address
+}
+
+func TestALongBacklogGoesInSmallMessages(t *testing.T) {
+	_, leader, _ := newRaft(t, "leader")
+	m, follower, address := newRaft(t, "follower")
+	m.Start()
+	go func() {
+		(<-follower.Consumer()).RespChan <- raft.RPCResponse{Response: &raft.AppendEntriesResponse{Success: true}}
+	}()
+
+	request := &raft.AppendEntriesRequest{Term: 1, PrevLogEntry: 5, LeaderCommitIndex: 100}
+	for i := range uint64(32) {
+		request.Entries = append(request.Entries, &raft.Log{Index: 6 + i, Data: make([]byte, 1<<20)})
+	}
+	if err := leader.AppendEntries("follower", raft.ServerAddress(address), request, new(raft.AppendEntriesResponse)); err != nil {
+		t.Fatal(err)
+	}
+	if len(request.Entries) != 1 || request.LeaderCommitIndex != 6 {
+		t.Errorf("it sent %d entries, as committed up to %d", len(request.Entries), request.LeaderCommitIndex)
+	}
+}
+
+// Each failure that Raft hears of doubles its pause, up to ten seconds.
+func TestAFailedSnapshotIsReportedOnceTheFollowerIsBack(t *testing.T) {
+	_, leader, _ := newRaft(t, "leader")
+	m, follower, address := newRaft(t, "follower")
+	m.Start()
+	failed := make(chan error, 1)
+	go func() {
+		failed <- leader.InstallSnapshot("follower", raft.ServerAddress(address), &raft.InstallSnapshotRequest{Term: 1}, new(raft.InstallSnapshotResponse), new(bytes.Buffer))
+	}()
+	for range 4 { // the snapshot, and three heartbeats
+		select {
+		case rpc := <-follower.Consumer():
+			rpc.Respond(nil, errors.New("not yet"))
+		case err := <-failed:
+			t.Fatalf("Raft was told %v", err)
+		}
+	}
+	rpc := <-follower.Consumer()
+	rpc.Respond(new(raft.AppendEntriesResponse), nil)
+	if err := <-failed; err == nil {
+		t.Error("Raft takes the snapshot for installed")
+	}
+}
+
+func TestACallMayTakeLongIfItKeepsMoving(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		caller, server := &callingConn{Conn: near}, &servingConn{Conn: far}
+		const size = 8 << 20
+		go func() {
+			for range size / writePiece { // at half a megabit a second
+				time.Sleep(time.Second)
+				_, _ = io.CopyN(io.Discard, server, writePiece)
+			}
+			time.Sleep(4 * stallLimit) // to store it
+			_, _ = server.Write([]byte{1})
+		}()
+		if _, err := caller.Write(make([]byte, size)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := caller.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := caller.Write([]byte{1}); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("a write to a hung peer gave %v", err)
+		}
+	})
+}
+
+func TestALeaderThatHangsInARequestIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		go func() {
+			time.Sleep(time.Hour) // an idle connection stays open
+			_, _ = near.Write([]byte("half a snapshot"))
+		}()
+		start := time.Now()
+		got, err := io.ReadAll(&servingConn{Conn: far})
+		if len(got) == 0 || !errors.Is(err, os.ErrDeadlineExceeded) || time.Since(start) != time.Hour+stallLimit {
+			t.Errorf("after %v it has read %q: %v", time.Since(start), got, err)
+		}
+	})
+}
