@@ -25,7 +25,7 @@ import (
 // answered. Every later release must open them whole, so none is ever changed or
 // removed. When a format changes, add one:
 //
-//	go test ./e2e -run TestMakeAFixture -fixture testdata/format2
+//	go test ./e2e -run TestMakeAFixture -fixture testdata/format3
 const firstFixture = "testdata/format1"
 
 var newFixture = flag.String("fixture", "", "make a fixture in this new directory")
@@ -84,13 +84,15 @@ func holds(got, want any) bool {
 func TestEveryFixtureOpensWhole(t *testing.T) {
 	t.Parallel()
 	fixtures := sure(filepath.Glob("testdata/format*"))(t)
-	if !slices.Contains(fixtures, firstFixture) {
+	if len(fixtures) != int(fsm.NewestFormat) {
 		t.Fatalf("the fixtures are %v", fixtures)
 	}
 	for _, fixture := range fixtures {
 		p := copyOfFixture(t, fixture, "--admin-token-file", testcluster.SecretFile(t, testcluster.AdminToken))
 		backup := filepath.Join(fixture, "ticketd.backup")
-		checkStates(t, p.dir, backup)
+		if format := checkStates(t, p.dir, backup); fixture != fmt.Sprint("testdata/format", format) {
+			t.Errorf("%s is in format %d", fixture, format)
+		}
 
 		var exchanges []exchange
 		sure(0, json.Unmarshal(sure(os.ReadFile(filepath.Join(fixture, "exchanges.json")))(t), &exchanges))(t)
@@ -107,7 +109,7 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 
 // checkStates checks that the backup holds what the directory does, and the
 // leases, which no running node would show since they have long run out.
-func checkStates(t *testing.T, dir, backup string) {
+func checkStates(t *testing.T, dir, backup string) fsm.Format {
 	node := sure(cluster.ReadDataDir(dir))(t)
 	node.Close()
 	saved := sure(cluster.ReadBackup(bytes.NewReader(sure(os.ReadFile(backup))(t))))(t)
@@ -120,6 +122,7 @@ func checkStates(t *testing.T, dir, backup string) {
 	if len(leased) != 2 {
 		t.Errorf("in %s, these have two leases: %+v", backup, leased)
 	}
+	return saved.State.Format()
 }
 
 // populate sends every kind of command, and returns requests that show the result.

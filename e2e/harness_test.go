@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,21 +36,27 @@ func TestMain(m *testing.M) {
 
 // A process is one node.
 type process struct {
-	t    *testing.T
-	url  string
-	dir  string
-	args []string
-	cmd  *exec.Cmd // nil while stopped
+	t       *testing.T
+	url     string
+	dir     string
+	args    []string
+	command []string  // what runs in place of today's binary, if anything
+	cmd     *exec.Cmd // nil while stopped
 }
 
 // startCluster returns ready nodes that have a sequence named "s".
 func startCluster(t *testing.T, size int) []*process {
 	t.Parallel()
+	return startClusterOf(t, size)
+}
+
+// startClusterOf is startCluster for nodes that run another command, in a test that need not be parallel.
+func startClusterOf(t *testing.T, size int, command ...string) []*process {
 	addrs := freeAddrs(t, 3*size)
 	httpAddrs, raftAddrs, gossipAddrs := addrs[:size], addrs[size:], addrs[2*size:]
 	nodes := make([]*process, size)
 	for i := range nodes {
-		p := &process{t: t, url: "http://" + httpAddrs[i], dir: t.TempDir()}
+		p := &process{t: t, url: "http://" + httpAddrs[i], dir: t.TempDir(), command: command}
 		p.args = []string{
 			"server", "--data-dir", p.dir, "--name", fmt.Sprint("n", i+1), "--bootstrap-expect", fmt.Sprint(size), "--snapshot-entries", "64",
 			"--http-addr", httpAddrs[i], "--raft-addr", raftAddrs[i], "--gossip-addr", gossipAddrs[i], "--join", strings.Join(gossipAddrs, ","),
@@ -78,6 +85,9 @@ func freeAddrs(t *testing.T, count int) (addrs []string) {
 
 func (p *process) start() {
 	p.cmd = exec.Command(binary, p.args...)
+	if p.command != nil {
+		p.cmd = exec.Command(p.command[0], slices.Concat(p.command[1:], p.args)...)
+	}
 	p.cmd.Stderr = p.t.Output()
 	if err := p.cmd.Start(); err != nil {
 		p.t.Fatal(err)
@@ -152,6 +162,8 @@ func waitReady(nodes ...*process) {
 type status struct {
 	Role      string `json:"role"`
 	ClusterID string `json:"cluster_id"`
+	Term      uint64 `json:"term"`
+	Applied   uint64 `json:"applied_index"`
 }
 
 func (p *process) status() (s status) {

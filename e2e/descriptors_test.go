@@ -1,0 +1,28 @@
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"testing"
+)
+
+func TestIdleClientsLeaveALeaderItsDescriptors(t *testing.T) {
+	t.Parallel()
+	nodes := startClusterOf(t, 3, "sh", "-c", `ulimit -n 256 && exec "$0" "$@"`, binary)
+	leader, followers := roles(nodes)
+	away, other := followers[0], followers[1]
+	away.wipe()
+	for i := range 300 { // so that it needs the snapshot
+		other.must("PUT", fmt.Sprint("/v1/sequences/s", i), nil)
+	}
+	term := other.status().Term
+	for range 300 {
+		defer sure(net.Dial("tcp", leader.flag("--http-addr")))(t).Close()
+	}
+
+	away.start()
+	waitReady(away)
+	if now := away.status().Term; now != term {
+		t.Errorf("the leader was lost: the term went from %d to %d", term, now)
+	}
+}
