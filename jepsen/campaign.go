@@ -16,11 +16,16 @@ import (
 var clusters = []struct {
 	nodes  int
 	secure bool
-}{{3, false}, {5, false}, {3, true}, {5, true}}
+	faults names
+}{
+	{3, false, names{runner.All}}, {5, false, names{runner.All}},
+	{3, true, names{runner.All}}, {5, true, names{runner.All}},
+	{3, true, names{runner.All, "upgrade"}},
+}
 
 // campaign makes many runs rather than one long one, which bounds the memory that checking takes.
 func campaign(ctx context.Context, args []string, out io.Writer) error {
-	o := runner.Options{Workloads: []string{runner.All}, Faults: []string{runner.All}, DropHistory: true}
+	o := runner.Options{Workloads: []string{runner.All}, DropHistory: true}
 	flags := commonFlags("campaign", &o)
 	flags.DurationVar(&o.Time, "time", 90*time.Second, "the length of each run")
 	leaderFaults := flags.Int("leader-faults", 1000, "go on until this many faults have hit the leader")
@@ -34,8 +39,8 @@ func campaign(ctx context.Context, args []string, out io.Writer) error {
 	for failed == 0 && (runs < len(clusters) || totals.Strikes().AtLeader < *leaderFaults || totals.Calls().All() < *calls) {
 		kind := clusters[runs%len(clusters)]
 		runs++
-		o.Nodes, o.Secure, o.Out = kind.nodes, kind.secure, filepath.Join(dir, fmt.Sprintf("%02d", runs))
-		fmt.Fprintf(out, "run %d: --nodes %d --secure=%t --seed %d\n", runs, o.Nodes, o.Secure, o.Seed)
+		o.Nodes, o.Secure, o.Faults, o.Out = kind.nodes, kind.secure, kind.faults, filepath.Join(dir, fmt.Sprintf("%02d", runs))
+		fmt.Fprintf(out, "run %d: --nodes %d --secure=%t --faults %s --seed %d\n", runs, o.Nodes, o.Secure, &kind.faults, o.Seed)
 		verdict, err := runner.Run(ctx, o, io.Discard)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ticketd/ticketd/internal/release"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
 
@@ -53,6 +54,30 @@ func TestAShortRunPassesAndASpoiledCopyDoesNot(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeFromTheReleaseAndBackLosesNoCallOfTheGoClient(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds and runs ticketd")
+	}
+	release.Need(t)
+	dir := t.TempDir()
+	out, verdict, err := jepsen(t, "run", "--workload", "all", "--faults", "upgrade", "--secure", "--time", "1s", "--out", dir)
+	if err != nil || !strings.HasPrefix(verdict, "PASS: ") {
+		t.Fatalf("run: %v\n%s", err, out)
+	}
+	saved, err := history.Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(saved.Strikes) < 7 {
+		t.Errorf("only %d of the upgrade's 7 steps were taken", len(saved.Strikes))
+	}
+	for _, op := range saved.Ops["next"] {
+		if op.Error != "" {
+			t.Fatalf("at %s, Counter.Next failed: %s", op.Start, op.Error)
+		}
+	}
+}
+
 func TestABadRunIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--nodes 4":                    "must be 3 or 5",
@@ -61,6 +86,7 @@ func TestABadRunIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		"--faults kill,flood":          `no fault is named "flood"`,
 		"--faults power --hosts local": "not possible on local hosts",
 		"--faults rotate-key":          "needs --secure",
+		"--faults all,rotate-key":      "needs --secure",
 		"--hosts cloud":                `no hosts of kind "cloud"`,
 		"--bug none":                   `no bug is named "none"`,
 	} {

@@ -29,7 +29,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	o := runner.Options{Workloads: []string{runner.All}, Faults: []string{"kill", "pause"}}
 	flags := commonFlags("run", &o)
 	flags.Var((*names)(&o.Workloads), "workload", "`names` of workloads to run side by side, or all")
-	flags.Var((*names)(&o.Faults), "faults", "`names` of faults, or all that the hosts allow")
+	flags.Var((*names)(&o.Faults), "faults", "`names` of faults, or all that the hosts allow; all leaves out upgrade unless that is named too")
 	flags.IntVar(&o.Nodes, "nodes", 3, "3 or 5")
 	flags.DurationVar(&o.Time, "time", 15*time.Second, "how long to strike; a fault that has not struck by then still gets its turn")
 	flags.BoolVar(&o.Secure, "secure", false, "run the nodes with a cluster key, an admin token and TLS")

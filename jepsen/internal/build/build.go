@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/ticketd/ticketd/internal/release"
 )
 
 const module = "github.com/ticketd/ticketd"
@@ -38,10 +40,27 @@ type Options struct {
 	ForLinux     bool // for other machines, which have this one's architecture
 }
 
-// Binary builds ticketd into dir, and returns its path.
+// Binary builds today's ticketd below dir, and returns its path.
 func Binary(ctx context.Context, dir string, options Options) (string, error) {
 	root, err := Root()
 	if err != nil {
+		return "", err
+	}
+	return compile(ctx, root, filepath.Join(dir, "today"), options)
+}
+
+// Released is Binary for the released commit, which takes no patches.
+func Released(ctx context.Context, dir string, options Options) (string, error) {
+	root, err := release.Source(ctx)
+	if err != nil {
+		return "", err
+	}
+	options.Patches = nil
+	return compile(ctx, root, filepath.Join(dir, "released"), options)
+}
+
+func compile(ctx context.Context, root, dir string, options Options) (string, error) {
+	if err := os.Mkdir(dir, 0o755); err != nil {
 		return "", err
 	}
 	files, err := Apply(root, options.Patches)

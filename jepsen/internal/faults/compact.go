@@ -28,6 +28,11 @@ func compact(b *blow) error {
 		return err
 	}
 	b.awaitSuccessor()
+	return b.outrunLog()
+}
+
+// outrunLog waits until the leader has dropped the entries that a node which is down would need.
+func (b *blow) outrunLog() error {
 	leader, _ := b.Leader()
 	if leader == nil {
 		b.miss("there was no leader")

@@ -30,10 +30,13 @@ type Fault struct {
 	Weight int
 	// Stacks is set if it may come on top of another fault. It must lose no data for good.
 	Stacks bool
+	// Turns is how many strikes a run owes it, if that is more than one.
+	Turns int
 
 	Needs        hosts.Ability
 	NeedsSecure  bool
 	NeedsJumping bool // a binary whose clock can jump
+	NeedsRelease bool // a cluster that the released binary has founded
 
 	strike func(*blow) error
 }
@@ -50,6 +53,7 @@ type blow struct {
 	rand   *rand.Rand
 	leader *nodes.Node // nil if there is none
 	term   uint64
+	turn   int // how often this fault has struck before
 	record history.Strike
 	struck []*nodes.Node
 	cures  []func() error

@@ -30,22 +30,26 @@ type Nemesis struct {
 	Strikes []history.Strike
 }
 
-// Owed returns the faults that have yet to strike.
+// Owed returns the faults that have yet to have their turns.
 func (n *Nemesis) Owed() []Fault {
 	return slices.DeleteFunc(slices.Clone(n.Faults), func(f Fault) bool {
-		misses := 0
-		for _, s := range n.Strikes {
-			if s.Fault == f.Name {
-				if s.Missed == "" {
-					return true
-				}
-				if !s.Mixed {
-					misses++
-				}
-			}
-		}
-		return misses >= maxMisses
+		hits, misses := n.score(f)
+		return hits >= max(1, f.Turns) || misses >= maxMisses
 	})
+}
+
+// score counts a fault's strikes. A miss on top of another fault is not held against it.
+func (n *Nemesis) score(f Fault) (hits, misses int) {
+	for _, s := range n.Strikes {
+		switch {
+		case s.Fault != f.Name:
+		case s.Missed == "":
+			hits++
+		case !s.Mixed:
+			misses++
+		}
+	}
+	return hits, misses
 }
 
 // Round strikes with one of the choices, heals, and waits until the cluster is
@@ -128,6 +132,7 @@ func (r *round) stack() error {
 func (r *round) strike(f Fault) error {
 	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand}
 	b.leader, b.term = r.Cluster.Leader()
+	b.turn, _ = r.score(f)
 	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: len(r.blows) > 0}
 	if b.leader != nil {
 		b.record.OldLeader = b.leader.Name

@@ -40,13 +40,19 @@ const (
 	Power                         // the host is a PowerCutter
 )
 
+// Binaries are the paths of the ticketds that a node may run.
+type Binaries struct {
+	Today    string
+	Released string // empty unless a fault needs it
+}
+
 // Place is a node's addresses and files.
 type Place struct {
-	IP     string
-	Port   int    // the first of portsPerNode
-	Binary string // the ticketd to run
-	Dir    string // for the harness's own files
-	Disk   string // holds the data directory
+	IP       string
+	Port     int // the first of portsPerNode
+	Binaries Binaries
+	Dir      string // for the harness's own files
+	Disk     string // holds the data directory
 }
 
 const (
@@ -72,7 +78,7 @@ func (p Place) addr(offset int) string { return net.JoinHostPort(p.IP, strconv.I
 type Options struct {
 	Kind      string
 	Count     int
-	Binary    string   // the ticketd to install
+	Binaries  Binaries // to install
 	Needs     Ability  // what the run's faults will use
 	SSHConfig string   // for ssh hosts: an ssh_config file, if not the user's own
 	SSHHosts  []string // for ssh hosts: NAME=IP or IP of each

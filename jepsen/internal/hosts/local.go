@@ -42,7 +42,7 @@ func openLocal(set *Set, options Options) error {
 		return err
 	}
 	for i := range options.Count {
-		place, err := makePlace(root, i, "127.0.0.1", port+i*portsPerNode, options.Binary)
+		place, err := makePlace(root, i, "127.0.0.1", port+i*portsPerNode, options.Binaries)
 		if err != nil {
 			return err
 		}
@@ -59,9 +59,9 @@ func (s *Set) tempDir() (string, error) {
 	return dir, err
 }
 
-func makePlace(root string, index int, ip string, port int, binary string) (Place, error) {
+func makePlace(root string, index int, ip string, port int, binaries Binaries) (Place, error) {
 	dir := filepath.Join(root, fmt.Sprint("n", index+1))
-	place := Place{IP: ip, Port: port, Binary: binary, Dir: dir, Disk: filepath.Join(dir, "disk")}
+	place := Place{IP: ip, Port: port, Binaries: binaries, Dir: dir, Disk: filepath.Join(dir, "disk")}
 	return place, os.MkdirAll(place.Disk, 0o755)
 }
 

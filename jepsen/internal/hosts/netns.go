@@ -48,7 +48,7 @@ func openNamespaces(set *Set, options Options) error {
 		return err
 	}
 	for i := range options.Count {
-		place, err := makePlace(root, i, fmt.Sprint(subnet, i+1), defaultPort, options.Binary)
+		place, err := makePlace(root, i, fmt.Sprint(subnet, i+1), defaultPort, options.Binaries)
 		if err != nil {
 			return err
 		}

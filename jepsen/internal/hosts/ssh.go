@@ -55,7 +55,7 @@ func openSSH(set *Set, options Options) error {
 			args = append(args, "-F", options.SSHConfig)
 		}
 		host := remote{place: Place{IP: ip, Port: defaultPort}, ssh: append(args, "--", name)}
-		if err := host.install(set, options.Binary); err != nil {
+		if err := host.install(set, options.Binaries); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		set.Hosts = append(set.Hosts, host)
@@ -63,7 +63,7 @@ func openSSH(set *Set, options Options) error {
 	return nil
 }
 
-func (r *remote) install(set *Set, binary string) error {
+func (r *remote) install(set *Set, binaries Binaries) error {
 	out, err := Run(r, "mktemp -d /var/tmp/jepsen-XXXXXX")
 	if err != nil {
 		return err
@@ -76,14 +76,27 @@ func (r *remote) install(set *Set, binary string) error {
 		_, err := Run(r, "rm -rf "+Quote(dir))
 		return err
 	})
-	r.place.Dir, r.place.Disk, r.place.Binary = dir, path.Join(dir, "disk"), path.Join(dir, "ticketd")
+	r.place.Dir, r.place.Disk, r.place.Binaries.Today = dir, path.Join(dir, "disk"), path.Join(dir, "ticketd")
+	if _, err := Run(r, "mkdir "+Quote(r.place.Disk)); err != nil {
+		return err
+	}
+	if binaries.Released != "" {
+		r.place.Binaries.Released = path.Join(dir, "ticketd-released")
+		if err := r.upload(binaries.Released, r.place.Binaries.Released); err != nil {
+			return err
+		}
+	}
+	return r.upload(binaries.Today, r.place.Binaries.Today)
+}
+
+func (r *remote) upload(binary, to string) error {
 	file, err := os.Open(binary)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	upload := r.Command(fmt.Sprintf("mkdir %s && cat > %[2]s && chmod +x %[2]s", Quote(r.place.Disk), Quote(r.place.Binary)))
-	upload.Stdin = file
-	_, err = output(upload)
+	cmd := r.Command(fmt.Sprintf("cat > %[1]s && chmod +x %[1]s", Quote(to)))
+	cmd.Stdin = file
+	_, err = output(cmd)
 	return err
 }

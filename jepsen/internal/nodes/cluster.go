@@ -24,10 +24,11 @@ const SnapshotEntries = 128
 
 // Config says how to run the nodes.
 type Config struct {
-	Hosts  []hosts.Host
-	LogDir string
-	Secure bool                       // use a cluster key, a token and TLS
-	Flags  func(hosts.Place) []string // more flags for the server at a place
+	Hosts   []hosts.Host
+	LogDir  string
+	Version Version                    // that founds the cluster
+	Secure  bool                       // use a cluster key, a token and TLS
+	Flags   func(hosts.Place) []string // more flags for the server at a place
 }
 
 // Cluster is the nodes of one run.
@@ -53,7 +54,7 @@ func (c *Cluster) start(config Config) error {
 		seeds = append(seeds, host.Place().GossipAddr())
 	}
 	for i, host := range config.Hosts {
-		n := &Node{Name: fmt.Sprint("n", i+1), Host: host, Place: host.Place()}
+		n := &Node{Name: fmt.Sprint("n", i+1), Host: host, Place: host.Place(), Version: config.Version}
 		var err error
 		n.log, err = os.OpenFile(filepath.Join(config.LogDir, n.Name+".log"), os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o644)
 		if err != nil {

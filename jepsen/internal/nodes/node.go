@@ -25,6 +25,8 @@ type Node struct {
 	Name  string
 	Host  hosts.Host
 	Place hosts.Place
+	// Version is the binary that it runs. Change it only while the node is down.
+	Version Version
 
 	flags, joinFlags []string
 	log              *os.File
@@ -46,8 +48,8 @@ func (n *Node) start(extra []string) (err error) {
 	if n.process != nil {
 		return nil
 	}
-	n.note("start")
-	words := []string{"env", build.ClockVariable + "=" + n.ClockFile(), n.Place.Binary, "server"}
+	n.note("start " + n.Version.String())
+	words := []string{"env", build.ClockVariable + "=" + n.ClockFile(), n.binary(), "server"}
 	n.process, err = hosts.Start(n.Host, n.log, slices.Concat(words, n.flags, extra)...)
 	return err
 }

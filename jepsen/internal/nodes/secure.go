@@ -44,7 +44,7 @@ func (c *Cluster) secure() (err error) {
 // NewSecret returns what `ticketd keygen` prints.
 func (c *Cluster) NewSecret() (string, error) {
 	n := c.Nodes[0]
-	out, err := hosts.Run(n.Host, hosts.Quote(n.Place.Binary, "keygen"))
+	out, err := hosts.Run(n.Host, hosts.Quote(n.binary(), "keygen"))
 	return strings.TrimSpace(out), err
 }
 

@@ -16,6 +16,7 @@ import (
 const (
 	askTimeout   = 2 * time.Second
 	pollInterval = 15 * time.Millisecond
+	digestPath   = "/v1/status?digest=true"
 )
 
 // Status is what a node says about itself.
@@ -111,7 +112,7 @@ func (c *Cluster) States(ctx context.Context, limit time.Duration) (states []his
 	err = c.Await(ctx, limit, func() error {
 		states = nil
 		return Each(c.Nodes, func(n *Node) error {
-			s, err := n.status("/v1/status?digest=true")
+			s, err := n.status(digestPath)
 			if err != nil {
 				return err
 			}

@@ -10,10 +10,12 @@ import (
 	"github.com/ticketd/ticketd/jepsen/internal/build"
 	"github.com/ticketd/ticketd/jepsen/internal/faults"
 	"github.com/ticketd/ticketd/jepsen/internal/hosts"
+	"github.com/ticketd/ticketd/jepsen/internal/nodes"
 	"github.com/ticketd/ticketd/jepsen/internal/workloads"
 )
 
-// All, as the only name in a list, stands for every workload, or for every fault that the hosts allow.
+// All stands for every workload, or for every fault that the hosts allow. A fault that needs
+// the release must be named beside it, since much of such a run tests the release's code.
 const All = "all"
 
 // Options describes a run.
@@ -41,6 +43,7 @@ type plan struct {
 	kind      hosts.Kind
 	needs     hosts.Ability
 	build     build.Options
+	founders  nodes.Version
 }
 
 func newPlan(o Options) (*plan, error) {
@@ -76,11 +79,13 @@ func newPlan(o Options) (*plan, error) {
 
 // chooseFaults settles the faults and the hosts, which depend on each other.
 func (p *plan) chooseFaults() (err error) {
-	all := slices.Equal(p.Faults, []string{All})
+	named := slices.DeleteFunc(slices.Clone(p.Faults), func(name string) bool { return name == All })
+	if p.faults, err = faults.Catalog.Find(named...); err != nil {
+		return err
+	}
+	all := slices.Contains(p.Faults, All)
 	if all {
 		p.faults = faults.Catalog.All()
-	} else if p.faults, err = faults.Catalog.Find(p.Faults...); err != nil {
-		return err
 	}
 	if p.Hosts == "" {
 		p.Hosts = "local"
@@ -92,7 +97,9 @@ func (p *plan) chooseFaults() (err error) {
 		return err
 	}
 	if all {
-		p.faults = slices.DeleteFunc(p.faults, func(f faults.Fault) bool { return p.forbids(f) != nil })
+		p.faults = slices.DeleteFunc(p.faults, func(f faults.Fault) bool {
+			return !slices.Contains(named, f.Name) && (f.NeedsRelease || p.forbids(f) != nil)
+		})
 	}
 	p.Faults = nil
 	for _, f := range p.faults {
@@ -102,6 +109,9 @@ func (p *plan) chooseFaults() (err error) {
 		p.Faults = append(p.Faults, f.Name)
 		p.needs |= f.Needs
 		p.build.JumpingClock = p.build.JumpingClock || f.NeedsJumping
+		if f.NeedsRelease {
+			p.founders = nodes.Released
+		}
 	}
 	return nil
 }

@@ -41,14 +41,19 @@ func Run(ctx context.Context, options Options, progress io.Writer) (*Verdict, er
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := build.Binary(ctx, dir, p.build)
-	if err != nil {
+	var binaries hosts.Binaries
+	if p.founders == nodes.Released {
+		if binaries.Released, err = build.Released(ctx, dir, p.build); err != nil {
+			return nil, err
+		}
+	}
+	if binaries.Today, err = build.Binary(ctx, dir, p.build); err != nil {
 		return nil, err
 	}
 	if p.kind.Sandboxed {
-		return runInSandbox(ctx, order{Options: p.Options, Binary: binary}, progress)
+		return runInSandbox(ctx, order{Options: p.Options, Binaries: binaries}, progress)
 	}
-	return p.run(ctx, binary, progress)
+	return p.run(ctx, binaries, progress)
 }
 
 // clearOutput makes the directory, and removes what an earlier run left there.
@@ -64,8 +69,8 @@ func clearOutput(dir string) error {
 	return nil
 }
 
-func (p *plan) run(ctx context.Context, binary string, progress io.Writer) (*Verdict, error) {
-	run, err := p.record(ctx, binary, progress)
+func (p *plan) run(ctx context.Context, binaries hosts.Binaries, progress io.Writer) (*Verdict, error) {
+	run, err := p.record(ctx, binaries, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -76,13 +81,13 @@ func (p *plan) run(ctx context.Context, binary string, progress io.Writer) (*Ver
 	return verdict, run.Save(p.Out)
 }
 
-func (p *plan) record(ctx context.Context, binary string, progress io.Writer) (_ *history.Run, err error) {
-	machines, err := hosts.Open(hosts.Options{Kind: p.Hosts, Count: p.Nodes, Binary: binary, Needs: p.needs, SSHConfig: p.SSHConfig, SSHHosts: p.SSHHosts})
+func (p *plan) record(ctx context.Context, binaries hosts.Binaries, progress io.Writer) (_ *history.Run, err error) {
+	machines, err := hosts.Open(hosts.Options{Kind: p.Hosts, Count: p.Nodes, Binaries: binaries, Needs: p.needs, SSHConfig: p.SSHConfig, SSHHosts: p.SSHHosts})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, machines.Close()) }()
-	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Secure: p.Secure, Flags: p.serverFlags})
+	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Version: p.founders, Secure: p.Secure, Flags: p.serverFlags})
 	if err != nil {
 		return nil, err
 	}

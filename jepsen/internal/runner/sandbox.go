@@ -19,8 +19,8 @@ const SandboxCommand = "in-sandbox"
 
 // An order is what the program in the sandbox is to do.
 type order struct {
-	Options Options
-	Binary  string
+	Options  Options
+	Binaries hosts.Binaries
 }
 
 func runInSandbox(ctx context.Context, o order, progress io.Writer) (*Verdict, error) {
@@ -58,6 +58,6 @@ func InSandbox(ctx context.Context, argument string, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.run(ctx, o.Binary, progress)
+	_, err = p.run(ctx, o.Binaries, progress)
 	return err
 }
