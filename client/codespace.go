@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/ticketd/ticketd/internal/rest"
 )
@@ -64,6 +65,12 @@ type CodeStatus struct {
 type ImportOptions struct {
 	Column      string // a header's name or a number from 1; needed if there are several
 	SkipInvalid bool   // pass over bad rows, where one would refuse the whole file
+
+	// A file that can be read in two ways is refused with [ErrInvalid], which names one of these.
+	Separator string // ",", ";", "|" or "tab"; if empty, the server finds it
+	Quotes    *bool  // whether " quotes a cell; if nil it does, unless that may hide a code
+
+	FromURLs bool // take each code from the last segment of a URL or path
 }
 
 // ImportResult counts the rows of an import.
@@ -71,15 +78,19 @@ type ImportResult struct {
 	Claimed     int64       `json:"claimed"`
 	AlreadyUsed int64       `json:"already_used"`
 	Skipped     int64       `json:"skipped"`
-	Rows        []ImportRow `json:"rows"` // the first 100 that were already used or skipped
+	Rows        []ImportRow `json:"rows"` // the first 100 that were already used, skipped or passed over
+
+	HeaderLine int      `json:"header_line"`        // the line that was taken for the header, or 0
+	PassedOver int64    `json:"passed_over"`        // rows above the header, and rule lines
+	Warnings   []string `json:"warnings,omitempty"` // signs that the file has lost something, such as leading zeros
 }
 
 // ImportRow is a row that an import did not claim.
 type ImportRow struct {
 	Line   int    `json:"line"`
 	Code   string `json:"code"`
-	Result string `json:"result"`           // already_used or skipped
-	Detail string `json:"detail,omitempty"` // why it was skipped
+	Result string `json:"result"`           // already_used, skipped or passed_over
+	Detail string `json:"detail,omitempty"` // why it was skipped or passed over
 }
 
 // CreateCodeSpace creates a code space, or succeeds if it exists with this
@@ -152,6 +163,15 @@ func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt,
 	}
 	if options.SkipInvalid {
 		query.Set("skip_invalid", "true")
+	}
+	if options.Separator != "" {
+		query.Set("separator", options.Separator)
+	}
+	if options.Quotes != nil {
+		query.Set("quotes", strconv.FormatBool(*options.Quotes))
+	}
+	if options.FromURLs {
+		query.Set("from_urls", "true")
 	}
 	return call[ImportResult](ctx, c, rest.ImportRequest(name, query, func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }))
 }

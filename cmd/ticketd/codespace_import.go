@@ -27,6 +27,9 @@ func codeImportCommand() *cli.Command {
 		Usage: "claim the codes of an old system: one a line, or a column of CSV or TSV; - reads standard input",
 		Flags: remoteFlags(
 			&cli.StringFlag{Name: "column", Usage: "the `COLUMN` with the codes: a header's name, or a number from 1"},
+			&cli.StringFlag{Name: "separator", Usage: "the `SEPARATOR` of the cells, if the file can be read in two ways: ',', ';', '|' or tab"},
+			&cli.BoolFlag{Name: "quotes", Usage: `" quotes a cell; with --quotes=false it is ordinary text`, DefaultText: "true, unless that may hide a code"},
+			&cli.BoolFlag{Name: "from-urls", Usage: "take each code from the last segment of a URL or path"},
 			&cli.BoolFlag{Name: "skip-invalid", Usage: "pass over bad rows, where one would refuse the whole file"},
 		),
 	}
@@ -45,7 +48,7 @@ func codeImport(c *cli.Context) error {
 	defer api.Close()
 
 	progress := &importProgress{api: api, name: c.Args().First(), file: file}
-	req := rest.ImportRequest(progress.name, query(c, "column", "skip-invalid"), progress.newAttempt)
+	req := rest.ImportRequest(progress.name, query(c, "column", "separator", "quotes", "from-urls", "skip-invalid"), progress.newAttempt)
 	stop := func() {}
 	if screen, ok := c.App.ErrWriter.(*os.File); ok && term.IsTerminal(int(screen.Fd())) {
 		stop = progress.show(c.Context, screen)
@@ -63,6 +66,9 @@ func codeImport(c *cli.Context) error {
 
 func printImport(c *cli.Context, result client.ImportResult) {
 	say(c, "Claimed %d, already used %d, skipped %d.", result.Claimed, result.AlreadyUsed, result.Skipped)
+	for _, warning := range result.Warnings {
+		remark(c, "Warning: %s.", warning)
+	}
 	if len(result.Rows) == 0 {
 		return
 	}
@@ -75,7 +81,7 @@ func printImport(c *cli.Context, result client.ImportResult) {
 		rows = append(rows, []string{fmt.Sprint(row.Line), row.Code, outcome})
 	}
 	printTable(c, rows)
-	if more := result.AlreadyUsed + result.Skipped - int64(len(result.Rows)); more > 0 {
+	if more := result.AlreadyUsed + result.Skipped + result.PassedOver - int64(len(result.Rows)); more > 0 {
 		say(c, "... and %d more.", more)
 	}
 }

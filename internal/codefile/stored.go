@@ -1,3 +1,4 @@
+// Package codefile keeps the file of an import, which is read more than once.
 package codefile
 
 import (

@@ -1,12 +1,14 @@
 // Package codeimport claims the codes in a file: it checks the whole file, and
 // then commits it in small batches, between which other requests get their turn.
+//
+// A code that is dropped here may be issued a second time, whereas a word too
+// many is harmless. So a file that is in doubt is refused.
 package codeimport
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,16 +17,20 @@ import (
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/tablefile"
 )
 
 const (
 	maxListedRows  = 100
-	maxListedBytes = 80 // of a skipped row's text
+	maxListedBytes = 80 // of a listed row's text
 )
 
 // Options say how to read the file.
 type Options struct {
-	Column      string
+	Column      string // as in [tablefile.Options], like the next two
+	Separator   string
+	Quotes      *bool
+	FromURLs    bool // a code is the last segment of its cell
 	SkipInvalid bool
 }
 
@@ -34,6 +40,10 @@ type Report struct {
 	AlreadyUsed int64 `json:"already_used"`
 	Skipped     int64 `json:"skipped"`
 	Rows        []Row `json:"rows"` // the first that were not claimed
+
+	HeaderLine int      `json:"header_line"` // 0 if there is no header
+	PassedOver int64    `json:"passed_over"`
+	Warnings   []string `json:"warnings,omitempty"`
 }
 
 // Row is a row that was not claimed.
@@ -49,6 +59,7 @@ type Import struct {
 	do      func(context.Context, fsm.Command) error
 	space   string
 	codec   *codetext.Codec
+	length  int // of the space's codes
 	options Options
 
 	codes  []string // the batch being gathered
@@ -64,7 +75,7 @@ func Begin(ctx context.Context, do func(context.Context, fsm.Command) error, spa
 		return nil, err
 	}
 	codec, err := get.Info.Format.Codec()
-	return &Import{do: do, space: space, codec: codec, options: options, report: Report{Rows: []Row{}}}, err
+	return &Import{do: do, space: space, codec: codec, length: int(get.Info.Format.Length), options: options, report: Report{Rows: []Row{}}}, err
 }
 
 // Run imports the file. It may be called once.
@@ -72,14 +83,16 @@ func (im *Import) Run(ctx context.Context, file *codefile.Stored) (Report, error
 	if err := im.check(ctx, file); err != nil {
 		return Report{}, err
 	}
-	claim := func(row codefile.Row) error {
-		im.codes, im.lines = append(im.codes, row.Code), append(im.lines, row.Line)
+	err := im.read(file, func(r row) error {
+		if r.code == "" {
+			return nil
+		}
+		im.codes, im.lines = append(im.codes, strings.Clone(r.code)), append(im.lines, r.Line)
 		if len(im.codes) < fsm.MaxImportBatch {
 			return nil
 		}
 		return im.commit(ctx)
-	}
-	err := im.read(file, claim, func(codefile.Row) error { return nil })
+	})
 	if err == nil {
 		err = im.commit(ctx)
 	}
@@ -95,45 +108,68 @@ func (im *Import) Run(ctx context.Context, file *codefile.Stored) (Report, error
 // that an import succeeded goes on to issue codes, so one that looks like a
 // failed export is refused.
 func (im *Import) check(ctx context.Context, file *codefile.Stored) error {
-	codes := 0
-	err := im.read(file, func(codefile.Row) error { codes++; return ctx.Err() }, im.skip)
+	var codes, links int
+	var firstLink, firstSkipped row
+	err := im.read(file, func(r row) error {
+		switch {
+		case r.code != "":
+			codes++
+			im.warnOfLostZeros(r)
+		case r.Kind == tablefile.Header:
+			im.report.HeaderLine = r.Line
+		case r.Kind == tablefile.PassedOver:
+			im.list(r, "passed_over", &im.report.PassedOver)
+		case r.Kind == tablefile.Empty || im.options.SkipInvalid:
+			im.list(r, "skipped", &im.report.Skipped)
+			if r.Kind != tablefile.Empty {
+				firstSkipped = cmp.Or(firstSkipped, r)
+			}
+			if r.Kind == tablefile.Value && im.isLink(r.Value) {
+				links, firstLink = links+1, cmp.Or(firstLink, r)
+			}
+		case r.Kind == tablefile.Value && im.isLink(r.Value):
+			return problem.New(problem.Invalid, "line %d: %s. Nothing was claimed", r.Line, r.Detail)
+		default:
+			return problem.New(problem.Invalid,
+				"line %d: %s. Nothing was claimed: mend the row, give column the header's name if the row lies above it, or set skip_invalid if it holds no code", r.Line, r.Detail)
+		}
+		return ctx.Err()
+	})
 	switch {
 	case err != nil:
 		return err
-	case codes == 0 && im.report.Skipped > 0 && !im.options.SkipInvalid:
+	case links > 0 && links >= codes:
+		// The codes are in the links. What passed for one is likely the header of a column that was given by number.
+		return problem.New(problem.Invalid, "line %d: %s. Nothing was claimed", firstLink.Line, firstLink.Detail)
+	case codes > 0:
+		return nil
+	case firstSkipped.Line > 0:
+		return problem.New(problem.Invalid, "every row would be skipped, so check column and separator; line %d: %s", firstSkipped.Line, firstSkipped.Detail)
+	case im.report.Skipped > 0:
 		return problem.New(problem.Invalid, "the column %.80q is empty in every row; name the one that holds the codes", im.options.Column)
 	}
-	return nil
+	return problem.New(problem.Invalid, "the file has no rows of codes, only a header, titles or rule lines: export it again")
 }
 
-// read passes each row of the file to good or to bad.
-func (im *Import) read(file *codefile.Stored, good, bad func(codefile.Row) error) error {
-	err := codefile.Read(file.Reader(), im.options.Column, func(row codefile.Row) error {
-		if row.Problem == "" {
-			_, err := im.codec.Canonical(row.Code)
-			if err == nil {
-				return good(row)
-			}
-			row.Problem = err.Error()
-		}
-		return bad(row)
-	})
-	if fault, ok := errors.AsType[*codefile.Error](err); ok {
-		return problem.New(problem.Invalid, "%v", fault)
+// list counts a row that is not claimed, and lists it if it is among the first.
+func (im *Import) list(r row, result string, count *int64) {
+	if *count++; *count <= maxListedRows {
+		text := strings.ToValidUTF8(r.Value[:min(len(r.Value), maxListedBytes)], "\uFFFD")
+		im.report.Rows = append(im.report.Rows, Row{r.Line, strings.Clone(text), result, r.Detail})
 	}
-	return err
 }
 
-func (im *Import) skip(row codefile.Row) error {
-	if !row.Harmless && !im.options.SkipInvalid {
-		return problem.New(problem.Invalid,
-			"line %d: %s. Nothing was claimed: mend the row, give column the header's name if the row lies above it, or set skip_invalid", row.Line, row.Problem)
+// warnOfLostZeros warns of the first number that, with zeros before it, is a code that the space can issue.
+func (im *Import) warnOfLostZeros(r row) {
+	if len(im.report.Warnings) > 0 || len(r.code) >= im.length || strings.Trim(r.Value, "0123456789") != "" || r.code != "0" && r.code[0] == '0' {
+		return
 	}
-	if im.report.Skipped++; im.report.Skipped <= maxListedRows {
-		code := strings.ToValidUTF8(row.Code[:min(len(row.Code), maxListedBytes)], "\uFFFD")
-		im.report.Rows = append(im.report.Rows, Row{row.Line, strings.Clone(code), "skipped", row.Problem})
+	padded := strings.Repeat("0", im.length-len(r.code)) + r.code
+	if _, ok := im.codec.Index(padded); ok {
+		im.report.Warnings = append(im.report.Warnings, fmt.Sprintf(
+			"line %d: %s is shorter than this space's codes, and a spreadsheet may have dropped leading zeros. If it was %s, that code can still be issued: export the column as text and import it again",
+			r.Line, r.code, padded))
 	}
-	return nil
 }
 
 func (im *Import) commit(ctx context.Context) error {

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/usertext"
 )
 
 const (
@@ -64,13 +63,7 @@ func (c *call) readBody() (body []byte, err error) {
 
 // parseBody pays no heed to Content-Type, since curl -d calls everything a form.
 func (c *call) parseBody(body []byte) error {
-	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
-		var err error
-		if body, err = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(body); err != nil {
-			return problem.New(problem.Invalid, "the body is not valid UTF-16: %v", err)
-		}
-	}
-	body = bytes.Trim(bytes.TrimPrefix(body, []byte("\ufeff")), spaces)
+	body = bytes.Trim(usertext.Decode(body), spaces)
 	if !bytes.HasPrefix(body, []byte("{")) {
 		return c.parseForm(string(body))
 	}

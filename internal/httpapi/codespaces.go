@@ -15,7 +15,7 @@ func init() {
 		route{method: "POST", path: "/v1/codespaces/{name}/codes", params: []string{"count"}, access: auth.Issue, key: keyRefused, handle: drawCodes},
 		route{method: "POST", path: "/v1/codespaces/{name}/aliases", params: []string{"alias"}, access: auth.Issue, key: keyHonoured, handle: claimAlias},
 		route{method: "GET", path: "/v1/codespaces/{name}/codes/{code}", access: auth.Issue, handle: lookUpCode},
-		route{method: "POST", path: "/v1/codespaces/{name}/imports", params: []string{"column", "skip_invalid"}, key: keyRefused, stream: true, handle: importCodes},
+		route{method: "POST", path: "/v1/codespaces/{name}/imports", params: []string{"column", "separator", "quotes", "from_urls", "skip_invalid"}, key: keyRefused, stream: true, handle: importCodes},
 		route{method: "POST", path: "/v1/codespaces/{name}/freeze", handle: setFrozen(true)},
 		route{method: "POST", path: "/v1/codespaces/{name}/resume", handle: setFrozen(false)},
 		route{method: "PUT", path: "/v1/codespaces/{name}", params: definition, handle: putCodeSpace},

@@ -11,6 +11,7 @@ import (
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/codeimport"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/tablefile"
 )
 
 // An import outlasts the server's usual time limits, and has these instead.
@@ -20,7 +21,7 @@ const (
 )
 
 func importCodes(c *call) error {
-	options := codeimport.Options{Column: c.text("column"), SkipInvalid: c.boolean("skip_invalid", false)}
+	options := importOptions(c)
 	if c.err != nil {
 		return c.err
 	}
@@ -41,6 +42,21 @@ func importCodes(c *call) error {
 	}
 	c.api.Node.Settle(ctx) // a node may hold one of the codes in memory
 	return reply(c, http.StatusOK, report)
+}
+
+func importOptions(c *call) codeimport.Options {
+	separator, err := tablefile.ParseSeparator(c.text("separator"))
+	if err != nil {
+		c.invalid("%v", err)
+	}
+	options := codeimport.Options{
+		Column: c.text("column"), Separator: separator,
+		FromURLs: c.boolean("from_urls", false), SkipInvalid: c.boolean("skip_invalid", false),
+	}
+	if c.given("quotes") {
+		options.Quotes = new(c.boolean("quotes", false))
+	}
+	return options
 }
 
 // An upload is a body that may take long, provided that it keeps coming.
@@ -69,7 +85,7 @@ type formFile struct {
 	part *multipart.Part
 }
 
-var errFormParts = errors.New("a form must have the file as its only part; give column and skip_invalid in the URL")
+var errFormParts = errors.New("a form must have the file as its only part; give column and the other options in the URL")
 
 func (f *formFile) Read(p []byte) (n int, err error) {
 	if f.part == nil {

@@ -247,7 +247,7 @@ func spreadsheetExportsAreRead(u *spaceUser) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(export)
 	result, err := u.load(utf16, client.ImportOptions{Column: "slug"})
 	u.check(err)
-	if result.Claimed != 2 || result.Skipped != 1 || !u.isUsed("abc") || !u.isUsed("007") || u.isUsed("slug") {
+	if result.Claimed != 2 || result.Skipped != 1 || result.PassedOver != 1 || result.HeaderLine != 3 || !u.isUsed("abc") || !u.isUsed("007") || u.isUsed("slug") {
 		u.Errorf("got %+v", result)
 	}
 
@@ -257,8 +257,18 @@ func spreadsheetExportsAreRead(u *spaceUser) {
 	fmt.Fprint(part, "\ufeff"+export)
 	writer.Close()
 	got := u.post(1, "/imports?column=slug", form.String(), http.Header{"Content-Type": {writer.FormDataContentType()}})
-	if want := `200  {"claimed":0,"already_used":2,"skipped":1,"rows":[{"line":4,"code":"abc","result":"already_used"},{"line":6,`; !strings.HasPrefix(got, want) {
+	if want := `200  {"claimed":0,"already_used":2,"skipped":1,"rows":[{"line":1,"code":"All links;;","result":"passed_over",`; !strings.HasPrefix(got, want) {
 		u.Errorf("the same rows in a form gave %s", got)
+	}
+
+	// Without any one of these options, the file is refused.
+	result, err = u.load("1|/one|\"Cups, mugs, jugs\n2|/two|Pens, inks, nibs\"\n", client.ImportOptions{Column: "2", Separator: "|", Quotes: new(false), FromURLs: true})
+	if err != nil || result.Claimed != 2 || !u.isUsed("one") || !u.isUsed("two") {
+		u.Errorf("with separator, quotes and from_urls: %+v, %v", result, err)
+	}
+	// curl users type the semicolon as it is.
+	if got := u.post(1, "/imports?column=2&separator=;", "1;three;a,b\n", http.Header{}); !strings.HasPrefix(got, `200  {"claimed":1,`) || !u.isUsed("three") {
+		u.Errorf("separator=; gave %s", got)
 	}
 }
 

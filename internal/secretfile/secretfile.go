@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/ticketd/ticketd/internal/usertext"
 )
 
 const (
@@ -46,7 +48,7 @@ func Read(path string) ([]Secret, error) {
 	if len(data) > maxBytes {
 		return nil, fmt.Errorf("%s is larger than %d KiB; is it the right file?", path, maxBytes>>10)
 	}
-	secrets := parse(string(data))
+	secrets := parse(string(usertext.Decode(data)))
 	if len(secrets) == 0 {
 		return nil, fmt.Errorf("%s is empty; fill it with 'ticketd keygen'", path)
 	}

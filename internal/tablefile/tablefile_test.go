@@ -1,10 +1,11 @@
-package codefile
+package tablefile
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,17 +13,21 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// read returns the file's codes, with "!LINE" for a row that has none.
+var isWord = regexp.MustCompile(`^[\w-]+$`).MatchString
+
+// read returns the file's values, with "!LINE" for a row of the table that has none.
 func read(file io.Reader, column string) (string, error) {
-	var codes []string
-	err := Read(file, column, func(row Row) error {
-		if row.Problem != "" {
-			row.Code = fmt.Sprint("!", row.Line)
+	var values []string
+	err := Read(file, Options{Column: column, IsValue: isWord}, func(row Row) error {
+		switch row.Kind {
+		case Value:
+			values = append(values, row.Value)
+		case Empty, Misaligned:
+			values = append(values, fmt.Sprint("!", row.Line))
 		}
-		codes = append(codes, row.Code)
 		return nil
 	})
-	return strings.Join(codes, " "), err
+	return strings.Join(values, " "), err
 }
 
 func inUTF16(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
@@ -60,6 +65,20 @@ var readableFiles = []struct{ name, file, column, want string }{
 	{"a separator to the right of the first column", "slug,title\nabc,A, B\nx-7,C\n", "slug", "abc x-7"},
 	{"one row of two cells", "abc\na,b\nx-7\n", "", "abc !2 x-7"},
 	{"lines count inside quotes", "title,slug\n\"a\nb\",abc\nc\n", "slug", "abc !4"},
+	{"Windows-1252 in another case", "n\xb0,CL\xc9\n1,abc\n", "clé", "abc"},
+	{"a padded title of two cells", "Saved,2 Jan,\nid,slug,title\n1,abc,A\n", "slug", "abc"},
+	{"a title with a comma above a list", "Links, all\nslug\nabc\n", "slug", "abc"},
+	{"lines of a cell that are no rows", "id,slug,note\n1,abc,\"Hi,\nall\n\nwell, then\"\n2,x-7,\n", "slug", "abc x-7"},
+	{"only cells of several lines", "\"a\nb\",abc\n\"c\nd\",x-7\n", "2", "abc x-7"},
+	{"another separator inside quotes", "1,abc,\"a;b;c\nd;e;f\ng;h;i\"\n", "2", "abc"},
+	{"another separator in fewer rows", "1;abc;Hi, all\n2;x-7;Bye\n", "2", "abc x-7"},
+	{"another separator that seldom reaches the column", "1;A;abc;1,5\n2;B, C;x-7;2,5\n", "3", "abc x-7"},
+	{"another separator that finds no value", "1\tabc\tHi, you all\n", "2", "abc"},
+	{"MySQL's escapes", `"1","\"Tea, green","abc"` + "\n" + `"2","Tray 12\"","x-7"` + "\n" + `"3","4\",\` + "\n" + `\\","d"`, "3", "abc x-7 d"},
+	{"a backslash that escapes nothing", `"C:\",abc` + "\n" + `"say \""hi\""",x-7`, "2", "abc x-7"},
+	{"psql", " id | slug \n----+------\n  1 | abc\n(1 row)\n", "slug", "abc"},
+	{"mysql --table", "+----+------+\n| id | slug |\n+----+------+\n|  1 | abc  |\n+----+------+\n", "slug", "abc"},
+	{"dashes may be a value", "slug\n---\nabc\n", "slug", "--- abc"},
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -81,6 +100,17 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"slug,title\nabc,\"open\nx-7,b\n", "slug", "line 2: a cell opens with a quote"},
 		{"slug,title\nabc,\"open\nx-7,\"b\"\n", "slug", "line 2: a cell opens with a quote"},
 		{"\"abc\nx-7\n", "", "line 1: a cell opens with a quote"},
+		{"abc\n\"def\nghi\njkl\"\n", "", `line 3: "ghi" is in the column`},
+		{"a\tslug\tb\tc\n\"d\tabc\te\"\tf\n", "slug", `line 2: "abc" is in the column`},
+		{"slug\tb\tc\nabc\t\"open\t1\nx-7\tshut\"\n", "slug", `line 3: "x-7" is in the column`},
+		{"a\tabc\t\"open\nshut\"\tx-7\tb\n", "2", `line 2: "x-7" is in the column`},
+		{"slug,title\n" + strings.Repeat("abc,A\n", 500_000) + "d,\"open\ne,shut\"\n", "slug", `line 500003: "e" is in the column`},
+		{"1,abc,\"a,b\"\n2,def,c,\"open\n3,x-7,d,shut\"\n", "2", `line 3: "x-7" is in the column`},
+		{"1;abc;Hi, all\n2;x-7;Bye, you\n", "2", `separated by ";" or by ","`},
+		{"key|title\nabc|A\ndef|B, slug, C\nghi|D, e, F\n", "slug", `line 3: the cells may be separated by "," or by "|"`},
+		{"abc\nslug\nx-7\n", "slug", "line 1: this row is as wide as the table"},
+		{"abc,A,\nslug,B,1\nx-7,C,2\n", "slug", "line 1: this row is as wide as the table"},
+		{"key,page title\nabc,Slug\nx-7,Jobs\n", "slug", "line 1: this row is as wide as the table"},
 		{"abc\n" + strings.Repeat("x", 2<<20), "", "line 2: the row is longer"},
 		{"", "", "the file is empty"},
 		{"\ufeff\r\n", "slug", "the file is empty"},
@@ -95,11 +125,30 @@ func TestRefusalsNameTheCause(t *testing.T) {
 }
 
 func TestAFileThatIsCutOffIsAnError(t *testing.T) {
-	for _, lines := range []int{1, headBytes} {
+	for _, lines := range []int{1, headBytes, maxRowBytes} {
 		file := io.MultiReader(strings.NewReader(strings.Repeat("abc\n", lines)+"ab"), iotest.ErrReader(io.ErrUnexpectedEOF))
 		if got, err := read(file, ""); !errors.Is(err, io.ErrUnexpectedEOF) || strings.HasSuffix(got, "ab") {
 			t.Errorf("%d lines: %v", lines, err)
 		}
+	}
+}
+
+func TestRowsAreWholeWhereverTheWindowEnds(t *testing.T) {
+	const rows = 300_000
+	var file strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&file, "\"a\r\nb\",%d\r\n", i)
+	}
+	next := 0
+	err := Read(strings.NewReader(file.String()), Options{Column: "2", IsValue: isWord}, func(row Row) error {
+		if want := (Row{Line: 2*next + 1, Value: fmt.Sprint(next)}); row != want {
+			t.Fatalf("got %+v, want %+v", row, want)
+		}
+		next++
+		return nil
+	})
+	if err != nil || next != rows {
+		t.Errorf("read %d rows of %d: %v", next, rows, err)
 	}
 }
 
@@ -109,8 +158,8 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte, column string) {
 		line := 0
-		err := Read(bytes.NewReader(file), column, func(row Row) error {
-			if row.Line <= line || row.Code == "" && row.Problem == "" {
+		err := Read(bytes.NewReader(file), Options{Column: column, IsValue: isWord}, func(row Row) error {
+			if row.Line <= line || row.Value == "" && row.Detail == "" {
 				t.Errorf("%+v after line %d", row, line)
 			}
 			line = row.Line

@@ -1,0 +1,179 @@
+package tablefile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A layout is one way to read a file: how it splits, and where the column is.
+type layout struct {
+	Options
+	dialect
+	head []record
+
+	column     int // from 0, onlyColumn or noColumn
+	headerLine int // 0 if there is no header
+	width      int // the header's cells, or without one those of most rows
+	lineWidth  int // the same, but of rows in which quotes join no cells or lines, if there are any
+	// shortHeader says that most rows are wider than the header, as when R saves row numbers.
+	shortHeader bool
+}
+
+const (
+	onlyColumn = -1 // whichever cell of a row is filled
+	noColumn   = -2 // split this way, the file does not have the column that was asked for
+)
+
+// newLayout looks for the column in the head of text. The error says why that
+// failed, or why the column that was found cannot be trusted.
+func newLayout(text string, d dialect, options Options) (layout, error) {
+	l := layout{Options: options, dialect: d, head: d.head(text), column: noColumn}
+	if len(l.head) == 0 {
+		return l, refuse(0, "the file is empty; send it as the body, as with curl --data-binary @FILE")
+	}
+	var widths, plainWidths, firstLineWidths tally
+	several := 0
+	for _, r := range l.head {
+		widths.add(len(r.cells))
+		if r.lines == 1 && len(r.cells) == 1+strings.Count(r.text, d.separators) {
+			plainWidths.add(len(r.cells))
+		}
+		firstLineWidths.add(len(d.split(r.text[:indexFrom(r.text, 0, "\r\n")], false).cells))
+		if r.filled() > 1 {
+			several++
+		}
+	}
+	l.width, l.lineWidth = widths.commonest, cmp.Or(plainWidths.commonest, firstLineWidths.commonest)
+
+	name := norm.NFC.String(trim(options.Column))
+	number, notNumber := strconv.Atoi(name)
+	switch {
+	case name == "" && 2*several >= len(l.head):
+		return l, refuse(0, "the file has several columns: give column, a header's name or a number from 1; %s", l.describe())
+	case name == "":
+		l.column = onlyColumn
+	case notNumber != nil:
+		return l.findHeader(name, 2*widths.agreeing > len(l.head))
+	case number < 1 || !slices.ContainsFunc(l.head, func(r record) bool { return len(r.cells) >= number }):
+		return l, refuse(0, "there is no column %d: columns count from 1; %s", number, l.describe())
+	default:
+		l.column, l.width = number-1, max(l.width, number)
+	}
+	return l, nil
+}
+
+// head returns the rows that start in the first headBytes of text.
+func (d dialect) head(text string) (rows []record) {
+	size := 0
+	for r := range d.records(text, 1, maxRowBytes) {
+		if r.filled() > 0 && namedSeparator(r.text) == "" {
+			rows = append(rows, r)
+		}
+		if size += r.size; size >= headBytes && len(rows) > 0 {
+			break
+		}
+	}
+	return rows
+}
+
+// A tally finds the commonest width among rows of several cells.
+type tally struct {
+	rows      map[int]int // by width
+	commonest int
+	agreeing  int // how many have that width
+}
+
+func (t *tally) add(width int) {
+	if width < 2 {
+		return
+	}
+	if t.rows == nil {
+		t.rows = map[int]int{}
+	}
+	if t.rows[width]++; t.rows[width] >= t.agreeing {
+		t.commonest, t.agreeing = width, t.rows[width]
+	}
+}
+
+// atLeast counts the rows that have several cells, and width or more.
+func (t *tally) atLeast(width int) (n int) {
+	for w, rows := range t.rows {
+		if w >= width {
+			n += rows
+		}
+	}
+	return n
+}
+
+// findHeader takes the first row with a cell that reads name for the header.
+// isTable says that most rows have the same number of cells, and several.
+func (l layout) findHeader(name string, isTable bool) (layout, error) {
+	// Excel on Windows saves CSV in this encoding, which nothing in a file marks.
+	windowsName, err := charmap.Windows1252.NewEncoder().String(name)
+	if err != nil {
+		windowsName = name
+	}
+	for i, r := range l.head {
+		columns := matching(r.cells, func(cell string) bool { return cell == name || cell == windowsName })
+		if len(columns) == 0 {
+			columns = matching(r.cells, func(cell string) bool { return strings.EqualFold(cell, name) || strings.EqualFold(cell, windowsName) })
+		}
+		// Alone above a table, the name is a title that happens to read the same.
+		// After an empty cell it is a header, whose column of row numbers has no name.
+		isTitle := r.filled() == 1 && r.cells[0] != "" && i+1 < len(l.head) && l.head[i+1].filled() > 1 && isTable
+		if len(columns) == 0 || isTitle {
+			continue
+		}
+		l.column, l.headerLine = columns[0], r.line
+		if len(columns) > 1 {
+			return l, refuse(r.line, "columns %d and %d are both named %.80q: give column as a number", columns[0]+1, columns[1]+1, name)
+		}
+		if j := slices.IndexFunc(l.head[:i], func(above record) bool { return l.isNoTitle(above, r, isTable) }); j >= 0 {
+			return l, refuse(l.head[j].line, "this row is as wide as the table, so it is no title, and the %.80q on line %d may be no header: "+
+				"give column as a name in the first row or as a number, or remove the rows above the header; line %d has %.40q",
+				name, r.line, l.head[j].line, firstCells(l.head[j]))
+		}
+		l.shortHeader, l.width = isTable && l.width > len(r.cells), len(r.cells)
+		if r.lines == 1 {
+			l.lineWidth = l.width
+		}
+		return l, nil
+	}
+	return l, refuse(0, "no header names the column %.80q: give a header's name or a number from 1; %s", name, l.describe())
+}
+
+// isNoTitle reports whether a row above the header is as wide as the table. A
+// spreadsheet pads its titles with empty cells, so the row must also be as full
+// as the header, or have a value in the column and something beside it.
+func (l layout) isNoTitle(above, header record, isTable bool) bool {
+	if len(above.cells) != len(header.cells) && (!isTable || len(above.cells) != l.width) {
+		return false
+	}
+	if l.IsValue(l.cell(above)) {
+		return above.filled() >= min(2, header.filled())
+	}
+	return above.filled() >= max(2, header.filled())
+}
+
+func matching(cells []string, match func(string) bool) (columns []int) {
+	for i, cell := range cells {
+		if match(norm.NFC.String(cell)) {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// describe shows the row that is likeliest to be the header, so that the user can choose from it.
+func (l layout) describe() string {
+	r := l.head[max(0, slices.IndexFunc(l.head, func(r record) bool { return r.filled() > 1 && len(r.cells) == l.width }))]
+	return fmt.Sprintf("line %d has %.40q (if those are not its cells, set separator or quotes)", r.line, firstCells(r))
+}
+
+func firstCells(r record) []string { return r.cells[:min(len(r.cells), 20)] }
