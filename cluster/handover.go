@@ -98,7 +98,7 @@ func (n *Node) holdsLog(m member, term uint64) bool {
 func (n *Node) watchDisk() {
 	timeout := n.config.ElectionTimeout
 	for sleep(n.ctx, timeout) {
-		recent, underWay := n.store.WriteTimes()
+		recent, _, underWay := n.store.WriteTimes()
 		if n.raft.State() != raft.Leader || recent < timeout/2 && underWay < 5*timeout {
 			continue
 		}

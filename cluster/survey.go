@@ -90,14 +90,14 @@ func (n *Node) report(to string) *report {
 	n.joining.Lock()
 	defer n.joining.Unlock()
 	identity, members := n.store.Identity(), n.members()
-	recentWrites, writeUnderWay := n.store.WriteTimes()
+	_, lastWrite, writeUnderWay := n.store.WriteTimes()
 	r := &report{
 		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: clock.Now().UnixMilli(),
 		Applied: n.raft.AppliedIndex(), Member: members.has(n.id), Leaving: n.leaving.Load(), Removed: n.removed.Load(),
 		// Until its removal is committed, the next leader may need the node for a majority.
 		YouAreRemoved: n.state.Expelled(to) && !members.has(to) && !n.machine.committed.Load().has(to),
 		Predecessors:  identity.Predecessors, Namesakes: identity.Namesakes,
-		Format: identity.Format, MaxFormat: fsm.NewestFormat, WriteMS: max(recentWrites, writeUnderWay).Milliseconds(),
+		Format: identity.Format, MaxFormat: fsm.NewestFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 	}
 	if r.Cluster == "" {
 		if r.Expect, r.SilentSeeds = n.config.BootstrapExpect, *n.silentSeeds.Load(); len(r.SilentSeeds) == 0 {

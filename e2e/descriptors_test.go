@@ -17,7 +17,10 @@ func TestIdleClientsLeaveALeaderItsDescriptors(t *testing.T) {
 	}
 	term := other.status().Term
 	for range 300 {
-		defer sure(net.Dial("tcp", leader.flag("--http-addr")))(t).Close()
+		conn := sure(net.Dial("tcp", leader.flag("--http-addr")))(t)
+		defer conn.Close()
+		// After a request, a connection may stay idle for minutes.
+		sure(fmt.Fprint(conn, "GET /livez HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
 	}
 
 	away.start()

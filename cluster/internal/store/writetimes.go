@@ -26,14 +26,14 @@ func (w *writeTimes) end() {
 	w.latest[0], w.started = time.Since(w.started), time.Time{}
 }
 
-// WriteTimes returns how long the quickest of the last three writes took, and how
-// long the one under way has taken so far.
-func (s *Store) WriteTimes() (recent, underWay time.Duration) {
+// WriteTimes returns how long the quickest of the last three writes took, how long
+// the last did, and how long the one under way has taken so far.
+func (s *Store) WriteTimes() (quickest, last, underWay time.Duration) {
 	w := &s.writeTimes
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.started.IsZero() {
 		underWay = time.Since(w.started)
 	}
-	return slices.Min(w.latest[:]), underWay
+	return slices.Min(w.latest[:]), w.latest[0], underWay
 }
