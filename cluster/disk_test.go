@@ -85,3 +85,14 @@ func TestALeaderStaysIfEveryDiskIsSlow(t *testing.T) {
 		t.Error("it has handed over")
 	}
 }
+
+// In a quiet cluster a hung disk shows only when its node stands for election.
+func TestAHandOverTurnsToTheNextTarget(t *testing.T) {
+	r, disks := startOnDisks(t, calm)
+	leader, followers := r.roles()
+	r.nodes[leader].Settle(t.Context())
+	disks.delay(followers[0], hung)
+	if o, err := r.nodes[leader].Transfer(t.Context(), ""); err != nil || o.Leader != r.configs[followers[1]].Name {
+		t.Errorf("the leader is %q: %v", o.Leader, err)
+	}
+}

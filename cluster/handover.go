@@ -61,10 +61,11 @@ func (n *Node) handOver(targets members) error {
 	if len(targets) == 0 {
 		return problem.New(problem.Conflict, "no other voter is alive and caught up, so none can take over; see `ticketd node list`")
 	}
-	return problem.New(problem.Conflict, "%s cannot lead: it has not stored the last log entry in time; check its disk", nameOf(targets[0].id))
+	return problem.New(problem.Conflict, "%s cannot lead: it has not stored the last log entry, or stood for election, in time; check its disk", nameOf(targets[0].id))
 }
 
-// promptElection holds the log still, and reports whether it has told the target to stand.
+// promptElection holds the log still, tells the target to stand, and reports
+// whether that has begun a new term.
 func (n *Node) promptElection(target member, term uint64) bool {
 	select {
 	case n.logTurn <- struct{}{}:
@@ -77,20 +78,25 @@ func (n *Node) promptElection(target member, term uint64) bool {
 	n.running.Go(func() { n.sendTimeoutNow(target.id, target.address) })
 	for start := time.Now(); time.Since(start) < handOverLimit && sleep(n.ctx, time.Millisecond); {
 		if n.raft.CurrentTerm() > term && n.leaderID() != "" {
-			break
+			return true
 		}
 	}
-	return true
+	// This node's own Raft hears nothing while its disk hangs, so ask the target too.
+	return !n.leads(term) || n.termOf(target) > term
 }
 
 // holdsLog reports whether a node has stored all of this node's log, and is still in the term.
 func (n *Node) holdsLog(m member, term uint64) bool {
 	res, err := n.call(n.ctx, m.address, request{Op: opReach, Goal: progress{Log: n.raft.LastIndex()}}, 2*settleLimit)
-	if err != nil || res.Again || res.Refusal != nil {
-		return false
+	return err == nil && !res.Again && res.Refusal == nil && n.termOf(m) == term
+}
+
+// termOf asks a node for its term. It returns 0 if there is no answer.
+func (n *Node) termOf(m member) uint64 {
+	if reply, err := n.probes.Call(n.ctx, m.address, nil, probeTimeout); err == nil && len(reply) == 8 {
+		return binary.BigEndian.Uint64(reply)
 	}
-	reply, err := n.probes.Call(n.ctx, m.address, nil, probeTimeout)
-	return err == nil && len(reply) == 8 && binary.BigEndian.Uint64(reply) == term
+	return 0
 }
 
 // watchDisk hands the lead over when this node's disk holds up every grant, and

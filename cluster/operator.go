@@ -124,7 +124,7 @@ func (n *Node) askLeader(ctx context.Context, req request) (Overview, error) {
 			return Overview{}, res.Refusal
 		}
 		if err == nil && res.Overview != nil {
-			return *res.Overview, nil
+			return n.withFormats(*res.Overview), nil
 		}
 	}
 	return Overview{}, problem.New(problem.OutcomeUnknown, "the change has not taken effect within %v, but still may; see `ticketd node list`", changeLimit)

@@ -206,6 +206,9 @@ func (n *Node) pollOne(id string, address transport.Address, p *peer) {
 	defer n.survey.mu.Unlock()
 	p.alive, p.silent = answered, errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 	if answered {
+		if p.Boot > 0 && res.Report.Boot > p.Boot {
+			n.mux.PeerRestarted(id)
+		}
 		p.report, p.heard = *res.Report, heard
 	}
 	p.caughtUp = answered && p.Member && p.Applied+maxLag >= committed

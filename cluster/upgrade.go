@@ -93,6 +93,18 @@ func (n *Node) checkUpgraded(format fsm.Format) error {
 	return nil
 }
 
+// withFormats fills in what a leader of the first release leaves out.
+func (n *Node) withFormats(o Overview) Overview {
+	if o.Format == 0 {
+		for i := range o.Nodes {
+			o.Nodes[i].MaxFormat = n.maxFormat(o.Nodes[i].ID)
+		}
+		o.Format = fsm.FirstFormat
+		o.Warnings = append(o.Warnings, o.upgradeWarnings()...)
+	}
+	return o
+}
+
 // upgradeWarnings says what an upgrade has left to do.
 func (o Overview) upgradeWarnings() (warnings []string) {
 	newest := o.Format

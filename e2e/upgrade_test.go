@@ -75,7 +75,11 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	}
 
 	rollTo(binary, nodes[0])
+	if cluster := sure(connect(t, nodes[0]).TransferLeader(ctx, "n2"))(t); cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 {
+		t.Errorf("under an old leader: %+v", cluster)
+	}
 	_, err := connect(t, nodes[0]).FinishUpgrade(ctx)
+	sure(operator.TransferLeader(ctx, "n1"))(t)
 	wantRefusal(t, err, client.ErrConflict, "n2 is older", "n3 is older")
 
 	// The new leader has only its snapshot to give to an old node that starts empty.

@@ -159,9 +159,9 @@ func (r *ReleaseLease) apply(t *txn) error {
 		return leaseLost(r.Name)
 	}
 	// A holder that stamped nothing gives the epoch, or the tick before its window.
-	// Any other time before the window is a mistake, such as the ID's time field,
-	// and says nothing of how far the holder has come.
-	mistaken := t.format >= sinceCheckedRelease && r.LastMS < s.FromMS-f.TickMS && r.LastMS != f.EpochMS
+	// Any other time before the window is a mistake, such as the ID's time field or
+	// an unset 0, and says nothing of how far the holder has come.
+	mistaken := t.format >= sinceCheckedRelease && r.LastMS < s.FromMS-f.TickMS && (r.LastMS != f.EpochMS || r.LastMS == 0)
 	if !s.released && !mistaken && r.LastMS < s.UntilMS {
 		// Never below the window's start, which covers the holders before.
 		s.UntilMS = max(s.FromMS, f.tickEnd(r.LastMS))

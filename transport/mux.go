@@ -42,12 +42,12 @@ type Mux struct {
 	running  sync.WaitGroup
 
 	mu   sync.Mutex
-	open map[net.Conn]struct{}
+	open map[net.Conn]string // with the peer's ID, for those that Raft has dialled
 }
 
 // NewMux returns a Mux that accepts nothing until Start.
 func NewMux(config Config) *Mux {
-	m := &Mux{config: config, handlers: map[Channel]func(*Conn){}, open: map[net.Conn]struct{}{}}
+	m := &Mux{config: config, handlers: map[Channel]func(*Conn){}, open: map[net.Conn]string{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m
 }
@@ -63,7 +63,7 @@ func (m *Mux) Start() {
 			raw, err := m.config.Listener.Accept()
 			if err != nil {
 				m.pause(10 * time.Millisecond) // out of descriptors, or closing
-			} else if conn, err := m.track(raw, (*clusterkey.Ring).Server); err == nil {
+			} else if conn, err := m.track(raw, "", (*clusterkey.Ring).Server); err == nil {
 				m.running.Go(func() { m.accept(conn) })
 			}
 		}
@@ -82,6 +82,18 @@ func (m *Mux) Close() {
 	m.running.Wait()
 }
 
+// PeerRestarted ends Raft's calls to a peer's earlier process. If that vanished
+// with its host, nothing else would end them for minutes.
+func (m *Mux) PeerRestarted(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for raw, peer := range m.open {
+		if peer == id {
+			raw.Close()
+		}
+	}
+}
+
 // pause waits for d and reports whether the Mux is still open.
 func (m *Mux) pause(d time.Duration) bool {
 	select {
@@ -92,14 +104,14 @@ func (m *Mux) pause(d time.Duration) bool {
 	}
 }
 
-func (m *Mux) track(raw net.Conn, secure func(*clusterkey.Ring, net.Conn) net.Conn) (*Conn, error) {
+func (m *Mux) track(raw net.Conn, raftPeer string, secure func(*clusterkey.Ring, net.Conn) net.Conn) (*Conn, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.ctx.Err() != nil || len(m.open) >= maxConnections {
 		raw.Close()
 		return nil, fmt.Errorf("this node is stopping, or has %d peer connections", maxConnections)
 	}
-	m.open[raw] = struct{}{}
+	m.open[raw] = raftPeer
 	stream := raw
 	if m.config.Keys != nil {
 		stream = secure(m.config.Keys, raw)
@@ -166,7 +178,11 @@ func (m *Mux) Dial(ctx context.Context, channel Channel, to Address) (*Conn, err
 	if err != nil {
 		return nil, err
 	}
-	conn, err := m.track(raw, (*clusterkey.Ring).Client)
+	var raftPeer string
+	if channel == raftChannel {
+		raftPeer = id
+	}
+	conn, err := m.track(raw, raftPeer, (*clusterkey.Ring).Client)
 	if err != nil {
 		return nil, err
 	}

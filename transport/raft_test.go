@@ -69,6 +69,24 @@ func TestAFailedSnapshotIsReportedOnceTheFollowerIsBack(t *testing.T) {
 	}
 }
 
+func TestACallToAPeerThatHasRestartedEndsAtOnce(t *testing.T) {
+	m, _, _ := newRaft(t, "leader")
+	vanished, _, address := newRaft(t, "follower")
+	vanished.Start()
+	conn, err := (&raftStream{mux: m}).Dial(raft.ServerAddress(address), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.PeerRestarted("another")
+	if _, err := conn.Write([]byte{0}); err != nil {
+		t.Fatal(err)
+	}
+	m.PeerRestarted("follower")
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("the wait for a reply gave %v", err)
+	}
+}
+
 func TestACallMayTakeLongIfItKeepsMoving(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()

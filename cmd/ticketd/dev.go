@@ -16,6 +16,7 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/rest"
 	"github.com/ticketd/ticketd/internal/server"
 )
@@ -131,7 +132,8 @@ func prepareDev(ctx context.Context, servers []*server.Server, urls []string) er
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
-	if _, err := servers[0].Node.FinishUpgrade(ctx); err != nil { // all its nodes are this binary
+	// If the user has added a node that is older or stopped, status warns of the unfinished upgrade.
+	if _, err := servers[0].Node.FinishUpgrade(ctx); err != nil && !problem.Is(err, problem.Conflict) {
 		return err
 	}
 	api, err := rest.New(rest.Config{Addrs: urls})
