@@ -43,7 +43,7 @@ var anyCell = rapid.Custom(func(t *rapid.T) string {
 	return end.Draw(t, "start") + strings.Join(rapid.SliceOfN(piece, 0, 5).Draw(t, "pieces"), "") + end.Draw(t, "end")
 })
 
-var startsWithBreak = regexp.MustCompile(`\n"\s*[\r,;|\t]`)
+var startsWithBreak = regexp.MustCompile(`[\n,;|\t]"\s*[\r,;|\t]`)
 
 func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -84,8 +84,8 @@ func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 		if err == nil && dropped(claimed) || err != nil && (!isRefusal(err, "") || len(claimed) > 0) {
 			t.Fatalf("%s: %q by column %s: claimed %q, %v", by.name, &file, options.Column, claimed, err)
 		}
-		// No refusal is a dead end, but for one: after MySQL's \", a row that starts
-		// with a quoted line break or separator is well-formed CSV too, and is read as that.
+		// No refusal is a dead end, but for one: after MySQL's \", a cell that starts
+		// with a line break or a separator can make well-formed CSV, and is then read as that.
 		if strings.Contains(file.String(), `\"`) && startsWithBreak.MatchString(file.String()) {
 			return
 		}

@@ -60,7 +60,7 @@ func (d dialect) records(text string, line, limit int) iter.Seq[record] {
 
 // split returns the record that text starts with. The escapes in a quoted cell stay as they are written.
 func (d dialect) split(text string, backslashes bool) record {
-	r := record{lines: 1}
+	r := record{lines: 1, cells: make([]string, 0, 4)}
 	end, lineEnd := -1, indexFrom(text, 0, "\r\n")
 	for end < lineEnd {
 		start := end + 1
@@ -121,7 +121,9 @@ func indexFrom(text string, from int, chars string) int {
 
 // trim strips what a person cannot see around a cell.
 func trim(cell string) string {
-	return strings.TrimFunc(cell, func(c rune) bool {
-		return (c <= ' ' || c > '~') && (unicode.IsSpace(c) || unicode.In(c, unicode.Cc, unicode.Cf))
-	})
+	visible := func(b byte) bool { return '!' <= b && b <= '~' }
+	if cell != "" && visible(cell[0]) && visible(cell[len(cell)-1]) {
+		return cell // most cells, quickly
+	}
+	return strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || unicode.In(c, unicode.Cc, unicode.Cf) })
 }

@@ -55,6 +55,7 @@ func open(file io.Reader) (*window, error) {
 func (w *window) advance(n int) error {
 	const size = 2 * maxRowBytes
 	var text strings.Builder
+	text.Grow(len(w.text))
 	text.WriteString(w.text[n:])
 	_, err := io.CopyN(&text, w.source, int64(size-text.Len()))
 	w.text, w.limit = text.String(), size-maxRowBytes-len("\r\n")
