@@ -75,7 +75,31 @@ func (b *blow) startAs(n *nodes.Node, version nodes.Version) error {
 	if err := b.Await(b.ctx, checkers.RecoveryLimit, b.Whole); err != nil {
 		return fmt.Errorf("with %s on %s: %w", n.Name, version, err)
 	}
+	if err := b.administer(n); err != nil {
+		return err
+	}
 	return b.CompareVersions(b.ctx, checkers.RecoveryLimit, n)
+}
+
+// administer creates, changes and retires generators through a node. The workloads
+// made theirs at the start, so two versions would otherwise never apply such entries.
+func (b *blow) administer(through *nodes.Node) error {
+	name := fmt.Sprintf("upgrade-%d-%s", b.turn, through.Name)
+	for _, req := range []api.Request{
+		api.Put("/v1/sequences/"+name, ""),
+		api.Post("/v1/sequences/%s/advance?past=100", name),
+		{Method: http.MethodDelete, Path: "/v1/sequences/" + name},
+		api.Put("/v1/codespaces/"+name, ""),
+		api.Post("/v1/codespaces/%s/freeze", name),
+		{Method: http.MethodPost, Path: "/v1/codespaces/" + name + "/imports", Body: "spring\nwinter\n"},
+		api.Post("/v1/codespaces/%s/resume", name),
+		api.Put("/v1/snowflakes/"+name, ""),
+	} {
+		if err := b.Await(b.ctx, checkers.RecoveryLimit, func() error { return through.Call(req, changeTimeout, nil).Err() }); err != nil {
+			return fmt.Errorf("%s %s at %s: %w", req.Method, req.Path, through.Name, err)
+		}
+	}
+	return nil
 }
 
 // finishTooEarly upgrades all nodes but one, which must keep the cluster at its format.
