@@ -10,7 +10,6 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
@@ -21,7 +20,7 @@ const backupMagic = "ticketd backup\n"
 
 // Backup returns a backup that holds all that was committed before the call.
 func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err error) {
-	savedMS := clock.Now().UnixMilli() // the state is no older than this
+	savedMS := n.config.Now().UnixMilli() // the state is no older than this
 	if err := n.CatchUp(ctx); err != nil {
 		return nil, 0, err
 	}

@@ -14,7 +14,7 @@ func expect(count int) func(*Config) { return func(c *Config) { c.BootstrapExpec
 func (r *rig) waitsFor(i int, reason string) {
 	r.Helper()
 	n := r.nodes[i]
-	r.until("it waits for: "+reason, func() bool { return strings.Contains(n.seekCluster(), reason) })
+	r.until("it waits for: "+reason, func() bool { return strings.Contains(n.discovery.seekCluster(), reason) })
 	if status := n.Status(); status.Role != RoleWaiting {
 		r.Errorf("its status is %+v", status)
 	}

@@ -5,14 +5,20 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/clusterkey"
+	"github.com/ticketd/ticketd/internal/disk"
+	"github.com/ticketd/ticketd/internal/network"
 )
 
 // The defaults of a Config.
@@ -45,6 +51,12 @@ type Config struct {
 	SnapshotEntries uint64 // how many log entries make a snapshot due
 	Limits          fsm.Limits
 
+	// What the node runs on. Each is the operating system's if it is left out.
+	Network network.Network
+	Disk    disk.Disk[raft.Log]
+	Now     func() time.Time // the time of day; timers do not use it
+	Random  io.Reader
+
 	Logger *slog.Logger
 	// Halt is called when the node must not go on for another instant, as when
 	// its disk has failed. It must not return.
@@ -64,6 +76,10 @@ func (c *Config) check() error {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
 	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
+	c.Network, c.Random = cmp.Or[network.Network](c.Network, network.OS{}), cmp.Or(c.Random, rand.Reader)
+	if c.Now == nil {
+		c.Now = clock.Now
+	}
 	if c.BootstrapExpect != 0 && c.BootstrapExpect != 3 && c.BootstrapExpect != 5 {
 		return fmt.Errorf("--bootstrap-expect must be 3 or 5, not %d; `ticketd init` makes a cluster of one", c.BootstrapExpect)
 	}
@@ -100,14 +116,18 @@ func checkName(name string) error {
 }
 
 // newID returns a node's ID: its name and a random incarnation.
-func newID(name string) string { return name + "-" + randomHex(6) }
+func newID(random io.Reader, name string) string {
+	return name + "-" + hex.EncodeToString(randomBytes(random, 6))
+}
 
 func nameOf(id string) string { return id[:max(strings.LastIndexByte(id, '-'), 0)] }
 
-func newClusterID() string { return randomHex(12) }
+func newClusterID(random io.Reader) string { return hex.EncodeToString(randomBytes(random, 12)) }
 
-func randomHex(bytes int) string {
-	b := make([]byte, bytes)
-	rand.Read(b)
-	return hex.EncodeToString(b)
+func randomBytes(random io.Reader, count int) []byte {
+	b := make([]byte, count)
+	if _, err := io.ReadFull(random, b); err != nil {
+		panic(err) // as crypto/rand does: two nodes must never get one ID
+	}
+	return b
 }

@@ -47,12 +47,12 @@ type response struct {
 func refuse(err error) response { return response{Refusal: problem.From(err)} }
 
 // call asks a node, which may be this one. An error means that it did not answer.
-func (n *Node) call(ctx context.Context, to transport.Address, req request, timeout time.Duration) (response, error) {
+func (r *replica) call(ctx context.Context, to transport.Address, req request, timeout time.Duration) (response, error) {
 	var res response
-	req.Cluster = n.clusterID()
+	req.Cluster = r.clusterID()
 	data, err := json.Marshal(req)
 	if err == nil {
-		data, err = n.control.Call(ctx, to, data, timeout)
+		data, err = r.control.Call(ctx, to, data, timeout)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &res)
@@ -73,24 +73,21 @@ func (n *Node) answerControl(from string, data []byte) []byte {
 func (n *Node) answer(from string, req request) response {
 	switch {
 	case req.Op == opReport && req.Report != nil:
-		n.hear(from, *req.Report)
-		return response{Report: n.report(from)}
+		n.health.hear(from, *req.Report)
+		return response{Report: n.health.report(from)}
 	case req.Op == opInvite:
-		if err := n.adopt(req.Cluster, req.Format); err != nil {
+		if err := n.discovery.adopt(req.Cluster, req.Format); err != nil {
 			return refuse(err)
 		}
 		return response{}
 	case req.Cluster == "" || req.Cluster != n.clusterID():
 		return refuse(problem.New(problem.Conflict, "the node %s is in another cluster", nameOf(n.id)))
 	case req.Op == opReach:
-		ctx, cancel := context.WithTimeout(n.ctx, settleLimit)
+		ctx, cancel := context.WithTimeout(n.ctx, spreadLimit)
 		defer cancel()
 		return response{Again: !n.reach(ctx, req.Goal)}
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
-		if r := n.route.Load().reign; r != nil {
-			return r.request(req)
-		}
-		return response{Again: true}
+		return n.membership.request(req)
 	default:
 		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", nameOf(n.id), req.Op))
 	}

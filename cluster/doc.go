@@ -1,15 +1,14 @@
 // Package cluster makes a process one node of a cluster: it keeps the log on
 // disk, finds the other nodes, and runs commands wherever the leader is.
 //
-// A command's way, with the files that it passes:
+// A Node is made of these parts, each of which uses only those above it:
 //
-//	Node.Do (do.go) → the route to the leader (route.go) → the reign (reign.go)
-//	    → from memory, once a majority confirms the term (probe.go)
-//	    → or through Raft's log (machine.go)
-//
-// Beside it, every node looks for peers (discover.go), asks how they are
-// (survey.go) and watches the leader (election.go). The leader alone changes
-// who is a member (membership.go).
+//	replica     Raft, the state, the data directory and the connections (replica.go, machine.go)
+//	health      how the peers are: alive, caught up, their clocks (health.go, skew.go)
+//	elections   replacing a leader sooner than Raft would (election.go, transfer.go)
+//	discovery   finding peers; joining or founding a cluster (discover.go, founding.go)
+//	proposer    a command's way to the leader and through its log (propose.go, route.go, leadership.go)
+//	membership  the leader's changes to who is a member (membership.go)
 //
 // This package is a part of the server. Programs use package client.
 package cluster

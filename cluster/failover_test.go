@@ -25,7 +25,7 @@ func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
 	leader, followers := r.roles()
 	r.ready()
 	id, n := r.nodes[leader].id, r.nodes[followers[0]]
-	n.refresh(t.Context())
+	n.health.refresh(t.Context())
 	r.nodes[leader].Drain()
 	if r.nodes[leader].Ready(t.Context()) == nil {
 		t.Error("a stopping node is ready")

@@ -87,7 +87,7 @@ func TestNoClusterIsFoundedWhileAnotherFoundersSeedIsSilent(t *testing.T) {
 	r.add(expect(3), func(c *Config) { c.Join = c.Join[1:] })
 	last := r.add(expect(3))
 	r.waitsFor(first, "n4 has no answer from "+r.configs[seed].GossipAddr)
-	if sees := r.nodes[last].report("").Sees; sees != nil {
+	if sees := r.nodes[last].health.report("").Sees; sees != nil {
 		t.Errorf("it tells an older founder that it sees %v", sees)
 	}
 }

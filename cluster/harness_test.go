@@ -129,7 +129,7 @@ func (r *rig) ready() {
 func (r *rig) roles() (leader int, followers []int) {
 	r.Helper()
 	r.until("a node leads", func() bool {
-		leader = slices.IndexFunc(r.nodes, func(n *Node) bool { return n != nil && n.route.Load().reign != nil })
+		leader = slices.IndexFunc(r.nodes, func(n *Node) bool { return n != nil && n.proposer.route.Load().leadership != nil })
 		return leader >= 0
 	})
 	for i, n := range r.nodes {
@@ -196,8 +196,8 @@ func (r *rig) reserve(leader int) (last fsm.Block) {
 		}
 		all.Wait()
 		last = r.grant(leader)
-		reign := r.nodes[leader].route.Load().reign
-		return reign != nil && reign.memory.Unserved() >= 100
+		leadership := r.nodes[leader].proposer.route.Load().leadership
+		return leadership != nil && leadership.memory.Unserved() >= 100
 	})
 	return last
 }

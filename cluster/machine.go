@@ -83,8 +83,8 @@ func (m *machine) startCounting(snapshot []byte) {
 // committed, and as leader would send them to a node that is further behind, which
 // would apply them. Entries past the snapshot stay: Raft remembers that it has
 // them, and replaces them when the leader's arrive.
-func (n *Node) dropOvertaken(log raft.LogStore) error {
-	snapshot := n.store.Identity().Snapshot
+func (r *replica) dropOvertaken(log raft.LogStore) error {
+	snapshot := r.store.Identity().Snapshot
 	first, err := log.FirstIndex()
 	if err != nil || first == 0 || first > snapshot.Index {
 		return err
@@ -111,17 +111,17 @@ func (s snapshot) Persist(sink raft.SnapshotSink) error {
 
 // takeSnapshots keeps the log short. A large state waits until the log has
 // grown to an eighth of its size, so that snapshots cost in step with the load.
-func (n *Node) takeSnapshots() {
-	m, limit := n.machine, n.config.SnapshotEntries
+func (r *replica) takeSnapshots() {
+	m, limit := r.machine, r.config.SnapshotEntries
 	interval := snapshotCheck
 	if limit < DefaultSnapshotEntries {
 		interval = max(snapshotCheck*time.Duration(limit)/DefaultSnapshotEntries, 50*time.Millisecond)
 	}
-	for sleep(n.ctx, interval) {
+	for sleep(r.ctx, interval) {
 		logged := m.logBytes.Load()
 		if (uint64(m.entries.Load()) >= limit || logged >= snapshotLogBytes) && logged >= m.snapshotBytes.Load()/8 {
-			if err := await(n.ctx, n.raft.Snapshot()); err != nil && n.ctx.Err() == nil {
-				n.logs.warn("could not take a snapshot", "error", err)
+			if err := await(r.ctx, r.raft.Snapshot()); err != nil && r.ctx.Err() == nil {
+				r.logs.warn("could not take a snapshot", "error", err)
 			}
 		}
 	}

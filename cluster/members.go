@@ -21,9 +21,6 @@ type member struct {
 // members are in the order of their IDs.
 type members []member
 
-// members returns the latest configuration that this node knows.
-func (n *Node) members() members { return membersOf(n.raft.GetConfiguration().Configuration().Servers) }
-
 func membersOf(servers []raft.Server) members {
 	var all members
 	for _, s := range servers {
@@ -52,9 +49,9 @@ func (all members) namesakes(id string) members {
 	return all.where(func(m member) bool { return m.id != id && nameOf(m.id) == nameOf(id) })
 }
 
-// settled reports whether a node has the place that it will keep: it is a
+// hasFinalRole reports whether a node has the place that it will keep: it is a
 // voter, or a nonvoter because there are voters enough.
-func (all members) settled(id string) bool {
+func (all members) hasFinalRole(id string) bool {
 	return all.voters().has(id) || all.has(id) && len(all.voters()) >= maxVoters && len(all.namesakes(id)) == 0
 }
 

@@ -37,7 +37,7 @@ func TestANodeGoesOnVotingUntilItsRemovalIsCommitted(t *testing.T) {
 	r.do(leader, &fsm.Expel{ID: leaving.id})
 	n.raft.RemoveServer(raft.ServerID(leaving.id), 0, 0) // it cannot commit
 	r.until("the leader has logged the removal", func() bool { return !n.members().has(leaving.id) })
-	n.refresh(t.Context())
+	n.health.refresh(t.Context())
 	r.kill(leader)
 
 	r.start(away)
@@ -54,8 +54,8 @@ func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
 	r.start(twin)
 	leader, _ := r.roles()
 	n, newcomer := r.nodes[leader], r.nodes[twin].id
-	r.until("the leader has heard of both", func() bool { return !n.alive(member{id: original}) && n.alive(member{id: newcomer}) })
-	if n.admissible(newcomer) == nil {
+	r.until("the leader has heard of both", func() bool { return !n.health.alive(member{id: original}) && n.health.alive(member{id: newcomer}) })
+	if n.membership.admissible(newcomer) == nil {
 		t.Fatal("the namesake may join")
 	}
 
@@ -73,7 +73,7 @@ func TestANamesakeAtAnotherAddressLetsAMemberRestart(t *testing.T) {
 	stopped := time.Now()
 	r.add(func(c *Config) { c.Name = "n2" })
 	r.ready()
-	if took := time.Since(stopped); took < restartGrace-2*surveyInterval || r.nodes[0].members().has(original) {
+	if took := time.Since(stopped); took < restartGrace-2*pollInterval || r.nodes[0].members().has(original) {
 		t.Errorf("after %v the members are %v", took, r.nodes[0].members())
 	}
 }

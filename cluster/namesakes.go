@@ -19,23 +19,23 @@ const (
 
 // noteNamesake is called with each node that this one hears from. Two nodes that
 // run at the same time are not one node before and after a wipe.
-func (n *Node) noteNamesake(id string) {
-	if id != n.id && nameOf(id) == nameOf(n.id) && !slices.Contains(n.store.Identity().Namesakes, id) {
-		n.store.Update(func(i *store.Identity) {
+func (h *health) noteNamesake(id string) {
+	if id != h.id && nameOf(id) == nameOf(h.id) && !slices.Contains(h.store.Identity().Namesakes, id) {
+		h.store.Update(func(i *store.Identity) {
 			i.Namesakes = append([]string{id}, i.Namesakes[:min(len(i.Namesakes), keptNamesakes-1)]...)
 		})
 	}
 }
 
 // isAnother reports whether a member is known not to be a newcomer's old self.
-func (n *Node) isAnother(newcomer string, old member) bool {
-	return n.alive(old) || slices.Contains(n.survey.peer(newcomer).Namesakes, old.id)
+func (h *health) isAnother(newcomer string, old member) bool {
+	return h.alive(old) || slices.Contains(h.peer(newcomer).Namesakes, old.id)
 }
 
 // replaces reports whether a newcomer may have a member of its name removed.
-func (n *Node) replaces(newcomer string, old member) bool {
-	was, _ := n.gossip.Find(old.id)
-	is, _ := n.gossip.Find(newcomer)
-	silence := min(time.Since(n.survey.peer(old.id).heard), time.Since(n.opened))
-	return !n.isAnother(newcomer, old) && (is.GossipAddr == was.GossipAddr || silence > restartGrace)
+func (h *health) replaces(newcomer string, old member) bool {
+	was, _ := h.gossip.Find(old.id)
+	is, _ := h.gossip.Find(newcomer)
+	silence := min(time.Since(h.peer(old.id).heard), time.Since(h.opened))
+	return !h.isAnother(newcomer, old) && (is.GossipAddr == was.GossipAddr || silence > restartGrace)
 }

@@ -2,58 +2,62 @@ package cluster
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/ticketd/ticketd/cluster/internal/gossip"
-	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/transport"
+	"github.com/ticketd/ticketd/internal/problem"
 )
 
 // A Node is this process's part in a cluster.
 type Node struct {
-	config  Config
-	id      string
-	address transport.Address
-	logs    *logs
+	*replica
+	health     *health
+	elections  *elections
+	discovery  *discovery
+	proposer   *proposer
+	membership *membership
+}
 
-	state   *fsm.State
-	machine *machine
-	store   *store.Store
-	mux     *transport.Mux
-	peerNet raft.Transport
-	control *transport.Caller
-	probes  *transport.Caller
-	raft    *raft.Raft
-	gossip  *gossip.Gossip
-	survey  survey
+// Do runs a command at the leader and fills in its reply. It waits out an
+// election, and asks again when it cannot tell what became of a request, so the
+// command may be applied twice. Every error is a *problem.Error.
+func (n *Node) Do(ctx context.Context, cmd fsm.Command) error { return n.proposer.do(ctx, cmd) }
 
-	route         atomic.Pointer[route]
-	inFlight      atomic.Int64
-	leaving       atomic.Bool
-	removed       atomic.Bool
-	silentSeeds   atomic.Pointer[[]string] // the addresses of --join that have not answered
-	opened        time.Time
-	logTurn       chan struct{} // held while an entry is written, or the lead is handed over
-	gossipChanged chan struct{}
-	joining       sync.Mutex // held while this node takes a cluster ID
+// CatchUp returns once this node's state holds all that was committed before the call.
+func (n *Node) CatchUp(ctx context.Context) error { return n.proposer.catchUp(ctx) }
 
-	ctx     context.Context // ends when the node is removed or closed
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	// withdraw ends this node's part in Raft and gossip.
-	withdraw func() raft.Future
+// Ready returns an error unless this node can get a block granted and the
+// cluster can count on it, so that it is safe to stop the next one.
+func (n *Node) Ready(ctx context.Context) error {
+	if n.leaving.Load() {
+		return problem.New(problem.NoQuorum, "this node is stopping")
+	}
+	if err := n.CatchUp(ctx); err != nil {
+		return err
+	}
+	if !n.members().hasFinalRole(n.id) {
+		return problem.New(problem.NoQuorum, "this node has not been made a voter yet")
+	}
+	return nil
+}
+
+// Settle waits, briefly, until the nodes that are alive have applied all that
+// was committed before the call. It is a courtesy: no guarantee may rest on it.
+func (n *Node) Settle(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, spreadLimit)
+	defer cancel()
+	var ping fsm.Ping
+	if n.Do(ctx, &ping) == nil {
+		n.health.spread(ctx, progress{State: ping.Index})
+	}
 }
 
 // Drain is the first step of a graceful stop. The node turns unready and tells
 // its peers, but goes on serving.
 func (n *Node) Drain() {
 	n.leaving.Store(true)
-	n.refresh(n.ctx)
+	n.health.refresh(n.ctx)
 }
 
 // Close hands leadership over, if this node has it, and stops. The node stays a
@@ -64,8 +68,8 @@ func (n *Node) Close() {
 	// This comes last because a leader that has handed over can be elected again
 	// if it lingers (hashicorp/raft#696).
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
-		n.refresh(n.ctx)
-		_ = n.handOver(n.transferTargets()) // failing that, the others elect one
+		n.health.refresh(n.ctx)
+		_ = n.elections.handOver(n.elections.transferTargets()) // failing that, the others elect one
 	}
 	n.kill()
 }
@@ -84,17 +88,3 @@ func (n *Node) State() *fsm.State { return n.state }
 
 // GossipAddr returns the address that other nodes can join.
 func (n *Node) GossipAddr() string { return n.gossip.Addr() }
-
-// Format returns the cluster's format, as far as this node knows.
-func (n *Node) Format() fsm.Format { return n.store.Format() }
-
-func (n *Node) clusterID() string { return n.store.Identity().Cluster }
-
-func (n *Node) leaderID() string {
-	_, id := n.raft.LeaderWithID()
-	return string(id)
-}
-
-func (n *Node) leads(term uint64) bool {
-	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term
-}

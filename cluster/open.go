@@ -22,12 +22,16 @@ func Open(config Config) (*Node, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, state: fsm.New(), logs: newLogs(config.Logger), gossipChanged: make(chan struct{}, 1)}
-	n.opened, n.logTurn = time.Now(), make(chan struct{}, 1)
-	n.silentSeeds.Store(&config.Join)
-	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.survey.peers = map[string]*peer{}
-	n.route.Store(&route{changed: make(chan struct{})})
+	r := &replica{config: config, state: fsm.New(), logs: newLogs(config.Logger), opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
+	n.elections = &elections{r, n.health, make(chan struct{}, 1)}
+	n.discovery = &discovery{r, n.health, n.elections}
+	n.proposer = &proposer{replica: r, health: n.health, elections: n.elections}
+	n.membership = &membership{r, n.health, n.elections, n.proposer, make(chan change), nil}
+	n.health.silentSeeds.Store(&config.Join)
+	n.proposer.whileLeading, n.proposer.waiters.New = n.membership.manage, func() any { return newWaiter() }
+	n.proposer.route.Store(&route{changed: make(chan struct{})})
 	for _, start := range []func() error{n.openStore, n.listen, n.startRaft} {
 		if err := start(); err != nil {
 			n.abandon()
@@ -40,7 +44,7 @@ func Open(config Config) (*Node, error) {
 		return n.raft.Shutdown()
 	})
 
-	n.mux.HandleLinks(n.forwarded)
+	n.mux.HandleLinks(n.proposer.forwarded)
 	n.mux.HandleCalls(transport.Probe, n.answerProbe)
 	n.mux.HandleCalls(transport.Control, n.answerControl)
 	n.mux.Start()
@@ -48,7 +52,7 @@ func Open(config Config) (*Node, error) {
 		n.stopServing()
 		return n, nil
 	}
-	for _, loop := range []func(){n.steer, n.discover, n.surveyPeers, n.watchLeader, n.watchDisk, n.takeSnapshots} {
+	for _, loop := range []func(){n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots} {
 		n.running.Go(loop)
 	}
 	return n, nil
@@ -57,124 +61,127 @@ func Open(config Config) (*Node, error) {
 // CheckUnused returns an error if another node has the data directory open.
 func CheckUnused(dataDir string) error { return store.CheckUnused(dataDir) }
 
-func (n *Node) openStore() (err error) {
-	n.store, err = store.Open(store.Config{
-		Dir:   n.config.DataDir,
-		New:   func() store.Identity { return store.Identity{ID: newID(n.config.Name)} },
-		Halt:  n.config.Halt,
-		Wrote: n.config.Events.Wrote,
-		State: n.state,
+func (r *replica) openStore() (err error) {
+	r.store, err = store.Open(store.Config{
+		Dir:   r.config.DataDir,
+		Disk:  r.config.Disk,
+		New:   func() store.Identity { return store.Identity{ID: newID(r.config.Random, r.config.Name)} },
+		Halt:  r.config.Halt,
+		Wrote: r.config.Events.Wrote,
+		State: r.state,
 	})
 	if err != nil {
 		return err
 	}
-	identity := n.store.Identity()
+	identity := r.store.Identity()
 	if identity.Successor != "" {
 		return errSucceeded(identity.Successor)
 	}
-	n.id = identity.ID
-	n.machine = &machine{state: n.state, halt: n.config.Halt, formatSeen: n.learnFormat}
-	n.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
-	n.learnFormat(n.state.Format())
-	n.machine.snapshotBytes.Store(identity.Snapshot.Size)
-	n.store.Update(func(i *store.Identity) { i.Boots++ })
-	return n.writeFounders()
+	r.id = identity.ID
+	r.machine = &machine{state: r.state, halt: r.config.Halt, formatSeen: r.learnFormat}
+	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
+	r.learnFormat(r.state.Format())
+	r.machine.snapshotBytes.Store(identity.Snapshot.Size)
+	r.store.Update(func(i *store.Identity) { i.Boots++ })
+	return r.writeFounders()
 }
 
-func (n *Node) listen() error {
-	listener, err := net.Listen("tcp", n.config.RaftAddr)
+func (r *replica) listen() error {
+	listener, err := r.config.Network.Listen(r.config.RaftAddr)
 	if err != nil {
 		return fmt.Errorf("listen for peers (--raft-addr): %w", err)
 	}
-	hostPort := net.JoinHostPort(n.config.Advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	n.address = transport.NewAddress(n.id, hostPort)
-	n.mux = transport.NewMux(transport.Config{
+	hostPort := net.JoinHostPort(r.config.Advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	r.address = transport.NewAddress(r.id, hostPort)
+	r.mux = transport.NewMux(transport.Config{
 		Listener: listener,
+		Dial:     r.config.Network.Dial,
 		Self: func() transport.Identity {
-			i := n.store.Identity()
+			i := r.store.Identity()
 			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors}
 		},
 		Resolve: func(id string) string {
-			member, _ := n.gossip.Find(id)
+			member, _ := r.gossip.Find(id)
 			return member.RaftAddr
 		},
-		Succeeded:   n.succeeded,
-		Keys:        n.config.Keys,
-		KeyMismatch: n.logs.keyMismatch,
-		Logger:      n.config.Logger,
+		Succeeded:   r.succeeded,
+		Keys:        r.config.Keys,
+		KeyMismatch: r.logs.keyMismatch,
+		Logger:      r.config.Logger,
 	})
-	n.control, n.probes = n.mux.Caller(transport.Control), n.mux.Caller(transport.Probe)
+	r.control, r.probes = r.mux.Caller(transport.Control), r.mux.Caller(transport.Probe)
 
-	identity := n.store.Identity()
-	n.gossip, err = gossip.Start(gossip.Config{
-		Bind:      n.config.GossipAddr,
-		Advertise: n.config.Advertise,
-		Self:      gossip.Member{ID: n.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: n.config.HTTPAddr, RaftAddr: hostPort},
+	identity := r.store.Identity()
+	r.gossip, err = gossip.Start(gossip.Config{
+		Network:   r.config.Network,
+		Bind:      r.config.GossipAddr,
+		Advertise: r.config.Advertise,
+		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort},
 		Known:     identity.Peers,
-		Keys:      n.config.Keys.GossipKeys(),
-		Changed:   func() { signal(n.gossipChanged) },
-		Logger:    n.logs.gossip(),
+		Keys:      r.config.Keys.GossipKeys(),
+		Changed:   func() { signal(r.gossipChanged) },
+		Logger:    r.logs.gossip(),
 	})
 	return err
 }
 
-func (n *Node) startRaft() error {
+func (r *replica) startRaft() error {
 	started := make(chan struct{})
 	defer close(started)
-	n.peerNet = n.mux.Raft(transport.RaftConfig{
-		Self: n.address,
+	r.peerNet = r.mux.Raft(transport.RaftConfig{
+		Self: r.address,
 		Replicating: func(term uint64, peer raft.ServerID) bool {
 			<-started
-			return n.leads(term) && n.members().has(string(peer))
+			return r.leads(term) && r.members().has(string(peer))
 		},
-		OnlyInSnapshot: func(index, _ uint64) bool { return index <= n.store.Identity().Snapshot.Index },
+		OnlyInSnapshot: func(index, _ uint64) bool { return index <= r.store.Identity().Snapshot.Index },
 		AnyVoter: func() (id raft.ServerID) {
 			<-started
-			for _, voter := range n.members().voters() {
+			for _, voter := range r.members().voters() {
 				id = raft.ServerID(voter.id)
 			}
 			return id
 		},
-		PreVotePatience: n.config.ElectionTimeout / 2,
-		Logger:          n.logs.raft(),
+		PreVotePatience: r.config.ElectionTimeout / 2,
+		Logger:          r.logs.raft(),
 	})
 
 	c := raft.DefaultConfig()
-	c.LocalID, c.Logger, c.NoLegacyTelemetry = raft.ServerID(n.id), n.logs.raft(), true
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = n.config.ElectionTimeout, n.config.ElectionTimeout, n.config.ElectionTimeout
+	c.LocalID, c.Logger, c.NoLegacyTelemetry = raft.ServerID(r.id), r.logs.raft(), true
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = r.config.ElectionTimeout, r.config.ElectionTimeout, r.config.ElectionTimeout
 	c.MaxAppendEntries = 32 // each may be a megabyte
 	c.ShutdownOnRemove = false
 	c.NoSnapshotRestoreOnStart = true   // openStore has done it
 	c.SnapshotThreshold = math.MaxInt64 // takeSnapshots decides
-	c.TrailingLogs = n.config.SnapshotEntries
-	cache, err := raft.NewLogCache(128, n.store)
+	c.TrailingLogs = r.config.SnapshotEntries
+	cache, err := raft.NewLogCache(128, r.store)
 	if err != nil {
 		return err
 	}
-	n.machine.installed = func() error {
-		n.machine.committed.Store(new(membersOf(n.store.Identity().Snapshot.Members)))
-		return n.dropOvertaken(cache)
+	r.machine.installed = func() error {
+		r.machine.committed.Store(new(membersOf(r.store.Identity().Snapshot.Members)))
+		return r.dropOvertaken(cache)
 	}
-	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
+	if err := r.dropOvertaken(cache); err != nil { // a crash may have come first
 		return err
 	}
-	n.raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.peerNet)
+	r.raft, err = raft.NewRaft(c, r.machine, cache, r.store, r.store.Snapshots(), r.peerNet)
 	return err
 }
 
 // abandon undoes a start that has failed.
-func (n *Node) abandon() {
-	n.cancel()
-	if closer, ok := n.peerNet.(raft.WithClose); ok {
+func (r *replica) abandon() {
+	r.cancel()
+	if closer, ok := r.peerNet.(raft.WithClose); ok {
 		closer.Close()
 	}
-	if n.gossip != nil {
-		n.gossip.Close()
+	if r.gossip != nil {
+		r.gossip.Close()
 	}
-	if n.mux != nil {
-		n.mux.Close()
+	if r.mux != nil {
+		r.mux.Close()
 	}
-	if n.store != nil {
-		n.store.Close()
+	if r.store != nil {
+		r.store.Close()
 	}
 }

@@ -36,11 +36,11 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 	ctx, cancel := context.WithTimeout(ctx, joinLimit)
 	defer cancel()
 	for pause := time.Duration(0); sleep(ctx, pause); pause = 100 * time.Millisecond {
-		n.refresh(ctx)
-		if n.members().settled(newcomer.ID) && (newcomer.ID == n.id || n.survey.peer(newcomer.ID).caughtUp) {
-			ctx, cancel := context.WithTimeout(ctx, settleLimit)
+		n.health.refresh(ctx)
+		if n.members().hasFinalRole(newcomer.ID) && (newcomer.ID == n.id || n.health.peer(newcomer.ID).caughtUp) {
+			ctx, cancel := context.WithTimeout(ctx, spreadLimit)
 			defer cancel()
-			n.spread(ctx, progress{Log: n.raft.LastIndex()})
+			n.health.spread(ctx, progress{Log: n.raft.LastIndex()})
 			return n.LastOverview(), nil
 		}
 	}
@@ -50,14 +50,14 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 
 // meet finds out who gossips at an address.
 func (n *Node) meet(ctx context.Context, gossipAddr string) (gossip.Member, error) {
-	addrs, err := gossip.Resolve(ctx, gossipAddr)
+	addrs, err := n.gossip.Resolve(ctx, gossipAddr)
 	if answered, _ := n.gossip.Join(ctx, gossipAddr); err != nil || answered == 0 {
 		return gossip.Member{}, problem.New(problem.Invalid,
 			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
 	}
-	n.refresh(ctx)
+	n.health.refresh(ctx)
 	for _, m := range n.gossip.Present() {
-		if slices.Contains(addrs, m.GossipAddr) && n.alive(member{id: m.ID}) {
+		if slices.Contains(addrs, m.GossipAddr) && n.health.alive(member{id: m.ID}) {
 			return m, nil
 		}
 	}
@@ -72,10 +72,10 @@ func (n *Node) invite(ctx context.Context, newcomer gossip.Member) error {
 	if n.state.Expelled(newcomer.ID) {
 		return problem.New(problem.Conflict, "%s was removed; stop it, empty its data directory and start it again", nameOf(newcomer.ID))
 	}
-	if err := n.admissible(newcomer.ID); err != nil {
+	if err := n.membership.admissible(newcomer.ID); err != nil {
 		return err
 	}
-	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite, Format: n.Format()}, 2*surveyTimeout)
+	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite, Format: n.Format()}, 2*pollTimeout)
 	if err != nil {
 		return problem.New(problem.OutcomeUnknown, "%s did not answer the invitation: %v; try again", nameOf(newcomer.ID), err)
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 
@@ -100,10 +101,10 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 	// only rise, and since there is no entry 1, a newcomer is sent the snapshot.
 	s.State.Upgrade()
 	state, index := s.State.Snapshot()
-	id := newID(name)
+	id := newID(rand.Reader, name)
 	// It keeps no peers. It must never call on the old cluster, which in a drill is the real one.
 	identity := store.Identity{
-		ID: id, Cluster: newClusterID(), Format: fsm.NewestFormat, Predecessors: append(slices.Clone(s.predecessors), s.ClusterID),
+		ID: id, Cluster: newClusterID(rand.Reader), Format: fsm.NewestFormat, Predecessors: append(slices.Clone(s.predecessors), s.ClusterID),
 		Snapshot: store.Snapshot{Index: index + 1, Term: 1, Members: []raft.Server{founder(id, "")}, MembersIndex: index + 1},
 	}
 	if s.store != nil {

@@ -182,8 +182,8 @@ func TestADrillDoesNotStopTheRealCluster(t *testing.T) {
 	r.grant(drill)
 
 	for _, n := range slices.Backward(r.nodes) {
-		n.joinAll()
-		n.refresh(r.Context())
+		n.discovery.joinAll()
+		n.health.refresh(r.Context())
 	}
 	for i, n := range r.nodes[:drill] {
 		if last = r.grantAbove(i, last); last.First > 1_000_000 || len(n.members()) != 3 {

@@ -29,7 +29,7 @@ func TestAWipedNodeDoesNotVoteAsItsOldSelf(t *testing.T) {
 	r.start(c)
 	r.start(b)
 	r.until("the wiped node has found the cluster", func() bool { return r.nodes[b].clusterID() == r.nodes[c].clusterID() })
-	r.nodes[c].campaign()
+	r.nodes[c].elections.campaign()
 	r.refuses(c, 2*time.Second)
 
 	r.start(a)
@@ -61,7 +61,7 @@ func TestAProbeCountsOnlyVotersInTheTerm(t *testing.T) {
 	confirms := func(term uint64, witness string) bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		defer cancel()
-		p := newProber(ctx, n, term)
+		p := newReadIndex(ctx, n.replica, term)
 		confirmed := make(chan bool, 1)
 		p.confirm(witness, func(ok bool) { confirmed <- ok })
 		<-ctx.Done()
@@ -134,7 +134,7 @@ func TestWithoutAQuorumARequestFailsWithinFiveSeconds(t *testing.T) {
 	r.kill(leader)
 	r.kill(followers[0])
 	n := r.nodes[followers[1]]
-	r.until("the survivor has no route", func() bool { return n.route.Load().submit == nil })
+	r.until("the survivor has no route", func() bool { return n.proposer.route.Load().submit == nil })
 
 	start := time.Now()
 	err := n.Do(t.Context(), &fsm.Grant{Name: "s"})
@@ -183,7 +183,7 @@ func TestABatchFromAnotherTermIsNotServed(t *testing.T) {
 	for sent, want := range map[uint64]transport.Fate{term - 1: transport.NotApplied, term: transport.Answered, term + 1: transport.NotApplied} {
 		got := transport.Unknown
 		ping := transport.Request{Data: fsm.Encode(new(fsm.Ping)), Finish: func(fate transport.Fate, _ []byte) { got = fate }}
-		if n.forwarded(r.nodes[followers[0]].id, sent, []transport.Request{ping}); got != want {
+		if n.proposer.forwarded(r.nodes[followers[0]].id, sent, []transport.Request{ping}); got != want {
 			t.Errorf("sent in term %d to the leader of %d: fate %d, want %d", sent, term, got, want)
 		}
 	}

@@ -1,10 +1,9 @@
 package cluster
 
 import (
+	"context"
 	"slices"
 	"time"
-
-	"github.com/ticketd/ticketd/internal/clock"
 )
 
 // clockReadingLife is how long a reading of a peer's clock is trusted.
@@ -19,18 +18,18 @@ type clocks struct {
 
 // clocks carries each peer's last reading forward on the monotonic clock, so a
 // jump of this node's own clock shows at once.
-func (n *Node) clocks() clocks {
-	c := clocks{aheadMS: map[string]int64{n.id: 0}}
-	nowMS := clock.Now().UnixMilli()
-	n.survey.mu.Lock()
-	for id, p := range n.survey.peers {
+func (h *health) clocks() clocks {
+	c := clocks{aheadMS: map[string]int64{h.id: 0}}
+	nowMS := h.config.Now().UnixMilli()
+	h.mu.Lock()
+	for id, p := range h.peers {
 		if age := time.Since(p.heard); age < clockReadingLife {
 			c.aheadMS[id] = p.NowMS + age.Milliseconds() - nowMS
 		}
 	}
-	n.survey.mu.Unlock()
+	h.mu.Unlock()
 
-	members := n.members()
+	members := h.members()
 	var readings []int64
 	for _, m := range members.voters() {
 		if ahead, ok := c.aheadMS[m.id]; ok {
@@ -42,6 +41,14 @@ func (n *Node) clocks() clocks {
 		c.medianMS = (readings[(len(readings)-1)/2] + readings[len(readings)/2]) / 2
 	}
 	return c
+}
+
+// awaitClocks gives a leader that has only just met its voters time to read their
+// clocks. Without that, it would refuse its first leases.
+func (h *health) awaitClocks(ctx context.Context) {
+	for start := time.Now(); !h.clocks().known && time.Since(start) < pollTimeout && sleep(ctx, time.Millisecond); {
+		h.poll(true)
+	}
 }
 
 // skew returns how far a node's clock is ahead of the voters' median.

@@ -77,14 +77,14 @@ type NodeInfo struct {
 func (n *Node) Status() Status {
 	leader := n.leaderID()
 	return Status{
-		Name: nameOf(n.id), ID: n.id, ClusterID: n.clusterID(), Role: n.role(n.id, n.members(), leader), Leader: nameOf(leader),
+		Name: nameOf(n.id), ID: n.id, ClusterID: n.clusterID(), Role: n.health.role(n.id, n.members(), leader), Leader: nameOf(leader),
 		Term: n.raft.CurrentTerm(), AppliedIndex: n.raft.AppliedIndex(), Version: version.String(),
 	}
 }
 
-func (n *Node) role(id string, all members, leader string) Role {
+func (h *health) role(id string, all members, leader string) Role {
 	switch {
-	case id == n.id && n.removed.Load():
+	case id == h.id && h.removed.Load():
 		return RoleRemoved
 	case id == leader:
 		return RoleLeader
@@ -99,54 +99,56 @@ func (n *Node) role(id string, all members, leader string) Role {
 
 // Overview asks every node how it is. It needs no leader.
 func (n *Node) Overview(ctx context.Context) Overview {
-	n.refresh(ctx)
+	n.health.refresh(ctx)
 	return n.LastOverview()
 }
 
 // LastOverview is an Overview that asks nobody. It is up to a second or two old.
-func (n *Node) LastOverview() Overview {
-	all, leader, clocks := n.members(), n.leaderID(), n.clocks()
-	if n.removed.Load() {
-		return Overview{Nodes: []NodeInfo{n.describe(member{id: n.id}, RoleRemoved, 0, clocks)}, Warnings: []string{n.Serving().Error()}, Format: n.Format()}
+func (n *Node) LastOverview() Overview { return n.health.overview() }
+
+func (h *health) overview() Overview {
+	all, leader, clocks := h.members(), h.leaderID(), h.clocks()
+	if h.removed.Load() {
+		return Overview{Nodes: []NodeInfo{h.describe(member{id: h.id}, RoleRemoved, 0, clocks)}, Warnings: []string{h.Serving().Error()}, Format: h.Format()}
 	}
 	shown := slices.Clone(all)
-	for _, id := range n.sees() {
-		if m := (member{id: id}); !all.has(id) && n.alive(m) && !n.state.Expelled(id) {
+	for _, id := range h.sees() {
+		if m := (member{id: id}); !all.has(id) && h.alive(m) && !h.state.Expelled(id) {
 			shown = append(shown, m)
 		}
 	}
-	newest := n.raft.AppliedIndex()
+	newest := h.raft.AppliedIndex()
 	for _, m := range all {
-		newest = max(newest, n.survey.peer(m.id).Applied)
+		newest = max(newest, h.peer(m.id).Applied)
 	}
 
 	voters := all.voters()
-	o := Overview{Format: n.Format(), Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(n.alive)) - all.quorum()}
+	o := Overview{Format: h.Format(), Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(h.alive)) - all.quorum()}
 	for _, m := range shown {
-		o.Nodes = append(o.Nodes, n.describe(m, n.role(m.id, all, leader), newest, clocks))
+		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
 	o.Warnings = o.warnings()
 	return o
 }
 
-func (n *Node) describe(m member, role Role, newest uint64, clocks clocks) NodeInfo {
-	known, _ := n.gossip.Find(m.id)
+func (h *health) describe(m member, role Role, newest uint64, clocks clocks) NodeInfo {
+	known, _ := h.gossip.Find(m.id)
 	info := NodeInfo{Name: nameOf(m.id), ID: m.id, HTTPAddr: known.HTTPAddr, GossipAddr: known.GossipAddr, RaftAddr: known.RaftAddr, Role: role, Health: Failed}
 	if info.RaftAddr == "" {
 		_, info.RaftAddr = m.address.Split()
 	}
-	p := n.survey.peer(m.id)
-	if m.id == n.id {
-		p.Applied, p.Version = n.raft.AppliedIndex(), version.String()
+	p := h.peer(m.id)
+	if m.id == h.id {
+		p.Applied, p.Version = h.raft.AppliedIndex(), version.String()
 	}
-	if n.alive(m) {
+	if h.alive(m) {
 		info.Health = Alive
 	} else if p.leftBoot > 0 && p.leftBoot >= max(p.Boot, known.Boot) {
 		info.Health = Left
 	}
 	info.Lag, info.Version = newest-min(p.Applied, newest), p.Version
-	if info.MaxFormat = n.maxFormat(m.id); p.heard.IsZero() {
-		info.MaxFormat = max(info.MaxFormat, n.Format()) // or it would be no member
+	if info.MaxFormat = h.maxFormat(m.id); p.heard.IsZero() {
+		info.MaxFormat = max(info.MaxFormat, h.Format()) // or it would be no member
 	}
 	if skew, ok := clocks.skew(m.id); ok {
 		info.ClockSkewMS = skew

@@ -15,28 +15,28 @@ import (
 // the log. It then marks its data directory, which turns older releases away.
 
 // learnFormat notes that the cluster has at least this format.
-func (n *Node) learnFormat(format fsm.Format) {
-	if format <= fsm.NewestFormat && n.store.RaiseFormat(format) {
-		n.config.Logger.Info("the cluster has a new format; older versions can no longer use this data directory", "format", int(format))
+func (r *replica) learnFormat(format fsm.Format) {
+	if format <= fsm.NewestFormat && r.store.RaiseFormat(format) {
+		r.config.Logger.Info("the cluster has a new format; older versions can no longer use this data directory", "format", int(format))
 	}
 }
 
 // adoptFormat puts the format that the founders chose into the state, before a
-// new leader serves anything. It reports whether the reign can go on.
-func (r *reign) adoptFormat() bool {
-	format := r.node.Format()
-	if format <= r.node.state.Format() {
+// new leader serves anything. It reports whether the leadership can go on.
+func (l *leadership) adoptFormat() bool {
+	format := l.Format()
+	if format <= l.state.Format() {
 		return true
 	}
-	return r.commit([]transport.Request{{Data: fsm.Encode(&fsm.RaiseFormat{To: format}), Finish: func(transport.Fate, []byte) {}}})
+	return l.commit([]transport.Request{{Data: fsm.Encode(&fsm.RaiseFormat{To: format}), Finish: func(transport.Fate, []byte) {}}})
 }
 
 // maxFormat returns the newest format that a node knew when it last answered.
-func (n *Node) maxFormat(id string) fsm.Format {
-	if id == n.id {
+func (h *health) maxFormat(id string) fsm.Format {
+	if id == h.id {
 		return fsm.NewestFormat
 	}
-	return max(n.survey.peer(id).MaxFormat, fsm.FirstFormat)
+	return max(h.peer(id).MaxFormat, fsm.FirstFormat)
 }
 
 func errTooOld(id string, knows, needs fsm.Format) error {
@@ -52,38 +52,37 @@ func (n *Node) FinishUpgrade(ctx context.Context) (Overview, error) {
 		return Overview{}, err
 	}
 	// The leader checks too, but if it is older it does not know the request.
-	n.refresh(ctx)
+	n.health.refresh(ctx)
 	if n.state.Format() == fsm.NewestFormat {
 		return n.LastOverview(), nil
 	}
-	if err := n.checkUpgraded(fsm.NewestFormat); err != nil {
+	if err := n.health.checkUpgraded(fsm.NewestFormat); err != nil {
 		return Overview{}, err
 	}
 	return n.askLeader(ctx, request{Op: opFinish, Format: fsm.NewestFormat})
 }
 
 // finishUpgrade runs where membership is changed, so no node can join meanwhile.
-func (r *reign) finishUpgrade(format fsm.Format) response {
-	n := r.node
-	if n.state.Format() < format {
-		if err := n.checkUpgraded(format); err != nil {
+func (ms *membership) finishUpgrade(format fsm.Format) response {
+	if ms.state.Format() < format {
+		if err := ms.health.checkUpgraded(format); err != nil {
 			return refuse(err)
 		}
-		if n.Do(r.ctx, &fsm.RaiseFormat{To: format}) != nil {
+		if ms.proposer.do(ms.current.ctx, &fsm.RaiseFormat{To: format}) != nil {
 			return response{Again: true}
 		}
 	}
-	n.refresh(r.ctx) // this tells the others
-	return r.done()
+	ms.health.refresh(ms.current.ctx) // this tells the others
+	return ms.done()
 }
 
 // checkUpgraded checks that every member runs, and knows a format.
-func (n *Node) checkUpgraded(format fsm.Format) error {
+func (h *health) checkUpgraded(format fsm.Format) error {
 	var obstacles []string
-	for _, m := range n.members() {
-		if !n.alive(m) {
+	for _, m := range h.members() {
+		if !h.alive(m) {
 			obstacles = append(obstacles, nameOf(m.id)+" does not answer")
-		} else if knows := n.maxFormat(m.id); knows < format {
+		} else if knows := h.maxFormat(m.id); knows < format {
 			obstacles = append(obstacles, fmt.Sprintf("%s is older and knows only format %d", nameOf(m.id), knows))
 		}
 	}
@@ -97,7 +96,7 @@ func (n *Node) checkUpgraded(format fsm.Format) error {
 func (n *Node) withFormats(o Overview) Overview {
 	if o.Format == 0 {
 		for i := range o.Nodes {
-			o.Nodes[i].MaxFormat = n.maxFormat(o.Nodes[i].ID)
+			o.Nodes[i].MaxFormat = n.health.maxFormat(o.Nodes[i].ID)
 		}
 		o.Format = fsm.FirstFormat
 		o.Warnings = append(o.Warnings, o.upgradeWarnings()...)

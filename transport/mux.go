@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/internal/clusterkey"
+	"github.com/ticketd/ticketd/internal/network"
 )
 
 const (
@@ -21,7 +22,9 @@ const (
 // Config is what a Mux needs to know.
 type Config struct {
 	Listener net.Listener
-	Self     func() Identity
+	// Dial connects to a host:port. If it is nil, the operating system does.
+	Dial func(ctx context.Context, hostPort string) (net.Conn, error)
+	Self func() Identity
 	// Resolve returns where a node is now, or "" if the address at hand must do.
 	Resolve func(id string) (hostPort string)
 	// Succeeded is called when a peer says that its cluster has replaced ours.
@@ -47,6 +50,9 @@ type Mux struct {
 
 // NewMux returns a Mux that accepts nothing until Start.
 func NewMux(config Config) *Mux {
+	if config.Dial == nil {
+		config.Dial = network.OS{}.Dial
+	}
 	m := &Mux{config: config, handlers: map[Channel]func(*Conn){}, open: map[net.Conn]string{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m
@@ -174,7 +180,9 @@ func (m *Mux) Dial(ctx context.Context, channel Channel, to Address) (*Conn, err
 	if hostPort == "" {
 		return nil, fmt.Errorf("the address of %s is not known", id)
 	}
-	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", hostPort)
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	raw, err := m.config.Dial(dialing, hostPort)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ import (
 	"hash/fnv"
 	"io"
 	"os"
+
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 // Version 2 of Bolt's file format, which is in the machine's byte order.
@@ -37,41 +39,35 @@ var order = binary.NativeEndian
 // ErrVersion means that the file is whole, but in another version of Bolt's format.
 var ErrVersion = errors.New("another version of Bolt's format")
 
-// A Commit is the last transaction in a file.
-type Commit struct {
-	Number uint64
-	Empty  bool // it changed nothing
-}
-
 type meta struct {
 	pageSize, root, pages, transaction uint64
 }
 
 // LastCommit reads only the head of a file.
-func LastCommit(path string) (Commit, error) { return inspect(path, false) }
+func LastCommit(path string) (disk.Commit, error) { return inspect(path, false) }
 
 // Check fails unless Bolt can safely read and write the file. It cannot tell
 // whether keys and values are the ones that were stored.
-func Check(path string) (Commit, error) { return inspect(path, true) }
+func Check(path string) (disk.Commit, error) { return inspect(path, true) }
 
-func inspect(path string, whole bool) (Commit, error) {
+func inspect(path string, whole bool) (disk.Commit, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return Commit{}, err
+		return disk.Commit{}, err
 	}
 	defer file.Close()
 	older, err := readMeta(file, 0)
 	if err != nil {
-		return Commit{}, err
+		return disk.Commit{}, err
 	}
 	newer, err := readMeta(file, older.pageSize)
 	if err != nil {
-		return Commit{}, err
+		return disk.Commit{}, err
 	}
 	if newer.transaction < older.transaction {
 		older, newer = newer, older
 	}
-	commit := Commit{Number: newer.transaction, Empty: newer.root == older.root}
+	commit := disk.Commit{Number: newer.transaction, Empty: newer.root == older.root}
 	if !whole {
 		return commit, nil
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/ticketd/ticketd/internal/network"
 )
 
 const broadcastTimeout = 200 * time.Millisecond
@@ -32,6 +34,7 @@ type Member struct {
 
 // Config says how to take part in gossip.
 type Config struct {
+	Network   network.Network
 	Bind      string // host:port
 	Advertise string // a host
 	Self      Member
@@ -47,20 +50,17 @@ type Config struct {
 // Gossip is one node's part in gossip.
 type Gossip struct {
 	*directory
-	list *memberlist.Memberlist
+	list    *memberlist.Memberlist
+	network network.Network
 }
 
 // Start listens for gossip. It contacts nobody until Join.
 func Start(config Config) (*Gossip, error) {
-	bind, err := net.ResolveTCPAddr("tcp", config.Bind)
-	if err != nil {
-		return nil, fmt.Errorf("the gossip address: %w", err)
-	}
-	advertise, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(config.Advertise, "0"))
+	g := &Gossip{directory: newDirectory(config), network: config.Network}
+	advertise, err := g.Resolve(context.Background(), net.JoinHostPort(config.Advertise, "0"))
 	if err != nil {
 		return nil, fmt.Errorf("the address to advertise: %w", err)
 	}
-	g := &Gossip{directory: newDirectory(config)}
 	if meta := g.NodeMeta(0); len(meta) > memberlist.MetaMaxSize-64 { // leave room for the cluster ID
 		return nil, fmt.Errorf("this node's name and addresses are too long for gossip: %s", meta)
 	}
@@ -68,10 +68,8 @@ func Start(config Config) (*Gossip, error) {
 	c := memberlist.DefaultLANConfig()
 	// memberlist will not let a name come back on another address, so each boot has its own.
 	c.Name = config.Self.ID + "/" + strconv.FormatUint(config.Self.Boot, 10)
-	if bind.IP != nil {
-		c.BindAddr = bind.IP.String()
-	}
-	c.BindPort, c.AdvertiseAddr, c.AdvertisePort = bind.Port, advertise.IP.String(), bind.Port
+	// As Go does for a listener, prefer a name's IPv4 address.
+	c.AdvertiseAddr, _, _ = net.SplitHostPort(advertise[max(slices.IndexFunc(advertise, isIPv4), 0)])
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
 	c.DNSConfigPath = "" // names are resolved here, by the system's rules
 	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, g.directory, g.directory, config.Logger
@@ -80,7 +78,10 @@ func Start(config Config) (*Gossip, error) {
 			return nil, err
 		}
 	}
-	if g.list, err = memberlist.Create(c); err != nil {
+	if c.Transport, err = listen(config.Network, config.Bind); err == nil {
+		g.list, err = memberlist.Create(c)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("listen for gossip on %s: %w", config.Bind, err)
 	}
 	return g, nil
@@ -93,7 +94,7 @@ func (g *Gossip) Addr() string {
 }
 
 // Resolve returns the addresses that a host:port stands for.
-func Resolve(ctx context.Context, hostPort string) ([]string, error) {
+func (g *Gossip) Resolve(ctx context.Context, hostPort string) ([]string, error) {
 	host, portText, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func Resolve(ctx context.Context, hostPort string) ([]string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	ips, err := g.network.LookUp(ctx, host)
 	addrs := make([]string, len(ips))
 	for i, ip := range ips {
 		addrs[i] = netip.AddrPortFrom(ip.Unmap(), uint16(port)).String()
@@ -115,7 +116,7 @@ func Resolve(ctx context.Context, hostPort string) ([]string, error) {
 // Join trades lists of members with each node at a host:port, whose host may be a
 // name for many. It returns how many answered, and which addresses did not.
 func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silent []string) {
-	addrs, err := Resolve(ctx, hostPort)
+	addrs, err := g.Resolve(ctx, hostPort)
 	if err != nil {
 		return 0, []string{hostPort}
 	}
@@ -129,8 +130,7 @@ func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silen
 
 	// A name such as localhost has an address of each IP version for one node,
 	// which listens on only one of them.
-	isIPv6 := func(addr string) bool { return strings.HasPrefix(addr, "[") }
-	ownVersion := func(addr string) bool { return isIPv6(addr) == isIPv6(g.Addr()) }
+	ownVersion := func(addr string) bool { return isIPv4(addr) == isIPv4(g.Addr()) }
 	for i, addr := range addrs {
 		if errs[i] == nil {
 			answered++
@@ -140,6 +140,8 @@ func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silen
 	}
 	return answered, silent
 }
+
+func isIPv4(hostPort string) bool { return !strings.HasPrefix(hostPort, "[") }
 
 // SetCluster tells the others which cluster this node is in.
 func (g *Gossip) SetCluster(cluster string) {

@@ -3,10 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // draftName is the Bolt file until it is whole. It is the first thing made in a
@@ -26,7 +23,7 @@ func Create(dir string, identity Identity, state []byte) error {
 
 // CheckEmpty returns the reason for which Create would refuse a directory.
 func CheckEmpty(dir string) error {
-	if !exists(dir) {
+	if !(osDisk{}).Exists(dir) {
 		return nil
 	}
 	s := &Store{config: Config{Dir: dir}}
@@ -36,10 +33,9 @@ func CheckEmpty(dir string) error {
 }
 
 func (s *Store) checkEmpty() error {
-	entries, err := os.ReadDir(s.config.Dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		cutOff := (name == draftName || name == snapshotsName) && exists(s.draftPath())
+	names, err := s.disk().ReadDir(s.config.Dir)
+	for _, name := range names {
+		cutOff := (name == draftName || name == snapshotsName) && s.disk().Exists(s.draftPath())
 		if !cutOff && name != "lost+found" {
 			return fmt.Errorf("%s is not empty: it holds %s. Give a new directory; or, to go on from a node's own data, use `ticketd recover`", s.config.Dir, name)
 		}
@@ -49,14 +45,14 @@ func (s *Store) checkEmpty() error {
 
 // isNew reports whether no node has lived in the directory.
 func (s *Store) isNew() bool {
-	return !exists(s.boltPath()) && (!exists(s.snapshotDir()) || exists(s.draftPath()))
+	return !s.disk().Exists(s.boltPath()) && (!s.disk().Exists(s.snapshotDir()) || s.disk().Exists(s.draftPath()))
 }
 
 func (s *Store) checkExists() error {
 	if s.isNew() {
 		return fmt.Errorf("%s is not a node's data directory: it has no %s", s.config.Dir, boltName)
 	}
-	if !exists(s.boltPath()) {
+	if !s.disk().Exists(s.boltPath()) {
 		return unreadable(s.boltPath(), errMissing)
 	}
 	return nil
@@ -76,25 +72,26 @@ func (s *Store) Replace(identity Identity, state []byte) error {
 	next := &Store{config: s.config, identity: identity}
 	err := next.writeDraft(state)
 	if err == nil {
-		err = os.Rename(s.draftPath(), s.boltPath())
+		err = s.disk().Rename(s.draftPath(), s.boltPath())
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("write to %s: %w", s.config.Dir, err), s.removeLeftovers())
 	}
-	if err := errors.Join(s.lock.Sync(), syncDir(filepath.Dir(filepath.Clean(s.config.Dir)))); err != nil {
+	if err := errors.Join(s.disk().SyncDir(s.config.Dir), s.disk().SyncDir(filepath.Dir(filepath.Clean(s.config.Dir)))); err != nil {
 		return fmt.Errorf("sync %s: %w", s.config.Dir, err)
 	}
 	return next.removeLeftovers()
 }
 
 func (s *Store) writeDraft(state []byte) (err error) {
-	if err := os.WriteFile(s.draftPath(), nil, 0o600); err != nil {
-		return err
+	draft, err := s.disk().Create(s.draftPath())
+	if err == nil {
+		err = errors.Join(draft.Close(), s.disk().SyncDir(s.config.Dir))
 	}
-	if err := syncDir(s.config.Dir); err != nil {
-		return err
+	if err == nil {
+		err = s.disk().MakeDir(s.snapshotDir())
 	}
-	if err := os.MkdirAll(s.snapshotDir(), 0o700); err != nil {
+	if err != nil {
 		return err
 	}
 	if d := &s.identity.Snapshot; d.Index > 0 {
@@ -110,56 +107,30 @@ func (s *Store) writeDraft(state []byte) (err error) {
 		}
 		*d, s.vote.currentTerm = file.Snapshot, d.Term
 	}
-	if s.bolt, err = openBolt(s.draftPath(), false); err != nil {
+	if err := s.openDB(s.draftPath()); err != nil {
 		return err
 	}
-	return errors.Join(
-		s.putFormat(), s.findCommit(s.draftPath()),
-		s.putIdentity(), s.putVote(), s.bolt.StoreLog(s.newEnd(0)), s.bolt.Close(),
-		s.giveToOwner(s.draftPath(), s.snapshotDir(), s.snapshotPath(s.identity.Snapshot)), syncDir(s.config.Dir),
-	)
-}
-
-// giveToOwner lets root restore into the directory of a service's user.
-func (s *Store) giveToOwner(paths ...string) error {
-	info, err := os.Stat(s.config.Dir)
-	if err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 0 {
-		for _, path := range paths {
-			_ = os.Lchown(path, int(owner.Uid), int(owner.Gid)) // where root may not, its user is told at the start
-		}
-	}
-	return nil
+	s.ledger.commit++ // the format's transaction comes first, and carries no record
+	s.disk().GiveToOwner(s.config.Dir, s.draftPath(), s.snapshotDir(), s.snapshotPath(s.identity.Snapshot))
+	return errors.Join(s.putFormat(), s.putIdentity(), s.putVote(), s.putEnd(0), s.bolt.Close(), s.disk().SyncDir(s.config.Dir))
 }
 
 // removeLeftovers removes the draft, and every snapshot that the identity does not name.
 func (s *Store) removeLeftovers() error {
-	if !exists(s.boltPath()) {
-		if err := os.RemoveAll(s.snapshotDir()); err != nil {
+	if !s.disk().Exists(s.boltPath()) {
+		if err := s.disk().RemoveAll(s.snapshotDir()); err != nil {
 			return err
 		}
-		return os.RemoveAll(s.draftPath())
+		return s.disk().RemoveAll(s.draftPath())
 	}
-	if err := os.MkdirAll(s.snapshotDir(), 0o700); err != nil {
+	if err := s.disk().MakeDir(s.snapshotDir()); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(s.snapshotDir())
-	for _, entry := range entries {
-		if snapshotName.MatchString(entry.Name()) && entry.Name() != s.identity.Snapshot.Name {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(s.snapshotDir(), entry.Name())))
+	names, err := s.disk().ReadDir(s.snapshotDir())
+	for _, name := range names {
+		if snapshotName.MatchString(name) && name != s.identity.Snapshot.Name {
+			err = errors.Join(err, s.disk().RemoveAll(filepath.Join(s.snapshotDir(), name)))
 		}
 	}
-	return errors.Join(err, os.RemoveAll(s.draftPath()))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil // then someone else made the data directory in it, before we came
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(err, s.disk().RemoveAll(s.draftPath()))
 }

@@ -23,6 +23,8 @@ func (s *Store) newEnd(last uint64) *raft.Log {
 	return &raft.Log{Index: endIndex, Data: s.ledger.stamp(endRecord, binary.BigEndian.AppendUint64(nil, last))}
 }
 
+func (s *Store) putEnd(last uint64) error { return s.bolt.StoreLogs([]*raft.Log{s.newEnd(last)}) }
+
 func (s *Store) getEnd() ([]byte, error) {
 	var end raft.Log
 	err := s.bolt.GetLog(endIndex, &end)
@@ -154,7 +156,7 @@ func (s *Store) DeleteRange(from, to uint64) error {
 // between, those past the end count as deleted already.
 func (s *Store) cut(last, from, to uint64) error {
 	s.ledger.countUnstamped()
-	if err := s.bolt.StoreLog(s.newEnd(last)); err != nil {
+	if err := s.putEnd(last); err != nil {
 		return err
 	}
 	s.last.Store(last)

@@ -65,11 +65,11 @@ func TestACrashWithinADeletionOrAStartLosesNothing(t *testing.T) {
 	t.Parallel()
 	dir := lived(t)
 	s := open(t, dir)
-	s.ledger.commit++ // the first half of cut
-	must(t, s.bolt.StoreLog(s.newEnd(35)))
+	s.ledger.countUnstamped() // the first half of cut
+	must(t, s.putEnd(35))
 	s.Close()
 	for range 3 { // starts that get no further than opening the file
-		bolt, err := openBolt(s.boltPath(), false)
+		bolt, _, err := osDisk{}.OpenDB(s.boltPath(), false)
 		must(t, err)
 		must(t, bolt.Close())
 	}

@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
+	"github.com/ticketd/ticketd/internal/disk"
 	"github.com/ticketd/ticketd/internal/wire"
 )
 
@@ -54,14 +54,15 @@ func (l *ledger) fields(c *wire.Codec, value *[]byte) {
 	c.View(value)
 }
 
-// findCommit follows opening a file for writing, which is itself a transaction.
-func (s *Store) findCommit(path string) error {
-	commit, err := boltcheck.LastCommit(path)
+// openDB opens a database for writing, and goes on counting its transactions.
+func (s *Store) openDB(path string) (err error) {
+	var commit disk.Commit
+	s.bolt, commit, err = s.disk().OpenDB(path, false)
 	s.ledger.commit = commit.Number
 	return err
 }
 
-func (s *Store) loadRecords(commit boltcheck.Commit) error {
+func (s *Store) loadRecords(commit disk.Commit) error {
 	if err := s.loadFormat(); err != nil {
 		return err
 	}

@@ -6,16 +6,16 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
+	"math/rand/v2"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 const (
@@ -74,8 +74,8 @@ func (s *Store) loadSnapshot() error {
 }
 
 // openSnapshot checks the whole file first.
-func (s *Store) openSnapshot(d Snapshot) (*os.File, error) {
-	file, err := os.Open(s.snapshotPath(d))
+func (s *Store) openSnapshot(d Snapshot) (io.ReadCloser, error) {
+	file, err := s.disk().Open(s.snapshotPath(d))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errMissing
 	} else if err != nil {
@@ -104,16 +104,14 @@ var errMissing = errors.New("it is missing")
 // A snapshotFile is a snapshot that is being written.
 type snapshotFile struct {
 	Snapshot
-	file *os.File
+	store *Store
+	file  disk.File
 }
 
 func (s *Store) createSnapshot(d Snapshot) (*snapshotFile, error) {
-	file, err := os.CreateTemp(s.snapshotDir(), fmt.Sprintf("%d-%d-*%s", d.Term, d.Index, unfinished))
-	if err != nil {
-		return nil, err
-	}
-	d.Name = strings.TrimSuffix(filepath.Base(file.Name()), unfinished)
-	return &snapshotFile{Snapshot: d, file: file}, nil
+	d.Name = fmt.Sprintf("%d-%d-%d", d.Term, d.Index, rand.Uint64())
+	file, err := s.disk().Create(s.snapshotPath(d) + unfinished)
+	return &snapshotFile{Snapshot: d, store: s, file: file}, err
 }
 
 func (f *snapshotFile) Write(data []byte) (int, error) {
@@ -124,18 +122,20 @@ func (f *snapshotFile) Write(data []byte) (int, error) {
 
 // finish makes the file durable. It counts only once an identity names it.
 func (f *snapshotFile) finish() error {
-	path := f.file.Name()
+	path, disk := f.store.snapshotPath(f.Snapshot), f.store.disk()
 	err := errors.Join(f.file.Sync(), f.file.Close())
 	if err == nil {
-		err = os.Rename(path, strings.TrimSuffix(path, unfinished))
+		err = disk.Rename(path+unfinished, path)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(path))
+		return errors.Join(err, disk.RemoveAll(path+unfinished))
 	}
-	return syncDir(filepath.Dir(path))
+	return disk.SyncDir(filepath.Dir(path))
 }
 
-func (f *snapshotFile) discard() error { return errors.Join(f.file.Close(), os.Remove(f.file.Name())) }
+func (f *snapshotFile) discard() error {
+	return errors.Join(f.file.Close(), f.store.disk().RemoveAll(f.store.snapshotPath(f.Snapshot)+unfinished))
+}
 
 // Snapshots returns the store for Raft's snapshots. It keeps only the newest.
 func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s} }
@@ -174,12 +174,11 @@ func (s snapshotStore) Create(_ raft.SnapshotVersion, index, term uint64, member
 	if err != nil {
 		return nil, err
 	}
-	return &sink{snapshotFile: file, store: s.store}, nil
+	return &sink{snapshotFile: file}, nil
 }
 
 type sink struct {
 	*snapshotFile
-	store *Store
 	ended bool // Raft ends a sink a second time
 }
 
@@ -208,7 +207,7 @@ func (k *sink) Close() error {
 		}
 	})
 	if needless.Name != "" {
-		_ = os.Remove(k.store.snapshotPath(needless)) // or else at the next start
+		_ = k.store.disk().RemoveAll(k.store.snapshotPath(needless)) // or else at the next start
 	}
 	if needless.Name == k.Name {
 		return errors.New("there is a later snapshot already")

@@ -6,10 +6,11 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"sync"
@@ -17,11 +18,10 @@ import (
 	"syscall"
 	"time"
 
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
+	"github.com/hashicorp/raft"
 
-	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 const (
@@ -32,7 +32,8 @@ const (
 
 // Config says how to open a store.
 type Config struct {
-	Dir string
+	Dir  string
+	Disk disk.Disk[raft.Log] // the operating system's if nil
 	// New returns the identity to store if the directory is new.
 	New func() Identity
 	// State, if set, is given the snapshot.
@@ -46,8 +47,8 @@ type Config struct {
 // A Store is an open data directory. It is Raft's log store and stable store.
 type Store struct {
 	config Config
-	lock   *os.File
-	bolt   *raftboltdb.BoltStore
+	lock   io.Closer
+	bolt   disk.DB[raft.Log]
 
 	writeMu    sync.Mutex // taken after the others
 	writeTimes writeTimes
@@ -90,21 +91,16 @@ func (s *Store) after(steps ...func() error) (*Store, error) {
 
 // load reads and checks everything.
 func (s *Store) load() error {
-	commit, err := boltcheck.Check(s.boltPath())
-	if errors.Is(err, boltcheck.ErrVersion) {
-		err = fmt.Errorf("its format is %w", fsm.ErrNewer)
-	}
-	if err == nil {
-		err = guard(func() (err error) {
-			if s.bolt, err = openBolt(s.boltPath(), true); err != nil {
-				return err
-			}
-			if err := s.loadRecords(commit); err != nil {
-				return err
-			}
-			return s.checkLog()
-		})
-	}
+	err := guard(func() (err error) {
+		var commit disk.Commit
+		if s.bolt, commit, err = s.disk().OpenDB(s.boltPath(), true); err == nil {
+			err = s.loadRecords(commit)
+		}
+		if err != nil {
+			return err
+		}
+		return s.checkLog()
+	})
 	if err != nil {
 		return unreadable(s.boltPath(), err)
 	}
@@ -112,13 +108,14 @@ func (s *Store) load() error {
 	return s.loadSnapshot()
 }
 
+func (s *Store) disk() disk.Disk[raft.Log] {
+	return cmp.Or[disk.Disk[raft.Log]](s.config.Disk, osDisk{})
+}
+
 // openForWriting also clears away what a crash has left half done.
 func (s *Store) openForWriting() (err error) {
 	if err = s.bolt.Close(); err == nil {
-		s.bolt, err = openBolt(s.boltPath(), false)
-	}
-	if err == nil {
-		err = s.findCommit(s.boltPath())
+		err = s.openDB(s.boltPath())
 	}
 	if err == nil {
 		err = s.cut(s.last.Load(), s.last.Load()+1, endIndex-1)
@@ -130,40 +127,29 @@ func (s *Store) openForWriting() (err error) {
 }
 
 func (s *Store) makeDir() error {
-	if err := os.MkdirAll(s.config.Dir, 0o700); err != nil {
+	if err := s.disk().MakeDir(s.config.Dir); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
 	return nil
 }
 
 func (s *Store) lockDir() (err error) {
-	if s.lock, err = os.Open(s.config.Dir); err != nil {
-		return fmt.Errorf("open the data directory: %w", err)
-	}
-	if err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	if s.lock, err = s.disk().Lock(s.config.Dir); errors.Is(err, syscall.EWOULDBLOCK) {
 		return fmt.Errorf("the data directory %s is in use by another ticketd; stop that one, or give each node its own", s.config.Dir)
 	} else if err != nil {
-		return fmt.Errorf("lock %s: %w", s.config.Dir, err)
+		return fmt.Errorf("open the data directory: %w", err)
 	}
 	return nil
 }
 
 // CheckUnused returns an error if a process has the data directory open.
 func CheckUnused(dir string) error {
-	if !exists(dir) {
+	if !(osDisk{}).Exists(dir) {
 		return nil
 	}
 	s := &Store{config: Config{Dir: dir}}
 	defer s.Close()
 	return s.lockDir()
-}
-
-func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
-	return raftboltdb.New(raftboltdb.Options{
-		Path:                    path,
-		MsgpackUseNewTimeFormat: true,
-		BoltOptions:             &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
-	})
 }
 
 // Close releases the directory.
@@ -225,9 +211,4 @@ func unreadable(path string, cause error) error {
 // isShortage reports whether the system is out of descriptors or memory for now.
 func isShortage(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }

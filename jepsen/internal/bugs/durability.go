@@ -7,23 +7,23 @@ func init() {
 		Name: "reply-before-commit", About: "the leader answers from a copy of its state, and commits afterwards",
 		Workloads: []string{"partitions"}, Faults: []string{"kill"},
 		Patches: []build.Patch{{
-			File: "cluster/reign.go",
-			Old:  "future := r.node.raft.Apply(",
+			File: "cluster/leadership.go",
+			Old:  "future := l.raft.Apply(",
 			New: `guess := fsm.New()
-				saved, index := r.node.state.Snapshot()
+				saved, index := l.state.Snapshot()
 				_ = guess.Restore(saved)
 				early, _ := guess.Apply(index+1, data)
 				for i, result := range early[len(early)-len(batch):] {
 					batch[i].Finish(transport.Answered, result)
 					batch[i].Finish = func(transport.Fate, []byte) {}
 				}
-				future := r.node.raft.Apply(`,
+				future := l.raft.Apply(`,
 		}},
 	})
 	register(Bug{
 		Name: "no-fsync", About: "the log is written but never synced",
 		Workloads: []string{"partitions"}, Faults: []string{"power"},
-		Patches: []build.Patch{{File: "cluster/internal/store/store.go", Old: "raftboltdb.Options{", New: "raftboltdb.Options{NoSync: true,"}},
+		Patches: []build.Patch{{File: "cluster/internal/store/osdisk.go", Old: "raftboltdb.Options{", New: "raftboltdb.Options{NoSync: true,"}},
 	})
 	register(Bug{
 		Name: "snapshot-drops-counter", About: "snapshots leave out the counters of partitions",

@@ -18,7 +18,8 @@ const (
 	hedgeAfter = 5 * time.Millisecond
 )
 
-// A prober makes answers from the leader's memory linearizable. It confirms
+// A readIndex makes answers from the leader's memory linearizable, in the way that
+// the Raft paper gives for reads. It confirms
 // that a majority was still in the leader's term after a request had arrived,
 // and so that no later leader can have granted anything by then.
 //
@@ -27,9 +28,9 @@ const (
 //
 // Each request takes a ticket. A probe stands for every ticket that was taken
 // before it was sent, so one round trip serves all the requests that wait.
-type prober struct {
+type readIndex struct {
 	ctx     context.Context
-	node    *Node
+	node    *replica
 	term    uint64
 	running sync.WaitGroup
 
@@ -56,16 +57,16 @@ type ticket struct {
 	done    func(confirmed bool)
 }
 
-func newProber(ctx context.Context, n *Node, term uint64) *prober {
-	p := &prober{ctx: ctx, node: n, term: term}
+func newReadIndex(ctx context.Context, n *replica, term uint64) *readIndex {
+	p := &readIndex{ctx: ctx, node: n, term: term}
 	p.hedge = time.AfterFunc(time.Hour, p.askAll)
 	p.setVoters(n.members())
 	return p
 }
 
 // setVoters must follow each change of membership, before the next begins. So
-// the prober is one change behind at most, and its majorities overlap Raft's.
-func (p *prober) setVoters(all members) {
+// the readIndex is one change behind at most, and its majorities overlap Raft's.
+func (p *readIndex) setVoters(all members) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, v := range p.voters {
@@ -85,7 +86,7 @@ func (p *prober) setVoters(all members) {
 }
 
 // confirm calls done once it is known whether this node still leads.
-func (p *prober) confirm(witness string, done func(confirmed bool)) {
+func (p *readIndex) confirm(witness string, done func(confirmed bool)) {
 	p.mu.Lock()
 	t := ticket{number: p.tickets + 1, witness: witness, done: done}
 	missing := p.missing(t)
@@ -109,7 +110,7 @@ func (p *prober) confirm(witness string, done func(confirmed bool)) {
 }
 
 // missing returns how many more voters must answer for a ticket.
-func (p *prober) missing(t ticket) int {
+func (p *readIndex) missing(t ticket) int {
 	missing := p.quorum
 	for _, v := range p.voters {
 		if v.answered >= t.number || v.id == t.witness {
@@ -119,14 +120,14 @@ func (p *prober) missing(t ticket) int {
 	return missing
 }
 
-func (p *prober) setHedge() {
+func (p *readIndex) setHedge() {
 	p.hedged = p.tickets
 	p.hedge.Reset(hedgeAfter)
 }
 
 // askAll turns to every voter if a ticket has waited for a whole hedge.
-func (p *prober) askAll() {
-	p.settle() // a voter may have been removed
+func (p *readIndex) askAll() {
+	p.finishConfirmed() // a voter may have been removed
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.waiting) == 0 {
@@ -143,7 +144,7 @@ func (p *prober) askAll() {
 }
 
 // keepAsking probes one voter each time that it is woken.
-func (p *prober) keepAsking(ctx context.Context, v *voter) {
+func (p *readIndex) keepAsking(ctx context.Context, v *voter) {
 	for pause := time.Duration(0); sleep(ctx, pause); pause = 20 * time.Millisecond {
 		conn, err := p.node.mux.Dial(ctx, transport.Probe, v.address)
 		if err != nil {
@@ -163,7 +164,7 @@ func (p *prober) keepAsking(ctx context.Context, v *voter) {
 	}
 }
 
-func (p *prober) ask(conn *transport.Conn, v *voter) error {
+func (p *readIndex) ask(conn *transport.Conn, v *voter) error {
 	runtime.Gosched() // so that requests which are about to take a ticket share this probe
 	p.mu.Lock()
 	asked, needed := p.tickets, len(p.waiting) > 0 && v.answered < p.tickets
@@ -176,13 +177,13 @@ func (p *prober) ask(conn *transport.Conn, v *voter) error {
 		p.mu.Lock()
 		v.answered = asked
 		p.mu.Unlock()
-		p.settle()
+		p.finishConfirmed()
 	}
 	return err
 }
 
-// settle finishes the tickets that have their majority.
-func (p *prober) settle() {
+// finishConfirmed finishes the tickets that have their majority.
+func (p *readIndex) finishConfirmed() {
 	p.mu.Lock()
 	ready := make([]ticket, 0, len(p.waiting))
 	p.waiting = slices.DeleteFunc(p.waiting, func(t ticket) bool {
@@ -200,17 +201,17 @@ func (p *prober) settle() {
 }
 
 // close refuses every ticket from now on. Call it once the context has ended.
-func (p *prober) close() {
+func (p *readIndex) close() {
 	p.mu.Lock()
 	p.closed = true
 	p.hedge.Stop()
 	p.mu.Unlock()
-	p.settle()
+	p.finishConfirmed()
 	p.running.Wait()
 }
 
 // answerProbe tells a leader this node's term. Raft raises the term before it
 // votes, so a node that is still in the leader's has elected no successor.
-func (n *Node) answerProbe(string, []byte) []byte {
-	return binary.BigEndian.AppendUint64(nil, n.raft.CurrentTerm())
+func (r *replica) answerProbe(string, []byte) []byte {
+	return binary.BigEndian.AppendUint64(nil, r.raft.CurrentTerm())
 }

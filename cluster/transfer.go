@@ -14,35 +14,34 @@ import (
 const handOverLimit = time.Second
 
 // transfer answers an operator's request for another leader.
-func (r *reign) transfer(req request) response {
-	n := r.node
-	targets := n.transferTargets()
+func (ms *membership) transfer(req request) response {
+	targets := ms.elections.transferTargets()
 	if req.Target != "" {
-		target, err := n.members().find(req.Target)
+		target, err := ms.members().find(req.Target)
 		switch {
 		case err != nil:
 			return refuse(err)
-		case target.id == n.id:
-			return r.done()
+		case target.id == ms.id:
+			return ms.done()
 		case !targets.has(target.id):
 			return refuse(problem.New(problem.Conflict, "%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", nameOf(target.id)))
 		}
 		targets = members{target}
-	} else if req.Former != n.id {
-		return r.done()
+	} else if req.Former != ms.id {
+		return ms.done()
 	}
 	// A second try tells a node that is stuck from one that was busy.
-	if err := n.handOver(slices.Concat(targets, targets)); err != nil && n.leads(r.term) {
+	if err := ms.elections.handOver(slices.Concat(targets, targets)); err != nil && ms.leads(ms.current.term) {
 		return refuse(err)
 	}
 	return response{Again: true} // whoever leads next says whether it is done
 }
 
 // transferTargets returns the voters that could take over.
-func (n *Node) transferTargets() members {
-	return n.members().without(n.id).where(func(m member) bool {
-		p := n.survey.peer(m.id)
-		return m.voter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !n.state.Expelled(m.id)
+func (e *elections) transferTargets() members {
+	return e.members().without(e.id).where(func(m member) bool {
+		p := e.health.peer(m.id)
+		return m.voter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !e.state.Expelled(m.id)
 	})
 }
 
@@ -50,11 +49,11 @@ func (n *Node) transferTargets() members {
 //
 // Raft's own transfer is not used. If its target stops taking entries, it blocks
 // for good, and the leader refuses every command from then on.
-func (n *Node) handOver(targets members) error {
-	term := n.raft.CurrentTerm()
+func (e *elections) handOver(targets members) error {
+	term := e.raft.CurrentTerm()
 	for _, target := range targets {
 		// The first look costs the clients nothing, so a stuck target stops nobody.
-		if n.leads(term) && n.holdsLog(target, term) && n.promptElection(target, term) {
+		if e.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {
 			return nil
 		}
 	}
@@ -66,34 +65,34 @@ func (n *Node) handOver(targets members) error {
 
 // promptElection holds the log still, tells the target to stand, and reports
 // whether that has begun a new term.
-func (n *Node) promptElection(target member, term uint64) bool {
+func (e *elections) promptElection(target member, term uint64) bool {
 	select {
-	case n.logTurn <- struct{}{}:
-		defer func() { <-n.logTurn }()
-	case <-time.After(settleLimit): // the entry under way is stuck on this node's disk, and need not be waited for
+	case e.logTurn <- struct{}{}:
+		defer func() { <-e.logTurn }()
+	case <-time.After(spreadLimit): // the entry under way is stuck on this node's disk, and need not be waited for
 	}
-	if !n.holdsLog(target, term) {
+	if !e.holdsLog(target, term) {
 		return false
 	}
-	n.running.Go(func() { n.sendTimeoutNow(target.id, target.address) })
-	for start := time.Now(); time.Since(start) < handOverLimit && sleep(n.ctx, time.Millisecond); {
-		if n.raft.CurrentTerm() > term && n.leaderID() != "" {
+	e.running.Go(func() { e.sendTimeoutNow(target.id, target.address) })
+	for start := time.Now(); time.Since(start) < handOverLimit && sleep(e.ctx, time.Millisecond); {
+		if e.raft.CurrentTerm() > term && e.leaderID() != "" {
 			return true
 		}
 	}
 	// This node's own Raft hears nothing while its disk hangs, so ask the target too.
-	return !n.leads(term) || n.termOf(target) > term
+	return !e.leads(term) || e.termOf(target) > term
 }
 
 // holdsLog reports whether a node has stored all of this node's log, and is still in the term.
-func (n *Node) holdsLog(m member, term uint64) bool {
-	res, err := n.call(n.ctx, m.address, request{Op: opReach, Goal: progress{Log: n.raft.LastIndex()}}, 2*settleLimit)
-	return err == nil && !res.Again && res.Refusal == nil && n.termOf(m) == term
+func (e *elections) holdsLog(m member, term uint64) bool {
+	res, err := e.call(e.ctx, m.address, request{Op: opReach, Goal: progress{Log: e.raft.LastIndex()}}, 2*spreadLimit)
+	return err == nil && !res.Again && res.Refusal == nil && e.termOf(m) == term
 }
 
 // termOf asks a node for its term. It returns 0 if there is no answer.
-func (n *Node) termOf(m member) uint64 {
-	if reply, err := n.probes.Call(n.ctx, m.address, nil, probeTimeout); err == nil && len(reply) == 8 {
+func (e *elections) termOf(m member) uint64 {
+	if reply, err := e.probes.Call(e.ctx, m.address, nil, probeTimeout); err == nil && len(reply) == 8 {
 		return binary.BigEndian.Uint64(reply)
 	}
 	return 0
@@ -101,18 +100,18 @@ func (n *Node) termOf(m member) uint64 {
 
 // watchDisk hands the lead over when this node's disk holds up every grant, and
 // another voter's would not. Raft's heartbeats touch no disk, so nobody else notices.
-func (n *Node) watchDisk() {
-	timeout := n.config.ElectionTimeout
-	for sleep(n.ctx, timeout) {
-		recent, _, underWay := n.store.WriteTimes()
-		if n.raft.State() != raft.Leader || recent < timeout/2 && underWay < 5*timeout {
+func (e *elections) watchDisk() {
+	timeout := e.config.ElectionTimeout
+	for sleep(e.ctx, timeout) {
+		recent, _, underWay := e.store.WriteTimes()
+		if e.raft.State() != raft.Leader || recent < timeout/2 && underWay < 5*timeout {
 			continue
 		}
 		own := max(recent, underWay)
-		n.refresh(n.ctx)
-		quicker := n.transferTargets().where(func(m member) bool { return 4*n.survey.peer(m.id).WriteMS < own.Milliseconds() })
-		if n.handOver(quicker) == nil {
-			n.logs.warn("handed over the lead, because this node's disk is slow", "write", own.Round(time.Millisecond).String())
+		e.health.refresh(e.ctx)
+		quicker := e.transferTargets().where(func(m member) bool { return 4*e.health.peer(m.id).WriteMS < own.Milliseconds() })
+		if e.handOver(quicker) == nil {
+			e.logs.warn("handed over the lead, because this node's disk is slow", "write", own.Round(time.Millisecond).String())
 		}
 	}
 }

@@ -6,19 +6,19 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/version"
 	"github.com/ticketd/ticketd/transport"
 )
 
 const (
-	surveyInterval = 500 * time.Millisecond
-	surveyTimeout  = time.Second
+	pollInterval = 500 * time.Millisecond
+	pollTimeout  = time.Second
 	// maxLag is how many entries a node may be behind and still count as caught up.
 	maxLag = 256
 )
@@ -52,9 +52,13 @@ type report struct {
 	SilentSeeds []string `json:"silent_seeds,omitempty"`
 }
 
-// survey is what this node knows of its peers at first hand. Gossip takes
-// seconds to notice a failure, and knows nothing of lag or clocks.
-type survey struct {
+// health is what this node knows of its peers at first hand, and tells them of
+// itself. Gossip takes seconds to notice a failure, and knows nothing of lag or clocks.
+type health struct {
+	*replica
+	silentSeeds atomic.Pointer[[]string] // the addresses of --join that have not answered
+	joining     sync.Mutex               // held while this node takes a cluster ID
+
 	mu    sync.Mutex
 	peers map[string]*peer
 }
@@ -71,80 +75,80 @@ type peer struct {
 }
 
 // peer returns a copy of what is known of a node.
-func (s *survey) peer(id string) peer {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if p := s.peers[id]; p != nil {
+func (h *health) peer(id string) peer {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.peers[id]; p != nil {
 		return *p
 	}
 	return peer{}
 }
 
-func (n *Node) alive(m member) bool {
-	p := n.survey.peer(m.id)
-	return m.id == n.id || p.alive && !p.Removed
+func (h *health) alive(m member) bool {
+	p := h.peer(m.id)
+	return m.id == h.id || p.alive && !p.Removed
 }
 
-func (n *Node) report(to string) *report {
+func (h *health) report(to string) *report {
 	// Under this lock a founder looks at its peers for the last time; see found.
-	n.joining.Lock()
-	defer n.joining.Unlock()
-	identity, members := n.store.Identity(), n.members()
-	_, lastWrite, writeUnderWay := n.store.WriteTimes()
+	h.joining.Lock()
+	defer h.joining.Unlock()
+	identity, members := h.store.Identity(), h.members()
+	_, lastWrite, writeUnderWay := h.store.WriteTimes()
 	r := &report{
-		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: clock.Now().UnixMilli(),
-		Applied: n.raft.AppliedIndex(), Member: members.has(n.id), Leaving: n.leaving.Load(), Removed: n.removed.Load(),
+		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: h.config.Now().UnixMilli(),
+		Applied: h.raft.AppliedIndex(), Member: members.has(h.id), Leaving: h.leaving.Load(), Removed: h.removed.Load(),
 		// Until its removal is committed, the next leader may need the node for a majority.
-		YouAreRemoved: n.state.Expelled(to) && !members.has(to) && !n.machine.committed.Load().has(to),
+		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
 		Predecessors:  identity.Predecessors, Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: fsm.NewestFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 	}
 	if r.Cluster == "" {
-		if r.Expect, r.SilentSeeds = n.config.BootstrapExpect, *n.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
-			r.Sees = n.sees()
+		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
+			r.Sees = h.sees()
 		}
 	}
 	return r
 }
 
 // hear acts on a report, whether this node asked for it or not.
-func (n *Node) hear(from string, r report) {
-	n.noteNamesake(from)
-	if r.Cluster != n.clusterID() {
+func (h *health) hear(from string, r report) {
+	h.noteNamesake(from)
+	if r.Cluster != h.clusterID() {
 		return
 	}
 	if r.Cluster != "" {
-		n.learnFormat(r.Format)
+		h.learnFormat(r.Format)
 	}
-	if len(r.Predecessors) > len(n.store.Identity().Predecessors) {
-		n.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
+	if len(r.Predecessors) > len(h.store.Identity().Predecessors) {
+		h.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
 	}
-	if r.YouAreRemoved && !n.removed.Load() {
-		n.store.Update(func(i *store.Identity) { i.Removed = true })
-		n.stopServing()
+	if r.YouAreRemoved && !h.removed.Load() {
+		h.store.Update(func(i *store.Identity) { i.Removed = true })
+		h.stopServing()
 	}
-	n.survey.mu.Lock()
-	defer n.survey.mu.Unlock()
-	if p := n.survey.peers[from]; p != nil && r.Leaving {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.peers[from]; p != nil && r.Leaving {
 		p.leftBoot = r.Boot
 	}
 }
 
-func (n *Node) surveyPeers() {
-	for sleep(n.ctx, surveyInterval) {
-		n.refresh(n.ctx)
-		n.rememberPeers()
+func (h *health) pollPeers() {
+	for sleep(h.ctx, pollInterval) {
+		h.refresh(h.ctx)
+		h.rememberPeers()
 	}
 }
 
 // refresh polls every member, and every other node that gossip knows. It waits
 // for the answers, but not for a node that let its last poll time out.
-func (n *Node) refresh(ctx context.Context) {
+func (h *health) refresh(ctx context.Context) {
 	// A poll that is under way may have been answered before this call.
-	for _, poll := range n.poll(false) {
+	for _, poll := range h.poll(false) {
 		waitFor(ctx, poll)
 	}
-	for _, poll := range n.poll(true) {
+	for _, poll := range h.poll(true) {
 		waitFor(ctx, poll)
 	}
 }
@@ -157,34 +161,34 @@ func waitFor(ctx context.Context, done <-chan struct{}) {
 }
 
 // poll returns the polls that are worth waiting for, after starting new ones if asked to.
-func (n *Node) poll(start bool) (polls []chan struct{}) {
+func (h *health) poll(start bool) (polls []chan struct{}) {
 	targets := map[string]transport.Address{}
-	for _, m := range n.gossip.Present() {
+	for _, m := range h.gossip.Present() {
 		targets[m.ID] = transport.NewAddress(m.ID, m.RaftAddr)
 	}
-	for _, m := range n.members() {
+	for _, m := range h.members() {
 		targets[m.id] = m.address
 	}
-	delete(targets, n.id)
+	delete(targets, h.id)
 
-	n.survey.mu.Lock()
-	defer n.survey.mu.Unlock()
-	for id := range n.survey.peers {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for id := range h.peers {
 		if targets[id] == "" {
-			delete(n.survey.peers, id)
-			n.control.Forget(id)
-			n.probes.Forget(id)
+			delete(h.peers, id)
+			h.control.Forget(id)
+			h.probes.Forget(id)
 		}
 	}
 	for id, address := range targets {
-		p := n.survey.peers[id]
+		p := h.peers[id]
 		if p == nil {
 			p = new(peer)
-			n.survey.peers[id] = p
+			h.peers[id] = p
 		}
-		if start && p.polling == nil && n.ctx.Err() == nil {
+		if start && p.polling == nil && h.ctx.Err() == nil {
 			p.polling = make(chan struct{})
-			n.running.Go(func() { n.pollOne(id, address, p) })
+			h.running.Go(func() { h.pollOne(id, address, p) })
 		}
 		if p.polling != nil && !p.silent {
 			polls = append(polls, p.polling)
@@ -193,21 +197,21 @@ func (n *Node) poll(start bool) (polls []chan struct{}) {
 	return polls
 }
 
-func (n *Node) pollOne(id string, address transport.Address, p *peer) {
-	committed, own, asked := n.raft.CommitIndex(), n.report(id), time.Now()
-	res, err := n.call(n.ctx, address, request{Op: opReport, Report: own}, surveyTimeout)
+func (h *health) pollOne(id string, address transport.Address, p *peer) {
+	committed, own, asked := h.raft.CommitIndex(), h.report(id), time.Now()
+	res, err := h.call(h.ctx, address, request{Op: opReport, Report: own}, pollTimeout)
 	answered := err == nil && res.Report != nil
 	heard := asked.Add(time.Since(asked) / 2)
-	if answered && n.ctx.Err() == nil {
-		n.hear(id, *res.Report)
+	if answered && h.ctx.Err() == nil {
+		h.hear(id, *res.Report)
 	}
 
-	n.survey.mu.Lock()
-	defer n.survey.mu.Unlock()
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	p.alive, p.silent = answered, errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 	if answered {
 		if p.Boot > 0 && res.Report.Boot > p.Boot {
-			n.mux.PeerRestarted(id)
+			h.mux.PeerRestarted(id)
 		}
 		p.report, p.heard = *res.Report, heard
 	}
@@ -218,16 +222,28 @@ func (n *Node) pollOne(id string, address transport.Address, p *peer) {
 
 // rememberPeers stores where the members are, so that after a restart this node
 // can find them even if its --join addresses are gone.
-func (n *Node) rememberPeers() {
-	members := n.members()
-	n.gossip.Prune(members.has)
+func (h *health) rememberPeers() {
+	members := h.members()
+	h.gossip.Prune(members.has)
 	var peers []gossip.Member
-	for _, m := range members.without(n.id) {
-		if known, ok := n.gossip.Find(m.id); ok {
+	for _, m := range members.without(h.id) {
+		if known, ok := h.gossip.Find(m.id); ok {
 			peers = append(peers, known)
 		}
 	}
-	if !slices.Equal(peers, n.store.Identity().Peers) {
-		n.store.Update(func(i *store.Identity) { i.Peers = peers })
+	if !slices.Equal(peers, h.store.Identity().Peers) {
+		h.store.Update(func(i *store.Identity) { i.Peers = peers })
 	}
+}
+
+// spread waits until every member that answers has come that far.
+func (h *health) spread(ctx context.Context, goal progress) {
+	var all sync.WaitGroup
+	for _, m := range h.members() {
+		if m.id != h.id && !h.peer(m.id).silent {
+			all.Go(func() { _, _ = h.call(ctx, m.address, request{Op: opReach, Goal: goal}, spreadLimit) })
+		}
+	}
+	h.reach(ctx, goal)
+	all.Wait()
 }

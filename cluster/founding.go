@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ func Init(dataDir, name string) (nodeID, clusterID string, err error) {
 	if err := checkName(name); err != nil {
 		return "", "", err
 	}
-	id, cluster := newID(name), newClusterID()
+	id, cluster := newID(rand.Reader, name), newClusterID(rand.Reader)
 	s, err := store.Open(store.Config{
 		Dir: dataDir,
 		New: func() store.Identity {
@@ -44,34 +45,34 @@ func founder(id, hostPort string) raft.Server {
 }
 
 // writeFounders starts the log of a cluster that was founded here, unless that has been done.
-func (n *Node) writeFounders() error {
-	founders, snapshot := n.store.Identity().Founders, n.store.Identity().Snapshot
-	last, err := n.store.LastIndex()
+func (r *replica) writeFounders() error {
+	founders, snapshot := r.store.Identity().Founders, r.store.Identity().Snapshot
+	last, err := r.store.LastIndex()
 	if err != nil || len(founders) == 0 || last > 0 || snapshot.Index > 0 {
 		return err
 	}
-	n.store.RaiseTerm(1)
-	return n.store.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(raft.Configuration{Servers: founders})})
+	r.store.RaiseTerm(1)
+	return r.store.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(raft.Configuration{Servers: founders})})
 }
 
 // seekCluster joins the cluster that this node can see, or founds one if it is
 // certain that there is none. Otherwise it says what it is waiting for.
-func (n *Node) seekCluster() (waitingFor string) {
-	for _, id := range n.sees() {
-		if format := n.survey.peer(id).Format; format > fsm.NewestFormat {
+func (d *discovery) seekCluster() (waitingFor string) {
+	for _, id := range d.sees() {
+		if format := d.health.peer(id).Format; format > fsm.NewestFormat {
 			return fmt.Sprintf("the cluster's format %d is %v", format, fsm.ErrNewer)
 		}
 	}
-	if n.clusterID() != "" {
+	if d.clusterID() != "" {
 		return "the leader has not admitted this node; the cluster may have no leader, or a live member of the same --name"
 	}
-	if n.config.BootstrapExpect == 0 && len(n.config.Join) == 0 {
-		return "run `ticketd node add " + n.gossip.Addr() + "` against a cluster, or start this node with --join or --bootstrap-expect"
+	if d.config.BootstrapExpect == 0 && len(d.config.Join) == 0 {
+		return "run `ticketd node add " + d.gossip.Addr() + "` against a cluster, or start this node with --join or --bootstrap-expect"
 	}
-	present, silentSeeds := n.gossip.Present(), *n.silentSeeds.Load()
+	present, silentSeeds := d.gossip.Present(), *d.health.silentSeeds.Load()
 	var clusters []string
 	for _, m := range present {
-		for _, cluster := range []string{m.Cluster, n.survey.peer(m.ID).Cluster} {
+		for _, cluster := range []string{m.Cluster, d.health.peer(m.ID).Cluster} {
 			if cluster != "" && !slices.Contains(clusters, cluster) {
 				clusters = append(clusters, cluster)
 			}
@@ -82,26 +83,26 @@ func (n *Node) seekCluster() (waitingFor string) {
 		return "--join leads to several clusters, " + strings.Join(clusters, " and ")
 	case len(clusters) == 1:
 		// It fails only if an invitation has come first. The format follows in the members' reports.
-		_ = n.adopt(clusters[0], fsm.FirstFormat)
+		_ = d.adopt(clusters[0], fsm.FirstFormat)
 		return ""
 	case len(silentSeeds) > 0:
 		// A seed that is down may hold the cluster that this node was a part of.
 		return "no answer from " + strings.Join(silentSeeds, ", ")
-	case n.config.BootstrapExpect == 0:
+	case d.config.BootstrapExpect == 0:
 		return "none of the nodes in --join is in a cluster"
 	}
-	if err := n.agree(present); err != nil {
+	if err := d.agree(present); err != nil {
 		return err.Error()
 	}
-	if present[0].ID == n.id {
-		n.found(present)
+	if present[0].ID == d.id {
+		d.found(present)
 	}
 	return ""
 }
 
 // agree checks that enough nodes, all without state, see exactly each other.
-func (n *Node) agree(present []gossip.Member) error {
-	expect := n.config.BootstrapExpect
+func (d *discovery) agree(present []gossip.Member) error {
+	expect := d.config.BootstrapExpect
 	if len(present) < expect {
 		return fmt.Errorf("%d of the %d nodes of --bootstrap-expect are here", len(present), expect)
 	}
@@ -113,8 +114,8 @@ func (n *Node) agree(present []gossip.Member) error {
 		names[nameOf(m.ID)] = true
 	}
 	for _, id := range ids {
-		switch p := n.survey.peer(id); {
-		case id == n.id:
+		switch p := d.health.peer(id); {
+		case id == d.id:
 		case !p.alive:
 			return fmt.Errorf("%s gossips, but does not answer on its --raft-addr", nameOf(id))
 		case len(p.SilentSeeds) > 0:
@@ -129,65 +130,65 @@ func (n *Node) agree(present []gossip.Member) error {
 }
 
 // found starts a new cluster. Only the node with the lowest ID does.
-func (n *Node) found(present []gossip.Member) {
+func (d *discovery) found(present []gossip.Member) {
 	var founders []raft.Server
 	format := fsm.NewestFormat
-	for _, m := range present[:n.config.BootstrapExpect] {
+	for _, m := range present[:d.config.BootstrapExpect] {
 		founders = append(founders, founder(m.ID, m.RaftAddr))
 	}
 	for _, m := range present {
-		format = min(format, n.maxFormat(m.ID))
+		format = min(format, d.health.maxFormat(m.ID))
 	}
 	// A latecomer with a lower ID would found a cluster too, but only after this
 	// node had reported seeing it. No report is written while the lock is held.
-	n.joining.Lock()
-	first := n.clusterID() == "" && slices.Equal(present, n.gossip.Present())
+	d.health.joining.Lock()
+	first := d.clusterID() == "" && slices.Equal(present, d.gossip.Present())
 	if first {
-		n.store.Update(func(i *store.Identity) { i.Cluster, i.Founders = newClusterID(), founders })
-		n.learnFormat(format)
+		d.store.Update(func(i *store.Identity) { i.Cluster, i.Founders = newClusterID(d.config.Random), founders })
+		d.learnFormat(format)
 	}
-	n.joining.Unlock()
+	d.health.joining.Unlock()
 	if !first {
 		return
 	}
-	if err := await(n.ctx, n.raft.BootstrapCluster(raft.Configuration{Servers: founders})); err != nil {
-		if n.ctx.Err() == nil {
-			n.config.Halt(fmt.Errorf("found the cluster: %w; start the node again", err))
+	if err := await(d.ctx, d.raft.BootstrapCluster(raft.Configuration{Servers: founders})); err != nil {
+		if d.ctx.Err() == nil {
+			d.config.Halt(fmt.Errorf("found the cluster: %w; start the node again", err))
 		}
 		return
 	}
-	n.announce("founded a cluster")
+	d.announce("founded a cluster")
 
 	// The others would find out by gossip and Raft would elect; this is only quicker.
 	var all sync.WaitGroup
 	for _, s := range founders[1:] {
 		all.Go(func() {
-			_, _ = n.call(n.ctx, transport.Address(s.Address), request{Op: opInvite, Format: format}, surveyTimeout)
+			_, _ = d.call(d.ctx, transport.Address(s.Address), request{Op: opInvite, Format: format}, pollTimeout)
 		})
 	}
 	all.Wait()
-	n.campaign()
+	d.elections.campaign()
 }
 
 // adopt makes a cluster this node's own, for good. The leader then admits it.
-func (n *Node) adopt(cluster string, format fsm.Format) error {
-	n.joining.Lock()
-	defer n.joining.Unlock()
-	switch own := n.clusterID(); {
-	case n.removed.Load():
-		return problem.New(problem.Conflict, "the node %s was removed; stop it, empty its data directory and start it again", nameOf(n.id))
+func (d *discovery) adopt(cluster string, format fsm.Format) error {
+	d.health.joining.Lock()
+	defer d.health.joining.Unlock()
+	switch own := d.clusterID(); {
+	case d.removed.Load():
+		return problem.New(problem.Conflict, "the node %s was removed; stop it, empty its data directory and start it again", nameOf(d.id))
 	case own == "" && cluster != "":
-		n.store.Update(func(i *store.Identity) { i.Cluster = cluster })
-		n.announce("joining a cluster")
+		d.store.Update(func(i *store.Identity) { i.Cluster = cluster })
+		d.announce("joining a cluster")
 	case own != cluster:
-		return problem.New(problem.Conflict, "the node %s is in another cluster, %s", nameOf(n.id), own)
+		return problem.New(problem.Conflict, "the node %s is in another cluster, %s", nameOf(d.id), own)
 	}
-	n.learnFormat(format) // only now, or a crash could leave it to be taken into another cluster
+	d.learnFormat(format) // only now, or a crash could leave it to be taken into another cluster
 	return nil
 }
 
-func (n *Node) announce(message string) {
-	cluster := n.clusterID()
-	n.config.Logger.Info(message, "cluster_id", cluster)
-	n.running.Go(func() { n.gossip.SetCluster(cluster) })
+func (d *discovery) announce(message string) {
+	cluster := d.clusterID()
+	d.config.Logger.Info(message, "cluster_id", cluster)
+	d.running.Go(func() { d.gossip.SetCluster(cluster) })
 }

@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/transport"
+)
+
+const (
+	enqueueTimeout = time.Second
+	// maxQueued bounds what waits at the leader, for the log or for a probe.
+	maxQueued = 32768
+)
+
+// A leadership is this node's service as leader, within one term. Any failure ends
+// it, and burns whatever it had reserved.
+type leadership struct {
+	*proposer
+	term      uint64
+	memory    *fsm.Leader
+	readIndex *readIndex
+
+	ctx context.Context // ends with the leadership
+	end context.CancelFunc
+
+	mu     sync.Mutex
+	queue  []transport.Request // for the log
+	closed bool
+	queued chan struct{}
+}
+
+// lead holds one leadership after another for as long as ctx lasts.
+func (p *proposer) lead(ctx context.Context, term uint64) {
+	for pause := time.Duration(0); sleep(ctx, pause); pause = 5 * time.Millisecond {
+		// Only past a barrier does the state hold all that earlier leaders granted.
+		if await(ctx, p.raft.Barrier(enqueueTimeout)) == nil && p.leads(term) {
+			p.serveAsLeader(ctx, term)
+		}
+	}
+}
+
+func (p *proposer) serveAsLeader(ctx context.Context, term uint64) {
+	holder := fsm.Holder{Term: term, Nonce: binary.BigEndian.Uint64(randomBytes(p.config.Random, 8))}
+	l := &leadership{proposer: p, term: term, memory: p.state.Lead(holder), queued: make(chan struct{}, 1)}
+	l.ctx, l.end = context.WithCancel(ctx)
+	l.readIndex = newReadIndex(l.ctx, p.replica, term)
+	var beside sync.WaitGroup
+	if l.adoptFormat() {
+		p.health.awaitClocks(l.ctx)
+		beside.Go(func() { p.whileLeading(l) })
+		p.setRoute(l.submit, l)
+		l.writeLog()
+	}
+
+	l.end()
+	p.setRoute(nil, nil)
+	l.mu.Lock()
+	transport.FinishAll(l.queue, transport.NotApplied)
+	l.queue, l.closed = nil, true
+	l.mu.Unlock()
+	beside.Wait()
+	l.readIndex.close()
+	if burned := p.config.Events.Burned; burned != nil {
+		burned(l.memory.Unserved())
+	}
+}
+
+// submit takes a request of this node's own.
+func (l *leadership) submit(request transport.Request) {
+	if result, ok := l.memory.Serve(request.Data, l.config.Now().UnixMilli()); ok {
+		l.readIndex.confirm("", func(confirmed bool) { release(request, result, confirmed) })
+	} else {
+		l.enqueue(request)
+	}
+}
+
+// submitFrom takes a batch that a follower sent while it was in this term. It
+// returns once those that need no log entry are finished.
+func (l *leadership) submitFrom(follower string, batch []transport.Request) {
+	finished := make(chan struct{})
+	l.enqueue(l.serve(batch, follower, func() { close(finished) })...)
+	<-finished
+}
+
+// serve answers from memory what it can, then calls done. It returns the rest at once.
+func (l *leadership) serve(batch []transport.Request, witness string, done func()) (rest []transport.Request) {
+	var served []transport.Request
+	var results [][]byte
+	nowMS := l.config.Now().UnixMilli()
+	for _, request := range batch {
+		if result, ok := l.memory.Serve(request.Data, nowMS); ok {
+			served, results = append(served, request), append(results, result)
+		} else {
+			rest = append(rest, request)
+		}
+	}
+	if len(served) == 0 {
+		done()
+		return rest
+	}
+	l.readIndex.confirm(witness, func(confirmed bool) {
+		for i, request := range served {
+			release(request, results[i], confirmed)
+		}
+		done()
+	})
+	return rest
+}
+
+// release hands out a result from memory. One that a majority has not confirmed
+// may be stale, and is burned: nobody has seen it, so nothing has happened.
+func release(request transport.Request, result []byte, confirmed bool) {
+	if confirmed {
+		request.Finish(transport.Answered, result)
+	} else {
+		request.Finish(transport.NotApplied, nil)
+	}
+}
+
+func (l *leadership) enqueue(requests ...transport.Request) {
+	if len(requests) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || len(l.queue) >= maxQueued {
+		transport.FinishAll(requests, transport.NotApplied)
+		return
+	}
+	l.queue = append(l.queue, requests...)
+	signal(l.queued)
+}
+
+// writeLog has one entry under way at a time, which carries every request that
+// came in during the one before. It returns when the leadership is over.
+func (l *leadership) writeLog() {
+	for l.ctx.Err() == nil {
+		var batch []transport.Request
+		l.mu.Lock()
+		batch, l.queue = transport.Cut(l.queue)
+		l.mu.Unlock()
+		if len(batch) == 0 {
+			select {
+			case <-l.queued:
+			case <-l.ctx.Done():
+			}
+			continue
+		}
+		// The entry before may have reserved what these are waiting for.
+		if batch = l.serve(batch, "", func() {}); len(batch) > 0 && !l.commit(batch) {
+			return
+		}
+	}
+}
+
+// commit puts a batch through the log and reports whether the leadership can go on.
+func (l *leadership) commit(batch []transport.Request) bool {
+	select {
+	case l.elections.logTurn <- struct{}{}:
+		defer func() { <-l.elections.logTurn }()
+	case <-l.ctx.Done():
+		transport.FinishAll(batch, transport.NotApplied)
+		return false
+	}
+	requests := make([][]byte, len(batch))
+	for i, request := range batch {
+		requests[i] = request.Data
+	}
+	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
+	header.SkewMS, header.SkewKnown = l.health.clocks().skew(l.id)
+	data, applied := l.memory.Propose(header, requests)
+
+	future := l.raft.Apply(data, enqueueTimeout)
+	if err := await(l.ctx, future); err != nil {
+		transport.FinishAll(batch, fateAfter(err))
+		return false
+	}
+	for i, result := range applied(future.Response().([][]byte)) {
+		batch[i].Finish(transport.Answered, result)
+	}
+	return true
+}
+
+// fateAfter knows the only three errors that mean "not appended". After any
+// other, such as ErrLeadershipLost, the next leader may still commit the entry.
+func fateAfter(err error) transport.Fate {
+	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+		return transport.NotApplied
+	}
+	return transport.Unknown
+}

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/transport"
+)
+
+const (
+	// patience is how long a request waits for a leader: just under the five
+	// seconds within which callers are promised an answer.
+	patience    = 4750 * time.Millisecond
+	maxInFlight = 4096
+	spreadLimit = 500 * time.Millisecond
+)
+
+// A proposer takes commands to the leader, and serves them while this node is the leader.
+type proposer struct {
+	*replica
+	health    *health
+	elections *elections
+	// whileLeading runs beside each leadership, and returns when that ends.
+	whileLeading func(*leadership)
+
+	route    atomic.Pointer[route]
+	inFlight atomic.Int64
+	waiters  sync.Pool
+}
+
+// do is Node.Do.
+func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
+	defer p.inFlight.Add(-1)
+	if p.inFlight.Add(1) > maxInFlight {
+		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxInFlight)
+	}
+	request, err := p.encode(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	fate, result := p.deliver(ctx, request)
+	switch {
+	case fate == transport.Answered:
+		if err := fsm.ReadResult(cmd, result); err != nil {
+			return problem.From(err)
+		}
+		return nil
+	case fate == transport.Unknown && !fsm.ReadOnly(cmd):
+		return problem.New(problem.OutcomeUnknown, "the leader was lost while the request was under way, so it may have been applied; retry, with the same Idempotency-Key if it had one")
+	default:
+		return p.unavailable()
+	}
+}
+
+// encode puts a command in the cluster's format.
+func (p *proposer) encode(ctx context.Context, cmd fsm.Command) ([]byte, error) {
+	if request, err := p.Format().Encode(cmd); err == nil {
+		return request, nil
+	}
+	// The format may have risen without this node's knowledge.
+	if err := p.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	return p.state.Format().Encode(cmd)
+}
+
+// deliver tries until a leader answers or time is up. Its fate is Unknown if
+// that of any attempt was.
+func (p *proposer) deliver(ctx context.Context, data []byte) (transport.Fate, []byte) {
+	w := p.waiters.Get().(*waiter)
+	w.deadline.Reset(patience)
+	fate := transport.NotApplied
+	for pause := time.Millisecond; p.ctx.Err() == nil && ctx.Err() == nil; pause = min(2*pause, 50*time.Millisecond) {
+		route := p.route.Load()
+		var again <-chan time.Time
+		if route.submit != nil {
+			route.submit(transport.Request{Data: data, Finish: w.finish})
+			select {
+			case o := <-w.outcome:
+				if o.fate == transport.Answered {
+					w.deadline.Stop()
+					p.waiters.Put(w)
+					return o.fate, o.result
+				}
+				if o.fate == transport.Unknown {
+					fate = o.fate
+				}
+			case <-w.deadline.C:
+				return transport.Unknown, nil
+			case <-ctx.Done():
+				return transport.Unknown, nil
+			}
+			again = time.After(pause)
+		}
+		select {
+		case <-again:
+		case <-route.changed:
+		case <-p.ctx.Done():
+		case <-w.deadline.C:
+			return fate, nil
+		case <-ctx.Done():
+			return fate, nil
+		}
+	}
+	return fate, nil
+}
+
+// A waiter is used again only once its request has been answered. One that is
+// given up on may still be finished, and the next user must not get that result.
+type waiter struct {
+	outcome  chan outcome
+	finish   func(transport.Fate, []byte)
+	deadline *time.Timer
+}
+
+type outcome struct {
+	fate   transport.Fate
+	result []byte
+}
+
+func newWaiter() *waiter {
+	w := &waiter{outcome: make(chan outcome, 1), deadline: time.NewTimer(patience)}
+	w.finish = func(fate transport.Fate, result []byte) { w.outcome <- outcome{fate, result} }
+	return w
+}
+
+// unavailable says why this node has no leader.
+func (p *proposer) unavailable() error {
+	if err := p.Serving(); err != nil {
+		return err
+	}
+	if !p.members().has(p.id) {
+		return problem.New(problem.NoQuorum, "this node is in no cluster yet; its log says what it is waiting for")
+	}
+	return problem.New(problem.NoQuorum, "this node cannot reach a leader with a majority; try another node, and see `ticketd status` for which are missing")
+}
+
+// catchUp returns once this node's state holds all that was committed before the call.
+func (p *proposer) catchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var ping fsm.Ping
+	if err := p.do(ctx, &ping); err != nil {
+		return err
+	}
+	if !p.reach(ctx, progress{State: ping.Index}) {
+		return problem.New(problem.NoQuorum, "this node is still catching up with the leader; try again, or at another node")
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/transport"
+)
+
+// A replica is what all parts of a node work on: its instance of Raft, its copy of
+// the state, its data directory and its connections.
+type replica struct {
+	config  Config
+	id      string
+	address transport.Address
+	logs    *logs
+	opened  time.Time
+
+	state   *fsm.State
+	machine *machine
+	store   *store.Store
+	raft    *raft.Raft
+
+	mux             *transport.Mux
+	peerNet         raft.Transport
+	control, probes *transport.Caller
+	gossip          *gossip.Gossip
+	gossipChanged   chan struct{}
+
+	leaving, removed atomic.Bool
+	ctx              context.Context // ends when the node is removed or closed
+	cancel           context.CancelFunc
+	running          sync.WaitGroup
+	// withdraw ends this node's part in Raft and gossip.
+	withdraw func() raft.Future
+}
+
+// Format returns the cluster's format, as far as this node knows.
+func (r *replica) Format() fsm.Format { return r.store.Format() }
+
+func (r *replica) clusterID() string { return r.store.Identity().Cluster }
+
+func (r *replica) leaderID() string {
+	_, id := r.raft.LeaderWithID()
+	return string(id)
+}
+
+func (r *replica) leads(term uint64) bool {
+	return r.raft.State() == raft.Leader && r.raft.CurrentTerm() == term
+}
+
+// members returns the latest configuration that this node knows.
+func (r *replica) members() members {
+	return membersOf(r.raft.GetConfiguration().Configuration().Servers)
+}
+
+// sees returns the IDs of the nodes that gossip takes to be running, in order.
+func (r *replica) sees() []string {
+	var ids []string
+	for _, m := range r.gossip.Present() {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+// progress is how far a node has come, as two log indexes.
+type progress struct {
+	State uint64 `json:"state,omitempty"` // of the last command that it has applied
+	Log   uint64 `json:"log,omitempty"`   // of the last entry that it has stored
+}
+
+// reach waits until this node has come that far.
+func (r *replica) reach(ctx context.Context, goal progress) bool {
+	for r.state.Index() < goal.State || r.raft.LastIndex() < goal.Log {
+		if r.ctx.Err() != nil || !sleep(ctx, 2*time.Millisecond) {
+			return false
+		}
+	}
+	return true
+}
+
+// Serving returns an error if this node has been removed, and so must serve
+// nothing, not even from its memory.
+func (r *replica) Serving() error {
+	if r.removed.Load() {
+		return problem.New(problem.NoQuorum, "this node was removed from its cluster; use another. To bring it back, stop it, empty its data directory and start it again")
+	}
+	return nil
+}
+
+// stopServing ends the service of a node that has been removed. It stays up to say so.
+func (r *replica) stopServing() {
+	if !r.removed.Swap(true) {
+		r.config.Logger.Warn(r.Serving().Error())
+		r.running.Go(func() { r.withdraw() })
+	}
+}
+
+// succeeded stops this node for good, since what it could grant, the cluster
+// that has replaced its own may grant too.
+func (r *replica) succeeded(successor string) {
+	r.removed.Store(true)
+	r.store.Update(func(i *store.Identity) { i.Successor = successor })
+	r.config.Halt(errSucceeded(successor))
+}
+
+func errSucceeded(successor string) error {
+	return fmt.Errorf("this node's cluster was replaced by the cluster %.40q, through a restore or `ticketd recover`, and must not run again; "+
+		"empty the data directory to have this node join the new one", successor)
+}
