@@ -14,13 +14,13 @@ import (
 	"crypto/tls"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // Client talks to one cluster. It is safe for concurrent use; make one and
 // share it.
 type Client struct {
-	api *rest.Caller
+	api *httpclient.Caller
 
 	open  context.Context // bounds background work; ends at Close
 	close context.CancelFunc
@@ -28,41 +28,41 @@ type Client struct {
 
 // An Option changes how [New] sets up a client.
 type Option struct {
-	apply func(*rest.Config)
+	apply func(*httpclient.Config)
 }
 
 // WithToken sends token with every request.
 func WithToken(token string) Option {
-	return Option{func(c *rest.Config) { c.Token = token }}
+	return Option{func(c *httpclient.Config) { c.Token = token }}
 }
 
 // WithTLS uses config for https, which becomes the scheme of addresses that
 // have none.
 func WithTLS(config *tls.Config) Option {
-	return Option{func(c *rest.Config) { c.TLS = config }}
+	return Option{func(c *httpclient.Config) { c.TLS = config }}
 }
 
 // WithCACert trusts the certificates in a PEM file instead of the system's.
 // Addresses that have no scheme then use https.
 func WithCACert(file string) Option {
-	return Option{func(c *rest.Config) { c.CAFile = file }}
+	return Option{func(c *httpclient.Config) { c.CAFile = file }}
 }
 
 // WithTimeout bounds each call, retries included. The default is 15 seconds.
 func WithTimeout(d time.Duration) Option {
-	return Option{func(c *rest.Config) { c.Timeout = d }}
+	return Option{func(c *httpclient.Config) { c.Timeout = d }}
 }
 
 // New returns a client for the nodes at addrs, each a URL or a host:port. It
 // does not connect until the first call.
 func New(addrs []string, options ...Option) (*Client, error) {
-	config := rest.Config{Addrs: addrs}
+	config := httpclient.Config{Addrs: addrs}
 	for _, option := range options {
 		if option.apply != nil {
 			option.apply(&config)
 		}
 	}
-	api, err := rest.New(config)
+	api, err := httpclient.New(config)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *Client) Close() {
 }
 
 // call sends req and returns the reply as a T.
-func call[T any](ctx context.Context, c *Client, req rest.Request) (T, error) {
+func call[T any](ctx context.Context, c *Client, req httpclient.Request) (T, error) {
 	var out, zero T
 	reply, err := c.api.Do(ctx, req)
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // Status is one node's view of itself.
@@ -46,13 +46,13 @@ type Cluster struct {
 
 // Status describes the node that answers. It needs no leader.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("status")})
+	return call[Status](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("status")})
 }
 
 // Nodes describes every node. It needs no leader.
 func (c *Client) Nodes(ctx context.Context) (Cluster, error) {
 	var cluster Cluster
-	reply, err := rest.Nodes(ctx, c.api)
+	reply, err := httpclient.Nodes(ctx, c.api)
 	if err == nil {
 		err = reply.Decode(&cluster)
 	}
@@ -63,23 +63,23 @@ func (c *Client) Nodes(ctx context.Context) (Cluster, error) {
 // has caught up. Like the other changes of membership it may outlast the client's
 // timeout: it waits for as long as ctx allows, up to ten minutes.
 func (c *Client) AddNode(ctx context.Context, gossipAddr string) (Cluster, error) {
-	return call[Cluster](ctx, c, rest.AddNode(gossipAddr))
+	return call[Cluster](ctx, c, httpclient.AddNode(gossipAddr))
 }
 
 // RemoveNode removes a node, which may be dead or the leader. Unless forced, it
 // fails with [ErrWouldLoseQuorum] if the live voters would then be no majority.
 func (c *Client) RemoveNode(ctx context.Context, nameOrID string, force bool) (Cluster, error) {
-	return call[Cluster](ctx, c, rest.RemoveNode(nameOrID, force))
+	return call[Cluster](ctx, c, httpclient.RemoveNode(nameOrID, force))
 }
 
 // TransferLeader makes the named voter the leader, or any other if to is empty.
 func (c *Client) TransferLeader(ctx context.Context, to string) (Cluster, error) {
-	return call[Cluster](ctx, c, rest.TransferLeader(to))
+	return call[Cluster](ctx, c, httpclient.TransferLeader(to))
 }
 
 // FinishUpgrade moves the cluster to the newest format, after which no node can go
 // back to an older release. It fails with [ErrConflict] while a member is older or
 // silent.
 func (c *Client) FinishUpgrade(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, rest.FinishUpgrade())
+	return call[Cluster](ctx, c, httpclient.FinishUpgrade())
 }

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/server"
 	"github.com/ticketd/ticketd/internal/tally"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // traffic takes IDs in every way, starting from every node, until it is stopped.
@@ -95,7 +95,7 @@ func (tr *traffic) stop() {
 
 func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 	t.Parallel()
-	nodes, ctx := testcluster.Start(t, 3), t.Context()
+	nodes, ctx := servertest.Start(t, 3), t.Context()
 	for range 2 {
 		nodes.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	}

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // CodeSpaceConfig defines a code space. A zero field takes the server's default.
@@ -98,30 +98,30 @@ type ImportRow struct {
 // BlockedWords and KeepKeys, and bring back a retired space; any other
 // difference is [ErrConflict].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("codespaces", name), Body: config, Change: true})
+	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("codespaces", name), Body: config, Change: true})
 }
 
 // CodeSpace describes a code space. The answer is never stale.
 func (c *Client) CodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", name)})
+	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", name)})
 }
 
 // CodeSpaces lists every code space by name, retired ones too.
 func (c *Client) CodeSpaces(ctx context.Context) ([]CodeSpace, error) {
-	return rest.List[CodeSpace](ctx, c.api, "codespaces")
+	return httpclient.List[CodeSpace](ctx, c.api, "codespaces")
 }
 
 // DeleteCodeSpace retires a code space. The cluster remembers what is used.
 func (c *Client) DeleteCodeSpace(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("codespaces", name), Change: true})
+	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("codespaces", name), Change: true})
 	return err
 }
 
 // Codes draws count codes, 10,000 at most, or fails with [ErrExhausted] if too
 // few are left. For one at a time, a [CodeStream] saves the round trips.
 func (c *Client) Codes(ctx context.Context, name string, count int) ([]string, error) {
-	reply, err := call[struct{ Codes []string }](ctx, c, rest.Request{
-		Method: http.MethodPost, Path: rest.Path("codespaces", name, "codes"),
+	reply, err := call[struct{ Codes []string }](ctx, c, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "codes"),
 		Body: map[string]int{"count": count}, Repeatable: true,
 	})
 	if err == nil && len(reply.Codes) != count {
@@ -137,17 +137,17 @@ func (c *Client) Codes(ctx context.Context, name string, count int) ([]string, e
 // does not lose to the call's own first attempt.
 func (c *Client) ClaimAlias(ctx context.Context, name string, req AliasRequest) (canonical string, err error) {
 	if req.IdempotencyKey == "" {
-		req.IdempotencyKey = rest.NewKey()
+		req.IdempotencyKey = httpclient.NewKey()
 	}
-	reply, err := call[struct{ Canonical string }](ctx, c, rest.Request{
-		Method: http.MethodPost, Path: rest.Path("codespaces", name, "aliases"), Body: req, IdempotencyKey: req.IdempotencyKey,
+	reply, err := call[struct{ Canonical string }](ctx, c, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "aliases"), Body: req, IdempotencyKey: req.IdempotencyKey,
 	})
 	return reply.Canonical, err
 }
 
 // LookUpCode tells whether a code or an alias is used. The answer is never stale.
 func (c *Client) LookUpCode(ctx context.Context, name, code string) (CodeStatus, error) {
-	return call[CodeStatus](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", name, "codes", code)})
+	return call[CodeStatus](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", name, "codes", code)})
 }
 
 // ImportCodes claims the codes in a file, such as an *os.File or a
@@ -173,16 +173,16 @@ func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt,
 	if options.FromURLs {
 		query.Set("from_urls", "true")
 	}
-	return call[ImportResult](ctx, c, rest.ImportRequest(name, query, func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }))
+	return call[ImportResult](ctx, c, httpclient.ImportRequest(name, query, func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }))
 }
 
 // FreezeCodeSpace makes a code space refuse draws and aliases with [ErrFrozen].
 // It still takes imports and lookups.
 func (c *Client) FreezeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "freeze"), Change: true})
+	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "freeze"), Change: true})
 }
 
 // ResumeCodeSpace ends a freeze, also the one that follows a restore.
 func (c *Client) ResumeCodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", name, "resume"), Change: true})
+	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "resume"), Change: true})
 }

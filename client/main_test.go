@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/internal/server"
+	"github.com/ticketd/ticketd/server"
 )
 
 // TestMain runs a one-node cluster at TICKETD_ADDR, for the examples.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/ticketd/ticketd/id/publicid"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // PublicIDs encrypts and decrypts IDs under the key of one generator. See
@@ -47,8 +47,8 @@ func (p PublicIDs) convert(ctx context.Context, action, from, to string, values 
 	if len(values) == 0 {
 		return nil, nil
 	}
-	reply, err := call[map[string][]string](ctx, p.client, rest.Request{
-		Method: http.MethodPost, Path: rest.Path(p.kind, p.name, action),
+	reply, err := call[map[string][]string](ctx, p.client, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path(p.kind, p.name, action),
 		Body: map[string][]string{from: values}, Repeatable: true,
 	})
 	if err == nil && len(reply[to]) != len(values) {
@@ -60,7 +60,7 @@ func (p PublicIDs) convert(ctx context.Context, action, from, to string, values 
 // Cipher fetches the generator's key, which takes an admin's token, and returns
 // a cipher that works in this process. The key never changes.
 func (p PublicIDs) Cipher(ctx context.Context) (*publicid.Cipher, error) {
-	reply, err := call[struct{ Key string }](ctx, p.client, rest.Request{Method: http.MethodGet, Path: rest.Path(p.kind, p.name, "key")})
+	reply, err := call[struct{ Key string }](ctx, p.client, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(p.kind, p.name, "key")})
 	if err != nil {
 		return nil, err
 	}

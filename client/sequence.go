@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // SequenceConfig defines a sequence. A zero field takes the server's default.
@@ -81,28 +81,28 @@ func (b Block) consistent() bool {
 // MaxBlock and KeepKeys, and bring back a retired sequence; any other difference
 // is [ErrConflict].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
-	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("sequences", name), Body: config, Change: true})
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: config, Change: true})
 }
 
 // Sequence describes a sequence. The answer is never stale.
 func (c *Client) Sequence(ctx context.Context, name string) (Sequence, error) {
-	return call[Sequence](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("sequences", name)})
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("sequences", name)})
 }
 
 // Partition describes one partition of a partitioned sequence.
 func (c *Client) Partition(ctx context.Context, name, partition string) (Sequence, error) {
 	query := url.Values{"partition": {partition}}
-	return call[Sequence](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("sequences", name), Query: query})
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("sequences", name), Query: query})
 }
 
 // Sequences lists every sequence by name, retired ones too.
 func (c *Client) Sequences(ctx context.Context) ([]Sequence, error) {
-	return rest.List[Sequence](ctx, c.api, "sequences")
+	return httpclient.List[Sequence](ctx, c.api, "sequences")
 }
 
 // DeleteSequence retires a sequence. The cluster remembers its position.
 func (c *Client) DeleteSequence(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("sequences", name), Change: true})
+	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("sequences", name), Change: true})
 	return err
 }
 
@@ -114,10 +114,10 @@ func (c *Client) DeleteSequence(ctx context.Context, name string) error {
 func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Block, error) {
 	key := req.IdempotencyKey
 	if key == "" && req.Partition != "" {
-		key = rest.NewKey()
+		key = httpclient.NewKey()
 	}
-	block, err := call[Block](ctx, c, rest.Request{
-		Method: http.MethodPost, Path: rest.Path("sequences", name, "blocks"), Body: req,
+	block, err := call[Block](ctx, c, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path("sequences", name, "blocks"), Body: req,
 		Repeatable: true, IdempotencyKey: key,
 	})
 	if err == nil && !block.consistent() {
@@ -130,14 +130,14 @@ func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Bloc
 // unique, but not ordered between nodes, and a node serves them for a while
 // without a quorum.
 func (c *Client) IDs(ctx context.Context, name string, count int) ([]int64, error) {
-	return c.takeIDs(ctx, rest.Request{
-		Method: http.MethodPost, Path: rest.Path("sequences", name, "ids"),
+	return c.takeIDs(ctx, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path("sequences", name, "ids"),
 		Body: map[string]int{"count": count}, Repeatable: true,
 	}, count)
 }
 
 // takeIDs sends a request whose reply is count decimal IDs.
-func (c *Client) takeIDs(ctx context.Context, req rest.Request, count int) ([]int64, error) {
+func (c *Client) takeIDs(ctx context.Context, req httpclient.Request, count int) ([]int64, error) {
 	reply, err := call[struct{ IDs []string }](ctx, c, req)
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (c *Client) AdvancePartition(ctx context.Context, name, partition string, p
 }
 
 func (c *Client) advance(ctx context.Context, name string, body map[string]string) (Sequence, error) {
-	return call[Sequence](ctx, c, rest.Request{Method: http.MethodPost, Path: rest.Path("sequences", name, "advance"), Body: body, Repeatable: true})
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("sequences", name, "advance"), Body: body, Repeatable: true})
 }
 
 // parseIDs reads the decimal strings in which the API sends IDs.

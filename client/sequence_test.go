@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // must is for calls whose failure ends the test: must(c.Block(...))(t).
@@ -28,7 +28,7 @@ func errOf[T any](_ T, err error) error { return err }
 
 func TestSequences(t *testing.T) {
 	t.Parallel()
-	c, ctx := connect(t, testcluster.Start(t, 1).URLs()), t.Context()
+	c, ctx := connect(t, servertest.Start(t, 1).URLs()), t.Context()
 
 	const start = 1<<53 + 1 // a float would round it
 	config := client.SequenceConfig{Start: new(int64(start)), Step: 2}

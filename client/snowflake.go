@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // SnowflakeConfig defines a snowflake. A zero field takes the preset's value, or
@@ -54,23 +54,23 @@ type DecodedSnowflake struct {
 // definition, so a program may call it at every start. It can widen Workers and
 // bring back a retired snowflake; any other difference is [ErrConflict].
 func (c *Client) CreateSnowflake(ctx context.Context, name string, config SnowflakeConfig) (Snowflake, error) {
-	return call[Snowflake](ctx, c, rest.Request{Method: http.MethodPut, Path: rest.Path("snowflakes", name), Body: config, Change: true})
+	return call[Snowflake](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("snowflakes", name), Body: config, Change: true})
 }
 
 // Snowflake describes a snowflake. The answer is never stale.
 func (c *Client) Snowflake(ctx context.Context, name string) (Snowflake, error) {
-	return call[Snowflake](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("snowflakes", name)})
+	return call[Snowflake](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name)})
 }
 
 // Snowflakes lists every snowflake by name, retired ones too.
 func (c *Client) Snowflakes(ctx context.Context) ([]Snowflake, error) {
-	return rest.List[Snowflake](ctx, c.api, "snowflakes")
+	return httpclient.List[Snowflake](ctx, c.api, "snowflakes")
 }
 
 // DeleteSnowflake retires a snowflake. A [SnowflakeGenerator] stops when it next
 // tries to renew its lease.
 func (c *Client) DeleteSnowflake(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, rest.Request{Method: http.MethodDelete, Path: rest.Path("snowflakes", name), Change: true})
+	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("snowflakes", name), Change: true})
 	return err
 }
 
@@ -82,17 +82,17 @@ func (c *Client) SnowflakeIDs(ctx context.Context, name string, count int, field
 		Count  int              `json:"count"`
 		Fields map[string]int64 `json:"fields,omitempty"`
 	}{count, fields}
-	return c.takeIDs(ctx, rest.Request{Method: http.MethodPost, Path: rest.Path("snowflakes", name, "ids"), Body: body, Repeatable: true}, count)
+	return c.takeIDs(ctx, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("snowflakes", name, "ids"), Body: body, Repeatable: true}, count)
 }
 
 // DecodeSnowflake asks the cluster for the time and fields in an ID.
 // [SnowflakeGenerator.Layout] does the same in this process.
 func (c *Client) DecodeSnowflake(ctx context.Context, name string, id int64) (DecodedSnowflake, error) {
-	return call[DecodedSnowflake](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("snowflakes", name, "ids", strconv.FormatInt(id, 10))})
+	return call[DecodedSnowflake](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name, "ids", strconv.FormatInt(id, 10))})
 }
 
 // Leases lists the leases of a snowflake that are held, by worker.
 func (c *Client) Leases(ctx context.Context, name string) ([]Lease, error) {
-	reply, err := call[struct{ Leases []Lease }](ctx, c, rest.Request{Method: http.MethodGet, Path: rest.Path("snowflakes", name, "leases")})
+	reply, err := call[struct{ Leases []Lease }](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name, "leases")})
 	return reply.Leases, err
 }

@@ -12,15 +12,15 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/id/snowflake"
-	"github.com/ticketd/ticketd/internal/leaseholder"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/internal/leasekeeper"
 )
 
 // releaseTimeout is short because a release is only a courtesy to the next holder.
 const releaseTimeout = 2 * time.Second
 
 // ErrClosed is returned by a [SnowflakeGenerator] after Close.
-var ErrClosed = leaseholder.ErrClosed
+var ErrClosed = leasekeeper.ErrClosed
 
 // SnowflakeOptions tune a [SnowflakeGenerator]. The zero value suits most programs.
 type SnowflakeOptions struct {
@@ -37,7 +37,7 @@ type SnowflakeOptions struct {
 // IDs rise strictly. It is safe for concurrent use; make one and share it.
 type SnowflakeGenerator struct {
 	layout *snowflake.Layout
-	holder *leaseholder.Holder
+	holder *leasekeeper.Holder
 }
 
 // SnowflakeGenerator leases a worker of a snowflake and returns a generator,
@@ -58,7 +58,7 @@ func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options Sn
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	holder := leaseholder.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL))
+	holder := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL))
 	g := &SnowflakeGenerator{layout: layout, holder: holder}
 	if _, err := holder.Refresh(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())
@@ -86,7 +86,7 @@ func (g *SnowflakeGenerator) Fill(ctx context.Context, ids []int64, fields map[s
 	switch {
 	case err == nil:
 		return nil
-	case leaseholder.BlamesClock(err):
+	case leasekeeper.BlamesClock(err):
 		return fmt.Errorf("%w: %w", ErrClockSkew, err)
 	case errors.Is(err, snowflake.ErrExpired):
 		return fmt.Errorf("%w: %w", ErrExhausted, err)
@@ -113,45 +113,45 @@ type leaseSource struct {
 	snowflake Snowflake
 }
 
-func (s leaseSource) Lease(ctx context.Context, ttl time.Duration) (leaseholder.Lease, error) {
+func (s leaseSource) Lease(ctx context.Context, ttl time.Duration) (leasekeeper.Lease, error) {
 	// A repeat leaves a worker idle for one ttl, at worst.
-	return s.ask(ctx, rest.Path("snowflakes", s.snowflake.Name, "leases"), map[string]string{"ttl": ttl.String()})
+	return s.ask(ctx, httpclient.Path("snowflakes", s.snowflake.Name, "leases"), map[string]string{"ttl": ttl.String()})
 }
 
-func (s leaseSource) Renew(ctx context.Context, secret string) (leaseholder.Lease, error) {
-	lease, err := s.ask(ctx, rest.Path("snowflakes", s.snowflake.Name, "leases", secret, "renew"), map[string]string{})
+func (s leaseSource) Renew(ctx context.Context, secret string) (leasekeeper.Lease, error) {
+	lease, err := s.ask(ctx, httpclient.Path("snowflakes", s.snowflake.Name, "leases", secret, "renew"), map[string]string{})
 	return lease, markLost(err)
 }
 
 func (s leaseSource) Release(ctx context.Context, secret string, lastMS int64) error {
-	_, err := s.client.api.Do(ctx, rest.Request{
-		Method: http.MethodDelete, Path: rest.Path("snowflakes", s.snowflake.Name, "leases", secret),
+	_, err := s.client.api.Do(ctx, httpclient.Request{
+		Method: http.MethodDelete, Path: httpclient.Path("snowflakes", s.snowflake.Name, "leases", secret),
 		Query: url.Values{"last_ms": {strconv.FormatInt(lastMS, 10)}}, Repeatable: true,
 	})
 	return markLost(err)
 }
 
-func (s leaseSource) ask(ctx context.Context, path string, body map[string]string) (leaseholder.Lease, error) {
+func (s leaseSource) ask(ctx context.Context, path string, body map[string]string) (leasekeeper.Lease, error) {
 	reply, err := call[struct {
 		Secret string `json:"lease"`
 		Lease
 		SnowflakeConfig
-	}](ctx, s.client, rest.Request{Method: http.MethodPost, Path: path, Body: body, Repeatable: true})
+	}](ctx, s.client, httpclient.Request{Method: http.MethodPost, Path: path, Body: body, Repeatable: true})
 	if err != nil {
-		return leaseholder.Lease{}, err
+		return leasekeeper.Lease{}, err
 	}
 	// A snowflake can be redefined up to its first lease, and so after it was read.
 	if want := s.snowflake; reply.Layout != want.Layout || reply.Epoch != want.Epoch || reply.Tick != want.Tick || !maps.Equal(reply.Fields, want.Fields) {
-		return leaseholder.Lease{}, fmt.Errorf("%w: the snowflake %q has a new definition; make a new generator", ErrConflict, want.Name)
+		return leasekeeper.Lease{}, fmt.Errorf("%w: the snowflake %q has a new definition; make a new generator", ErrConflict, want.Name)
 	}
-	return leaseholder.Lease{Secret: reply.Secret, Window: snowflake.Window(reply.Lease)}, nil
+	return leasekeeper.Lease{Secret: reply.Secret, Window: snowflake.Window(reply.Lease)}, nil
 }
 
 // markLost marks the refusals after which a lease is of no more use.
 func markLost(err error) error {
 	for _, final := range []error{ErrLeaseLost, ErrRetired, ErrExhausted, ErrNotFound} {
 		if errors.Is(err, final) {
-			return fmt.Errorf("%w: %w", leaseholder.ErrLost, err)
+			return fmt.Errorf("%w: %w", leasekeeper.ErrLost, err)
 		}
 	}
 	return err

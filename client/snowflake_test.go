@@ -15,7 +15,7 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/id/snowflake"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // through returns a client that reaches a node only while allow says so.
@@ -48,7 +48,7 @@ func expectMatch(t *testing.T, err error, targets ...error) {
 
 func TestSnowflakes(t *testing.T) {
 	t.Parallel()
-	nodes := testcluster.Start(t, 3).URLs()
+	nodes := servertest.Start(t, 3).URLs()
 	c := connect(t, nodes)
 	// Each test has a snowflake of its own name.
 	run := func(name string, config client.SnowflakeConfig, test func(t *testing.T, ctx context.Context, name string)) {
@@ -187,7 +187,7 @@ func TestSnowflakes(t *testing.T) {
 }
 
 func TestSnowflakeNextDoesNotAllocate(t *testing.T) {
-	c, ctx := connect(t, testcluster.Start(t, 1).URLs()), t.Context()
+	c, ctx := connect(t, servertest.Start(t, 1).URLs()), t.Context()
 	must(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{Layout: "twitter"}))(t)
 	g, fields := openGenerator(t, c, "posts", client.SnowflakeOptions{}), map[string]int64{"datacenter": 1}
 	var err error

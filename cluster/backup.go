@@ -10,7 +10,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // A backup is backupMagic, the cluster's format as a byte, a header, the state's snapshot,
@@ -30,9 +30,9 @@ func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err er
 	return backup, size, nil
 }
 
-func (s *Saved) header(c *wire.Codec) {
+func (s *Saved) header(c *codec.Codec) {
 	c.String(&s.ClusterID)
-	wire.Slice(c, &s.predecessors, (*wire.Codec).String)
+	codec.Slice(c, &s.predecessors, (*codec.Codec).String)
 	c.String(&s.Node)
 	c.Int(&s.SavedMS)
 }
@@ -41,7 +41,7 @@ func (s *Saved) header(c *wire.Codec) {
 func (s *Saved) Encode() (backup io.Reader, size int64) {
 	state, _ := s.State.Snapshot()
 	// A snapshot starts with its format.
-	head := wire.Append(append([]byte(backupMagic), state[0]), func(c *wire.Codec) {
+	head := codec.Append(append([]byte(backupMagic), state[0]), func(c *codec.Codec) {
 		s.header(c)
 		c.Len(len(state))
 	})
@@ -83,7 +83,7 @@ func ReadBackup(backup io.Reader) (*Saved, error) {
 	}
 	s := &Saved{State: fsm.New()}
 	var state []byte
-	err = wire.Read(data[1:], func(c *wire.Codec) {
+	err = codec.Read(data[1:], func(c *codec.Codec) {
 		s.header(c)
 		c.View(&state)
 		c.Require(len(state) > 0 && state[0] == data[0] && s.ClusterID != "")

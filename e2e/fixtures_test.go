@@ -17,8 +17,8 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/testcluster"
 	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // A fixture is a data directory, a backup of the same state, and what the node
@@ -43,7 +43,7 @@ func (p *process) exchange(e exchange) (reply map[string]any) {
 	t.Helper()
 	words := append(strings.SplitN(e.Request, " ", 3), "")
 	request := sure(http.NewRequestWithContext(t.Context(), words[0], p.url+words[1], strings.NewReader(words[2])))(t)
-	request.Header.Set("Authorization", "Bearer "+testcluster.AdminToken)
+	request.Header.Set("Authorization", "Bearer "+servertest.AdminToken)
 	if e.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+e.Token)
 	}
@@ -88,7 +88,7 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 		t.Fatalf("the fixtures are %v", fixtures)
 	}
 	for _, fixture := range fixtures {
-		p := copyOfFixture(t, fixture, "--admin-token-file", testcluster.SecretFile(t, testcluster.AdminToken))
+		p := copyOfFixture(t, fixture, "--admin-token-file", servertest.SecretFile(t, servertest.AdminToken))
 		backup := filepath.Join(fixture, "ticketd.backup")
 		if format := checkStates(t, p.dir, backup); fixture != fmt.Sprint("testdata/format", format) {
 			t.Errorf("%s is in format %d", fixture, format)
@@ -188,7 +188,7 @@ func TestMakeAFixture(t *testing.T) {
 	if *newFixture == "" {
 		t.Skip("-fixture names no directory")
 	}
-	p := newProcess(t, "n1", "--admin-token-file", testcluster.SecretFile(t, testcluster.AdminToken), "--snapshot-entries", "1")
+	p := newProcess(t, "n1", "--admin-token-file", servertest.SecretFile(t, servertest.AdminToken), "--snapshot-entries", "1")
 	ticketd(t, "init", "--data-dir", p.dir, "--name", "n1")
 	p.start()
 	waitReady(p)
@@ -217,7 +217,7 @@ func TestMakeAFixture(t *testing.T) {
 	p.exchange(exchange{Request: "PUT /v1/sequences/last"})
 	sure(0, os.MkdirAll(filepath.Dir(*newFixture), 0o750))(t)
 	sure(0, os.Mkdir(*newFixture, 0o750))(t)
-	ticketd(t, "backup", "save", filepath.Join(*newFixture, "ticketd.backup"), "--addr", p.url, "--token", testcluster.AdminToken)
+	ticketd(t, "backup", "save", filepath.Join(*newFixture, "ticketd.backup"), "--addr", p.url, "--token", servertest.AdminToken)
 	_ = p.stop(syscall.SIGKILL)
 	sure(0, os.CopyFS(filepath.Join(*newFixture, "data"), os.DirFS(p.dir)))(t)
 	sure(0, os.WriteFile(filepath.Join(*newFixture, "exchanges.json"), append(sure(json.MarshalIndent(exchanges, "", "  "))(t), '\n'), 0o600))(t)

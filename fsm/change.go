@@ -3,7 +3,7 @@ package fsm
 import (
 	"crypto/sha256"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // A Change is a command that sets something about a generator: it defines,
@@ -49,7 +49,7 @@ type change struct {
 	intent   [8]byte
 }
 
-func (ch *change) fields(c *wire.Codec) {
+func (ch *change) fields(c *codec.Codec) {
 	c.Uint(&ch.revision)
 	c.Fixed(ch.intent[:])
 }
@@ -94,7 +94,7 @@ type IfUnchanged struct {
 	Outdated bool // nothing was applied
 }
 
-func (u *IfUnchanged) request(c *wire.Codec) {
+func (u *IfUnchanged) request(c *codec.Codec) {
 	c.Uint(&u.Revision)
 	number := numberOf(u.Change)
 	if c.Byte(&number); c.Reading() {
@@ -105,7 +105,7 @@ func (u *IfUnchanged) request(c *wire.Codec) {
 	}
 }
 
-func (u *IfUnchanged) reply(c *wire.Codec) {
+func (u *IfUnchanged) reply(c *codec.Codec) {
 	if c.Bool(&u.Outdated); u.Outdated {
 		c.Uint(&u.Revision)
 	} else {

@@ -3,9 +3,9 @@ package fsm
 import (
 	"fmt"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // CodeSpaces is the kind of generator that issues short random codes.
@@ -31,14 +31,14 @@ type codeSpace struct {
 	lastImport importReceipt
 }
 
-func (s *codeSpace) state(c *wire.Codec) {
+func (s *codeSpace) state(c *codec.Codec) {
 	s.format.fields(c)
-	wire.Slice(c, &s.reserved, (*wire.Codec).String)
-	wire.Slice(c, &s.blockedWords, (*wire.Codec).String)
+	codec.Slice(c, &s.reserved, (*codec.Codec).String)
+	codec.Slice(c, &s.blockedWords, (*codec.Codec).String)
 	c.Bool(&s.frozen)
 	if c.Reading() {
 		if err := s.prepare(); err != nil {
-			c.Fail(wire.ErrMalformed)
+			c.Fail(codec.ErrMalformed)
 			return
 		}
 	}

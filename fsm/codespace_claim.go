@@ -3,8 +3,8 @@ package fsm
 import (
 	"cmp"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // MaxImportBatch is the most codes in one ImportCodes. Other requests wait
@@ -24,14 +24,14 @@ type ClaimAlias struct {
 	Replayed  bool
 }
 
-func (a *ClaimAlias) request(c *wire.Codec) {
+func (a *ClaimAlias) request(c *codec.Codec) {
 	c.String(&a.Name)
 	c.String(&a.Alias)
 	c.String(&a.Key)
 	c.Since(byte(sinceRetryKeys), func() { c.Bool(&a.RetryKey) })
 }
 
-func (a *ClaimAlias) reply(c *wire.Codec) {
+func (a *ClaimAlias) reply(c *codec.Codec) {
 	c.String(&a.Canonical)
 	c.Bool(&a.Replayed)
 }
@@ -45,7 +45,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 	if err := cmp.Or(err, checkKey(a.Key)); err != nil {
 		return err
 	}
-	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, retryKey: a.RetryKey, parameters: a.Canonical}, func(*wire.Codec) {}, func() error {
+	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, retryKey: a.RetryKey, parameters: a.Canonical}, func(*codec.Codec) {}, func() error {
 		if err := s.checkThawed(a.Name); err != nil {
 			return err
 		}
@@ -78,17 +78,17 @@ type importReceipt struct {
 	alreadyUsed []uint32
 }
 
-func (r *importReceipt) fields(c *wire.Codec) {
+func (r *importReceipt) fields(c *codec.Codec) {
 	c.String(&r.batch)
 	risingFields(c, &r.alreadyUsed)
 }
 
-func (i *ImportCodes) reply(c *wire.Codec) { risingFields(c, &i.AlreadyUsed) }
+func (i *ImportCodes) reply(c *codec.Codec) { risingFields(c, &i.AlreadyUsed) }
 
-func (i *ImportCodes) request(c *wire.Codec) {
+func (i *ImportCodes) request(c *codec.Codec) {
 	c.String(&i.Name)
 	c.String(&i.Batch)
-	wire.Slice(c, &i.Codes, (*wire.Codec).String)
+	codec.Slice(c, &i.Codes, (*codec.Codec).String)
 }
 
 func (i *ImportCodes) apply(t *txn) error {
@@ -152,12 +152,12 @@ type LookUpCode struct {
 
 func (*LookUpCode) readOnly() {}
 
-func (l *LookUpCode) request(c *wire.Codec) {
+func (l *LookUpCode) request(c *codec.Codec) {
 	c.String(&l.Name)
 	c.String(&l.Code)
 }
 
-func (l *LookUpCode) reply(c *wire.Codec) {
+func (l *LookUpCode) reply(c *codec.Codec) {
 	c.String(&l.Canonical)
 	c.Bool(&l.Used)
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 const (
@@ -40,11 +40,11 @@ func (i *CodeSpaceInfo) GuessOdds() float64 {
 	return float64(i.Used) / guesses
 }
 
-func codeSpaceInfoFields(c *wire.Codec, i *CodeSpaceInfo) {
+func codeSpaceInfoFields(c *codec.Codec, i *CodeSpaceInfo) {
 	c.String(&i.Name)
 	i.Format.fields(c)
-	wire.Slice(c, &i.Reserved, (*wire.Codec).String)
-	wire.Slice(c, &i.BlockedWords, (*wire.Codec).String)
+	codec.Slice(c, &i.Reserved, (*codec.Codec).String)
+	codec.Slice(c, &i.BlockedWords, (*codec.Codec).String)
 	c.Int(&i.KeepKeys)
 	c.Bool(&i.Frozen)
 	c.Bool(&i.Retired)
@@ -74,16 +74,16 @@ type PutCodeSpace struct {
 	Info    CodeSpaceInfo
 }
 
-func (p *PutCodeSpace) request(c *wire.Codec) {
+func (p *PutCodeSpace) request(c *codec.Codec) {
 	c.String(&p.Name)
 	p.Format.fields(c)
-	wire.Slice(c, &p.Reserved, (*wire.Codec).String)
-	wire.Slice(c, &p.BlockedWords, (*wire.Codec).String)
+	codec.Slice(c, &p.Reserved, (*codec.Codec).String)
+	codec.Slice(c, &p.BlockedWords, (*codec.Codec).String)
 	c.Bool(&p.SetBlockedWords)
 	c.Int(&p.KeepKeys)
 }
 
-func (p *PutCodeSpace) reply(c *wire.Codec) {
+func (p *PutCodeSpace) reply(c *codec.Codec) {
 	c.Bool(&p.Created)
 	codeSpaceInfoFields(c, &p.Info)
 }
@@ -179,9 +179,9 @@ type GetCodeSpace struct {
 	Info CodeSpaceInfo
 }
 
-func (*GetCodeSpace) readOnly()               {}
-func (g *GetCodeSpace) request(c *wire.Codec) { c.String(&g.Name) }
-func (g *GetCodeSpace) reply(c *wire.Codec)   { codeSpaceInfoFields(c, &g.Info) }
+func (*GetCodeSpace) readOnly()                {}
+func (g *GetCodeSpace) request(c *codec.Codec) { c.String(&g.Name) }
+func (g *GetCodeSpace) reply(c *codec.Codec)   { codeSpaceInfoFields(c, &g.Info) }
 
 func (g *GetCodeSpace) apply(t *txn) error {
 	s, err := find[*codeSpace](t.contents, CodeSpaces, g.Name)
@@ -199,11 +199,11 @@ type ListCodeSpaces struct {
 	NextPage string
 }
 
-func (*ListCodeSpaces) readOnly()               {}
-func (l *ListCodeSpaces) request(c *wire.Codec) { l.Page.fields(c) }
+func (*ListCodeSpaces) readOnly()                {}
+func (l *ListCodeSpaces) request(c *codec.Codec) { l.Page.fields(c) }
 
-func (l *ListCodeSpaces) reply(c *wire.Codec) {
-	wire.Slice(c, &l.Infos, codeSpaceInfoFields)
+func (l *ListCodeSpaces) reply(c *codec.Codec) {
+	codec.Slice(c, &l.Infos, codeSpaceInfoFields)
 	c.String(&l.NextPage)
 }
 
@@ -227,9 +227,9 @@ type Freeze struct {
 	Info CodeSpaceInfo
 }
 
-func (f *Freeze) reply(c *wire.Codec) { codeSpaceInfoFields(c, &f.Info) }
+func (f *Freeze) reply(c *codec.Codec) { codeSpaceInfoFields(c, &f.Info) }
 
-func (f *Freeze) request(c *wire.Codec) {
+func (f *Freeze) request(c *codec.Codec) {
 	c.String(&f.Name)
 	c.Bool(&f.Frozen)
 }

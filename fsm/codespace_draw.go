@@ -6,8 +6,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/ticketd/ticketd/id/ff1"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // findDrawable returns a code space that may issue need more codes.
@@ -42,15 +42,15 @@ type GrantRange struct {
 	At           uint64          // this entry, for State.CodesRecalled
 }
 
-func (g *GrantRange) request(c *wire.Codec) {
+func (g *GrantRange) request(c *codec.Codec) {
 	c.String(&g.Name)
 	c.String(&g.Node)
 	c.Uint(&g.Need)
 }
 
-func (g *GrantRange) reply(c *wire.Codec) {
+func (g *GrantRange) reply(c *codec.Codec) {
 	g.Format.fields(c)
-	wire.Slice(c, &g.BlockedWords, (*wire.Codec).String)
+	codec.Slice(c, &g.BlockedWords, (*codec.Codec).String)
 	c.Uint(&g.First)
 	c.Uint(&g.Size)
 	bitmapFields(c, &g.Used, g.Size)
@@ -83,12 +83,12 @@ type ViewRange struct {
 
 func (*ViewRange) readOnly() {}
 
-func (v *ViewRange) request(c *wire.Codec) {
+func (v *ViewRange) request(c *codec.Codec) {
 	c.String(&v.Name)
 	c.Uint(&v.First)
 }
 
-func (v *ViewRange) reply(c *wire.Codec) {
+func (v *ViewRange) reply(c *codec.Codec) {
 	if c.Bool(&v.Open); v.Open {
 		bitmapFields(c, &v.Used, ff1.MinDomain) // no range is larger
 	}
@@ -118,14 +118,14 @@ type TakeCodes struct {
 	Remaining uint64
 }
 
-func (k *TakeCodes) request(c *wire.Codec) {
+func (k *TakeCodes) request(c *codec.Codec) {
 	c.String(&k.Name)
 	c.Uint(&k.First)
 	risingFields(c, &k.Picks)
 	c.Uint(&k.Need)
 }
 
-func (k *TakeCodes) reply(c *wire.Codec) {
+func (k *TakeCodes) reply(c *codec.Codec) {
 	risingFields(c, &k.Lost)
 	c.Uint(&k.Remaining)
 }
@@ -154,9 +154,9 @@ func (k *TakeCodes) apply(t *txn) error {
 
 // risingFields codes strictly rising numbers by their gaps, most in one byte.
 // Any other list is unreadable.
-func risingFields(c *wire.Codec, numbers *[]uint32) {
+func risingFields(c *codec.Codec, numbers *[]uint32) {
 	var next, gap uint64
-	wire.Slice(c, numbers, func(c *wire.Codec, n *uint32) {
+	codec.Slice(c, numbers, func(c *codec.Codec, n *uint32) {
 		gap = uint64(*n) - next
 		c.Uint(&gap)
 		c.Require(gap <= math.MaxUint32 && next+gap <= math.MaxUint32)

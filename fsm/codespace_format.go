@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // CodeFormat decides what a space's codes look like. It never changes.
@@ -19,7 +19,7 @@ type CodeFormat struct {
 	Key         [32]byte // for the scramble; a secret, drawn by the proposer
 }
 
-func (f *CodeFormat) fields(c *wire.Codec) {
+func (f *CodeFormat) fields(c *codec.Codec) {
 	c.String(&f.Alphabet)
 	c.String(&f.Characters)
 	c.Int(&f.Length)

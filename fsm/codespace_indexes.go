@@ -7,7 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/ticketd/ticketd/id/ff1"
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // Snapshots and the log count in ranges, so these never change.
@@ -155,11 +155,11 @@ func (s *indexSet) burn(count uint64) {
 	s.used = s.start(s.cursor) + uint64(s.scattered.Len())
 }
 
-func (s *indexSet) fields(c *wire.Codec) {
+func (s *indexSet) fields(c *codec.Codec) {
 	c.Uint(&s.cursor)
 	c.Require(s.cursor <= s.ranges())
 	var next, unused uint64
-	wire.Slice(c, &s.open, func(c *wire.Codec, slot **openRange) {
+	codec.Slice(c, &s.open, func(c *codec.Codec, slot **openRange) {
 		if c.Reading() {
 			*slot = new(openRange)
 		}
@@ -180,7 +180,7 @@ func (s *indexSet) fields(c *wire.Codec) {
 // bitmapFields codes the used offsets of a range that is not full, in roaring's
 // portable format. Offsets are only ever added one at a time, so equal sets
 // have equal containers and give equal bytes.
-func bitmapFields(c *wire.Codec, bitmap **roaring.Bitmap, size uint64) {
+func bitmapFields(c *codec.Codec, bitmap **roaring.Bitmap, size uint64) {
 	var data []byte
 	if !c.Reading() {
 		data, _ = (*bitmap).ToBytes() // it writes to memory
@@ -190,7 +190,7 @@ func bitmapFields(c *wire.Codec, bitmap **roaring.Bitmap, size uint64) {
 	c.View(&data)
 	b := roaring.New()
 	if b.UnmarshalBinary(data) != nil || b.Validate() != nil || b.GetCardinality() >= size || !b.IsEmpty() && uint64(b.Maximum()) >= size {
-		c.Fail(wire.ErrMalformed)
+		c.Fail(codec.ErrMalformed)
 		b = roaring.New()
 	}
 	*bitmap = b

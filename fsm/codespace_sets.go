@@ -5,9 +5,9 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/ticketd/ticketd/fsm/internal/table"
 	"github.com/ticketd/ticketd/id/alphabet"
-	"github.com/ticketd/ticketd/internal/table"
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // A numberSet holds numbers in order, in about 12 bytes each however far apart they lie.
@@ -24,7 +24,7 @@ func (s numberSet) add(n uint64) bool {
 }
 
 // fields codes each number as its distance from the one before. All lie from next up to end.
-func (s numberSet) fields(c *wire.Codec, next, end uint64) {
+func (s numberSet) fields(c *codec.Codec, next, end uint64) {
 	count := c.Len(s.Len())
 	if !c.Reading() {
 		s.Ascend(func(n uint64) bool {
@@ -81,7 +81,7 @@ func (s *wordSet) add(word string) bool {
 	return s.long.Set(word, 0)
 }
 
-func (s *wordSet) fields(c *wire.Codec) {
+func (s *wordSet) fields(c *codec.Codec) {
 	s.short.fields(c, 0, math.MaxUint64)
 	s.long.Fields(c)
 }

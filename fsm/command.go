@@ -3,14 +3,14 @@ package fsm
 import (
 	"reflect"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // A Command is a request to the state. It is a struct that holds the request's
 // fields and, once it has succeeded, the reply's.
 type Command interface {
-	request(*wire.Codec)
-	reply(*wire.Codec)
+	request(*codec.Codec)
+	reply(*codec.Codec)
 	// apply checks everything first, so that a refusal changes nothing.
 	apply(*txn) error
 }

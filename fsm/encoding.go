@@ -3,8 +3,8 @@ package fsm
 import (
 	"fmt"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A request is a command's number and its fields. From format 2 on, formatMark
@@ -25,7 +25,7 @@ func Encode(cmd Command) []byte {
 func (f Format) Encode(cmd Command) ([]byte, error) {
 	number := numberOf(cmd)
 	fits := commands[number].since <= f
-	request := wire.Append(make([]byte, 0, 64), func(c *wire.Codec) {
+	request := codec.Append(make([]byte, 0, 64), func(c *codec.Codec) {
 		if f > FirstFormat {
 			c.Byte(new(byte(formatMark)))
 			f.header(c, "request")
@@ -48,7 +48,7 @@ type decoded struct {
 
 func decode(request []byte) (decoded, error) {
 	d := decoded{format: FirstFormat}
-	err := wire.Read(request, func(c *wire.Codec) {
+	err := codec.Read(request, func(c *codec.Codec) {
 		c.SetFormat(byte(FirstFormat))
 		var number byte
 		if c.Byte(&number); number == formatMark {
@@ -63,7 +63,7 @@ func decode(request []byte) (decoded, error) {
 }
 
 // newCommand returns an empty command to read into, or fails the read.
-func newCommand(c *wire.Codec, number byte) Command {
+func newCommand(c *codec.Codec, number byte) Command {
 	command, known := commands[number]
 	if !known {
 		c.Fail(fmt.Errorf("command %d is %w", number, ErrNewer))
@@ -93,22 +93,22 @@ func (d decoded) result(err error) []byte {
 		return refusal(err)
 	}
 	if d.format == FirstFormat {
-		return wire.Append(append(make([]byte, 0, 32), resultDone), d.cmd.reply)
+		return codec.Append(append(make([]byte, 0, 32), resultDone), d.cmd.reply)
 	}
-	return wire.Append(append(make([]byte, 0, 32), resultInFormat), d.replyFields)
+	return codec.Append(append(make([]byte, 0, 32), resultInFormat), d.replyFields)
 }
 
-func (d decoded) replyFields(c *wire.Codec) {
+func (d decoded) replyFields(c *codec.Codec) {
 	d.format.header(c, "reply")
 	d.cmd.reply(c)
 }
 
 func refusal(err error) []byte {
-	return wire.Append([]byte{resultRefused}, refusalFields(problem.From(err)))
+	return codec.Append([]byte{resultRefused}, refusalFields(problem.From(err)))
 }
 
-func refusalFields(e *problem.Error) func(*wire.Codec) {
-	return func(c *wire.Codec) {
+func refusalFields(e *problem.Error) func(*codec.Codec) {
+	return func(c *codec.Codec) {
 		c.String((*string)(&e.Code))
 		c.String(&e.Detail)
 	}
@@ -118,14 +118,14 @@ func refusalFields(e *problem.Error) func(*wire.Codec) {
 func ReadResult(cmd Command, result []byte) error {
 	switch {
 	case len(result) == 0:
-		return wire.ErrMalformed
+		return codec.ErrMalformed
 	case result[0] == resultDone:
-		return wire.Read(result[1:], cmd.reply)
+		return codec.Read(result[1:], cmd.reply)
 	case result[0] == resultInFormat:
-		return wire.Read(result[1:], decoded{cmd: cmd}.replyFields)
+		return codec.Read(result[1:], decoded{cmd: cmd}.replyFields)
 	}
 	refused := new(problem.Error)
-	if err := wire.Read(result[1:], refusalFields(refused)); err != nil {
+	if err := codec.Read(result[1:], refusalFields(refused)); err != nil {
 		return err
 	}
 	return refused

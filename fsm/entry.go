@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // Limits bound the size of the state. The leader's travel with each entry, so
@@ -33,7 +33,7 @@ type entry struct {
 	requests [][]byte
 }
 
-func (e *entry) fields(c *wire.Codec) {
+func (e *entry) fields(c *codec.Codec) {
 	e.format.header(c, "log entry")
 	c.Int(&e.NowMS)
 	c.Int(&e.SkewMS)
@@ -42,12 +42,12 @@ func (e *entry) fields(c *wire.Codec) {
 	c.Int(&e.Limits.Partitions)
 	c.Int(&e.Limits.Aliases)
 	c.Int(&e.Limits.Keys)
-	wire.Slice(c, &e.requests, (*wire.Codec).View)
+	codec.Slice(c, &e.requests, (*codec.Codec).View)
 }
 
 func readEntry(data []byte) (Header, []decoded, error) {
 	var e entry
-	if err := wire.Read(data, e.fields); err != nil {
+	if err := codec.Read(data, e.fields); err != nil {
 		return Header{}, nil, err
 	}
 	cmds := make([]decoded, len(e.requests))

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A Format is a version of all that nodes store and send to each other, and of
@@ -35,7 +35,7 @@ const (
 var ErrNewer = errors.New("from a newer version of ticketd; upgrade this node")
 
 // field codes a format's number, and fails on one that this release does not know.
-func (f *Format) field(c *wire.Codec, of string) {
+func (f *Format) field(c *codec.Codec, of string) {
 	c.Byte((*byte)(f))
 	if *f > NewestFormat {
 		c.Fail(fmt.Errorf("%s format %d is %w", of, *f, ErrNewer))
@@ -44,7 +44,7 @@ func (f *Format) field(c *wire.Codec, of string) {
 }
 
 // header is field for the format in which all that follows is coded.
-func (f *Format) header(c *wire.Codec, of string) {
+func (f *Format) header(c *codec.Codec, of string) {
 	f.field(c, of)
 	c.SetFormat(byte(*f))
 }
@@ -74,8 +74,8 @@ type RaiseFormat struct {
 	To Format
 }
 
-func (r *RaiseFormat) request(c *wire.Codec) { r.To.field(c, "the cluster's") }
-func (*RaiseFormat) reply(*wire.Codec)       {}
+func (r *RaiseFormat) request(c *codec.Codec) { r.To.field(c, "the cluster's") }
+func (*RaiseFormat) reply(*codec.Codec)       {}
 
 func (r *RaiseFormat) apply(t *txn) error {
 	t.format = max(t.format, r.To)

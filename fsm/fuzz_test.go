@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // scenarioStates returns the state at the end of each scenario.
@@ -86,10 +86,10 @@ func FuzzSnapshot(f *testing.F) {
 func TestWhatANewerVersionWroteIsNeverSkipped(t *testing.T) {
 	m := newMachine(t)
 	put := Encode(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
-	unknownCommand := wire.Append(nil, (&entry{format: FirstFormat, Header: m.header, requests: [][]byte{put, {255}}}).fields)
-	newerEntry := wire.Append(nil, (&entry{format: NewestFormat + 1, Header: m.header, requests: [][]byte{put}}).fields)
-	newerRequest := wire.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, {formatMark, byte(NewestFormat + 1), 2}}}).fields)
-	newerCluster := wire.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, Encode(&RaiseFormat{To: NewestFormat + 1})}}).fields)
+	unknownCommand := codec.Append(nil, (&entry{format: FirstFormat, Header: m.header, requests: [][]byte{put, {255}}}).fields)
+	newerEntry := codec.Append(nil, (&entry{format: NewestFormat + 1, Header: m.header, requests: [][]byte{put}}).fields)
+	newerRequest := codec.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, {formatMark, byte(NewestFormat + 1), 2}}}).fields)
+	newerCluster := codec.Append(nil, (&entry{format: FirstFormat, requests: [][]byte{put, Encode(&RaiseFormat{To: NewestFormat + 1})}}).fields)
 	for _, data := range [][]byte{unknownCommand, newerEntry, newerRequest, newerCluster} {
 		if _, err := m.state.Apply(1, data); !errors.Is(err, ErrNewer) || m.state.totals.generators != 0 {
 			t.Errorf("Apply gave %v and made %d generators", err, m.state.totals.generators)

@@ -3,8 +3,8 @@ package fsm
 import (
 	"slices"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // Kind is a kind of generator, spelled as in the API's routes.
@@ -14,7 +14,7 @@ type Kind string
 type generator interface {
 	base() *common
 	// state lists what a snapshot holds beyond common.
-	state(*wire.Codec)
+	state(*codec.Codec)
 	// distance is how far the generator has moved, in the unit of a restore's
 	// skip. It is zero only if the generator has never moved.
 	distance() uint64
@@ -50,7 +50,7 @@ type common struct {
 
 func (g *common) base() *common { return g }
 
-func (g *common) fields(c *wire.Codec) {
+func (g *common) fields(c *codec.Codec) {
 	c.Bool(&g.retired)
 	g.keys.fields(c)
 	g.older.fields(c)
@@ -141,9 +141,9 @@ type Retire struct {
 	Name string
 }
 
-func (*Retire) reply(*wire.Codec) {}
+func (*Retire) reply(*codec.Codec) {}
 
-func (r *Retire) request(c *wire.Codec) {
+func (r *Retire) request(c *codec.Codec) {
 	c.String((*string)(&r.Kind))
 	c.String(&r.Name)
 }

@@ -1,8 +1,8 @@
 package fsm
 
 import (
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // MaxKeepKeys is the most idempotency keys that a generator can be told to keep.
@@ -29,9 +29,9 @@ type keyRecord struct {
 	reply      string
 }
 
-func (k *keyTable) fields(c *wire.Codec) {
+func (k *keyTable) fields(c *codec.Codec) {
 	c.Int(&k.keep)
-	wire.Slice(c, &k.order, func(c *wire.Codec, scope *string) {
+	codec.Slice(c, &k.order, func(c *codec.Codec, scope *string) {
 		c.String(scope)
 		record := k.byScope[*scope]
 		c.String(&record.parameters)
@@ -79,7 +79,7 @@ type keyedRequest struct {
 
 // once runs do and keeps the reply under the request's key. For a key that it
 // knows, it fills in the first reply instead. A refusal is not kept.
-func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func() error) (replayed bool, err error) {
+func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func() error) (replayed bool, err error) {
 	if r.key == "" {
 		return false, do()
 	}
@@ -93,7 +93,7 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func()
 		if record.parameters != r.parameters {
 			return false, problem.New(problem.KeyMismatch, "the Idempotency-Key %q was used with other parameters; use a new key for a new request", r.key)
 		}
-		return true, wire.Read([]byte(record.reply), reply)
+		return true, codec.Read([]byte(record.reply), reply)
 	}
 	if err := do(); err != nil || t.inDoubt {
 		return false, err
@@ -104,7 +104,7 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*wire.Codec), do func()
 	} else if int64(len(keys.order)) >= keys.keep {
 		keys.dropOldest()
 	}
-	keys.put(scope, keyRecord{parameters: r.parameters, reply: string(wire.Append(make([]byte, 0, 32), reply))})
+	keys.put(scope, keyRecord{parameters: r.parameters, reply: string(codec.Append(make([]byte, 0, 32), reply))})
 	keys.order = append(keys.order, scope)
 	return false, nil
 }

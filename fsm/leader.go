@@ -3,8 +3,8 @@ package fsm
 import (
 	"sync"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A sequence is busy, and gets a reservation, from this many plain grants in
@@ -128,7 +128,7 @@ func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied
 	}
 	e.requests = append(e.requests, requests...)
 
-	return wire.Append(nil, e.fields), func(results [][]byte) [][]byte {
+	return codec.Append(nil, e.fields), func(results [][]byte) [][]byte {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, name := range names {

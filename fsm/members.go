@@ -3,7 +3,7 @@ package fsm
 import (
 	"slices"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // Ping succeeds if a leader with a majority answers.
@@ -11,9 +11,9 @@ type Ping struct {
 	Index uint64 // the reply: how far the leader has applied the log
 }
 
-func (*Ping) readOnly()             {}
-func (*Ping) request(*wire.Codec)   {}
-func (p *Ping) reply(c *wire.Codec) { c.Uint(&p.Index) }
+func (*Ping) readOnly()              {}
+func (*Ping) request(*codec.Codec)   {}
+func (p *Ping) reply(c *codec.Codec) { c.Uint(&p.Index) }
 
 func (p *Ping) apply(t *txn) error {
 	p.Index = t.index
@@ -25,8 +25,8 @@ type Expel struct {
 	ID string
 }
 
-func (e *Expel) request(c *wire.Codec) { c.String(&e.ID) }
-func (*Expel) reply(*wire.Codec)       {}
+func (e *Expel) request(c *codec.Codec) { c.String(&e.ID) }
+func (*Expel) reply(*codec.Codec)       {}
 
 func (e *Expel) apply(t *txn) error {
 	if !slices.Contains(t.expelled, e.ID) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // MaxPageLimit is the most generators that one page lists.
@@ -18,7 +18,7 @@ type Page struct {
 	Limit  int64
 }
 
-func (p *Page) fields(c *wire.Codec) {
+func (p *Page) fields(c *codec.Codec) {
 	c.String(&p.Prefix)
 	c.String(&p.After)
 	c.Int(&p.Limit)

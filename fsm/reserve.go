@@ -1,6 +1,6 @@
 package fsm
 
-import "github.com/ticketd/ticketd/internal/wire"
+import "github.com/ticketd/ticketd/internal/codec"
 
 // A Holder names one term of one leader's process. The nonce keeps it apart
 // from the same term of a cluster that this one was restored from.
@@ -8,7 +8,7 @@ type Holder struct {
 	Term, Nonce uint64
 }
 
-func (h *Holder) fields(c *wire.Codec) {
+func (h *Holder) fields(c *codec.Codec) {
 	c.Uint(&h.Term)
 	c.Uint(&h.Nonce)
 }
@@ -26,9 +26,9 @@ type reserve struct {
 	ahead  uint64
 }
 
-func (*reserve) reply(*wire.Codec) {}
+func (*reserve) reply(*codec.Codec) {}
 
-func (r *reserve) request(c *wire.Codec) {
+func (r *reserve) request(c *codec.Codec) {
 	c.String(&r.name)
 	r.holder.fields(c)
 	c.Uint(&r.cursor)

@@ -3,9 +3,9 @@ package fsm
 import (
 	"fmt"
 
+	"github.com/ticketd/ticketd/fsm/internal/table"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/table"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // Sequences is the kind of generator that counts.
@@ -40,7 +40,7 @@ type sequence struct {
 	furthest   uint64      // the highest next position of any partition
 }
 
-func (s *sequence) state(c *wire.Codec) {
+func (s *sequence) state(c *codec.Codec) {
 	c.Int(&s.start)
 	c.Int(&s.step)
 	c.Int(&s.max)

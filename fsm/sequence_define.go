@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 const defaultMaxBlock = 10_000_000
@@ -30,7 +30,7 @@ func (i *SequenceInfo) Next() (int64, bool) {
 	return i.Start + int64(i.Used)*i.Step, true
 }
 
-func sequenceInfoFields(c *wire.Codec, i *SequenceInfo) {
+func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 	c.String(&i.Name)
 	c.Int(&i.Start)
 	c.Int(&i.Step)
@@ -72,7 +72,7 @@ type PutSequence struct {
 
 func (p *PutSequence) counter() string { return p.Name }
 
-func (p *PutSequence) request(c *wire.Codec) {
+func (p *PutSequence) request(c *codec.Codec) {
 	c.String(&p.Name)
 	c.Int(&p.Start)
 	c.Int(&p.Step)
@@ -83,7 +83,7 @@ func (p *PutSequence) request(c *wire.Codec) {
 	c.Fixed(p.Key[:])
 }
 
-func (p *PutSequence) reply(c *wire.Codec) {
+func (p *PutSequence) reply(c *codec.Codec) {
 	c.Bool(&p.Created)
 	sequenceInfoFields(c, &p.Info)
 }
@@ -151,10 +151,10 @@ type GetSequence struct {
 	Info SequenceInfo
 }
 
-func (*GetSequence) readOnly()             {}
-func (g *GetSequence) reply(c *wire.Codec) { sequenceInfoFields(c, &g.Info) }
+func (*GetSequence) readOnly()              {}
+func (g *GetSequence) reply(c *codec.Codec) { sequenceInfoFields(c, &g.Info) }
 
-func (g *GetSequence) request(c *wire.Codec) {
+func (g *GetSequence) request(c *codec.Codec) {
 	c.String(&g.Name)
 	c.String(&g.Partition)
 }
@@ -178,11 +178,11 @@ type ListSequences struct {
 	NextPage string
 }
 
-func (*ListSequences) readOnly()               {}
-func (l *ListSequences) request(c *wire.Codec) { l.Page.fields(c) }
+func (*ListSequences) readOnly()                {}
+func (l *ListSequences) request(c *codec.Codec) { l.Page.fields(c) }
 
-func (l *ListSequences) reply(c *wire.Codec) {
-	wire.Slice(c, &l.Infos, sequenceInfoFields)
+func (l *ListSequences) reply(c *codec.Codec) {
+	codec.Slice(c, &l.Infos, sequenceInfoFields)
 	c.String(&l.NextPage)
 }
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // spareShare caps what a node's memory or a leader's reservation holds beyond
@@ -20,7 +20,7 @@ type Block struct {
 // Last returns the block's last ID.
 func (b Block) Last() int64 { return b.First + (b.Size-1)*b.Step }
 
-func (b *Block) fields(c *wire.Codec) {
+func (b *Block) fields(c *codec.Codec) {
 	c.Int(&b.First)
 	c.Int(&b.Step)
 	c.Int(&b.Size)
@@ -45,7 +45,7 @@ type Grant struct {
 
 func (g *Grant) counter() string { return g.Name }
 
-func (g *Grant) request(c *wire.Codec) {
+func (g *Grant) request(c *codec.Codec) {
 	c.String(&g.Name)
 	c.String(&g.Partition)
 	c.String(&g.Key)
@@ -56,7 +56,7 @@ func (g *Grant) request(c *wire.Codec) {
 	c.Since(byte(sinceRetryKeys), func() { c.Bool(&g.RetryKey) })
 }
 
-func (g *Grant) reply(c *wire.Codec) {
+func (g *Grant) reply(c *codec.Codec) {
 	g.Block.fields(c)
 	c.Bool(&g.Replayed)
 }
@@ -129,10 +129,10 @@ type Advance struct {
 	Info SequenceInfo
 }
 
-func (a *Advance) counter() string     { return a.Name }
-func (a *Advance) reply(c *wire.Codec) { sequenceInfoFields(c, &a.Info) }
+func (a *Advance) counter() string      { return a.Name }
+func (a *Advance) reply(c *codec.Codec) { sequenceInfoFields(c, &a.Info) }
 
-func (a *Advance) request(c *wire.Codec) {
+func (a *Advance) request(c *codec.Codec) {
 	c.String(&a.Name)
 	c.String(&a.Partition)
 	c.Int(&a.Past)

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // Snapshot returns the whole state and the index that it stands at. Equal
@@ -13,13 +13,13 @@ import (
 func (s *State) Snapshot() (data []byte, index uint64) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return wire.Append(nil, s.fields), s.index
+	return codec.Append(nil, s.fields), s.index
 }
 
 // Restore replaces the state with a snapshot. On an error nothing has changed.
 func (s *State) Restore(data []byte) error {
 	restored := emptyContents()
-	if err := wire.Read(data, restored.fields); err != nil {
+	if err := codec.Read(data, restored.fields); err != nil {
 		return err
 	}
 	restored.each(func(kind Kind, name string, g generator) { restored.keyHolders.add(kind, name, g.base()) })
@@ -29,7 +29,7 @@ func (s *State) Restore(data []byte) error {
 	return nil
 }
 
-func (s *contents) fields(c *wire.Codec) {
+func (s *contents) fields(c *codec.Codec) {
 	s.format.header(c, "snapshot")
 	c.Uint(&s.index)
 	c.Int(&s.nowMS)
@@ -37,7 +37,7 @@ func (s *contents) fields(c *wire.Codec) {
 	c.Int(&s.totals.partitions)
 	c.Int(&s.totals.aliases)
 	c.Int(&s.totals.keys)
-	wire.Slice(c, &s.expelled, (*wire.Codec).String)
+	codec.Slice(c, &s.expelled, (*codec.Codec).String)
 	s.tokens.fields(c)
 	if s.format >= sinceRetryKeys {
 		s.retryKeys.fields(c)
@@ -45,7 +45,7 @@ func (s *contents) fields(c *wire.Codec) {
 
 	// Each kind is tagged, so a release that adds one still reads older snapshots.
 	present := slices.Sorted(maps.Keys(s.generators))
-	wire.Slice(c, &present, func(c *wire.Codec, kind *Kind) {
+	codec.Slice(c, &present, func(c *codec.Codec, kind *Kind) {
 		c.String((*string)(kind))
 		if r := s.generators[*kind]; r != nil {
 			r.fields(c, kinds[*kind].create)
@@ -55,9 +55,9 @@ func (s *contents) fields(c *wire.Codec) {
 	})
 }
 
-func (r *registry) fields(c *wire.Codec, create func() generator) {
+func (r *registry) fields(c *codec.Codec, create func() generator) {
 	previous := ""
-	wire.Slice(c, &r.names, func(c *wire.Codec, name *string) {
+	codec.Slice(c, &r.names, func(c *codec.Codec, name *string) {
 		c.String(name)
 		c.Require(*name > previous)
 		previous = *name

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // Snowflakes is the kind of generator whose IDs sort by time.
@@ -37,7 +37,7 @@ type SnowflakeDefinition struct {
 	Fixed    map[string]int64 // callers' fields that have one value
 }
 
-func (d *SnowflakeDefinition) fields(c *wire.Codec) {
+func (d *SnowflakeDefinition) fields(c *codec.Codec) {
 	c.String(&d.Bits)
 	c.Int(&d.EpochMS)
 	c.Int(&d.TickMS)
@@ -46,12 +46,12 @@ func (d *SnowflakeDefinition) fields(c *wire.Codec) {
 }
 
 // fieldValues codes a map in the order of its names.
-func fieldValues(c *wire.Codec, values *map[string]int64) {
+func fieldValues(c *codec.Codec, values *map[string]int64) {
 	if c.Reading() {
 		*values = map[string]int64{}
 	}
 	names := slices.Sorted(maps.Keys(*values))
-	wire.Slice(c, &names, func(c *wire.Codec, name *string) {
+	codec.Slice(c, &names, func(c *codec.Codec, name *string) {
 		c.String(name)
 		value := (*values)[*name]
 		if c.Int(&value); c.Reading() {
@@ -101,14 +101,14 @@ type flake struct {
 	lastID  int64  // of a layout with no worker
 }
 
-func (f *flake) state(c *wire.Codec) {
+func (f *flake) state(c *codec.Codec) {
 	f.SnowflakeDefinition.fields(c)
 	f.workers.fields(c)
 	c.Fixed(f.key[:])
 	c.Uint(&f.grants)
 	c.Int(&f.floorMS)
 	previous := int64(-1)
-	wire.Slice(c, &f.slots, func(c *wire.Codec, s *slot) {
+	codec.Slice(c, &f.slots, func(c *codec.Codec, s *slot) {
 		s.fields(c)
 		c.Require(s.Worker > previous && s.Worker >= f.workers.First && s.Worker < f.workers.end())
 		previous = s.Worker

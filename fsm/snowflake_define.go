@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A WorkerRange is Count worker numbers from First. It is empty for a layout
@@ -23,7 +23,7 @@ func (r WorkerRange) fit(layout *snowflake.Layout) bool {
 	return r.First >= 0 && r.Count >= 0 && r.Count <= layout.Size(snowflake.Worker)-r.First
 }
 
-func (r *WorkerRange) fields(c *wire.Codec) {
+func (r *WorkerRange) fields(c *codec.Codec) {
 	c.Int(&r.First)
 	c.Int(&r.Count)
 }
@@ -38,7 +38,7 @@ type SnowflakeInfo struct {
 	Key         [32]byte // for public IDs; a secret
 }
 
-func snowflakeInfoFields(c *wire.Codec, i *SnowflakeInfo) {
+func snowflakeInfoFields(c *codec.Codec, i *SnowflakeInfo) {
 	c.String(&i.Name)
 	i.Definition.fields(c)
 	i.Workers.fields(c)
@@ -66,14 +66,14 @@ type PutSnowflake struct {
 	Info    SnowflakeInfo
 }
 
-func (p *PutSnowflake) request(c *wire.Codec) {
+func (p *PutSnowflake) request(c *codec.Codec) {
 	c.String(&p.Name)
 	p.Definition.fields(c)
 	p.Workers.fields(c)
 	c.Fixed(p.Key[:])
 }
 
-func (p *PutSnowflake) reply(c *wire.Codec) {
+func (p *PutSnowflake) reply(c *codec.Codec) {
 	c.Bool(&p.Created)
 	snowflakeInfoFields(c, &p.Info)
 }
@@ -149,10 +149,10 @@ type GetSnowflake struct {
 	Info SnowflakeInfo
 }
 
-func (*GetSnowflake) readOnly()             {}
-func (g *GetSnowflake) reply(c *wire.Codec) { snowflakeInfoFields(c, &g.Info) }
+func (*GetSnowflake) readOnly()              {}
+func (g *GetSnowflake) reply(c *codec.Codec) { snowflakeInfoFields(c, &g.Info) }
 
-func (g *GetSnowflake) request(c *wire.Codec) {
+func (g *GetSnowflake) request(c *codec.Codec) {
 	c.String(&g.Name)
 	c.Bool(&g.Active)
 }
@@ -176,11 +176,11 @@ type ListSnowflakes struct {
 	NextPage string
 }
 
-func (*ListSnowflakes) readOnly()               {}
-func (l *ListSnowflakes) request(c *wire.Codec) { l.Page.fields(c) }
+func (*ListSnowflakes) readOnly()                {}
+func (l *ListSnowflakes) request(c *codec.Codec) { l.Page.fields(c) }
 
-func (l *ListSnowflakes) reply(c *wire.Codec) {
-	wire.Slice(c, &l.Infos, snowflakeInfoFields)
+func (l *ListSnowflakes) reply(c *codec.Codec) {
+	codec.Slice(c, &l.Infos, snowflakeInfoFields)
 	c.String(&l.NextPage)
 }
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 const (
@@ -30,7 +30,7 @@ type Lease struct {
 	Definition SnowflakeDefinition
 }
 
-func (l *Lease) fields(c *wire.Codec) {
+func (l *Lease) fields(c *codec.Codec) {
 	c.String(&l.Secret)
 	windowFields(c, &l.Window)
 	l.Definition.fields(c)
@@ -49,9 +49,9 @@ type TakeLease struct {
 	Lease Lease
 }
 
-func (l *TakeLease) reply(c *wire.Codec) { l.Lease.fields(c) }
+func (l *TakeLease) reply(c *codec.Codec) { l.Lease.fields(c) }
 
-func (l *TakeLease) request(c *wire.Codec) {
+func (l *TakeLease) request(c *codec.Codec) {
 	c.String(&l.Name)
 	c.Int(&l.TTLMS)
 	c.String(&l.Nonce)
@@ -113,9 +113,9 @@ type RenewLease struct {
 	Lease Lease
 }
 
-func (r *RenewLease) reply(c *wire.Codec) { r.Lease.fields(c) }
+func (r *RenewLease) reply(c *codec.Codec) { r.Lease.fields(c) }
 
-func (r *RenewLease) request(c *wire.Codec) {
+func (r *RenewLease) request(c *codec.Codec) {
 	c.String(&r.Name)
 	c.String(&r.Secret)
 }
@@ -141,9 +141,9 @@ type ReleaseLease struct {
 	LastMS       int64 // the last time stamped; math.MaxInt64 if unknown, which hands back nothing
 }
 
-func (*ReleaseLease) reply(*wire.Codec) {}
+func (*ReleaseLease) reply(*codec.Codec) {}
 
-func (r *ReleaseLease) request(c *wire.Codec) {
+func (r *ReleaseLease) request(c *codec.Codec) {
 	c.String(&r.Name)
 	c.String(&r.Secret)
 	c.Int(&r.LastMS)
@@ -177,9 +177,9 @@ type ListLeases struct {
 	Windows []snowflake.Window
 }
 
-func (*ListLeases) readOnly()               {}
-func (l *ListLeases) request(c *wire.Codec) { c.String(&l.Name) }
-func (l *ListLeases) reply(c *wire.Codec)   { wire.Slice(c, &l.Windows, windowFields) }
+func (*ListLeases) readOnly()                {}
+func (l *ListLeases) request(c *codec.Codec) { c.String(&l.Name) }
+func (l *ListLeases) reply(c *codec.Codec)   { codec.Slice(c, &l.Windows, windowFields) }
 
 func (l *ListLeases) apply(t *txn) error {
 	f, err := find[*flake](t.contents, Snowflakes, l.Name)

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A slot is a worker's latest window. Its end is the worker's ceiling: the next
@@ -22,13 +22,13 @@ type slot struct {
 	released bool // the lease is kept, so that a repeated release succeeds
 }
 
-func windowFields(c *wire.Codec, w *snowflake.Window) {
+func windowFields(c *codec.Codec, w *snowflake.Window) {
 	c.Int(&w.Worker)
 	c.Int(&w.FromMS)
 	c.Int(&w.UntilMS)
 }
 
-func (s *slot) fields(c *wire.Codec) {
+func (s *slot) fields(c *codec.Codec) {
 	windowFields(c, &s.Window)
 	c.String(&s.lease)
 	c.Int(&s.ttlMS)

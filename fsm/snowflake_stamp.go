@@ -4,8 +4,8 @@ import (
 	"maps"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // A Run is Count IDs that differ only in time and sequence: First, then the
@@ -23,7 +23,7 @@ func (r *Run) At(i int64) int64 {
 	return r.First + ticks<<r.timeShift + (sequence-start)<<r.sequenceShift
 }
 
-func (r *Run) fields(c *wire.Codec) {
+func (r *Run) fields(c *codec.Codec) {
 	c.Int(&r.First)
 	c.Int(&r.Count)
 	c.Int(&r.timeShift)
@@ -42,13 +42,13 @@ type Stamp struct {
 	LeadMS int64 // how far the last ID's time is ahead of the leader's clock
 }
 
-func (s *Stamp) request(c *wire.Codec) {
+func (s *Stamp) request(c *codec.Codec) {
 	c.String(&s.Name)
 	c.Int(&s.Count)
 	fieldValues(c, &s.Fields)
 }
 
-func (s *Stamp) reply(c *wire.Codec) {
+func (s *Stamp) reply(c *codec.Codec) {
 	s.Run.fields(c)
 	c.Int(&s.LeadMS)
 }

@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 // Scenarios give times in milliseconds since they began.
@@ -92,7 +92,7 @@ func init() {
 // try runs a command on the snowflake "s", and checks that a refusal changes nothing.
 func (m *machine) try(cmd Command) error {
 	saved := func() []byte {
-		return wire.Append(nil, func(c *wire.Codec) { m.state.generators[Snowflakes].fields(c, nil) })
+		return codec.Append(nil, func(c *codec.Codec) { m.state.generators[Snowflakes].fields(c, nil) })
 	}
 	before := saved()
 	err := m.do(cmd)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 const (
@@ -38,7 +38,7 @@ type Token struct {
 	Hash      TokenHash
 }
 
-func tokenFields(c *wire.Codec, t *Token) {
+func tokenFields(c *codec.Codec, t *Token) {
 	c.String(&t.Name)
 	c.String((*string)(&t.Role))
 	c.String(&t.Prefix)
@@ -73,10 +73,10 @@ func (tt *tokenTable) add(token Token) {
 	tt.byHash[token.Hash] = token
 }
 
-func (tt *tokenTable) fields(c *wire.Codec) {
+func (tt *tokenTable) fields(c *codec.Codec) {
 	c.Uint(&tt.revision)
 	tokens, previous := tt.sorted(), ""
-	wire.Slice(c, &tokens, func(c *wire.Codec, token *Token) {
+	codec.Slice(c, &tokens, func(c *codec.Codec, token *Token) {
 		tokenFields(c, token)
 		if c.Reading() {
 			c.Require(token.Name > previous)
@@ -84,7 +84,7 @@ func (tt *tokenTable) fields(c *wire.Codec) {
 			tt.add(*token)
 		}
 	})
-	wire.Slice(c, &tt.revoked, func(c *wire.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
+	codec.Slice(c, &tt.revoked, func(c *codec.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
 }
 
 // Tokens returns this node's copy of the tokens, by name.
@@ -108,8 +108,8 @@ type PutToken struct {
 	Token Token
 }
 
-func (p *PutToken) request(c *wire.Codec) { tokenFields(c, &p.Token) }
-func (p *PutToken) reply(c *wire.Codec)   { c.Int(&p.Token.CreatedMS) }
+func (p *PutToken) request(c *codec.Codec) { tokenFields(c, &p.Token) }
+func (p *PutToken) reply(c *codec.Codec)   { c.Int(&p.Token.CreatedMS) }
 
 func (p *PutToken) apply(t *txn) error {
 	if err := p.Token.check(); err != nil {
@@ -143,8 +143,8 @@ type RevokeToken struct {
 	Hash TokenHash
 }
 
-func (r *RevokeToken) request(c *wire.Codec) { c.Fixed(r.Hash[:]) }
-func (*RevokeToken) reply(*wire.Codec)       {}
+func (r *RevokeToken) request(c *codec.Codec) { c.Fixed(r.Hash[:]) }
+func (*RevokeToken) reply(*codec.Codec)       {}
 
 func (r *RevokeToken) apply(t *txn) error {
 	tokens := &t.tokens
@@ -165,10 +165,10 @@ type FindToken struct {
 	Revision uint64 // of the leader's tokens
 }
 
-func (*FindToken) readOnly()               {}
-func (f *FindToken) request(c *wire.Codec) { c.Fixed(f.Hash[:]) }
+func (*FindToken) readOnly()                {}
+func (f *FindToken) request(c *codec.Codec) { c.Fixed(f.Hash[:]) }
 
-func (f *FindToken) reply(c *wire.Codec) {
+func (f *FindToken) reply(c *codec.Codec) {
 	c.Bool(&f.Found)
 	tokenFields(c, &f.Token)
 	c.Uint(&f.Revision)
@@ -185,9 +185,9 @@ type ListTokens struct {
 	Tokens []Token
 }
 
-func (*ListTokens) readOnly()             {}
-func (*ListTokens) request(*wire.Codec)   {}
-func (l *ListTokens) reply(c *wire.Codec) { wire.Slice(c, &l.Tokens, tokenFields) }
+func (*ListTokens) readOnly()              {}
+func (*ListTokens) request(*codec.Codec)   {}
+func (l *ListTokens) reply(c *codec.Codec) { codec.Slice(c, &l.Tokens, tokenFields) }
 
 func (l *ListTokens) apply(t *txn) error {
 	l.Tokens = t.tokens.sorted()

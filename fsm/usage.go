@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // markIntervalMS is how often a generator in use notes how far it has come.
@@ -16,7 +16,7 @@ type Mark struct {
 	Distance uint64
 }
 
-func (m *Mark) fields(c *wire.Codec) {
+func (m *Mark) fields(c *codec.Codec) {
 	c.Int(&m.AtMS)
 	c.Uint(&m.Distance)
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 const (
@@ -20,7 +20,7 @@ func (m *Mux) HandleCalls(channel Channel, answer func(peer string, request []by
 	m.Handle(channel, func(conn *Conn) {
 		defer conn.Close()
 		var message []byte
-		fields := func(c *wire.Codec) { c.View(&message) }
+		fields := func(c *codec.Codec) { c.View(&message) }
 		for conn.receive(maxCallBytes, fields) == nil {
 			message = answer(conn.Peer, message)
 			if conn.send(fields) != nil {
@@ -37,7 +37,7 @@ func (c *Conn) Call(request []byte, timeout time.Duration) ([]byte, error) {
 		return nil, err
 	}
 	message := request
-	fields := func(c *wire.Codec) { c.View(&message) }
+	fields := func(c *codec.Codec) { c.View(&message) }
 	if err := c.send(fields); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 const (
@@ -42,8 +42,8 @@ func (c *Conn) Close() error {
 	return nil
 }
 
-func (c *Conn) send(fields func(*wire.Codec)) error {
-	frame := wire.Append(append(c.out[:0], 0, 0, 0, 0), fields)
+func (c *Conn) send(fields func(*codec.Codec)) error {
+	frame := codec.Append(append(c.out[:0], 0, 0, 0, 0), fields)
 	binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
 	if cap(frame) <= keptBufferBytes {
 		c.out = frame
@@ -53,18 +53,18 @@ func (c *Conn) send(fields func(*wire.Codec)) error {
 }
 
 // receive reads one frame into memory of its own, so fields may keep views of it.
-func (c *Conn) receive(limit uint32, fields func(*wire.Codec)) error {
+func (c *Conn) receive(limit uint32, fields func(*codec.Codec)) error {
 	header, err := c.reader.Peek(4)
 	if err != nil {
 		return err
 	}
 	size := binary.BigEndian.Uint32(header)
 	if size > limit {
-		return fmt.Errorf("a frame of %d bytes is past the limit of %d: %w", size, limit, wire.ErrMalformed)
+		return fmt.Errorf("a frame of %d bytes is past the limit of %d: %w", size, limit, codec.ErrMalformed)
 	}
 	frame := make([]byte, 4+size)
 	if _, err := io.ReadFull(c.reader, frame); err != nil {
 		return err
 	}
-	return wire.Read(frame[4:], fields)
+	return codec.Read(frame[4:], fields)
 }

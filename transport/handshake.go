@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 const (
@@ -53,7 +53,7 @@ type hello struct {
 }
 
 // fields never changes, so that any two versions can tell each other apart.
-func (h *hello) fields(c *wire.Codec) {
+func (h *hello) fields(c *codec.Codec) {
 	c.Byte(&h.version)
 	c.Byte((*byte)(&h.channel))
 	c.String(&h.cluster)
@@ -67,7 +67,7 @@ type verdict struct {
 	successor string // the receiver's cluster, if that has replaced the sender's
 }
 
-func (v *verdict) fields(c *wire.Codec) {
+func (v *verdict) fields(c *codec.Codec) {
 	c.String(&v.refusal)
 	c.String(&v.successor)
 }

@@ -3,7 +3,7 @@ package transport
 import (
 	"time"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 const (
@@ -60,9 +60,9 @@ type batchFrame struct {
 	requests [][]byte
 }
 
-func (f *batchFrame) fields(c *wire.Codec) {
+func (f *batchFrame) fields(c *codec.Codec) {
 	c.Uint(&f.term)
-	wire.Slice(c, &f.requests, (*wire.Codec).View)
+	codec.Slice(c, &f.requests, (*codec.Codec).View)
 }
 
 // answerFrame goes from the leader to a follower.
@@ -77,9 +77,9 @@ type answer struct {
 	result []byte
 }
 
-func (f *answerFrame) fields(c *wire.Codec) {
+func (f *answerFrame) fields(c *codec.Codec) {
 	c.Bool(&f.ready)
-	wire.Slice(c, &f.answers, func(c *wire.Codec, a *answer) {
+	codec.Slice(c, &f.answers, func(c *codec.Codec, a *answer) {
 		c.Uint(&a.number)
 		c.Byte((*byte)(&a.fate))
 		c.View(&a.result)

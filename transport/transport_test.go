@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/raft"
 	"go.uber.org/goleak"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -225,16 +225,16 @@ func TestAnOversizedHelloIsDropped(t *testing.T) {
 // FuzzFrames checks that whatever a peer sends is refused, or read the same
 // way after being written again.
 func FuzzFrames(f *testing.F) {
-	f.Add(wire.Append(nil, (&hello{1, Forward, "c", "a", "b"}).fields))
-	f.Add(wire.Append(nil, (&batchFrame{3, [][]byte{{1}, {2, 3}}}).fields))
-	f.Add(wire.Append(nil, (&answerFrame{true, []answer{{1, Answered, []byte("ok")}}}).fields))
+	f.Add(codec.Append(nil, (&hello{1, Forward, "c", "a", "b"}).fields))
+	f.Add(codec.Append(nil, (&batchFrame{3, [][]byte{{1}, {2, 3}}}).fields))
+	f.Add(codec.Append(nil, (&answerFrame{true, []answer{{1, Answered, []byte("ok")}}}).fields))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, fields := range []func(*wire.Codec){new(hello).fields, new(verdict).fields, new(batchFrame).fields, new(answerFrame).fields} {
-			if wire.Read(data, fields) != nil {
+		for _, fields := range []func(*codec.Codec){new(hello).fields, new(verdict).fields, new(batchFrame).fields, new(answerFrame).fields} {
+			if codec.Read(data, fields) != nil {
 				continue
 			}
-			once := wire.Append(nil, fields)
-			if err := wire.Read(once, fields); err != nil || !bytes.Equal(wire.Append(nil, fields), once) {
+			once := codec.Append(nil, fields)
+			if err := codec.Read(once, fields); err != nil || !bytes.Equal(codec.Append(nil, fields), once) {
 				t.Errorf("%x does not survive a round trip: %v", data, err)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // backupTimeout allows for the largest state over a slow link.
@@ -55,7 +55,7 @@ func backupSave(c *cli.Context) error {
 		return usagef("--json and the backup cannot both go to standard output")
 	}
 	var backup []byte
-	_, err := send(c, rest.Request{Method: http.MethodGet, Path: rest.Path("backup"), Timeout: backupTimeout, Download: func(body io.Reader) (err error) {
+	_, err := send(c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("backup"), Timeout: backupTimeout, Download: func(body io.Reader) (err error) {
 		if backup, err = cluster.CheckBackup(body); err != nil {
 			return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
 		}

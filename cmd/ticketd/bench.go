@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 	"github.com/ticketd/ticketd/internal/tally"
 )
 
@@ -80,7 +80,7 @@ func bench(c *cli.Context) error {
 		return err
 	}
 	defer api.Close()
-	create := rest.Request{Method: http.MethodPut, Path: rest.Path("sequences", benchSequence), Repeatable: true}
+	create := httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", benchSequence), Repeatable: true}
 	if _, err := api.Do(c.Context, create); err != nil {
 		return explain(err, create)
 	}
@@ -97,7 +97,7 @@ func bench(c *cli.Context) error {
 	}
 	// A size that the cluster refuses should be one error, not a run of them.
 	if _, err := b.take(c.Context, clients[0]); err != nil {
-		return explain(err, rest.Request{})
+		return explain(err, httpclient.Request{})
 	}
 
 	remark(c, "Calling %s of %s for %s. Clients: %d. Nodes: %d. IDs a request: %d.", b.route, benchSequence, b.duration, b.clients, len(nodes), b.size)

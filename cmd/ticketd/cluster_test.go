@@ -7,8 +7,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/ticketd/ticketd/internal/server"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 func init() { scriptCommands["cluster"] = scriptCluster }
@@ -32,7 +32,7 @@ func scriptCluster(ts *testscript.TestScript, neg bool, args []string) {
 	state := stateOf(ts)
 	switch args[0] {
 	case "start":
-		state.cluster = testcluster.Start(state.t, number())
+		state.cluster = servertest.Start(state.t, number())
 	case "spare":
 		state.cluster.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	case "stop":

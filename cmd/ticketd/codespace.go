@@ -12,7 +12,7 @@ import (
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/id/alphabet"
 	"github.com/ticketd/ticketd/id/ff1"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(codeSpaceCommand) }
@@ -80,8 +80,8 @@ func dropEmptyWords(_ *cli.Context, body map[string]any) error {
 	return nil
 }
 
-func codeSpacePost(c *cli.Context, action string) rest.Request {
-	return rest.Request{Method: http.MethodPost, Path: rest.Path("codespaces", c.Args().First(), action), Repeatable: true}
+func codeSpacePost(c *cli.Context, action string) httpclient.Request {
+	return httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("codespaces", c.Args().First(), action), Repeatable: true}
 }
 
 func codeSpaceNext(c *cli.Context) error {
@@ -101,12 +101,12 @@ func codeSpaceClaim(c *cli.Context) error {
 	req := codeSpacePost(c, "aliases")
 	req.Body = client.AliasRequest{Alias: c.Args().Get(1)}
 	// With no key, a retry would find the alias taken by the first attempt.
-	req.IdempotencyKey = cmp.Or(c.String("idempotency-key"), rest.NewKey())
+	req.IdempotencyKey = cmp.Or(c.String("idempotency-key"), httpclient.NewKey())
 	return show(c, req, func(reply struct{ Canonical string }) { say(c, "%s", reply.Canonical) })
 }
 
 func codeSpaceCheck(c *cli.Context) error {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", c.Args().First(), "codes", c.Args().Get(1))}
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", c.Args().First(), "codes", c.Args().Get(1))}
 	return show(c, req, func(status client.CodeStatus) {
 		if status.Used {
 			say(c, "%s is used", status.Canonical)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/codefile"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func codeImportCommand() *cli.Command {
@@ -48,7 +48,7 @@ func codeImport(c *cli.Context) error {
 	defer api.Close()
 
 	progress := &importProgress{api: api, name: c.Args().First(), file: file}
-	req := rest.ImportRequest(progress.name, query(c, "column", "separator", "quotes", "from-urls", "skip-invalid"), progress.newAttempt)
+	req := httpclient.ImportRequest(progress.name, query(c, "column", "separator", "quotes", "from-urls", "skip-invalid"), progress.newAttempt)
 	stop := func() {}
 	if screen, ok := c.App.ErrWriter.(*os.File); ok && term.IsTerminal(int(screen.Fd())) {
 		stop = progress.show(c.Context, screen)
@@ -97,7 +97,7 @@ func openImport(path string, stdin io.Reader) (*codefile.Stored, error) {
 // importProgress follows an import: first the upload, then the space's count of
 // aliases as it rises towards the number of lines sent.
 type importProgress struct {
-	api  *rest.Caller
+	api  *httpclient.Caller
 	name string
 	file *codefile.Stored
 
@@ -161,7 +161,7 @@ func (p *importProgress) frame(ctx context.Context, before int64) string {
 
 func (p *importProgress) aliases(ctx context.Context) (count int64, ok bool) {
 	var space client.CodeSpace
-	reply, err := p.api.Do(ctx, rest.Request{Method: http.MethodGet, Path: rest.Path("codespaces", p.name)})
+	reply, err := p.api.Do(ctx, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", p.name)})
 	ok = err == nil && reply.Decode(&space) == nil
 	return space.Aliases, ok
 }

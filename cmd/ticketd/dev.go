@@ -16,9 +16,9 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/httpclient"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/rest"
-	"github.com/ticketd/ticketd/internal/server"
+	"github.com/ticketd/ticketd/server"
 )
 
 const devStartLimit = time.Minute
@@ -136,14 +136,14 @@ func prepareDev(ctx context.Context, servers []*server.Server, urls []string) er
 	if _, err := servers[0].Node.FinishUpgrade(ctx); err != nil && !problem.Is(err, problem.Conflict) {
 		return err
 	}
-	api, err := rest.New(rest.Config{Addrs: urls})
+	api, err := httpclient.New(httpclient.Config{Addrs: urls})
 	if err != nil {
 		return err
 	}
 	defer api.Close()
 	for _, demo := range demos {
 		// One that the user has since retired or redefined is left as it is.
-		req := rest.Request{Method: http.MethodGet, Path: rest.Path(demo.kind, "demo")}
+		req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(demo.kind, "demo")}
 		if _, err = api.Do(ctx, req); errors.Is(err, client.ErrNotFound) {
 			req.Method, req.Repeatable = http.MethodPut, true
 			_, err = api.Do(ctx, req)

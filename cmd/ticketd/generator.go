@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // generatorKind makes the four commands that every kind of generator has. T is
@@ -66,7 +66,7 @@ func (k generatorKind[T]) create(c *cli.Context) error {
 			return err
 		}
 	}
-	reply, err := send(c, rest.Request{Method: http.MethodPut, Path: rest.Path(k.route, name), Body: body, Change: true})
+	reply, err := send(c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path(k.route, name), Body: body, Change: true})
 	if err != nil {
 		return err
 	}
@@ -81,13 +81,13 @@ func (k generatorKind[T]) create(c *cli.Context) error {
 }
 
 func (k generatorKind[T]) show(c *cli.Context) error {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path(k.route, c.Args().First()), Query: query(c, flagNames(k.showFlags)...)}
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(k.route, c.Args().First()), Query: query(c, flagNames(k.showFlags)...)}
 	return show(c, req, func(generator T) { printTable(c, k.details(generator)) })
 }
 
 func (k generatorKind[T]) delete(c *cli.Context) error {
 	name := c.Args().First()
-	if _, err := send(c, rest.Request{Method: http.MethodDelete, Path: rest.Path(k.route, name), Change: true}); err != nil {
+	if _, err := send(c, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path(k.route, name), Change: true}); err != nil {
 		return err
 	}
 	if c.Bool("json") {
@@ -102,7 +102,7 @@ func (k generatorKind[T]) list(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	page, err := rest.ParsePage[T](reply, k.route)
+	page, err := httpclient.ParsePage[T](reply, k.route)
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func (k generatorKind[T]) list(c *cli.Context) error {
 }
 
 // fetchList returns the page that the flags ask for, or all pages made into one.
-func (k generatorKind[T]) fetchList(c *cli.Context) (*rest.Reply, error) {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path(k.route), Query: query(c, "limit", "page")}
+func (k generatorKind[T]) fetchList(c *cli.Context) (*httpclient.Reply, error) {
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(k.route), Query: query(c, "limit", "page")}
 	if len(req.Query) > 0 {
 		return send(c, req)
 	}
@@ -135,12 +135,12 @@ func (k generatorKind[T]) fetchList(c *cli.Context) (*rest.Reply, error) {
 		return nil, err
 	}
 	defer api.Close()
-	all, err := rest.List[json.RawMessage](c.Context, api, k.route)
+	all, err := httpclient.List[json.RawMessage](c.Context, api, k.route)
 	if err != nil {
 		return nil, explain(err, req)
 	}
 	body, err := json.Marshal(map[string][]json.RawMessage{k.route: all})
-	return &rest.Reply{Body: body}, err
+	return &httpclient.Reply{Body: body}, err
 }
 
 // query is params for a query string.

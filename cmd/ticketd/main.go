@@ -12,7 +12,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 const (
@@ -64,9 +64,9 @@ func exitCode(err error) int {
 	switch {
 	case errors.As(err, new(usageError)):
 		return exitUsage
-	case errors.Is(err, rest.ErrUnavailable):
+	case errors.Is(err, httpclient.ErrUnavailable):
 		return exitUnavailable
-	case errors.Is(err, rest.ErrOutcomeUnknown):
+	case errors.Is(err, httpclient.ErrOutcomeUnknown):
 		return exitUnknown
 	default:
 		return exitFailed

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() {
@@ -57,16 +57,16 @@ func nodeList(c *cli.Context) error {
 		return err
 	}
 	defer api.Close()
-	reply, err := rest.Nodes(c.Context, api)
+	reply, err := httpclient.Nodes(c.Context, api)
 	if err != nil {
-		return explain(err, rest.Request{})
+		return explain(err, httpclient.Request{})
 	}
 	return printReply(c, reply, func(cluster client.Cluster) { printCluster(c, cluster) })
 }
 
 func nodeAdd(c *cli.Context) error {
 	addr := c.Args().First()
-	return changeCluster(c, rest.AddNode(addr), "Adding the node at "+addr, func(cluster client.Cluster) string {
+	return changeCluster(c, httpclient.AddNode(addr), "Adding the node at "+addr, func(cluster client.Cluster) string {
 		for _, node := range cluster.Nodes {
 			if node.GossipAddr == addr && node.Health == "alive" {
 				return fmt.Sprintf("%s is now a %s.", node.Name, node.Role)
@@ -78,7 +78,7 @@ func nodeAdd(c *cli.Context) error {
 
 func nodeRemove(c *cli.Context) error {
 	name := c.Args().First()
-	return changeCluster(c, rest.RemoveNode(name, c.Bool("force")), "Removing "+name, func(client.Cluster) string {
+	return changeCluster(c, httpclient.RemoveNode(name, c.Bool("force")), "Removing "+name, func(client.Cluster) string {
 		return fmt.Sprintf("Removed %s. Stop its process; to use it again, wipe its data directory first.", name)
 	})
 }
@@ -89,14 +89,14 @@ func leaderTransfer(c *cli.Context) error {
 		return usagef("NAME is empty")
 	}
 	doing := "Handing the leadership to " + cmp.Or(to, "another voter")
-	return changeCluster(c, rest.TransferLeader(to), doing, func(cluster client.Cluster) string {
+	return changeCluster(c, httpclient.TransferLeader(to), doing, func(cluster client.Cluster) string {
 		return fmt.Sprintf("The leader is now %s.", cmp.Or(cluster.Leader, "being elected"))
 	})
 }
 
 // changeCluster sends a change of membership, shows progress while it waits,
 // and prints what was done and the cluster that resulted.
-func changeCluster(c *cli.Context, req rest.Request, doing string, done func(client.Cluster) string) error {
+func changeCluster(c *cli.Context, req httpclient.Request, doing string, done func(client.Cluster) string) error {
 	api, err := connect(c)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func jsonFlag() cli.Flag {
@@ -59,7 +59,7 @@ func printTable(c *cli.Context, rows [][]string) {
 
 // printReply prints the API's own JSON under --json, and otherwise hands the
 // decoded reply to text.
-func printReply[T any](c *cli.Context, reply *rest.Reply, text func(T)) error {
+func printReply[T any](c *cli.Context, reply *httpclient.Reply, text func(T)) error {
 	var value T
 	if err := reply.Decode(&value); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // showProgress says what the cluster is waiting for, on standard error, until
 // stop is called. A change that is quick prints nothing.
-func showProgress(c *cli.Context, api *rest.Caller, doing string) (stop func()) {
+func showProgress(c *cli.Context, api *httpclient.Caller, doing string) (stop func()) {
 	ctx, cancel := context.WithCancel(c.Context)
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -46,11 +46,11 @@ func showProgress(c *cli.Context, api *rest.Caller, doing string) (stop func()) 
 	}
 }
 
-func pollProgress(ctx context.Context, api *rest.Caller) string {
+func pollProgress(ctx context.Context, api *httpclient.Caller) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*progressPoll)
 	defer cancel()
 	var cluster client.Cluster
-	if reply, err := rest.Nodes(ctx, api); err != nil || reply.Decode(&cluster) != nil {
+	if reply, err := httpclient.Nodes(ctx, api); err != nil || reply.Decode(&cluster) != nil {
 		return "no node says how it is going"
 	}
 	if cluster.Leader == "" {

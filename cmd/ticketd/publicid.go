@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func encryptCommand(route string) *cli.Command {
@@ -27,8 +27,8 @@ func decryptCommand(route string) *cli.Command {
 // convertIDs sends the arguments as the list from, and prints the reply's list to.
 func convertIDs(route, action, from, to string) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		req := rest.Request{
-			Method: http.MethodPost, Path: rest.Path(route, c.Args().First(), action),
+		req := httpclient.Request{
+			Method: http.MethodPost, Path: httpclient.Path(route, c.Args().First(), action),
 			Body: map[string][]string{from: c.Args().Tail()}, Repeatable: true,
 		}
 		return show(c, req, func(reply map[string][]string) { sayEach(c, reply[to]) })

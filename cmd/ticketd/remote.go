@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 const (
@@ -31,20 +31,20 @@ func remoteFlags(own ...cli.Flag) []cli.Flag {
 	})
 }
 
-func remoteConfig(c *cli.Context) rest.Config {
+func remoteConfig(c *cli.Context) httpclient.Config {
 	addrs := c.StringSlice("addr")
 	if strings.Join(addrs, "") == "" {
 		addrs = []string{defaultAddr}
 	}
-	return rest.Config{Addrs: addrs, Token: c.String("token"), CAFile: c.String("ca-cert"), Patience: patience}
+	return httpclient.Config{Addrs: addrs, Token: c.String("token"), CAFile: c.String("ca-cert"), Patience: patience}
 }
 
 // connect returns a caller for the cluster that remoteFlags name. Close it.
-func connect(c *cli.Context) (*rest.Caller, error) {
+func connect(c *cli.Context) (*httpclient.Caller, error) {
 	if c.IsSet("addr") && strings.Join(c.StringSlice("addr"), "") == "" {
 		remark(c, "Warning: --addr is empty, so this goes to %s.", defaultAddr)
 	}
-	api, err := rest.New(remoteConfig(c))
+	api, err := httpclient.New(remoteConfig(c))
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -52,7 +52,7 @@ func connect(c *cli.Context) (*rest.Caller, error) {
 }
 
 // send makes one call to the cluster that remoteFlags name.
-func send(c *cli.Context, req rest.Request) (*rest.Reply, error) {
+func send(c *cli.Context, req httpclient.Request) (*httpclient.Reply, error) {
 	api, err := connect(c)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func send(c *cli.Context, req rest.Request) (*rest.Reply, error) {
 
 // show makes one call and prints the reply: as it came under --json, and
 // otherwise through text.
-func show[T any](c *cli.Context, req rest.Request, text func(T)) error {
+func show[T any](c *cli.Context, req httpclient.Request, text func(T)) error {
 	reply, err := send(c, req)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func show[T any](c *cli.Context, req rest.Request, text func(T)) error {
 }
 
 // explain adds what to do about the failures that any command can meet.
-func explain(err error, req rest.Request) error {
+func explain(err error, req httpclient.Request) error {
 	switch {
 	case err == nil:
 		return nil

@@ -10,13 +10,13 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // By a clock that is behind, a snowflake would not skip the leases granted since.
 func TestARestoreRefusesAClockThatIsBehindTheBackup(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, 1)
+	c := servertest.Start(t, 1)
 	var out strings.Builder
 	if run(t.Context(), []string{"snowflake", "create", "posts", "--addr", c.URLs()[0]}, nil, io.Discard, &out) != exitDone {
 		t.Fatal(out.String())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +22,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 // scriptState is what one script's commands share.
 type scriptState struct {
 	t       testing.TB
-	cluster *testcluster.Cluster
+	cluster *servertest.Cluster
 }
 
 func stateOf(ts *testscript.TestScript) *scriptState { return ts.Value(scriptState{}).(*scriptState) }

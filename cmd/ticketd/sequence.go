@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(sequenceCommand) }
@@ -64,9 +64,9 @@ func sequenceCommand() *cli.Command {
 	}
 }
 
-func sequencePost(c *cli.Context, action string, flags ...string) rest.Request {
-	path := rest.Path("sequences", c.Args().First(), action)
-	return rest.Request{Method: http.MethodPost, Path: path, Body: params(c, flags...), Repeatable: true}
+func sequencePost(c *cli.Context, action string, flags ...string) httpclient.Request {
+	path := httpclient.Path("sequences", c.Args().First(), action)
+	return httpclient.Request{Method: http.MethodPost, Path: path, Body: params(c, flags...), Repeatable: true}
 }
 
 func sequenceBlock(c *cli.Context) error {
@@ -76,7 +76,7 @@ func sequenceBlock(c *cli.Context) error {
 	req := sequencePost(c, "blocks", "size", "partition")
 	req.IdempotencyKey = c.String("idempotency-key")
 	if req.IdempotencyKey == "" && given(c, "partition") {
-		req.IdempotencyKey = rest.NewKey() // so that a retry leaves no gap
+		req.IdempotencyKey = httpclient.NewKey() // so that a retry leaves no gap
 	}
 	return show(c, req, func(b client.Block) { say(c, "%d %d %d", b.First, b.Step, b.Last) })
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/server"
+	"github.com/ticketd/ticketd/server"
 )
 
 func init() { register(serverCommand) }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/formats"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(snowflakeCommand) }
@@ -79,17 +79,17 @@ func snowflakeNext(c *cli.Context) error {
 	if err := joinFields(c, body); err != nil {
 		return err
 	}
-	req := rest.Request{Method: http.MethodPost, Path: rest.Path("snowflakes", c.Args().First(), "ids"), Body: body, Repeatable: true}
+	req := httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("snowflakes", c.Args().First(), "ids"), Body: body, Repeatable: true}
 	return show(c, req, func(reply struct{ IDs []string }) { sayEach(c, reply.IDs) })
 }
 
 func snowflakeDecode(c *cli.Context) error {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path("snowflakes", c.Args().First(), "ids", c.Args().Get(1))}
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", c.Args().First(), "ids", c.Args().Get(1))}
 	return show(c, req, func(d formats.Decoded) { printDecoded(c, d) })
 }
 
 func snowflakeLeases(c *cli.Context) error {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path("snowflakes", c.Args().First(), "leases")}
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", c.Args().First(), "leases")}
 	return show(c, req, func(reply struct{ Leases []client.Lease }) {
 		if len(reply.Leases) == 0 {
 			remark(c, "No worker is leased.")

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(statusCommand) }
@@ -23,7 +23,7 @@ func statusCommand() *cli.Command {
 }
 
 func status(c *cli.Context) error {
-	req := rest.Request{Method: http.MethodGet, Path: rest.Path("status"), Query: query(c, "digest")}
+	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("status"), Query: query(c, "digest")}
 	if c.Bool("json") {
 		return show(c, req, func(nodeStatus) {})
 	}
@@ -32,7 +32,7 @@ func status(c *cli.Context) error {
 		return err
 	}
 	defer api.Close()
-	nodes, err := rest.Nodes(c.Context, api)
+	nodes, err := httpclient.Nodes(c.Context, api)
 	if err != nil {
 		return explain(err, req)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(tokenCommand) }
@@ -42,7 +42,7 @@ func tokenCommand() *cli.Command {
 
 func tokenCreate(c *cli.Context) error {
 	name := c.Args().First()
-	req := rest.Request{Method: http.MethodPut, Path: rest.Path("tokens", name), Body: params(c, "role", "prefix")}
+	req := httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("tokens", name), Body: params(c, "role", "prefix")}
 	// The secret alone goes to standard output, for a script to capture.
 	err := show(c, req, func(token tokenReply) {
 		reach := "every generator"
@@ -55,7 +55,7 @@ func tokenCreate(c *cli.Context) error {
 		}
 		say(c, "%s", token.Secret)
 	})
-	if errors.Is(err, rest.ErrOutcomeUnknown) {
+	if errors.Is(err, httpclient.ErrOutcomeUnknown) {
 		return advise(err, "If the token was created, its secret is lost. Run 'ticketd token revoke %s', then create it again.", name)
 	}
 	return err
@@ -65,7 +65,7 @@ func tokenList(c *cli.Context) error {
 	type list struct {
 		Tokens []tokenReply `json:"tokens"`
 	}
-	return show(c, rest.Request{Method: http.MethodGet, Path: rest.Path("tokens")}, func(reply list) {
+	return show(c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("tokens")}, func(reply list) {
 		if len(reply.Tokens) == 0 {
 			remark(c, "There are no tokens.")
 			return
@@ -80,9 +80,9 @@ func tokenList(c *cli.Context) error {
 
 func tokenRevoke(c *cli.Context) error {
 	name := c.Args().First()
-	_, err := send(c, rest.Request{Method: http.MethodDelete, Path: rest.Path("tokens", name)})
+	_, err := send(c, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("tokens", name)})
 	switch {
-	case errors.Is(err, rest.ErrOutcomeUnknown):
+	case errors.Is(err, httpclient.ErrOutcomeUnknown):
 		return advise(err, "It may have been revoked. Run this again to be sure.")
 	case err != nil:
 		return err

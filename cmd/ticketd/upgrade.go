@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/rest"
+	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func init() { register(upgradeCommand) }
@@ -24,7 +24,7 @@ func upgradeCommand() *cli.Command {
 }
 
 func upgradeFinish(c *cli.Context) error {
-	return changeCluster(c, rest.FinishUpgrade(), "Finishing the upgrade", func(cluster client.Cluster) string {
+	return changeCluster(c, httpclient.FinishUpgrade(), "Finishing the upgrade", func(cluster client.Cluster) string {
 		return fmt.Sprintf("The cluster is at format %d. Older versions can no longer join it or open its data.", cluster.Format)
 	})
 }

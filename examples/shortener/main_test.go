@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/testcluster"
+	"github.com/ticketd/ticketd/server/servertest"
 )
 
 func TestShortener(t *testing.T) {
-	ticketd, err := client.New(testcluster.Start(t, 1).URLs())
+	ticketd, err := client.New(servertest.Start(t, 1).URLs())
 	if err != nil {
 		t.Fatal(err)
 	}

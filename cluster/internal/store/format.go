@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // formatKey holds the data directory's format. Every release reads it first, and
@@ -57,7 +57,7 @@ func (s *Store) RaiseFormat(format fsm.Format) (raised bool) {
 // BlameVersion is for an error from reading data whose checksum is right. That data
 // is as its writer meant it, so the cause is not damage, and a wipe is no remedy.
 func BlameVersion(err error) error {
-	if errors.Is(err, wire.ErrMalformed) {
+	if errors.Is(err, codec.ErrMalformed) {
 		return fmt.Errorf("it is whole but cannot be read, so it must be %w", fsm.ErrNewer)
 	}
 	return err

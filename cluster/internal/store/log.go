@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // endIndex is the place of a record that says where the log ends, so that a log
@@ -33,7 +33,7 @@ func (s *Store) getEnd() ([]byte, error) {
 
 func (s *Store) parseEnd(data []byte) error {
 	if len(data) != 8 {
-		return wire.ErrMalformed
+		return codec.ErrMalformed
 	}
 	s.last.Store(binary.BigEndian.Uint64(data))
 	return nil

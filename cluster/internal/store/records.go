@@ -7,8 +7,8 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/disk"
-	"github.com/ticketd/ticketd/internal/wire"
 )
 
 var (
@@ -39,7 +39,7 @@ type ledger struct {
 func (l *ledger) stamp(r record, value []byte) []byte {
 	l.commit++
 	l.written[r] = l.commit
-	return seal(wire.Append(nil, func(c *wire.Codec) { l.fields(c, &value) }))
+	return seal(codec.Append(nil, func(c *codec.Codec) { l.fields(c, &value) }))
 }
 
 // countUnstamped counts a transaction that can carry no copy of the ledger, such
@@ -47,7 +47,7 @@ func (l *ledger) stamp(r record, value []byte) []byte {
 // then bears the later number of the two, so no write seems to be missing.
 func (l *ledger) countUnstamped() { l.commit++ }
 
-func (l *ledger) fields(c *wire.Codec, value *[]byte) {
+func (l *ledger) fields(c *codec.Codec, value *[]byte) {
 	for r := range l.written {
 		c.Uint(&l.written[r])
 	}
@@ -79,7 +79,7 @@ func (s *Store) loadRecords(commit disk.Commit) error {
 		var found ledger
 		value, err := unseal(kind.get())
 		if err == nil {
-			err = wire.Read(value, func(c *wire.Codec) { found.fields(c, &value) })
+			err = codec.Read(value, func(c *codec.Codec) { found.fields(c, &value) })
 		}
 		if err == nil {
 			err = kind.parse(value)

@@ -3,7 +3,7 @@ package store
 import (
 	"fmt"
 
-	"github.com/ticketd/ticketd/internal/wire"
+	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // The keys that Raft uses in its stable store.
@@ -24,16 +24,16 @@ type vote struct {
 	candidate   []byte
 }
 
-func (v *vote) fields(c *wire.Codec) {
+func (v *vote) fields(c *codec.Codec) {
 	c.Uint(&v.currentTerm)
 	c.Uint(&v.term)
 	c.Bytes(&v.candidate)
 }
 
-func (s *Store) parseVote(data []byte) error { return wire.Read(data, s.vote.fields) }
+func (s *Store) parseVote(data []byte) error { return codec.Read(data, s.vote.fields) }
 
 func (s *Store) putVote() error {
-	return s.bolt.Set(voteKey, s.ledger.stamp(voteRecord, wire.Append(nil, s.vote.fields)))
+	return s.bolt.Set(voteKey, s.ledger.stamp(voteRecord, codec.Append(nil, s.vote.fields)))
 }
 
 // VotedIn returns the last term in which this node voted.

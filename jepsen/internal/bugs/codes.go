@@ -7,7 +7,7 @@ func init() {
 		Name:  "serve-before-commit",
 		About: "a node serves the codes that it picked while their commit is still on its way",
 		Patches: []build.Patch{{
-			File: "internal/codestock/picker.go",
+			File: "server/internal/service/internal/codestock/picker.go",
 			Old:  "err = p.Node.Do(ctx, take)",
 			New: `sent := *take
 				go p.Node.Do(ctx, &sent)

@@ -1,0 +1,149 @@
+package leasekeeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ticketd/ticketd/id/snowflake"
+)
+
+const ttl = time.Minute
+
+var errCutOff = errors.New("cut off")
+
+// source leases worker 1, then worker 2, and so on. Only its newest lease is alive.
+type source struct {
+	sync.Mutex
+	cutOff   bool
+	worker   int64
+	calls    int
+	released []int64
+}
+
+func (s *source) change(f func()) {
+	s.Lock()
+	defer s.Unlock()
+	f()
+}
+
+func (s *source) Lease(ctx context.Context, _ time.Duration) (Lease, error) {
+	var secret string
+	s.change(func() { s.worker++; secret = fmt.Sprint(s.worker) })
+	return s.Renew(ctx, secret)
+}
+
+func (s *source) Renew(_ context.Context, secret string) (Lease, error) {
+	time.Sleep(time.Millisecond) // the round trip, in the test's fake time
+	s.Lock()
+	defer s.Unlock()
+	s.calls++
+	switch {
+	case s.cutOff:
+		return Lease{}, errCutOff
+	case secret != fmt.Sprint(s.worker):
+		return Lease{}, ErrLost
+	}
+	return Lease{secret, snowflake.Window{Worker: s.worker, UntilMS: time.Now().Add(ttl).UnixMilli()}}, nil
+}
+
+func (s *source) Release(_ context.Context, _ string, lastMS int64) error {
+	s.change(func() { s.released = append(s.released, lastMS) })
+	return nil
+}
+
+func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Holder, *source)) {
+	synctest.Test(t, func(t *testing.T) {
+		layout, err := snowflake.ParseLayout("", "1999-01-01", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := new(source)
+		h := New(layout, func() time.Time { return time.Now().Add(skew) }, s, ttl)
+		defer h.Close(t.Context())
+		test(t, h, s)
+	})
+}
+
+// nextWorker makes an ID and returns its worker.
+func nextWorker(h *Holder) (int64, error) {
+	var id [1]int64
+	err := h.Fill(context.Background(), id[:], nil)
+	return id[0] >> 12 & 1023, err
+}
+
+func expectWorker(t *testing.T, h *Holder, want int64) {
+	t.Helper()
+	if worker, err := nextWorker(h); worker != want || err != nil {
+		t.Errorf("got worker %d, %v; want %d", worker, err, want)
+	}
+}
+
+func TestCallersShareTheFirstLease(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+		var wg sync.WaitGroup
+		for range 20 {
+			wg.Go(func() { expectWorker(t, h, 1) })
+		}
+		wg.Wait()
+		if s.calls != 1 {
+			t.Errorf("%d calls to the cluster", s.calls)
+		}
+	})
+}
+
+func TestGoesOnAloneUntilTheWindowEnds(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+		expectWorker(t, h, 1)
+		time.Sleep(10 * ttl) // only renewals in the background keep the window open
+		s.change(func() { s.cutOff = true })
+		time.Sleep(ttl / 2)
+		expectWorker(t, h, 1)
+
+		time.Sleep(ttl / 2)
+		if _, err := nextWorker(h); !errors.Is(err, snowflake.ErrWindowOver) || !errors.Is(err, errCutOff) {
+			t.Errorf("past the window: %v", err)
+		}
+		s.change(func() { s.cutOff = false })
+		expectWorker(t, h, 1)
+	})
+}
+
+func TestReplacesALostLease(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+		expectWorker(t, h, 1)
+		s.change(func() { s.worker++ })
+		time.Sleep(ttl / 2)
+		expectWorker(t, h, 3)
+	})
+}
+
+func TestNamesTheSkewOfAFastClock(t *testing.T) {
+	withHolder(t, time.Hour, func(t *testing.T, h *Holder, _ *source) {
+		_, err := nextWorker(h)
+		if ahead, ok := errors.AsType[*AheadError](err); !ok || ahead.Ahead != time.Hour {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestCloseReleasesOnceFromTheLastStamp(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+		expectWorker(t, h, 1)
+		stamped := time.Now().UnixMilli()
+		time.Sleep(time.Second)
+		if err := errors.Join(h.Close(t.Context()), h.Close(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		if len(s.released) != 1 || s.released[0] != stamped {
+			t.Errorf("released at %v, want once at %d", s.released, stamped)
+		}
+		if _, err := nextWorker(h); !errors.Is(err, ErrClosed) {
+			t.Errorf("after Close: %v", err)
+		}
+	})
+}

@@ -1,0 +1,103 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/codefile"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/tablefile"
+	"github.com/ticketd/ticketd/server/internal/codeimport"
+)
+
+// An import outlasts the server's usual time limits, and has these instead.
+const (
+	importLimit = time.Hour
+	uploadStall = 30 * time.Second
+)
+
+func importCodes(c *call) error {
+	options := importOptions(c)
+	if c.err != nil {
+		return c.err
+	}
+	if c.r.ContentLength > codefile.MaxBytes {
+		return problem.New(problem.TooLarge, "%v", codefile.ErrTooLarge)
+	}
+	ctx, cancel := context.WithTimeout(c.context(), importLimit)
+	defer cancel()
+	file := &upload{ctx: ctx, connection: http.NewResponseController(c.w), body: c.r.Body}
+	_ = file.connection.SetWriteDeadline(time.Now().Add(importLimit + uploadStall)) // if it fails, the usual limit holds
+	if form, err := c.r.MultipartReader(); err == nil {
+		file.body = &formFile{form: form}
+	}
+
+	report, err := c.api.Codes.Import(ctx, c.name, file, options)
+	if err != nil {
+		return err
+	}
+	c.api.Node.Settle(ctx) // a node may hold one of the codes in memory
+	return reply(c, http.StatusOK, report)
+}
+
+func importOptions(c *call) codeimport.Options {
+	separator, err := tablefile.ParseSeparator(c.text("separator"))
+	if err != nil {
+		c.invalid("%v", err)
+	}
+	options := codeimport.Options{
+		Column: c.text("column"), Separator: separator,
+		FromURLs: c.boolean("from_urls", false), SkipInvalid: c.boolean("skip_invalid", false),
+	}
+	if c.given("quotes") {
+		options.Quotes = new(c.boolean("quotes", false))
+	}
+	return options
+}
+
+// An upload is a body that may take long, provided that it keeps coming.
+type upload struct {
+	ctx        context.Context
+	connection *http.ResponseController
+	body       io.Reader
+}
+
+func (u *upload) Read(p []byte) (n int, err error) {
+	_ = u.connection.SetReadDeadline(time.Now().Add(uploadStall))
+	if err = u.ctx.Err(); err == nil {
+		n, err = u.body.Read(p)
+	}
+	if errors.Is(err, io.EOF) {
+		_ = u.connection.SetReadDeadline(time.Time{}) // its passing would cancel the request
+	} else if err != nil {
+		err = problem.New(problem.Invalid, "the file did not arrive whole, and nothing was claimed: %v", err)
+	}
+	return n, err
+}
+
+// A formFile is the one part of a multipart form, as curl -F and browsers send a file.
+type formFile struct {
+	form *multipart.Reader
+	part *multipart.Part
+}
+
+var errFormParts = errors.New("a form must have the file as its only part; give column and the other options in the URL")
+
+func (f *formFile) Read(p []byte) (n int, err error) {
+	if f.part == nil {
+		if f.part, err = f.form.NextPart(); err != nil {
+			return 0, errFormParts
+		}
+	}
+	if n, err = f.part.Read(p); errors.Is(err, io.EOF) {
+		// A second file must not be dropped in silence.
+		if _, next := f.form.NextPart(); next != io.EOF { // a wrapped EOF means a form that is cut short
+			err = errFormParts
+		}
+	}
+	return n, err
+}

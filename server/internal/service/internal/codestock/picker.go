@@ -1,0 +1,188 @@
+package codestock
+
+import (
+	"context"
+	cryptorand "crypto/rand"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/codetext"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service/internal/wordfilter"
+)
+
+// maxSkipped is how many codes in a row the word filter may skip before a draw
+// gives up. Only a list that blocks nearly everything gets there.
+const maxSkipped = 1 << 18
+
+// A demand says how many codes a stock lacks. The counts may be negative.
+type demand struct {
+	first int // for its first waiter
+	all   int // for all waiters
+	spare int // how many it would like to hold once they are served
+}
+
+// A picker picks codes at random from the range granted to its node, and commits them.
+type picker struct {
+	Config
+	space string
+
+	free      *roaring.Bitmap // offsets in the range; nil if a grant is needed
+	first     uint64          // the range's first index
+	shared    bool            // a pick was lost, so others use the range too
+	grantedAt uint64
+	remaining uint64 // in the whole space, when last heard
+
+	codec   *codetext.Codec
+	length  int
+	filters []*wordfilter.Filter
+}
+
+// draw commits codes for d, and returns them with the log entry of the first
+// grant that it used, which fixed the blocked words. Codes that come with an
+// error are good too.
+func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint64, err error) {
+	if p.Node.State().CodesRecalled(p.space, p.grantedAt) {
+		p.free = nil // the blocked words may have changed
+	}
+	var text []byte
+	for got, skipped := 0, 0; err == nil; {
+		need := uint64(max(d.first-got, 0))
+		if err = p.findRange(ctx, need); err != nil {
+			break
+		}
+		if d.all-got > 0 && uint64(d.all-got) > p.remaining {
+			d.all = d.first // do not gather codes for a request that will be refused
+		}
+		left := p.remaining - min(uint64(max(d.all-got, 0)), p.remaining)
+		// Where the filter skips everything, each round picks as many as it has skipped.
+		count := max(d.all-got+int(min(uint64(d.spare), fsm.Spare(left))), skipped-minSpare)
+		if count <= 0 {
+			break
+		}
+
+		var won []uint32
+		if won, err = p.commit(ctx, count, need); err != nil {
+			break
+		}
+		if len(text) == 0 {
+			takenAt = p.grantedAt
+		}
+		text = p.appendCodes(text, won)
+		passed := len(text)/p.length - got
+		p.Burned(len(won) - passed)
+		if got, skipped = got+passed, skipped+len(won); passed > 0 {
+			skipped = 0
+		}
+		if got >= d.all {
+			break
+		}
+		if skipped >= maxSkipped {
+			err = problem.New(problem.Conflict, "the word filter skipped %d codes of %q in a row; shorten its blocked_words, or create a space with scramble", skipped, p.space)
+		}
+	}
+	return Codes{string(text), p.length}, takenAt, err
+}
+
+// findRange leaves p with a range that has free offsets, as far as it can tell.
+func (p *picker) findRange(ctx context.Context, need uint64) error {
+	if p.free != nil && p.shared {
+		// A look is far cheaper than the second commit that a lost pick costs.
+		view := &fsm.ViewRange{Name: p.space, First: p.first}
+		if err := p.Node.Do(ctx, view); err != nil {
+			return err
+		}
+		if view.Open {
+			p.free.AndNot(view.Used)
+		}
+		if !view.Open || p.free.IsEmpty() {
+			p.free = nil
+		}
+	}
+	if p.free != nil {
+		return nil
+	}
+	return p.requestRange(ctx, need)
+}
+
+func (p *picker) requestRange(ctx context.Context, need uint64) error {
+	grant := &fsm.GrantRange{Name: p.space, Node: p.NodeName, Need: need}
+	if err := p.Node.Do(ctx, grant); err != nil {
+		return err
+	}
+	codec, err := grant.Format.Codec()
+	if err != nil {
+		return err
+	}
+	p.codec, p.length, p.filters = codec, int(grant.Format.Length), nil
+	if grant.Format.FilterWords {
+		p.filters = append(p.filters, wordfilter.Offensive())
+	}
+	if len(grant.BlockedWords) > 0 {
+		p.filters = append(p.filters, wordfilter.New(grant.BlockedWords))
+	}
+	p.free, p.first, p.shared = roaring.Flip(grant.Used, 0, grant.Size), grant.First, false
+	p.grantedAt, p.remaining = grant.At, grant.Remaining
+	return nil
+}
+
+// commit picks up to count offsets, and returns in random order those that the log gave to this node.
+func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint32, err error) {
+	picks := pick(p.free, count)
+	take := &fsm.TakeCodes{Name: p.space, First: p.first, Picks: roaring.BitmapOf(picks...).ToArray(), Need: need}
+	err = p.Node.Do(ctx, take)
+	if err != nil || p.free.IsEmpty() {
+		p.free = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.remaining, p.shared = take.Remaining, p.shared || len(take.Lost) > 0
+	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), nil
+}
+
+// appendCodes spells the offsets, and burns those that the filters block.
+func (p *picker) appendCodes(text []byte, offsets []uint32) []byte {
+	text = slices.Grow(text, len(offsets)*p.length)
+	for _, offset := range offsets {
+		start := len(text)
+		text = p.codec.Append(text, p.first+uint64(offset))
+		for _, filter := range p.filters {
+			if filter.Blocks(string(text[start:])) {
+				text = text[:start]
+				break
+			}
+		}
+	}
+	return text
+}
+
+// pick removes up to count members of free, each uniformly at random. It goes by
+// rank, never by trial, so the last member is found as quickly as the first.
+func pick(free *roaring.Bitmap, count int) []uint32 {
+	var seed [32]byte
+	cryptorand.Read(seed[:])
+	random := rand.New(rand.NewChaCha8(seed))
+
+	size := int(free.GetCardinality())
+	count = min(count, size)
+	if count < size/256 {
+		// Finding one rank costs about as much as listing 256 members.
+		picks := make([]uint32, count)
+		for i := range picks {
+			picks[i], _ = free.Select(uint32(random.IntN(size - i))) // the rank is in range
+			free.Remove(picks[i])
+		}
+		return picks
+	}
+	members := free.ToArray()
+	for i := range count {
+		j := i + random.IntN(size-i)
+		members[i], members[j] = members[j], members[i]
+	}
+	free.AndNot(roaring.BitmapOf(members[:count]...))
+	return members[:count]
+}

@@ -1,0 +1,113 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/clusterkey"
+	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/tlscert"
+)
+
+// Secrets names the files that secure a node. Each is optional on loopback.
+type Secrets struct {
+	ClusterKeyFile string
+	AdminTokenFile string
+	TLSCert        string
+	TLSKey         string
+}
+
+func (s Secrets) check() error {
+	if (s.TLSCert == "") != (s.TLSKey == "") {
+		return errors.New("--tls-cert and --tls-key go together; give both, even if they are one file")
+	}
+	return nil
+}
+
+// checkExposure refuses an address that strangers could use.
+func (c *Config) checkExposure(flag, addr string, ip net.IP) error {
+	var missing []string
+	if c.Secrets.ClusterKeyFile == "" {
+		missing = append(missing, "--cluster-key-file")
+	}
+	if c.Secrets.AdminTokenFile == "" {
+		missing = append(missing, "--admin-token-file")
+	}
+	if ip.IsLoopback() || c.Insecure || len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s %s is not a loopback address, and anyone who can reach it could burn or forge IDs; give %s (see `ticketd keygen`), or --insecure if the network is trusted",
+		flag, addr, strings.Join(missing, " and "))
+}
+
+// security is what a node has made of its Secrets. What is not in use is nil.
+type security struct {
+	keys        *clusterkey.Ring
+	adminTokens []string
+	tls         *tls.Config
+	guard       *auth.Guard
+	stopGuard   func()
+}
+
+func (s Secrets) load(logger *slog.Logger) (*security, error) {
+	sec := &security{stopGuard: func() {}}
+	var err error
+	if s.ClusterKeyFile != "" {
+		if sec.keys, err = clusterkey.Load(s.ClusterKeyFile); err != nil {
+			return nil, fmt.Errorf("--cluster-key-file: %w", err)
+		}
+		logger.Info("loaded the cluster key", "fingerprints", sec.keys.String())
+	}
+	if s.AdminTokenFile != "" {
+		if sec.adminTokens, err = auth.LoadAdminTokens(s.AdminTokenFile); err != nil {
+			return nil, fmt.Errorf("--admin-token-file: %w", err)
+		}
+	}
+	if sec.keys != nil && slices.ContainsFunc(sec.adminTokens, sec.keys.Holds) {
+		return nil, errors.New("the admin token is the cluster key, which must never leave the nodes; run `ticketd keygen` once for each")
+	}
+	if s.TLSCert != "" {
+		source, err := tlscert.Load(s.TLSCert, s.TLSKey, logger)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		sec.tls = source.Config()
+	}
+	return sec, nil
+}
+
+// startGuard turns authentication on, if the node has an admin token.
+func (sec *security) startGuard(node *cluster.Node) {
+	if sec.adminTokens == nil {
+		return
+	}
+	sec.guard = auth.NewGuard(node, sec.adminTokens)
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		sec.guard.Watch(ctx)
+	}()
+	sec.stopGuard = func() {
+		cancel()
+		<-stopped
+	}
+}
+
+// forClients puts a listener under TLS, if the node has a certificate.
+func (sec *security) forClients(listener net.Listener, logger *slog.Logger) net.Listener {
+	if sec.tls != nil {
+		return tls.NewListener(listener, sec.tls)
+	}
+	if addr := listener.Addr().(*net.TCPAddr); sec.adminTokens != nil && !addr.IP.IsLoopback() {
+		logger.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key", "addr", addr.String())
+	}
+	return listener
+}
