@@ -37,7 +37,7 @@ type SnowflakeOptions struct {
 // IDs rise strictly. It is safe for concurrent use; make one and share it.
 type SnowflakeGenerator struct {
 	layout *snowflake.Layout
-	holder *leasekeeper.Holder
+	keeper *leasekeeper.Keeper
 }
 
 // SnowflakeGenerator leases a worker of a snowflake and returns a generator,
@@ -58,9 +58,9 @@ func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options Sn
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	holder := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL))
-	g := &SnowflakeGenerator{layout: layout, holder: holder}
-	if _, err := holder.Refresh(ctx); err != nil {
+	keeper := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL))
+	g := &SnowflakeGenerator{layout: layout, keeper: keeper}
+	if _, err := keeper.Refresh(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
 	return g, nil
@@ -82,7 +82,7 @@ func (g *SnowflakeGenerator) Next(ctx context.Context, fields map[string]int64) 
 // Fill is [SnowflakeGenerator.Next] for every element of ids, and quicker than a
 // loop. After an error, discard them all.
 func (g *SnowflakeGenerator) Fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	err := g.holder.Fill(ctx, ids, fields)
+	err := g.keeper.Fill(ctx, ids, fields)
 	switch {
 	case err == nil:
 		return nil
@@ -104,7 +104,7 @@ func (g *SnowflakeGenerator) Layout() *snowflake.Layout { return g.layout }
 func (g *SnowflakeGenerator) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	return g.holder.Close(ctx)
+	return g.keeper.Close(ctx)
 }
 
 // leaseSource reaches a snowflake's leases over HTTP.
@@ -113,14 +113,14 @@ type leaseSource struct {
 	snowflake Snowflake
 }
 
-func (s leaseSource) Lease(ctx context.Context, ttl time.Duration) (leasekeeper.Lease, error) {
+func (s leaseSource) Lease(ctx context.Context, ttl time.Duration) (string, snowflake.Window, error) {
 	// A repeat leaves a worker idle for one ttl, at worst.
 	return s.ask(ctx, httpclient.Path("snowflakes", s.snowflake.Name, "leases"), map[string]string{"ttl": ttl.String()})
 }
 
-func (s leaseSource) Renew(ctx context.Context, secret string) (leasekeeper.Lease, error) {
-	lease, err := s.ask(ctx, httpclient.Path("snowflakes", s.snowflake.Name, "leases", secret, "renew"), map[string]string{})
-	return lease, markLost(err)
+func (s leaseSource) Renew(ctx context.Context, secret string) (snowflake.Window, error) {
+	_, window, err := s.ask(ctx, httpclient.Path("snowflakes", s.snowflake.Name, "leases", secret, "renew"), map[string]string{})
+	return window, markLost(err)
 }
 
 func (s leaseSource) Release(ctx context.Context, secret string, lastMS int64) error {
@@ -131,20 +131,20 @@ func (s leaseSource) Release(ctx context.Context, secret string, lastMS int64) e
 	return markLost(err)
 }
 
-func (s leaseSource) ask(ctx context.Context, path string, body map[string]string) (leasekeeper.Lease, error) {
+func (s leaseSource) ask(ctx context.Context, path string, body map[string]string) (string, snowflake.Window, error) {
 	reply, err := call[struct {
 		Secret string `json:"lease"`
 		Lease
 		SnowflakeConfig
 	}](ctx, s.client, httpclient.Request{Method: http.MethodPost, Path: path, Body: body, Repeatable: true})
 	if err != nil {
-		return leasekeeper.Lease{}, err
+		return "", snowflake.Window{}, err
 	}
 	// A snowflake can be redefined up to its first lease, and so after it was read.
 	if want := s.snowflake; reply.Layout != want.Layout || reply.Epoch != want.Epoch || reply.Tick != want.Tick || !maps.Equal(reply.Fields, want.Fields) {
-		return leasekeeper.Lease{}, fmt.Errorf("%w: the snowflake %q has a new definition; make a new generator", ErrConflict, want.Name)
+		return "", snowflake.Window{}, fmt.Errorf("%w: the snowflake %q has a new definition; make a new generator", ErrConflict, want.Name)
 	}
-	return leasekeeper.Lease{Secret: reply.Secret, Window: snowflake.Window(reply.Lease)}, nil
+	return reply.Secret, snowflake.Window(reply.Lease), nil
 }
 
 // markLost marks the refusals after which a lease is of no more use.

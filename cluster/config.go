@@ -59,7 +59,7 @@ type Config struct {
 
 	Logger *slog.Logger
 	// Halt is called when the node must not go on for another instant, as when
-	// its disk has failed. It must not return.
+	// its disk has failed. It must not return. The default panics.
 	Halt   func(error)
 	Events Events
 }
@@ -77,6 +77,10 @@ func (c *Config) check() error {
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
 	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
 	c.Network, c.Random = cmp.Or[network.Network](c.Network, network.OS{}), cmp.Or(c.Random, rand.Reader)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Halt == nil {
+		c.Halt = func(err error) { panic(err) }
+	}
 	if c.Now == nil {
 		c.Now = clock.Now
 	}

@@ -105,3 +105,21 @@ func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
 	}
 	r.grantAbove(away, last)
 }
+
+func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
+	r := startRig(t, 3)
+	r.do(0, &fsm.PutSnowflake{Name: "s", Definition: fsm.SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1735689600000, TickMS: 1, MaxTTLMS: 1000}})
+	leader, _ := r.roles()
+	n := r.nodes[leader]
+	ended := n.proposer.route.Load().leadership
+	n.health.mu.Lock()
+	for _, p := range n.health.peers {
+		p.heard = time.Time{}
+	}
+	n.health.mu.Unlock()
+	ended.end()
+	r.until("it leads again", func() bool { l := n.proposer.route.Load().leadership; return l != nil && l != ended })
+	if err := n.Do(t.Context(), &fsm.TakeLease{Name: "s", Nonce: "first"}); err != nil {
+		t.Error(err)
+	}
+}

@@ -6,72 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clusterinfo"
 	"github.com/ticketd/ticketd/internal/version"
 )
 
-// Role is a node's part in its cluster.
-type Role string
-
-// The roles.
-const (
-	RoleLeader   Role = "leader"
-	RoleVoter    Role = "voter"
-	RoleNonvoter Role = "nonvoter"
-	RoleWaiting  Role = "waiting" // in no cluster yet
-	RoleRemoved  Role = "removed"
+// What a node says about itself and its cluster.
+type (
+	Role     = clusterinfo.Role
+	Health   = clusterinfo.Health
+	Status   = clusterinfo.Status
+	Overview = clusterinfo.Overview
+	NodeInfo = clusterinfo.NodeInfo
 )
 
-// Health is whether a node answers.
-type Health string
-
-// The states of health.
+// The roles, and the states of health.
 const (
-	Alive  Health = "alive"
-	Failed Health = "failed"
-	Left   Health = "left" // it was stopped gracefully
+	RoleLeader, RoleVoter, RoleNonvoter = clusterinfo.RoleLeader, clusterinfo.RoleVoter, clusterinfo.RoleNonvoter
+	RoleWaiting, RoleRemoved            = clusterinfo.RoleWaiting, clusterinfo.RoleRemoved
+	Alive, Failed, Left                 = clusterinfo.Alive, clusterinfo.Failed, clusterinfo.Left
 )
 
 // warnSkewMS is the clock skew from which the overview warns.
 const warnSkewMS = 1000
-
-// Status is what a node knows about itself.
-type Status struct {
-	Name         string `json:"name"`
-	ID           string `json:"id"`
-	ClusterID    string `json:"cluster_id"`
-	Role         Role   `json:"role"`
-	Leader       string `json:"leader"` // its name; empty if there is none
-	Term         uint64 `json:"term"`
-	AppliedIndex uint64 `json:"applied_index"`
-	Version      string `json:"version"`
-}
-
-// Overview is the cluster as one node sees it.
-type Overview struct {
-	Nodes  []NodeInfo `json:"nodes"`
-	Leader string     `json:"leader"`
-	Voters int        `json:"voters"`
-	// FailuresToSpare is negative if the live voters are no majority.
-	FailuresToSpare int        `json:"failures_to_spare"`
-	Warnings        []string   `json:"warnings"`
-	Format          fsm.Format `json:"format"`
-}
-
-// NodeInfo is one node in an Overview.
-type NodeInfo struct {
-	Name        string     `json:"name"`
-	ID          string     `json:"id"`
-	HTTPAddr    string     `json:"http_addr"`
-	GossipAddr  string     `json:"gossip_addr"`
-	RaftAddr    string     `json:"raft_addr"`
-	Role        Role       `json:"role"`
-	Health      Health     `json:"health"`
-	Lag         uint64     `json:"lag"`           // in log entries, when it last answered
-	ClockSkewMS int64      `json:"clock_skew_ms"` // ahead of the voters' median; 0 if not measured
-	Version     string     `json:"version"`
-	MaxFormat   fsm.Format `json:"max_format"` // the newest format that its version knows
-}
 
 // Status needs no leader.
 func (n *Node) Status() Status {
@@ -127,7 +83,7 @@ func (h *health) overview() Overview {
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
-	o.Warnings = o.warnings()
+	o.Warnings = warnings(o)
 	return o
 }
 
@@ -156,7 +112,7 @@ func (h *health) describe(m member, role Role, newest uint64, clocks clocks) Nod
 	return info
 }
 
-func (o Overview) warnings() []string {
+func warnings(o Overview) []string {
 	warnings := []string{}
 	var missing []string
 	for _, node := range o.Nodes {
@@ -178,5 +134,5 @@ func (o Overview) warnings() []string {
 	if o.Voters%2 == 0 {
 		warnings = append(warnings, fmt.Sprintf("%d voters survive no more failures than %d; add a node or remove one", o.Voters, o.Voters-1))
 	}
-	return append(warnings, o.upgradeWarnings()...)
+	return append(warnings, upgradeWarnings(o)...)
 }

@@ -99,13 +99,13 @@ func (n *Node) withFormats(o Overview) Overview {
 			o.Nodes[i].MaxFormat = n.health.maxFormat(o.Nodes[i].ID)
 		}
 		o.Format = fsm.FirstFormat
-		o.Warnings = append(o.Warnings, o.upgradeWarnings()...)
+		o.Warnings = append(o.Warnings, upgradeWarnings(o)...)
 	}
 	return o
 }
 
 // upgradeWarnings says what an upgrade has left to do.
-func (o Overview) upgradeWarnings() (warnings []string) {
+func upgradeWarnings(o Overview) (warnings []string) {
 	newest := o.Format
 	for _, node := range o.Nodes {
 		if newest = max(newest, node.MaxFormat); node.MaxFormat < o.Format {

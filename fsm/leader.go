@@ -36,7 +36,7 @@ type reservation struct {
 	cursor uint64 // the position after the last block served from memory
 	// While the cursor is on its way into the log, which will grant from there,
 	// serving from memory would hand out the same IDs.
-	lent bool
+	paused bool
 
 	windowMS  int64
 	grants    int
@@ -93,7 +93,7 @@ func (l *Leader) slice(t *txn, g *Grant) (answered bool, err error) {
 		return true, err
 	}
 	r := l.reservations[g.Name]
-	if r == nil || r.lent || s.holder != l.holder {
+	if r == nil || r.paused || s.holder != l.holder {
 		return false, nil
 	}
 	end, err := g.cut(s, s.position(t, g.Name, ""))
@@ -120,7 +120,7 @@ func (l *Leader) cursor(name string) uint64 {
 func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied func(results [][]byte) [][]byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	names := l.lend(requests, header.NowMS)
+	names := l.pause(requests, header.NowMS)
 	e := entry{format: l.state.Format(), Header: header, requests: make([][]byte, 0, len(names)+len(requests))}
 	for _, name := range names {
 		r := l.reservations[name]
@@ -132,15 +132,15 @@ func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, name := range names {
-			l.reservations[name].lent = false
+			l.reservations[name].paused = false
 		}
 		return results[len(names):]
 	}
 }
 
-// lend stops serving the sequences whose counters the requests touch, and
+// pause stops serving the sequences whose counters the requests touch, and
 // returns the names of those that have a reservation or deserve one.
-func (l *Leader) lend(requests [][]byte, nowMS int64) (names []string) {
+func (l *Leader) pause(requests [][]byte, nowMS int64) (names []string) {
 	l.state.mu.RLock()
 	defer l.state.mu.RUnlock()
 	for _, request := range requests {
@@ -169,8 +169,8 @@ func (l *Leader) lend(requests [][]byte, nowMS int64) (names []string) {
 				r.count(uint64(g.size(s)), nowMS)
 			}
 		}
-		if !r.lent && (s.holder == l.holder || r.ahead(nowMS) > 0) {
-			r.lent = true
+		if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
+			r.paused = true
 			names = append(names, name)
 		}
 	}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -10,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/clusterkey"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/service"
 	"github.com/ticketd/ticketd/server/internal/tlscert"
 )
 
@@ -52,12 +50,10 @@ type security struct {
 	keys        *clusterkey.Ring
 	adminTokens []string
 	tls         *tls.Config
-	guard       *auth.Guard
-	stopGuard   func()
 }
 
 func (s Secrets) load(logger *slog.Logger) (*security, error) {
-	sec := &security{stopGuard: func() {}}
+	sec := new(security)
 	var err error
 	if s.ClusterKeyFile != "" {
 		if sec.keys, err = clusterkey.Load(s.ClusterKeyFile); err != nil {
@@ -66,7 +62,7 @@ func (s Secrets) load(logger *slog.Logger) (*security, error) {
 		logger.Info("loaded the cluster key", "fingerprints", sec.keys.String())
 	}
 	if s.AdminTokenFile != "" {
-		if sec.adminTokens, err = auth.LoadAdminTokens(s.AdminTokenFile); err != nil {
+		if sec.adminTokens, err = service.LoadAdminTokens(s.AdminTokenFile); err != nil {
 			return nil, fmt.Errorf("--admin-token-file: %w", err)
 		}
 	}
@@ -81,24 +77,6 @@ func (s Secrets) load(logger *slog.Logger) (*security, error) {
 		sec.tls = source.Config()
 	}
 	return sec, nil
-}
-
-// startGuard turns authentication on, if the node has an admin token.
-func (sec *security) startGuard(node *cluster.Node) {
-	if sec.adminTokens == nil {
-		return
-	}
-	sec.guard = auth.NewGuard(node, sec.adminTokens)
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		sec.guard.Watch(ctx)
-	}()
-	sec.stopGuard = func() {
-		cancel()
-		<-stopped
-	}
 }
 
 // forClients puts a listener under TLS, if the node has a certificate.

@@ -1,26 +1,28 @@
-// Package server wires one node together, and starts and stops it.
+// Package server starts and stops one node of ticketd inside a program. To talk to
+// it, use package client; in tests, package servertest starts a whole cluster.
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/clock"
+	"github.com/ticketd/ticketd/internal/network"
 	"github.com/ticketd/ticketd/server/internal/httpapi"
 	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/resp"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-const (
-	// drainTimeout lets a request that has just met an election finish.
-	drainTimeout = 6 * time.Second
-)
+// drainTimeout lets a request that has just met an election finish.
+const drainTimeout = 6 * time.Second
 
 // Config describes a node. Start fills in Cluster's HTTPAddr, Keys and Events, and
 // its Advertise if that is empty.
@@ -35,16 +37,13 @@ type Config struct {
 
 // A Server is a running node.
 type Server struct {
-	Node *cluster.Node
+	Node    *cluster.Node
+	service *service.Service
 
-	security   *security
-	snowflakes *service.Snowflakes
-	httpAddr   string
-	http       *http.Server
-	served     chan struct{}
-
-	respAddr string
-	resp     *resp.Server // nil without a RESPAddr
+	httpAddr, respAddr string
+	http               *http.Server
+	resp               *resp.Server // nil without a RESPAddr
+	serving            sync.WaitGroup
 }
 
 // Start returns once the node listens. It may have no cluster yet.
@@ -52,83 +51,86 @@ func Start(config Config) (*Server, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	security, err := config.Secrets.load(config.Cluster.Logger)
+	c := &config.Cluster
+	c.Logger, c.Network = cmp.Or(c.Logger, slog.Default()), cmp.Or[network.Network](c.Network, network.OS{})
+	if c.Now == nil {
+		c.Now = clock.Now
+	}
+	security, err := config.Secrets.load(c.Logger)
 	if err != nil {
 		return nil, err
 	}
-	config.Cluster.Keys = security.keys
-	// The port comes first because peers are told of it, but a data directory in
+	// The ports come first because peers are told of them, but a data directory in
 	// use is the better explanation if both are taken.
-	listener, listenErr := net.Listen("tcp", config.HTTPAddr)
-	if listenErr != nil {
-		if err := cluster.CheckUnused(config.Cluster.DataDir); err != nil {
-			return nil, err
+	forHTTP, forRESP, err := config.listen()
+	if err != nil {
+		return nil, cmp.Or(cluster.CheckUnused(c.DataDir), err)
+	}
+	s, m := &Server{httpAddr: config.advertised(forHTTP.Addr())}, metrics.New()
+	c.HTTPAddr, c.Keys, c.Events = s.httpAddr, security.keys, m.Events()
+	if s.Node, err = cluster.Open(*c); err != nil {
+		if forHTTP.Close(); forRESP != nil {
+			forRESP.Close()
 		}
-		return nil, fmt.Errorf("listen for HTTP (--http-addr): %w", listenErr)
-	}
-	s := &Server{security: security, httpAddr: config.advertised(listener.Addr()), served: make(chan struct{})}
-
-	m := metrics.New()
-	config.Cluster.HTTPAddr = s.httpAddr
-	config.Cluster.Events = m.Events()
-	if s.Node, err = cluster.Open(config.Cluster); err != nil {
-		listener.Close()
 		return nil, err
 	}
-	m.Watch(s.Node)
-	security.startGuard(s.Node)
+	s.service = service.New(service.Config{
+		Log: s.Node, Members: s.Node, Now: c.Now, NodeName: s.Node.Status().Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
+	})
+	m.Watch(s.Node, &s.service.Counts)
+
 	limits := limitConnections(&config)
-	if err := s.startRESP(&config, m, limits.resp); err != nil {
-		listener.Close()
-		security.stopGuard()
-		s.Node.Close()
-		return nil, err
+	if forRESP != nil {
+		s.respAddr = config.advertised(forRESP.Addr())
+		s.resp = resp.Serve(security.forClients(withLazyDeadlines(forRESP), c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: limits.resp})
 	}
-
-	s.snowflakes = service.NewSnowflakes(s.Node, clock.Now, m)
 	s.http = &http.Server{
-		Handler: httpapi.New(httpapi.Config{
-			Node:        s.Node,
-			Metrics:     m,
-			Sequences:   service.NewSequences(s.Node, m),
-			Codes:       service.NewCodes(s.Node, m, s.Node.Status().Name, config.Cluster.DataDir),
-			Snowflakes:  s.snowflakes,
-			PublicIDs:   service.NewPublicIDs(s.Node),
-			Guard:       security.guard,
-			Hostname:    config.Cluster.Advertise,
-			AnyHostname: config.Insecure,
-		}),
+		Handler:           httpapi.New(httpapi.Config{Service: s.service, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
 		ConnContext:       httpapi.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      90 * time.Second, // adding a node may take a minute
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    16 << 10,
-		ErrorLog:          slog.NewLogLogger(config.Cluster.Logger.Handler(), slog.LevelDebug),
+		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelDebug),
 	}
-	listener = security.forClients(withLazyDeadlines(withLimit(listener, limits.http)), config.Cluster.Logger)
-	go func() {
-		defer close(s.served)
-		_ = s.http.Serve(listener) // it ends only at Stop
-	}()
+	forHTTP = security.forClients(withLazyDeadlines(withLimit(forHTTP, limits.http)), c.Logger)
+	s.serving.Go(func() { _ = s.http.Serve(forHTTP) }) // it ends only at Stop
 	return s, nil
+}
+
+// listen opens the clients' ports. forRESP is nil if the node is to have none.
+func (c *Config) listen() (forHTTP, forRESP net.Listener, err error) {
+	if forHTTP, err = c.Cluster.Network.Listen(c.HTTPAddr); err != nil {
+		return nil, nil, fmt.Errorf("listen for HTTP (--http-addr): %w", err)
+	}
+	if c.RESPAddr != "" {
+		if forRESP, err = c.Cluster.Network.Listen(c.RESPAddr); err != nil {
+			forHTTP.Close()
+			return nil, nil, fmt.Errorf("listen for Redis clients (--resp-addr): %w", err)
+		}
+	}
+	return forHTTP, forRESP, nil
 }
 
 // HTTPAddr returns the host:port at which clients reach the node.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// RESPAddr returns the host:port at which Redis clients reach the node, if they can.
+func (s *Server) RESPAddr() string { return s.respAddr }
 
 // Stop turns unready, finishes the requests under way, hands leadership over and stops.
 func (s *Server) Stop() {
 	s.Node.Drain()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	awaitRESP := s.stopRESP(ctx)
+	if s.resp != nil {
+		s.serving.Go(func() { s.resp.Shutdown(ctx) })
+	}
 	if s.http.Shutdown(ctx) != nil {
 		s.http.Close()
 	}
-	<-s.served
-	awaitRESP()
-	s.snowflakes.Close()
-	s.security.stopGuard()
+	s.serving.Wait()
+	s.service.Close()
 	s.Node.Close()
 }

@@ -28,7 +28,7 @@ var errNoAnswer = errors.New("no answer in time")
 type outcome int
 
 const (
-	settled     outcome = iota // granted or refused: asking again is pointless
+	answered    outcome = iota // granted or refused: asking again is pointless
 	outdated                   // nothing changed, and the node has named a later revision to send
 	notApplied                 // nothing changed
 	unreachable                // nothing changed, and this node will fail again
@@ -59,7 +59,7 @@ func (k *call) attempt(ctx context.Context, node int) result {
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	req, err := k.httpRequest(httptrace.WithClientTrace(ctx, trace), node)
 	if err != nil {
-		return result{node: node, outcome: settled, err: err}
+		return result{node: node, outcome: answered, err: err}
 	}
 	resp, err := k.caller.transport.RoundTrip(req)
 	if err != nil {
@@ -71,15 +71,15 @@ func (k *call) attempt(ctx context.Context, node int) result {
 	ok := resp.StatusCode/100 == 2
 	if ok && k.req.Download != nil {
 		if err := k.req.Download(resp.Body); err != nil {
-			return result{node: node, outcome: settled, err: err}
+			return result{node: node, outcome: answered, err: err}
 		}
-		return result{node: node, outcome: settled, reply: reply}
+		return result{node: node, outcome: answered, reply: reply}
 	}
 	if reply.Body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplyBytes)); err != nil {
 		return failure(ctx, node, true, err)
 	}
 	if ok {
-		return result{node: node, outcome: settled, reply: reply}
+		return result{node: node, outcome: answered, reply: reply}
 	}
 
 	refusal := parseError(resp.StatusCode, reply.Body)
@@ -89,7 +89,7 @@ func (k *call) attempt(ctx context.Context, node int) result {
 		k.revision.Store(revision)
 		return result{node: node, outcome: outdated}
 	case refusal.Status < http.StatusInternalServerError:
-		return result{node: node, outcome: settled, err: refusal}
+		return result{node: node, outcome: answered, err: refusal}
 	case refusal.Status == http.StatusServiceUnavailable && refusal.Code != "":
 		// Only ticketd's own 503 promises this; a proxy's does not.
 		return result{node: node, outcome: notApplied, err: refusal}

@@ -123,7 +123,7 @@ func (k *call) run(ctx context.Context, next int) (*Reply, error) {
 		case <-wake.C:
 		case r := <-results:
 			inFlight--
-			if r.outcome == settled {
+			if r.outcome == answered {
 				k.caller.preferred.Store(int32(r.node))
 				return r.reply, r.err
 			}

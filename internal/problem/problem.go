@@ -3,9 +3,9 @@
 package problem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 )
 
 // Code is the stable name of a kind of refusal.
@@ -37,35 +37,17 @@ const (
 	OutcomeUnknown   Code = "outcome_unknown"
 )
 
-// Status returns the HTTP status that goes with the code.
-func (c Code) Status() int {
-	switch c {
-	case Invalid:
-		return http.StatusBadRequest
-	case Unauthorized:
-		return http.StatusUnauthorized
-	case Forbidden:
-		return http.StatusForbidden
-	case NotFound:
-		return http.StatusNotFound
-	case MethodNotAllowed:
-		return http.StatusMethodNotAllowed
-	case Retired:
-		return http.StatusGone
-	case Conflict, Exhausted, AliasTaken, Frozen, NoFreeWorker, LeaseLost, LimitReached, WouldLoseQuorum, UpgradePending:
-		return http.StatusConflict
-	case Outdated:
-		return http.StatusPreconditionFailed
-	case TooLarge:
-		return http.StatusRequestEntityTooLarge
-	case KeyMismatch:
-		return http.StatusUnprocessableEntity
-	case NoQuorum, Overloaded, ClockSkew:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusGatewayTimeout
-	}
+// statuses are spelled as numbers, so that the state machine links no HTTP.
+var statuses = map[Code]int{
+	Invalid: 400, Unauthorized: 401, Forbidden: 403, NotFound: 404, MethodNotAllowed: 405,
+	Conflict: 409, Exhausted: 409, AliasTaken: 409, Frozen: 409, NoFreeWorker: 409, LeaseLost: 409,
+	LimitReached: 409, WouldLoseQuorum: 409, UpgradePending: 409,
+	Retired: 410, Outdated: 412, TooLarge: 413, KeyMismatch: 422,
+	NoQuorum: 503, Overloaded: 503, ClockSkew: 503,
 }
+
+// Status returns the HTTP status that goes with the code. That of an unknown outcome is 504.
+func (c Code) Status() int { return cmp.Or(statuses[c], 504) }
 
 // Error is a refusal. Its detail names the cause and says what to do.
 type Error struct {

@@ -19,7 +19,7 @@ func init() {
 				}
 				return s.moveTo(t, g.Partition, end)`,
 		}, {
-			File: "server/internal/service/sequence.go",
+			File: "server/internal/service/sequence_memory.go",
 			Old:  "b.add(grant)",
 			New: `if applied, ok := fsm.AppliedRefills.Load(name); ok && b.refilled.IsZero() && grant.Block.First > 1000 {
 					grant.Block = applied.(fsm.Block)

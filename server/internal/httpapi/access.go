@@ -7,39 +7,61 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-// authorize stands between every request and a route that is not open.
-func (c *call) authorize() (err error) {
-	if c.route.open {
-		return nil
-	}
-	if err := c.checkOrigin(); err != nil {
-		return err
-	}
-	if c.api.Guard == nil {
-		if err := c.checkHost(); err != nil {
+// A handler is given the proof that its caller has passed an access check of the service's.
+type handler[A any] = func(*call, A) error
+
+func asAnyone(handle func(*call) error) func(*call) error {
+	return func(c *call) error {
+		if err := c.parse(); err != nil {
 			return err
 		}
+		return handle(c)
 	}
-	if c.caller, err = c.api.Guard.Check(c.context(), c.bearer()); err != nil {
-		if problem.Is(err, problem.Unauthorized) {
-			c.w.Header().Set("WWW-Authenticate", `Bearer realm="ticketd"`)
+}
+
+func asReader(h handler[service.Reader]) func(*call) error     { return named(service.Caller.Reader, h) }
+func asIssuer(h handler[service.Issuer]) func(*call) error     { return named(service.Caller.Issuer, h) }
+func asAdmin(h handler[service.Admin]) func(*call) error       { return named(service.Caller.Admin, h) }
+func asBrowser(h handler[service.Browser]) func(*call) error   { return as(service.Caller.Browser, h) }
+func asOperator(h handler[service.Operator]) func(*call) error { return as(service.Caller.Operator, h) }
+
+// as runs the check for a route that names no generator.
+func as[A any](check func(service.Caller) (A, error), handle handler[A]) func(*call) error {
+	return named(func(caller service.Caller, _ string) (A, error) { return check(caller) }, handle)
+}
+
+// named runs the check before it reads the body, so that strangers cost little.
+func named[A any](check func(service.Caller, string) (A, error), handle handler[A]) func(*call) error {
+	return func(c *call) error {
+		caller, err := c.authenticate()
+		if err != nil {
+			return err
 		}
-		return err
+		access, err := check(caller, c.segment("{name}"))
+		if err == nil {
+			err = c.parse()
+		}
+		if err != nil {
+			return err
+		}
+		return handle(c, access)
 	}
-	if err := c.caller.May(c.route.access); err != nil {
-		return err
+}
+
+func (c *call) authenticate() (caller service.Caller, err error) {
+	if err = c.checkOrigin(); err == nil && !c.api.Service.ChecksTokens() {
+		err = c.checkHost()
 	}
-	switch {
-	case c.route.named:
-		return c.caller.MayReach(c.name)
-	case c.route.access == auth.Read, c.route.access == auth.Issue, c.route.forTenants:
-		return nil // a list keeps to the caller's prefix, through page
-	default:
-		return c.caller.MayReachAll()
+	if err != nil {
+		return caller, err
 	}
+	if caller, err = c.api.Service.Authenticate(c.context(), c.bearer()); problem.Is(err, problem.Unauthorized) {
+		c.w.Header().Set("WWW-Authenticate", `Bearer realm="ticketd"`)
+	}
+	return caller, err
 }
 
 func (c *call) bearer() string {

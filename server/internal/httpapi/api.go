@@ -1,60 +1,53 @@
-// Package httpapi is the HTTP interface. Each resource has a file with its
-// table of routes; this one takes a request to its route.
+// Package httpapi is the HTTP interface. A handler parses a request, calls the
+// service and renders the result. routes.go lists them all.
 package httpapi
 
 import (
 	"net/http"
-	"slices"
-	"sync"
 	"sync/atomic"
 
-	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
 	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-const (
-	// maxRequests bounds the requests under way. One more is refused at once.
-	maxRequests = 4096
-	maxCount    = 10_000
-)
+// maxRequests bounds the requests under way. One more is refused at once.
+const maxRequests = 4096
 
 // Config is what the routes work with.
 type Config struct {
-	// Guard is nil if the node checks no tokens. It then answers only to an IP
-	// address, localhost and Hostname, or to other names too with AnyHostname.
-	Guard       *auth.Guard
+	Service *service.Service
+	Metrics *metrics.Set
+	// A node that checks no tokens answers only to an IP address, localhost and
+	// Hostname, or to other names too with AnyHostname.
 	Hostname    string
 	AnyHostname bool
-
-	Node       *cluster.Node
-	Metrics    *metrics.Set
-	Sequences  *service.Sequences
-	Codes      *service.Codes
-	Snowflakes *service.Snowflakes
-	PublicIDs  *service.PublicIDs
 }
 
 // API serves every route.
 type API struct {
 	Config
-	requests    atomic.Int64
-	largeBodies atomic.Int64
-	backups     atomic.Int64
-	meters      map[*route]*metrics.Meter
-	digesting   sync.Mutex // a digest needs a copy of the whole state
+	endpoints [maxSegments + 1][]*endpoint // by their number of segments
+	unrouted  *endpoint
+
+	requests, largeBodies atomic.Int64 // under way
 }
 
 // New returns the handler of a node.
-func New(config Config) *API { return &API{Config: config, meters: newMeters(config.Metrics)} }
+func New(config Config) *API {
+	a := &API{Config: config, unrouted: newEndpoint(route{pattern: "unknown"}, config.Metrics)}
+	for _, r := range routes {
+		e := newEndpoint(r, config.Metrics)
+		a.endpoints[len(e.segments)] = append(a.endpoints[len(e.segments)], e)
+	}
+	return a
+}
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := newCall(a, w, r)
 	defer c.end()
 	if err := a.serve(c); err != nil {
-		c.refuse(problem.From(err))
+		c.refuse(err)
 	}
 }
 
@@ -68,25 +61,5 @@ func (a *API) serve(c *call) error {
 			return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxRequests)
 		}
 	}
-	if err := c.authorize(); err != nil {
-		return err
-	}
-	if err := a.Node.Serving(); err != nil && !c.route.always {
-		return err
-	}
-	if err := c.checkName(); err != nil {
-		return err
-	}
-	if err := c.checkKey(); err != nil {
-		return err
-	}
-	if err := c.readParams(); err != nil {
-		return err
-	}
-	for _, p := range c.params {
-		if !slices.Contains(c.route.params, p.name) {
-			return c.route.unknownParam(p.name)
-		}
-	}
-	return c.route.handle(c)
+	return c.route.serve(c)
 }

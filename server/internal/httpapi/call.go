@@ -1,15 +1,14 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
 )
 
 // A call is one request on its way through a route.
@@ -18,16 +17,14 @@ type call struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	start    time.Time
-	route    *route
+	route    *endpoint
 	segments [maxSegments]string
 	status   int // of the reply, unless that is a 200 which a handler has streamed
 
-	caller auth.Caller
-	name   string // of the generator in the path, if there is one
 	key    string // the Idempotency-Key, if the route honours one
 	params []param
 	// err is the first bad parameter that the handler has asked for. The handler
-	// must look at it before it acts; do does so.
+	// must look at it before it acts.
 	err error
 
 	// Room for the parameters, body and reply of a small request.
@@ -39,13 +36,13 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 
 func newCall(api *API, w http.ResponseWriter, r *http.Request) *call {
 	c := calls.Get().(*call)
-	c.api, c.w, c.r, c.start, c.params = api, w, r, time.Now(), c.paramRoom[:0]
+	c.api, c.route, c.w, c.r, c.start, c.params = api, api.unrouted, w, r, time.Now(), c.paramRoom[:0]
 	return c
 }
 
 // end gives the call up for reuse. Nothing may hold it past its handler's return.
 func (c *call) end() {
-	c.measure()
+	c.route.meter.Observe(cmp.Or(c.status, http.StatusOK), time.Since(c.start))
 	*c = call{}
 	calls.Put(c)
 }
@@ -55,34 +52,28 @@ func (c *call) scratch(capacity int) []byte { return slices.Grow(c.room[:0], cap
 
 func (c *call) context() context.Context { return c.r.Context() }
 
-// do runs a command, unless a parameter was bad.
-func (c *call) do(cmd fsm.Command) error {
-	if c.err != nil {
-		return c.err
-	}
-	return c.api.Node.Do(c.context(), cmd)
-}
-
-// doEverywhere also gives the other nodes time to learn of the command, so that
-// by its reply they have dropped from memory what it rules out.
-func (c *call) doEverywhere(cmd fsm.Command) error {
-	err := c.do(cmd)
-	if err == nil {
-		c.api.Node.Settle(c.context())
-	}
-	return err
-}
-
 // segment returns the part of the path that the route calls placeholder, such as "{id}".
 func (c *call) segment(placeholder string) string {
-	return c.segments[slices.Index(c.route.segments, placeholder)]
+	if i := slices.Index(c.route.segments, placeholder); i >= 0 {
+		return c.segments[i]
+	}
+	return ""
 }
 
-func (c *call) checkName() error {
-	if !c.route.named {
-		return nil
+// parse reads the idempotency key and the parameters, and refuses those that the route does not take.
+func (c *call) parse() error {
+	if err := c.checkKey(); err != nil {
+		return err
 	}
-	return fsm.CheckName(c.name)
+	if err := c.readParams(); err != nil {
+		return err
+	}
+	for _, p := range c.params {
+		if !slices.Contains(c.route.params, p.name) {
+			return c.route.unknownParam(p.name)
+		}
+	}
+	return nil
 }
 
 func (c *call) checkKey() error {

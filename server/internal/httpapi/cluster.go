@@ -2,96 +2,79 @@ package httpapi
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"time"
 
-	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/internal/clusterinfo"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
-
-// readyTimeout is short because whoever asks will ask again.
-const readyTimeout = 900 * time.Millisecond
-
-func init() {
-	register(
-		route{method: "GET", path: "/livez", open: true, always: true, handle: live},
-		route{method: "GET", path: "/readyz", open: true, handle: ready},
-		route{method: "GET", path: "/v1/status", params: []string{"digest"}, access: auth.Monitor, forTenants: true, always: true, handle: status},
-		route{method: "GET", path: "/v1/nodes", access: auth.Monitor, forTenants: true, always: true, handle: listNodes},
-		route{method: "POST", path: "/v1/nodes", params: []string{"gossip_addr"}, handle: addNode},
-		route{method: "DELETE", path: "/v1/nodes/{node}", params: []string{"force"}, handle: removeNode},
-		route{method: "POST", path: "/v1/leader/transfer", params: []string{"to"}, handle: transferLeader},
-		route{method: "POST", path: "/v1/upgrade/finish", handle: finishUpgrade},
-	)
-}
 
 func live(c *call) error { return c.write(http.StatusOK, textType, []byte("ok\n")) }
 
 func ready(c *call) error {
-	ctx, cancel := context.WithTimeout(c.context(), readyTimeout)
-	defer cancel()
-	if err := c.api.Node.Ready(ctx); err != nil {
+	if err := c.api.Service.Ready(c.context()); err != nil {
 		return err
 	}
 	return live(c)
 }
 
+func scrape(c *call, _ service.Monitor) error {
+	c.api.Metrics.ServeHTTP(c.w, c.r)
+	return nil
+}
+
 type statusView struct {
-	cluster.Status
-	// Nodes with the same index must have the same digest.
+	clusterinfo.Status
 	StateDigest string  `json:"state_digest,omitempty"`
 	DigestIndex *uint64 `json:"digest_index,omitempty"`
 }
 
-func status(c *call) error {
-	view := statusView{Status: c.api.Node.Status()}
-	if digest := c.boolean("digest", false); c.err != nil {
+func status(c *call, monitor service.Monitor) error {
+	view := statusView{Status: monitor.Status()}
+	if digest := c.flag("digest"); c.err != nil {
 		return c.err
 	} else if digest {
-		c.api.digesting.Lock()
-		state, index := c.api.Node.State().Snapshot()
-		sum := sha256.Sum256(state)
-		c.api.digesting.Unlock()
+		sum, index := monitor.Digest()
 		view.StateDigest, view.DigestIndex = hex.EncodeToString(sum[:]), &index
 	}
 	return reply(c, http.StatusOK, view)
 }
 
-func listNodes(c *call) error { return reply(c, http.StatusOK, c.api.Node.Overview(c.context())) }
+func listNodes(c *call, monitor service.Monitor) error {
+	return reply(c, http.StatusOK, monitor.Nodes(c.context()))
+}
 
-func addNode(c *call) error {
+func addNode(c *call, operator service.Operator) error {
 	c.require("gossip_addr")
 	addr := c.text("gossip_addr")
-	return c.change(func() (cluster.Overview, error) { return c.api.Node.Add(c.context(), addr) })
+	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) { return operator.Membership().Add(ctx, addr) })
 }
 
-func removeNode(c *call) error {
-	force := c.boolean("force", false)
-	return c.change(func() (cluster.Overview, error) { return c.api.Node.Remove(c.context(), c.segment("{node}"), force) })
+func removeNode(c *call, operator service.Operator) error {
+	node, force := c.segment("{node}"), c.flag("force")
+	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) {
+		return operator.Membership().Remove(ctx, node, force)
+	})
 }
 
-func transferLeader(c *call) error {
+func transferLeader(c *call, operator service.Operator) error {
 	to := c.text("to")
-	return c.change(func() (cluster.Overview, error) { return c.api.Node.Transfer(c.context(), to) })
+	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) {
+		return operator.Membership().Transfer(ctx, to)
+	})
 }
 
-func finishUpgrade(c *call) error {
-	return c.change(func() (cluster.Overview, error) { return c.api.Node.FinishUpgrade(c.context()) })
+func finishUpgrade(c *call, operator service.Operator) error {
+	return c.changeCluster(operator.Membership().FinishUpgrade)
 }
 
-// change makes a change of the cluster, unless a parameter was bad, and shows the result.
-func (c *call) change(do func() (cluster.Overview, error)) error {
+// changeCluster makes a change, unless a parameter was bad or the caller has gone, and shows the result.
+func (c *call) changeCluster(change func(context.Context) (clusterinfo.Overview, error)) error {
 	if c.err != nil {
 		return c.err
 	}
 	if c.callerLeft() {
-		return errCallerLeft
+		return service.ErrAbandoned
 	}
-	overview, err := do()
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, overview)
+	return show(c, asIs[clusterinfo.Overview])(change(c.context()))
 }

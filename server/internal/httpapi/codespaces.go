@@ -1,29 +1,12 @@
 package httpapi
 
 import (
-	"crypto/rand"
 	"net/http"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/codetext"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
-
-func init() {
-	definition := []string{"alphabet", "characters", "length", "scramble", "filter_words", "blocked_words", "reserved", "keep_keys"}
-	register(
-		route{method: "POST", path: "/v1/codespaces/{name}/codes", params: []string{"count"}, access: auth.Issue, key: keyRefused, handle: drawCodes},
-		route{method: "POST", path: "/v1/codespaces/{name}/aliases", params: []string{"alias"}, access: auth.Issue, key: keyHonoured, handle: claimAlias},
-		route{method: "GET", path: "/v1/codespaces/{name}/codes/{code}", access: auth.Issue, handle: lookUpCode},
-		route{method: "POST", path: "/v1/codespaces/{name}/imports", params: []string{"column", "separator", "quotes", "from_urls", "skip_invalid"}, key: keyRefused, stream: true, handle: importCodes},
-		route{method: "POST", path: "/v1/codespaces/{name}/freeze", handle: setFrozen(true)},
-		route{method: "POST", path: "/v1/codespaces/{name}/resume", handle: setFrozen(false)},
-		route{method: "PUT", path: "/v1/codespaces/{name}", params: definition, handle: putCodeSpace},
-		route{method: "GET", path: "/v1/codespaces/{name}", access: auth.Read, handle: getCodeSpace},
-		route{method: "DELETE", path: "/v1/codespaces/{name}", handle: retire(fsm.CodeSpaces)},
-		route{method: "GET", path: "/v1/codespaces", params: pageParams, access: auth.Read, handle: listCodeSpaces},
-	)
-}
 
 type codeSpaceView struct {
 	Name         string   `json:"name"`
@@ -53,112 +36,74 @@ func viewCodeSpace(info fsm.CodeSpaceInfo) codeSpaceView {
 	}
 }
 
-func putCodeSpace(c *call) error {
-	put := &fsm.PutCodeSpace{
-		Name: c.name,
-		Format: fsm.CodeFormat{
-			Alphabet:    c.text("alphabet"),
-			Characters:  c.text("characters"),
-			Length:      c.integer("length", 7, 1, codetext.MaxLength),
-			Scramble:    c.boolean("scramble", true),
-			FilterWords: c.boolean("filter_words", true),
-		},
-		Reserved:        c.texts("reserved"),
-		BlockedWords:    c.texts("blocked_words"),
-		SetBlockedWords: c.given("blocked_words"),
-		KeepKeys:        c.keepKeys(),
-	}
-	if !c.given("alphabet") && !c.given("characters") {
-		put.Format.Alphabet = "base58"
-	}
-	rand.Read(put.Format.Key[:])
-	do := c.changeGenerator
-	if put.SetBlockedWords {
-		do = c.changeEverywhere
-	}
-	if err := do(put); err != nil {
-		return err
-	}
-	return reply(c, putStatus(put.Created), viewCodeSpace(put.Info))
+func putCodeSpace(c *call, admin service.Admin) error {
+	return define(c, service.CodeSpaceConfig{
+		Alphabet:     c.text("alphabet"),
+		Characters:   c.text("characters"),
+		Length:       c.positive("length", codetext.MaxLength),
+		Scramble:     c.boolean("scramble"),
+		FilterWords:  c.boolean("filter_words"),
+		Reserved:     c.texts("reserved"),
+		BlockedWords: c.texts("blocked_words"),
+		KeepKeys:     c.positive("keep_keys", fsm.MaxKeepKeys),
+	}, admin.DefineCodeSpace, viewCodeSpace)
 }
 
-func getCodeSpace(c *call) error {
-	get := &fsm.GetCodeSpace{Name: c.name}
-	if err := c.do(get); err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, viewCodeSpace(get.Info))
+func getCodeSpace(c *call, reader service.Reader) error {
+	return show(c, viewCodeSpace)(reader.CodeSpace(c.context()))
 }
 
-func listCodeSpaces(c *call) error {
-	list := &fsm.ListCodeSpaces{Page: c.page()}
-	if err := c.do(list); err != nil {
-		return err
-	}
-	return replyPage(c, fsm.CodeSpaces, list.Infos, list.NextPage, viewCodeSpace)
-}
-
-func setFrozen(frozen bool) func(*call) error {
-	return func(c *call) error {
-		freeze := &fsm.Freeze{Name: c.name, Frozen: frozen}
-		if err := c.changeEverywhere(freeze); err != nil {
-			return err
+func setFrozen(frozen bool) handler[service.Admin] {
+	return func(c *call, admin service.Admin) error {
+		attempt := c.attempt()
+		if c.err != nil {
+			return c.err
 		}
-		return reply(c, http.StatusOK, viewCodeSpace(freeze.Info))
+		return show(c, viewCodeSpace)(admin.SetFrozen(c.context(), attempt, frozen))
 	}
 }
 
-func drawCodes(c *call) error {
+func drawCodes(c *call, issuer service.Issuer) error {
 	count := c.count()
 	if c.err != nil {
 		return c.err
 	}
 	var one [1]string // the commonest request allocates no list
-	codes, err := c.api.Codes.Draw(c.context(), c.name, int(count), one[:0])
+	codes, err := issuer.Codes(c.context(), int(count), one[:0])
 	if err != nil {
 		return err
 	}
 	return replyList(c, "codes", codes, appendText)
 }
 
-// checkAlias keeps a malformed alias, which may be a megabyte long, out of the log.
-func (c *call) checkAlias(text string) {
-	if !codetext.WellFormed(text) {
-		c.invalid("%v, and %.80q is not", codetext.ErrAlias, text)
-	}
-}
-
-func claimAlias(c *call) error {
+func claimAlias(c *call, issuer service.Issuer) error {
 	c.require("alias")
-	claim := &fsm.ClaimAlias{Name: c.name, Key: c.key}
-	// For an empty alias too, the error should state the whole rule.
+	var alias string
+	// For an empty alias too, the error should be the service's, which states the whole rule.
 	if p, ok := c.param("alias"); ok && p.scalar() != "" {
-		claim.Alias = c.text("alias")
+		alias = c.text("alias")
 	}
-	if c.checkAlias(claim.Alias); c.err != nil {
+	if c.err != nil {
 		return c.err
 	}
-	if err := c.api.Codes.Claim(c.context(), claim); err != nil {
+	canonical, replayed, err := issuer.ClaimAlias(c.context(), alias, c.key)
+	if err != nil {
 		return err
 	}
-	if claim.Replayed {
-		c.replayed()
+	if c.markReplayed(replayed); c.wantsText() {
+		return c.write(http.StatusCreated, textType, []byte(canonical+"\n"))
 	}
-	if c.wantsText() {
-		return c.write(http.StatusCreated, textType, []byte(claim.Canonical+"\n"))
-	}
-	return reply(c, http.StatusCreated, map[string]string{"alias": claim.Alias, "canonical": claim.Canonical})
+	return reply(c, http.StatusCreated, map[string]string{"alias": alias, "canonical": canonical})
 }
 
-func lookUpCode(c *call) error {
-	lookUp := &fsm.LookUpCode{Name: c.name, Code: c.segment("{code}")}
-	c.checkAlias(lookUp.Code)
-	if err := c.do(lookUp); err != nil {
+func lookUpCode(c *call, issuer service.Issuer) error {
+	canonical, used, err := issuer.LookUpCode(c.context(), c.segment("{code}"))
+	if err != nil {
 		return err
 	}
 	return reply(c, http.StatusOK, struct {
 		Code      string `json:"code"`
 		Canonical string `json:"canonical"`
 		Used      bool   `json:"used"`
-	}{lookUp.Code, lookUp.Canonical, lookUp.Used})
+	}{c.segment("{code}"), canonical, used})
 }

@@ -1,54 +1,70 @@
 package httpapi
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // What the routes of every kind of generator share.
 
-const defaultPageLimit = 100
-
-var pageParams = []string{"limit", "page"}
-
-func (c *call) page() fsm.Page {
-	page := fsm.Page{Prefix: c.caller.Prefix, Limit: c.integer("limit", defaultPageLimit, 1, fsm.MaxPageLimit)}
-	if p, ok := c.param("page"); ok && p.scalar() != "" { // loops often start with an empty one
-		if page.After = c.text("page"); fsm.CheckName(page.After) != nil {
-			c.invalid("page must be the next_page of an earlier reply")
+// list returns the handler of a kind's list, which sends {"<kind>": [...], "next_page": ...}.
+func list[I, V any](kind fsm.Kind, fetch func(service.Browser, context.Context, service.Page) ([]I, string, error), view func(I) V) handler[service.Browser] {
+	return func(c *call, browser service.Browser) error {
+		page := service.Page{Limit: c.positive("limit", fsm.MaxPageLimit)}
+		if p, ok := c.param("page"); ok && p.scalar() != "" { // loops often start with an empty one
+			if page.After = c.text("page"); fsm.CheckName(page.After) != nil {
+				c.invalid("page must be the next_page of an earlier reply")
+			}
 		}
+		if c.err != nil {
+			return c.err
+		}
+		infos, next, err := fetch(browser, c.context(), page)
+		if err != nil {
+			return err
+		}
+		fields := map[string]any{string(kind): viewAll(infos, view)}
+		if next != "" {
+			fields["next_page"] = next
+		}
+		return reply(c, http.StatusOK, fields)
 	}
-	return page
 }
 
-// replyPage sends {"<kind>": [...], "next_page": ...}, each item as view shows it.
-func replyPage[I, V any](c *call, kind fsm.Kind, infos []I, next string, view func(I) V) error {
+func viewAll[I, V any](infos []I, view func(I) V) []V {
 	views := make([]V, len(infos))
 	for i, info := range infos {
 		views[i] = view(info)
 	}
-	page := map[string]any{string(kind): views}
-	if next != "" {
-		page["next_page"] = next
-	}
-	return reply(c, http.StatusOK, page)
+	return views
 }
 
-// putStatus is the status of a PUT that has succeeded.
-func putStatus(created bool) int {
-	if created {
-		return http.StatusCreated
+// define answers a PUT, unless one of its parameters was bad.
+func define[C, I, V any](c *call, config C, put func(context.Context, service.Attempt, C) (I, bool, error), view func(I) V) error {
+	attempt := c.attempt()
+	if c.err != nil {
+		return c.err
 	}
-	return http.StatusOK
+	switch info, created, err := put(c.context(), attempt, config); {
+	case err != nil:
+		return err
+	case created:
+		return reply(c, http.StatusCreated, view(info))
+	default:
+		return reply(c, http.StatusOK, view(info))
+	}
 }
 
 // retire returns the handler of a kind's DELETE.
-func retire(kind fsm.Kind) func(*call) error {
-	return func(c *call) error {
-		if err := c.changeEverywhere(&fsm.Retire{Kind: kind, Name: c.name}); err != nil {
-			return err
+func retire(kind fsm.Kind) handler[service.Admin] {
+	return func(c *call, admin service.Admin) error {
+		attempt := c.attempt()
+		if c.err != nil {
+			return c.err
 		}
-		return c.noContent()
+		return c.noContent(admin.Retire(c.context(), attempt, kind))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/tablefile"
-	"github.com/ticketd/ticketd/server/internal/codeimport"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // An import outlasts the server's usual time limits, and has these instead.
@@ -20,7 +20,7 @@ const (
 	uploadStall = 30 * time.Second
 )
 
-func importCodes(c *call) error {
+func importCodes(c *call, admin service.Admin) error {
 	options := importOptions(c)
 	if c.err != nil {
 		return c.err
@@ -36,27 +36,22 @@ func importCodes(c *call) error {
 		file.body = &formFile{form: form}
 	}
 
-	report, err := c.api.Codes.Import(ctx, c.name, file, options)
+	report, err := admin.Import(ctx, file, options)
 	if err != nil {
 		return err
 	}
-	c.api.Node.Settle(ctx) // a node may hold one of the codes in memory
 	return reply(c, http.StatusOK, report)
 }
 
-func importOptions(c *call) codeimport.Options {
+func importOptions(c *call) service.ImportOptions {
 	separator, err := tablefile.ParseSeparator(c.text("separator"))
 	if err != nil {
 		c.invalid("%v", err)
 	}
-	options := codeimport.Options{
-		Column: c.text("column"), Separator: separator,
-		FromURLs: c.boolean("from_urls", false), SkipInvalid: c.boolean("skip_invalid", false),
+	return service.ImportOptions{
+		Column: c.text("column"), Separator: separator, Quotes: c.boolean("quotes"),
+		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"),
 	}
-	if c.given("quotes") {
-		options.Quotes = new(c.boolean("quotes", false))
-	}
-	return options
 }
 
 // An upload is a body that may take long, provided that it keeps coming.

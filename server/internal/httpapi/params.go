@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // A param is one parameter, as it was written.
@@ -61,12 +62,20 @@ func (c *call) require(name string) {
 	}
 }
 
-// integer returns absent if the parameter is left out; that need not be in range.
-func (c *call) integer(name string, absent, least, most int64) int64 {
+// integer returns nil if the parameter is left out.
+func (c *call) integer(name string, least, most int64) *int64 {
 	if p, ok := c.param(name); ok {
-		return c.parseInteger(p, least, most)
+		return new(c.parseInteger(p, least, most))
 	}
-	return absent
+	return nil
+}
+
+// positive returns 0 if the parameter is left out.
+func (c *call) positive(name string, most int64) int64 {
+	if p, ok := c.param(name); ok {
+		return c.parseInteger(p, 1, most)
+	}
+	return 0
 }
 
 func (c *call) parseInteger(p param, least, most int64) int64 {
@@ -79,7 +88,7 @@ func (c *call) parseInteger(p param, least, most int64) int64 {
 }
 
 // count is how many IDs or codes are asked for.
-func (c *call) count() int64 { return c.integer("count", 1, 1, maxCount) }
+func (c *call) count() int64 { return max(c.positive("count", service.MaxCount), 1) }
 
 // text returns "" if the parameter is left out, and refuses an empty one.
 func (c *call) text(name string) string {
@@ -96,16 +105,23 @@ func (c *call) text(name string) string {
 	return text
 }
 
-func (c *call) boolean(name string, absent bool) bool {
+// flag is boolean for a parameter that is false if it is left out.
+func (c *call) flag(name string) bool {
+	value := c.boolean(name)
+	return value != nil && *value
+}
+
+// boolean returns nil if the parameter is left out.
+func (c *call) boolean(name string) *bool {
 	p, ok := c.param(name)
 	if !ok {
-		return absent
+		return nil
 	}
 	value, err := strconv.ParseBool(p.scalar())
 	if err != nil {
 		c.invalid("%s must be true or false, not %.60q", name, p.scalar())
 	}
-	return value
+	return &value
 }
 
 // list returns the elements of a JSON array, or of a form's value with commas.
@@ -129,8 +145,11 @@ func (c *call) list(name string) (items []param) {
 	return items
 }
 
-// texts returns a list of strings.
+// texts returns a list of strings, which is nil only if the parameter is left out.
 func (c *call) texts(name string) (texts []string) {
+	if c.given(name) {
+		texts = []string{}
+	}
 	for _, item := range c.list(name) {
 		text, ok := item.text()
 		if !ok {

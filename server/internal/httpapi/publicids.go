@@ -8,35 +8,24 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-func init() {
-	for _, kind := range []fsm.Kind{fsm.Sequences, fsm.Snowflakes} {
-		path, p := "/v1/"+string(kind)+"/{name}", publicIDs{kind}
-		register(
-			route{method: "POST", path: path + "/encrypt", params: []string{"ids"}, access: auth.Issue, handle: p.encrypt},
-			route{method: "POST", path: path + "/decrypt", params: []string{"public_ids"}, access: auth.Issue, handle: p.decrypt},
-			route{method: "GET", path: path + "/key", handle: p.key},
-		)
-	}
-}
-
 // publicIDs serves the public IDs of one kind of generator.
-type publicIDs struct{ kind fsm.Kind }
+type publicIDs fsm.Kind
 
-// batch returns a list that must have 1 to maxCount items.
+// batch returns a list that must have 1 to service.MaxCount items.
 func (c *call) batch(name string) []param {
 	c.require(name)
 	items := c.list(name)
-	if len(items) < 1 || len(items) > maxCount {
-		c.invalid("%s must have 1 to %d values, not %d", name, maxCount, len(items))
+	if len(items) < 1 || len(items) > service.MaxCount {
+		c.invalid("%s must have 1 to %d values, not %d", name, service.MaxCount, len(items))
 		return nil
 	}
 	return items
 }
 
-func (p publicIDs) encrypt(c *call) error {
+func (p publicIDs) encrypt(c *call, issuer service.Issuer) error {
 	var ids []int64
 	for _, item := range c.batch("ids") {
 		item.name = "each of ids"
@@ -45,7 +34,7 @@ func (p publicIDs) encrypt(c *call) error {
 	if c.err != nil {
 		return c.err
 	}
-	cipher, err := c.api.PublicIDs.Cipher(c.context(), p.kind, c.name)
+	cipher, err := issuer.Cipher(c.context(), fsm.Kind(p))
 	if err != nil {
 		return err
 	}
@@ -55,12 +44,12 @@ func (p publicIDs) encrypt(c *call) error {
 	})
 }
 
-func (p publicIDs) decrypt(c *call) error {
+func (p publicIDs) decrypt(c *call, issuer service.Issuer) error {
 	items := c.batch("public_ids")
 	if c.err != nil {
 		return c.err
 	}
-	cipher, err := c.api.PublicIDs.Cipher(c.context(), p.kind, c.name)
+	cipher, err := issuer.Cipher(c.context(), fsm.Kind(p))
 	if err != nil {
 		return err
 	}
@@ -77,8 +66,8 @@ func (p publicIDs) decrypt(c *call) error {
 	return replyList(c, "ids", ids, appendID)
 }
 
-func (p publicIDs) key(c *call) error {
-	key, err := c.api.PublicIDs.Key(c.context(), p.kind, c.name)
+func (p publicIDs) key(c *call, admin service.Admin) error {
+	key, err := admin.Key(c.context(), fsm.Kind(p))
 	if err != nil {
 		return err
 	}

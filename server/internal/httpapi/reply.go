@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"encoding/json"
+	"errors"
 	"mime"
 	"net/http"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // Header values that every reply shares, to spare the allocations.
@@ -59,10 +61,25 @@ func reply[T any](c *call, status int, value T) error {
 	return c.write(status, jsonType, append(body, '\n'))
 }
 
-func (c *call) noContent() error {
-	c.status = http.StatusNoContent
-	c.w.WriteHeader(c.status)
-	return nil
+// show takes the results of an operation, and sends its value as view shows it, or its error.
+func show[T, V any](c *call, view func(T) V) func(T, error) error {
+	return func(value T, err error) error {
+		if err != nil {
+			return err
+		}
+		return reply(c, http.StatusOK, view(value))
+	}
+}
+
+func asIs[T any](value T) T { return value }
+
+// noContent takes the result of an operation that has no value.
+func (c *call) noContent(err error) error {
+	if err == nil {
+		c.status = http.StatusNoContent
+		c.w.WriteHeader(c.status)
+	}
+	return err
 }
 
 // wantsText reports whether the caller names text/plain and prefers it to JSON.
@@ -121,11 +138,20 @@ func appendID(body []byte, id int64) []byte { return strconv.AppendInt(body, id,
 
 func appendText(body []byte, text string) []byte { return append(body, text...) }
 
-// replayed marks a reply as the repeat of an earlier one.
-func (c *call) replayed() { c.w.Header().Set("Idempotent-Replayed", "true") }
+// markReplayed says so if a reply is the repeat of an earlier one.
+func (c *call) markReplayed(replayed bool) {
+	if replayed {
+		c.w.Header().Set("Idempotent-Replayed", "true")
+	}
+}
 
 // refuse sends a problem as RFC 9457 describes.
-func (c *call) refuse(refusal *problem.Error) {
+func (c *call) refuse(err error) {
+	if outdated, ok := errors.AsType[*service.OutdatedError](err); ok {
+		c.w.Header().Set(revisionHeader, strconv.FormatUint(outdated.Revision, 10))
+		err = problem.New(problem.Outdated, "%v; if the request still stands, send it with %s: %d", err, revisionHeader, outdated.Revision)
+	}
+	refusal := problem.From(err)
 	status := refusal.Code.Status()
 	if status == http.StatusServiceUnavailable {
 		c.w.Header().Set("Retry-After", "1")

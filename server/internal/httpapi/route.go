@@ -7,28 +7,33 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/metrics"
 )
 
 const maxSegments = 6
 
 // A route is one method on one path.
 type route struct {
-	method string
-	// In a path, {name} is a generator's name and anything else in braces is free.
-	path   string
-	params []string // all that it accepts, in the query or the body
-	handle func(*call) error
+	// In the path, {name} is a generator's name and anything else in braces is free.
+	pattern string
+	params  string // all that it accepts, in the query or the body
+	serve   func(*call) error
+	always  bool // even a node that is overloaded answers
+	key     keyPolicy
+	stream  bool // the handler reads the body, which holds no parameters
+}
 
-	access     auth.Right // what its caller's token must allow
-	forTenants bool       // it names no generator, yet a token with a prefix may call it
-	open       bool       // it needs no token
-	always     bool       // even a node that is removed or overloaded answers
-	key        keyPolicy
-	stream     bool // the handler reads the body, which holds no parameters
+// An endpoint is a route made ready for one node.
+type endpoint struct {
+	route
+	method           string
+	segments, params []string
+	meter            *metrics.Meter // it goes by the pattern, since a path may hold a secret
+}
 
-	segments []string
-	named    bool // its path has a generator's name
+func newEndpoint(r route, set *metrics.Set) *endpoint {
+	method, path, _ := strings.Cut(r.pattern, " /")
+	return &endpoint{r, method, strings.Split(path, "/"), strings.Fields(r.params), set.Meter(r.pattern)}
 }
 
 // keyPolicy is what a route does with an Idempotency-Key.
@@ -40,31 +45,17 @@ const (
 	keyHonoured
 )
 
-// routes are grouped by their number of segments.
-var routes [maxSegments + 1][]*route
-
-// register adds routes; call it from an init function.
-func register(table ...route) {
-	for _, r := range table {
-		r.segments = strings.Split(r.path[1:], "/")
-		r.named = slices.Contains(r.segments, "{name}")
-		routes[len(r.segments)] = append(routes[len(r.segments)], &r)
-	}
-}
-
 // findRoute is used in place of http.ServeMux, which answers an unclean path
 // with a redirect and an unknown one with plain text.
 func (c *call) findRoute() error {
 	segments := c.splitPath()
 	var allowed []string
-	for _, r := range routes[len(segments)] {
+	for _, r := range c.api.endpoints[len(segments)] {
 		if !r.matches(segments) {
 			continue
 		}
 		if r.method == c.r.Method || r.method == http.MethodGet && c.r.Method == http.MethodHead {
-			if c.route = r; r.named {
-				c.name = c.segment("{name}")
-			}
+			c.route = r
 			return nil
 		}
 		if allowed = append(allowed, r.method); r.method == http.MethodGet {
@@ -98,7 +89,7 @@ func (c *call) splitPath() []string {
 	return segments
 }
 
-func (r *route) matches(segments []string) bool {
+func (r *endpoint) matches(segments []string) bool {
 	for i, want := range r.segments {
 		if want != segments[i] && !strings.HasPrefix(want, "{") {
 			return false
@@ -107,7 +98,7 @@ func (r *route) matches(segments []string) bool {
 	return true
 }
 
-func (r *route) unknownParam(name string) error {
+func (r *endpoint) unknownParam(name string) error {
 	if len(r.params) == 0 {
 		return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes none", name)
 	}

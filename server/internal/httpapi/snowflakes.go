@@ -1,34 +1,14 @@
 package httpapi
 
 import (
-	"crypto/rand"
 	"math"
-	"net/http"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/id/snowflake"
 	"github.com/ticketd/ticketd/internal/formats"
-	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
-
-const defaultMaxTTL = time.Minute
-
-func init() {
-	register(
-		route{method: "POST", path: "/v1/snowflakes/{name}/ids", params: []string{"count", "fields"}, access: auth.Issue, key: keyRefused, handle: snowflakeIDs},
-		route{method: "GET", path: "/v1/snowflakes/{name}/ids/{id}", access: auth.Read, handle: decodeSnowflake},
-		route{method: "POST", path: "/v1/snowflakes/{name}/leases", params: []string{"ttl"}, access: auth.Issue, key: keyRefused, handle: takeLease},
-		route{method: "POST", path: "/v1/snowflakes/{name}/leases/{lease}/renew", access: auth.Issue, key: keyRefused, handle: renewLease},
-		route{method: "DELETE", path: "/v1/snowflakes/{name}/leases/{lease}", params: []string{"last_ms"}, access: auth.Issue, handle: releaseLease},
-		route{method: "GET", path: "/v1/snowflakes/{name}/leases", access: auth.Read, handle: listLeases},
-		route{method: "PUT", path: "/v1/snowflakes/{name}", params: []string{"layout", "epoch", "tick", "max_ttl", "workers", "fields"}, handle: putSnowflake},
-		route{method: "GET", path: "/v1/snowflakes/{name}", access: auth.Read, handle: getSnowflake},
-		route{method: "DELETE", path: "/v1/snowflakes/{name}", handle: retire(fsm.Snowflakes)},
-		route{method: "GET", path: "/v1/snowflakes", params: pageParams, access: auth.Read, handle: listSnowflakes},
-	)
-}
 
 // layoutView is all that decides how an ID's bits are filled.
 type layoutView struct {
@@ -75,131 +55,64 @@ type windowView struct {
 	UntilMS int64 `json:"until_ms"`
 }
 
-func putSnowflake(c *call) error {
-	layout, err := snowflake.ParseLayout(c.text("layout"), c.epoch(), c.text("tick"))
-	if err != nil {
-		c.invalid("%v", err)
-		return c.err
-	}
-	put := &fsm.PutSnowflake{Name: c.name, Workers: c.workers(), Definition: fsm.SnowflakeDefinition{
-		Bits: layout.String(), EpochMS: layout.Epoch().UnixMilli(), TickMS: layout.Tick().Milliseconds(),
-		MaxTTLMS: c.ttl("max_ttl", defaultMaxTTL).Milliseconds(), Fixed: c.fields(),
-	}}
-	if err := c.checkNewEpoch(put.Definition.EpochMS); err != nil {
-		return err
-	}
-	rand.Read(put.Key[:])
-	if err := c.changeGenerator(put); err != nil {
-		return err
-	}
-	return reply(c, putStatus(put.Created), viewSnowflake(put.Info))
+type leaseView struct {
+	Lease string `json:"lease"`
+	windowView
+	layoutView
 }
 
-// checkNewEpoch refuses an epoch that looks like a slip, unless the snowflake
-// exists: a program may repeat the PUT that made it at every start.
-func (c *call) checkNewEpoch(epochMS int64) error {
-	slip := formats.CheckEpoch(c.epoch())
-	if slip == nil {
-		return nil
-	}
-	get := &fsm.GetSnowflake{Name: c.name}
-	switch err := c.do(get); {
-	case problem.Is(err, problem.NotFound),
-		err == nil && get.Info.Retired && get.Info.Definition.EpochMS != epochMS: // the PUT could replace it
-		return problem.New(problem.Invalid, "%v", slip)
-	default:
-		return err
-	}
+func viewLease(lease fsm.Lease) leaseView {
+	return leaseView{lease.Secret, windowView(lease.Window), viewLayout(lease.Definition)}
 }
 
-func getSnowflake(c *call) error {
-	get := &fsm.GetSnowflake{Name: c.name}
-	if err := c.do(get); err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, viewSnowflake(get.Info))
+func putSnowflake(c *call, admin service.Admin) error {
+	return define(c, service.SnowflakeConfig{
+		Layout: c.text("layout"), Epoch: c.epoch(), Tick: c.text("tick"), Workers: c.workers(), MaxTTL: c.ttl("max_ttl"), Fields: c.fields(),
+	}, admin.DefineSnowflake, viewSnowflake)
 }
 
-func listSnowflakes(c *call) error {
-	list := &fsm.ListSnowflakes{Page: c.page()}
-	if err := c.do(list); err != nil {
-		return err
-	}
-	return replyPage(c, fsm.Snowflakes, list.Infos, list.NextPage, viewSnowflake)
+func getSnowflake(c *call, reader service.Reader) error {
+	return show(c, viewSnowflake)(reader.Snowflake(c.context()))
 }
 
-func snowflakeIDs(c *call) error {
+func snowflakeIDs(c *call, issuer service.Issuer) error {
 	count, fields := c.count(), c.fields()
 	if c.err != nil {
 		return c.err
 	}
-	ids, err := c.api.Snowflakes.IDs(c.context(), c.name, count, fields)
+	ids, err := issuer.SnowflakeIDs(c.context(), count, fields)
 	if err != nil {
 		return err
 	}
 	return replyList(c, "ids", ids, appendID)
 }
 
-func decodeSnowflake(c *call) error {
-	get := &fsm.GetSnowflake{Name: c.name}
-	if err := c.do(get); err != nil {
-		return err
-	}
-	layout, err := get.Info.Definition.Layout()
-	if err != nil {
-		return err
-	}
-	decoded, err := formats.DecodeSnowflake(c.segment("{id}"), layout)
-	if err != nil {
-		return problem.New(problem.Invalid, "%v", err)
-	}
-	return reply(c, http.StatusOK, decoded)
+func decodeSnowflake(c *call, reader service.Reader) error {
+	return show(c, asIs[formats.Decoded])(reader.DecodeSnowflake(c.context(), c.segment("{id}")))
 }
 
-func takeLease(c *call) error {
-	ttl := c.ttl("ttl", 0)
+func takeLease(c *call, issuer service.Issuer) error {
+	ttl := c.ttl("ttl")
 	if c.err != nil {
 		return c.err
 	}
-	lease, err := c.api.Snowflakes.Lease(c.context(), c.name, ttl)
-	if err != nil {
-		return err
-	}
-	return c.replyLease(lease)
+	return show(c, viewLease)(issuer.TakeLease(c.context(), ttl))
 }
 
-func renewLease(c *call) error {
-	lease, err := c.api.Snowflakes.Renew(c.context(), c.name, c.segment("{lease}"))
-	if err != nil {
-		return err
-	}
-	return c.replyLease(lease)
+func renewLease(c *call, issuer service.Issuer) error {
+	return show(c, viewLease)(issuer.RenewLease(c.context(), c.segment("{lease}")))
 }
 
-func (c *call) replyLease(lease fsm.Lease) error {
-	return reply(c, http.StatusOK, struct {
-		Lease string `json:"lease"`
-		windowView
-		layoutView
-	}{lease.Secret, windowView(lease.Window), viewLayout(lease.Definition)})
+func releaseLease(c *call, issuer service.Issuer) error {
+	lastMS := c.integer("last_ms", 0, math.MaxInt64)
+	if c.err != nil {
+		return c.err
+	}
+	return c.noContent(issuer.ReleaseLease(c.context(), c.segment("{lease}"), lastMS))
 }
 
-func releaseLease(c *call) error {
-	release := &fsm.ReleaseLease{Name: c.name, Secret: c.segment("{lease}"), LastMS: c.integer("last_ms", math.MaxInt64, 0, math.MaxInt64)}
-	if err := c.do(release); err != nil {
-		return err
-	}
-	return c.noContent()
-}
-
-func listLeases(c *call) error {
-	list := &fsm.ListLeases{Name: c.name}
-	if err := c.do(list); err != nil {
-		return err
-	}
-	views := make([]windowView, len(list.Windows))
-	for i, w := range list.Windows {
-		views[i] = windowView(w)
-	}
-	return reply(c, http.StatusOK, map[string][]windowView{"leases": views})
+func listLeases(c *call, reader service.Reader) error {
+	return show(c, func(windows []snowflake.Window) map[string][]windowView {
+		return map[string][]windowView{"leases": viewAll(windows, func(w snowflake.Window) windowView { return windowView(w) })}
+	})(reader.Leases(c.context()))
 }

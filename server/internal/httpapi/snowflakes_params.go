@@ -24,11 +24,11 @@ func (c *call) epoch() string {
 	return c.text("epoch")
 }
 
-// ttl reads a length of lease, such as "60s".
-func (c *call) ttl(name string, absent time.Duration) time.Duration {
+// ttl reads a length of lease, such as "60s". Left out, it is 0.
+func (c *call) ttl(name string) time.Duration {
 	p, ok := c.param(name)
 	if !ok {
-		return absent
+		return 0
 	}
 	ttl, err := time.ParseDuration(p.scalar())
 	if err != nil || ttl < time.Second || ttl > time.Hour {

@@ -9,6 +9,7 @@ import (
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // Events returns what a node must be opened with. Call it once.
@@ -20,18 +21,18 @@ func (s *Set) Events() cluster.Events {
 	changes := with.NewCounter(prometheus.CounterOpts{
 		Name: "ticketd_leader_changes_total", Help: "Times that this node has learned of a leader, its first included.",
 	})
-	burned := s.Burned(fsm.Sequences)
 	return cluster.Events{
 		Wrote:         func(took time.Duration) { fsync.Observe(took.Seconds()) },
-		Burned:        func(ids uint64) { burned.Add(float64(ids)) },
+		Burned:        func(ids uint64) { s.unserved.Add(ids) },
 		LeaderChanged: changes.Inc,
 	}
 }
 
 // Watch adds the metrics that are read from a node at each scrape.
-func (s *Set) Watch(node *cluster.Node) {
+func (s *Set) Watch(node *cluster.Node, counts *service.Counts) {
 	s.Registry.MustRegister(
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, node.Status(), node.LastOverview()) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, counts) }),
 		&generators{read: func(now time.Time) []fsm.Usage {
 			usages, _ := node.State().Usages(now.UnixMilli())
 			return usages
@@ -50,7 +51,23 @@ var (
 	lag             = describe("ticketd_lag_entries", "Log entries by which this node is behind the furthest that it hears from.")
 	clockSkew       = describe("ticketd_clock_skew_seconds", "How far this node's clock is ahead of the voters' median.")
 	memberUp        = describe("ticketd_member_up", "1 if a member answers this node.", "member")
+
+	issued        = describe("ticketd_ids_issued_total", "IDs and codes that this node has handed to clients.", "kind")
+	burned        = describe("ticketd_ids_burned_total", "IDs and codes that this node has dropped from its memory unused.", "kind")
+	clockRefusals = describe("ticketd_clock_refusals_total", "Requests for snowflakes or leases that were refused because a clock is wrong.")
 )
+
+func (s *Set) collectCounts(out chan<- prometheus.Metric, c *service.Counts) {
+	count := func(desc *prometheus.Desc, value uint64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
+	}
+	count(issued, c.Sequences.Issued.Load(), string(fsm.Sequences))
+	count(issued, c.CodeSpaces.Issued.Load(), string(fsm.CodeSpaces))
+	count(issued, c.Snowflakes.Issued.Load(), string(fsm.Snowflakes))
+	count(burned, c.Sequences.Burned.Load()+s.unserved.Load(), string(fsm.Sequences))
+	count(burned, c.CodeSpaces.Burned.Load(), string(fsm.CodeSpaces))
+	count(clockRefusals, c.ClockRefusals.Load())
+}
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)

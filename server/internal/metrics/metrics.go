@@ -4,13 +4,12 @@ package metrics
 
 import (
 	"net/http"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/ticketd/ticketd/fsm"
 )
 
 const maxScrapes = 16 // at a time
@@ -18,12 +17,11 @@ const maxScrapes = 16 // at a time
 // Set is the metrics of one node. A process may hold several.
 type Set struct {
 	Registry *prometheus.Registry
-	// ClockRefusals counts the requests for time-ordered IDs that a wrong clock has refused.
-	ClockRefusals prometheus.Counter
 
-	issued, burned, requests *prometheus.CounterVec
-	durations                *prometheus.HistogramVec
-	handler                  http.Handler
+	unserved  atomic.Uint64 // reserved IDs that ended terms have burned
+	requests  *prometheus.CounterVec
+	durations *prometheus.HistogramVec
+	handler   http.Handler
 }
 
 // New returns a Set with every count at zero.
@@ -33,15 +31,6 @@ func New() *Set {
 	with := promauto.With(registry)
 	return &Set{
 		Registry: registry,
-		ClockRefusals: with.NewCounter(prometheus.CounterOpts{
-			Name: "ticketd_clock_refusals_total", Help: "Requests for snowflakes or leases that were refused because a clock is wrong.",
-		}),
-		issued: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "ticketd_ids_issued_total", Help: "IDs and codes that this node has handed to clients.",
-		}, []string{"kind"}),
-		burned: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "ticketd_ids_burned_total", Help: "IDs and codes that this node has dropped from its memory unused.",
-		}, []string{"kind"}),
 		requests: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "ticketd_requests_total", Help: "Requests that this node has answered, by HTTP status.",
 		}, []string{"route", "status"}),
@@ -54,9 +43,3 @@ func New() *Set {
 
 // ServeHTTP answers a scrape.
 func (s *Set) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
-
-// Issued returns the count of what was issued of a kind. Keep it: the look-up is slow.
-func (s *Set) Issued(kind fsm.Kind) prometheus.Counter { return s.issued.WithLabelValues(string(kind)) }
-
-// Burned returns the count of what was burned of a kind.
-func (s *Set) Burned(kind fsm.Kind) prometheus.Counter { return s.burned.WithLabelValues(string(kind)) }

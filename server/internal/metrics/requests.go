@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/ticketd/ticketd/internal/problem"
 )
 
 // durationBuckets reach from an answer out of memory to one that has waited out an election.
@@ -37,6 +39,15 @@ func (m *Meter) Observe(status int, took time.Duration) {
 	} else {
 		m.counter(status).Inc()
 	}
+}
+
+// ObserveCall records a request that did not come over HTTP, under the status that it would have had.
+func (m *Meter) ObserveCall(start time.Time, err error) {
+	status := http.StatusOK
+	if err != nil {
+		status = problem.From(err).Code.Status()
+	}
+	m.Observe(status, time.Since(start))
 }
 
 func (m *Meter) counter(status int) prometheus.Counter {

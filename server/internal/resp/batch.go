@@ -1,13 +1,14 @@
 package resp
 
 import (
-	"context"
 	"iter"
 	"math"
 	"sync"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const (
@@ -19,8 +20,22 @@ const (
 // sequence share one grant, and the grants of all sequences are asked for at
 // once, so the batch costs one round to the leader.
 type batch struct {
-	draws      []fsm.Grant // one for each sequence
+	draws      []draw
 	increments []increment
+}
+
+// A draw is one sequence's part in a batch.
+type draw struct {
+	sequence string
+	issuer   service.Issuer
+}
+
+// block takes a block, as one request in the metrics.
+func (s *Server) block(from draw, request service.BlockRequest) (fsm.Block, error) {
+	start := time.Now()
+	block, _, err := from.issuer.Block(s.ctx, request)
+	s.incrs.ObserveCall(start, err)
+	return block, err
 }
 
 // An increment is one INCR or INCRBY.
@@ -40,26 +55,21 @@ func (b *batch) full() bool {
 // find returns the index of a sequence's draw, or -1.
 func (b *batch) find(sequence []byte) int {
 	for i := range b.draws {
-		if b.draws[i].Name == string(sequence) {
+		if b.draws[i].sequence == string(sequence) {
 			return i
 		}
 	}
 	return -1
 }
 
-func (b *batch) open(sequence string) int {
-	b.draws = append(b.draws, fsm.Grant{Name: sequence})
-	return len(b.draws) - 1
-}
-
 // grant replies to every increment and empties the batch.
-func (b *batch) grant(ctx context.Context, node Node, out *replies) {
+func (b *batch) grant(server *Server, out *replies) {
 	if len(b.draws) == 1 {
-		b.draw(ctx, node, 0)
+		b.draw(server, 0)
 	} else if len(b.draws) > 1 {
 		var all sync.WaitGroup
 		for i := range b.draws {
-			all.Go(func() { b.draw(ctx, node, i) })
+			all.Go(func() { b.draw(server, i) })
 		}
 		all.Wait()
 	}
@@ -85,34 +95,34 @@ func (b *batch) of(draw int) iter.Seq[*increment] {
 }
 
 // draw gives the increments of one sequence the answers that they would get one by one.
-func (b *batch) draw(ctx context.Context, node Node, draw int) {
-	grant, count := &b.draws[draw], 0
+func (b *batch) draw(server *Server, draw int) {
+	request, count := service.BlockRequest{}, 0
 	for inc := range b.of(draw) {
 		// A sum that saturates is above any max_block, and so is refused.
-		grant.Size += min(inc.size, math.MaxInt64-grant.Size)
-		grant.Consecutive = grant.Consecutive || inc.consecutive
+		request.Size += min(inc.size, math.MaxInt64-request.Size)
+		request.Consecutive = request.Consecutive || inc.consecutive
 		count++
 	}
-	err := node.Do(ctx, grant)
+	block, err := server.block(b.draws[draw], request)
 	if count > 1 && dependsOnRequest(err) {
-		b.drawSingly(ctx, node, draw)
+		b.drawSingly(server, draw)
 		return
 	}
 	var taken int64
 	for inc := range b.of(draw) {
 		taken += inc.size
-		inc.last, inc.err = grant.Block.First+(taken-1)*grant.Block.Step, err
+		inc.last, inc.err = block.First+(taken-1)*block.Step, err
 	}
 }
 
-func (b *batch) drawSingly(ctx context.Context, node Node, draw int) {
+func (b *batch) drawSingly(server *Server, draw int) {
 	var err error
 	for inc := range b.of(draw) {
 		// Once the cluster fails one, the rest fail with it rather than each wait in turn.
 		if err == nil || dependsOnRequest(err) {
-			grant := &fsm.Grant{Name: b.draws[draw].Name, Size: inc.size, Consecutive: inc.consecutive}
-			err = node.Do(ctx, grant)
-			inc.last = grant.Block.Last()
+			var block fsm.Block
+			block, err = server.block(b.draws[draw], service.BlockRequest{Size: inc.size, Consecutive: inc.consecutive})
+			inc.last = block.Last()
 		}
 		inc.err = err
 	}

@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/ticketd/ticketd/internal/problem"
 )
 
 // These run real clients at their default settings. The test of go-redis is in
@@ -34,17 +32,10 @@ func runClient(t *testing.T, server *Server, stdin, program string, args ...stri
 	return string(out)
 }
 
-func needsSecret(_ context.Context, token string, _ Access, _ string) error {
-	if token != "secret" {
-		return problem.New(problem.Unauthorized, "no such token")
-	}
-	return nil
-}
-
 func TestRedisCLI(t *testing.T) {
 	const script = "INCR orders\nINCRBY orders 10\nGET orders\nDECR orders\n"
 	for _, protocol := range []string{"", "-3"} {
-		server := start(t, Config{Authorize: needsSecret})
+		server := start(t, Config{Service: needsSecret(t)})
 		got := runClient(t, server, script, "redis-cli", strings.Fields("-p PORT -a secret --no-auth-warning "+protocol)...)
 		if want := "1\n11\n11\nERR invalid: a sequence never moves back"; !strings.HasPrefix(got, want) {
 			t.Errorf("with %q: got %q, want %q", protocol, got, want)
@@ -86,7 +77,7 @@ EXECABORT ticketd has no transactions
 ERR not_found
 13 OK
 `
-	for url, config := range map[string]Config{"redis://127.0.0.1:PORT": {}, "redis://:secret@127.0.0.1:PORT": {Authorize: needsSecret}} {
+	for url, config := range map[string]Config{"redis://127.0.0.1:PORT": {}, "redis://:secret@127.0.0.1:PORT": {Service: needsSecret(t)}} {
 		if got := runClient(t, start(t, config), "", "node", "-e", script, url); got != want {
 			t.Errorf("%s: got\n%s\nwant\n%s", url, got, want)
 		}

@@ -11,8 +11,41 @@ type command struct {
 	run              func(s *session, args [][]byte) error
 }
 
-// commands is filled by the files that hold them. Its keys are in upper case.
-var commands = map[string]command{}
+// commands is all that the port answers. Its keys are in upper case.
+var commands = map[string]command{
+	"INCR":   {1, 1, "INCR name", (*session).incr},
+	"INCRBY": {2, 2, "INCRBY name count", (*session).incrBy},
+	"GET":    {1, 1, "GET name", (*session).get},
+	"MULTI":  {0, 0, "MULTI", (*session).multi},
+
+	// These are what clients send when they connect. None tells anything about the
+	// cluster, so none needs a token. PING does, since clients test a login with it.
+	"AUTH":    {1, 2, "AUTH [user] token", (*session).auth},
+	"HELLO":   {0, 6, "HELLO [2|3 [AUTH user token] [SETNAME name]]", (*session).hello},
+	"PING":    {0, 1, "PING [text]", (*session).ping},
+	"ECHO":    {1, 1, "ECHO text", (*session).ping},
+	"SELECT":  {1, 1, "SELECT 0", (*session).selectDatabase},
+	"CLIENT":  {1, maxArgs, "CLIENT SETNAME|GETNAME|SETINFO|ID", (*session).client},
+	"COMMAND": {0, maxArgs, "COMMAND", (*session).describeCommands},
+	"CONFIG":  {2, maxArgs, "CONFIG GET name", (*session).config},
+	"INFO":    {0, maxArgs, "INFO", (*session).info},
+	"QUIT":    {0, 0, "QUIT", (*session).quit},
+
+	// These would break the promise, and are told why.
+	"DECR": noDecrement, "DECRBY": noDecrement,
+	"SET": noSet, "SETNX": noSet, "SETEX": noSet, "GETSET": noSet, "MSET": noSet,
+	"DEL": noDelete, "UNLINK": noDelete, "GETDEL": noDelete, "EXPIRE": noDelete, "PEXPIRE": noDelete, "FLUSHDB": noDelete, "FLUSHALL": noDelete,
+}
+
+var (
+	noDecrement = refusing("a sequence never moves back, or it would issue an ID twice")
+	noSet       = refusing("a sequence cannot be set; create one with `ticketd sequence create`, or move one on with `ticketd sequence advance`")
+	noDelete    = refusing("a sequence is never forgotten, or it would start again; retire one with `ticketd sequence delete`")
+)
+
+func refusing(reason string) command {
+	return command{maxArgs: maxArgs, run: func(*session, [][]byte) error { return problem.New(problem.Invalid, "%s", reason) }}
+}
 
 const longestCommandName = 16
 
@@ -42,15 +75,13 @@ func (s *session) dispatch(name []byte, args [][]byte) {
 	}
 }
 
-func init() {
-	// Clients send a whole transaction before they read the reply to MULTI. To
-	// refuse that alone would let the rest run, and burn IDs that nobody sees. So
-	// it is accepted, and then fails as one with a bad command does in Redis.
-	commands["MULTI"] = command{0, 0, "MULTI", func(s *session, _ [][]byte) error {
-		s.inTransaction = true
-		s.reply().status("OK")
-		return nil
-	}}
+// Clients send a whole transaction before they read the reply to MULTI. To refuse
+// that alone would let the rest run, and burn IDs that nobody sees. So it is
+// accepted, and then fails as one with a bad command does in Redis.
+func (s *session) multi([][]byte) error {
+	s.inTransaction = true
+	s.reply().status("OK")
+	return nil
 }
 
 func (s *session) refuseTransaction(name string) error {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
 var conversations = map[string][]string{
@@ -75,8 +77,9 @@ func TestConversations(t *testing.T) {
 }
 
 // answers runs pipelines on one session, with no socket, and returns the replies.
-func answers(node Node, pipelines ...string) string {
-	s := newSession(&Server{config: Config{Node: node}, ctx: context.Background()}, nil, 1)
+func answers(log *servicetest.Log, pipelines ...string) string {
+	meter := testMetrics.Meter("test")
+	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log})}, incrs: meter, gets: meter, ctx: context.Background()}, nil, 1)
 	for _, pipeline := range pipelines {
 		s.in = append(s.in, pipeline...)
 		s.runCommands()
@@ -86,10 +89,12 @@ func answers(node Node, pipelines ...string) string {
 }
 
 func TestPipelineCostsOneGrantForEachSequence(t *testing.T) {
-	node := newNode()
+	var calls atomic.Int64
+	node := newLog()
+	node.Around = func(_ context.Context, cmd fsm.Command) error { calls.Add(1); return node.Apply(cmd) }
 	got := answers(node, encode("INCR orders", "INCR odd", "INCRBY orders 10", "INCR odd", "INCR orders"))
-	if want := ":1\r\n:1\r\n:11\r\n:3\r\n:12\r\n"; got != want || node.calls != 2 {
-		t.Errorf("got %q from %d grants, want %q from 2", got, node.calls, want)
+	if want := ":1\r\n:1\r\n:11\r\n:3\r\n:12\r\n"; got != want || calls.Load() != 2 {
+		t.Errorf("got %q from %d grants, want %q from 2", got, calls.Load(), want)
 	}
 }
 
@@ -101,7 +106,7 @@ func TestPipelineAnswersAsSingleCommandsDo(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		commands := rapid.SliceOfN(command, 1, 60).Draw(t, "commands")
-		if got, want := answers(newNode(), strings.Join(commands, "")), answers(newNode(), commands...); got != want {
+		if got, want := answers(newLog(), strings.Join(commands, "")), answers(newLog(), commands...); got != want {
 			t.Fatalf("pipelined:\n%s\none by one:\n%s", got, want)
 		}
 	})
@@ -119,7 +124,7 @@ func TestLongPipeline(t *testing.T) {
 func TestPipelineWaitsForALostQuorumOnce(t *testing.T) {
 	for _, refusals := range [][]problem.Code{{problem.NoQuorum}, {problem.Exhausted, problem.NoQuorum}} {
 		calls := 0
-		got := answers(nodeFunc(func(context.Context, fsm.Command) error {
+		got := answers(logOf(func(context.Context, fsm.Command) error {
 			calls++
 			return problem.New(refusals[min(calls, len(refusals))-1], "no")
 		}), strings.Repeat(encode("INCR orders"), 3))
@@ -130,30 +135,30 @@ func TestPipelineWaitsForALostQuorumOnce(t *testing.T) {
 }
 
 func TestNameCannotForgeAReply(t *testing.T) {
-	got := answers(newNode(), "*2\r\n$4\r\nINCR\r\n$7\r\na\r\n:5\r\n\r\n")
+	got := answers(newLog(), "*2\r\n$4\r\nINCR\r\n$7\r\na\r\n:5\r\n\r\n")
 	if !strings.HasPrefix(got, "-ERR") || strings.Count(got, "\n") != 1 {
 		t.Errorf("got %q, want one error", got)
 	}
 }
 
 func TestAuthorization(t *testing.T) {
-	var revoked atomic.Bool
-	server := start(t, Config{Authorize: func(_ context.Context, token string, access Access, sequence string) error {
-		switch {
-		case token != "secret" || revoked.Load():
-			return problem.New(problem.Unauthorized, "no such token")
-		case access == Draw && sequence != "orders":
-			return problem.New(problem.Forbidden, "not yours")
-		}
-		return nil
-	}})
+	s := needsSecret(t)
+	admin, _ := s.Authenticate(t.Context(), "secret")
+	operator, _ := admin.Operator()
+	_, token, err := operator.CreateToken(t.Context(), "shop", fsm.RoleIssue, "orders")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := start(t, Config{Service: s})
 	p := dial(t, server)
 	p.talk("INCR orders", "-NOAUTH …", "GET orders", "-NOAUTH …", "PING", "-NOAUTH …",
 		"AUTH guess", "-WRONGPASS …", "HELLO 3 AUTH default guess", "-WRONGPASS …", "INCR orders", "-NOAUTH …",
-		"AUTH secret", "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM forbidden: not yours", "GET odd", "$-1",
+		"AUTH "+token, "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …", "GET odd", "-NOPERM …",
 		"AUTH guess", "-WRONGPASS …", "INCR orders", ":2")
 	dial(t, server).talk("HELLO 3 AUTH default secret", "%7 …", "INCR orders", ":3")
 	dial(t, server).talk("AUTH default secret", "+OK", "INCR orders", ":4")
-	revoked.Store(true)
+	if err := operator.RevokeToken(t.Context(), "shop", func() bool { return false }); err != nil {
+		t.Fatal(err)
+	}
 	p.talk("INCR orders", "-NOAUTH …")
 }

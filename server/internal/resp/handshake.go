@@ -13,21 +13,6 @@ const redisVersion = "7.0.0"
 
 const maxClientName = 256
 
-// These are what clients send when they connect. None tells anything about the
-// cluster, so none needs a token. PING does, since clients test a login with it.
-func init() {
-	commands["AUTH"] = command{1, 2, "AUTH [user] token", (*session).auth}
-	commands["HELLO"] = command{0, 6, "HELLO [2|3 [AUTH user token] [SETNAME name]]", (*session).hello}
-	commands["PING"] = command{0, 1, "PING [text]", (*session).ping}
-	commands["ECHO"] = command{1, 1, "ECHO text", (*session).ping}
-	commands["SELECT"] = command{1, 1, "SELECT 0", (*session).selectDatabase}
-	commands["CLIENT"] = command{1, maxArgs, "CLIENT SETNAME|GETNAME|SETINFO|ID", (*session).client}
-	commands["COMMAND"] = command{0, maxArgs, "COMMAND", (*session).describeCommands}
-	commands["CONFIG"] = command{2, maxArgs, "CONFIG GET name", (*session).config}
-	commands["INFO"] = command{0, maxArgs, "INFO", (*session).info}
-	commands["QUIT"] = command{0, 0, "QUIT", (*session).quit}
-}
-
 func is(arg []byte, word string) bool { return strings.EqualFold(string(arg), word) }
 
 func (s *session) auth(args [][]byte) error {
@@ -41,7 +26,7 @@ func (s *session) auth(args [][]byte) error {
 func (s *session) logIn(token string) bool {
 	before := s.token
 	s.token = token
-	err := s.authorize(Connect, "")
+	_, err := s.authenticate()
 	switch {
 	case err == nil:
 		s.loginBy = time.Time{}
@@ -96,7 +81,7 @@ func (s *session) hello(args [][]byte) error {
 }
 
 func (s *session) ping(args [][]byte) error {
-	if err := s.authorize(Connect, ""); err != nil {
+	if _, err := s.authenticate(); err != nil {
 		return err
 	}
 	if len(args) == 0 {

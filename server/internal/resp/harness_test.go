@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,58 +16,39 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/metrics"
+	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const patience = 30 * time.Second
 
-// A localNode runs commands on a real state, with no cluster around it.
-type localNode struct {
-	mu     sync.Mutex
-	state  *fsm.State
-	leader *fsm.Leader
-	calls  int
+// newLog returns a state with one sequence of each sort.
+func newLog() *servicetest.Log {
+	return servicetest.NewLog(
+		&fsm.PutSequence{Name: "orders", Start: 1, Step: 1, Max: -1},
+		&fsm.PutSequence{Name: "odd", Start: 1, Step: 2, Max: -1},
+		&fsm.PutSequence{Name: "small", Start: 1, Step: 1, Max: 20, MaxBlock: 8},
+		&fsm.PutSequence{Name: "huge", Start: 1<<63 - 3, Step: 1, Max: -1},
+		&fsm.PutSequence{Name: "chats", Start: 1, Step: 1, Max: -1, Partitioned: true},
+	)
 }
 
-// newNode returns a node with one sequence of each sort.
-func newNode() *localNode {
-	n := &localNode{state: fsm.New()}
-	n.leader = n.state.Lead(fsm.Holder{Term: 1})
-	for _, cmd := range []*fsm.PutSequence{
-		{Name: "orders", Start: 1, Step: 1, Max: -1},
-		{Name: "odd", Start: 1, Step: 2, Max: -1},
-		{Name: "small", Start: 1, Step: 1, Max: 20, MaxBlock: 8},
-		{Name: "huge", Start: 1<<63 - 3, Step: 1, Max: -1},
-		{Name: "chats", Start: 1, Step: 1, Max: -1, Partitioned: true},
-	} {
-		if err := n.Do(context.Background(), cmd); err != nil {
-			panic(err)
-		}
-	}
-	n.calls = 0
-	return n
+// logOf returns a log whose commands all go to do.
+func logOf(do func(context.Context, fsm.Command) error) *servicetest.Log {
+	log := newLog()
+	log.Around = do
+	return log
 }
 
-func (n *localNode) Do(_ context.Context, cmd fsm.Command) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.calls++
-	request := fsm.Encode(cmd)
-	if result, ok := n.leader.Serve(request, 0); ok {
-		return fsm.ReadResult(cmd, result)
-	}
-	data, applied := n.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request})
-	results, err := n.state.Apply(n.state.Index()+1, data)
-	if err != nil {
-		return err
-	}
-	return fsm.ReadResult(cmd, applied(results)[0])
+// needsSecret returns a service that has the admin token "secret".
+func needsSecret(t *testing.T) *service.Service {
+	return newLog().Serve(t, service.Config{AdminTokens: []string{"secret"}})
 }
 
-type nodeFunc func(context.Context, fsm.Command) error
-
-func (f nodeFunc) Do(ctx context.Context, cmd fsm.Command) error { return f(ctx, cmd) }
+var testMetrics = metrics.New()
 
 func start(t *testing.T, config Config) *Server {
 	t.Helper()
@@ -76,8 +56,8 @@ func start(t *testing.T, config Config) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if config.Node == nil {
-		config.Node = newNode()
+	if config.Metrics = testMetrics; config.Service == nil {
+		config.Service = newLog().Serve(t, service.Config{})
 	}
 	server := Serve(listener, config)
 	t.Cleanup(func() { server.Shutdown(t.Context()) })

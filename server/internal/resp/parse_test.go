@@ -50,7 +50,7 @@ func FuzzSession(f *testing.F) {
 			input = input[:600]
 		}
 		cut %= uint(len(input) + 1)
-		if whole, parts := answers(newNode(), input), answers(newNode(), input[:cut], input[cut:]); whole != parts {
+		if whole, parts := answers(newLog(), input), answers(newLog(), input[:cut], input[cut:]); whole != parts {
 			t.Fatalf("whole: %q\nin parts: %q", whole, parts)
 		}
 	})

@@ -11,7 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/metrics"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const (
@@ -25,28 +26,10 @@ const (
 	acceptPause = 50 * time.Millisecond
 )
 
-// A Node runs commands at the cluster's leader, and bounds how long that takes.
-type Node interface {
-	Do(context.Context, fsm.Command) error
-}
-
-// Access is what a client wants to do with its token.
-type Access int
-
-// The kinds of access. Connect concerns no sequence.
-const (
-	Connect Access = iota // any valid token has it
-	Read                  // GET
-	Draw                  // INCR and INCRBY
-)
-
-// Config sets up a Server. Only Node is needed.
+// Config sets up a Server. The limits may be left out.
 type Config struct {
-	Node Node
-	// Authorize refuses with problem.Unauthorized or problem.Forbidden. The token
-	// is the password of AUTH, or empty before it. It is asked before every
-	// access, so that revoking a token reaches open connections. Nil allows all.
-	Authorize func(ctx context.Context, token string, access Access, sequence string) error
+	Service *service.Service
+	Metrics *metrics.Set
 
 	MaxConns     int
 	IdleTimeout  time.Duration // between commands
@@ -57,6 +40,8 @@ type Config struct {
 type Server struct {
 	config   Config
 	listener net.Listener
+	// Increments that share a grant, as those of a pipeline do, count as one request.
+	incrs, gets *metrics.Meter
 
 	ctx      context.Context // ends when a shutdown runs out of patience
 	abandon  context.CancelFunc
@@ -74,6 +59,7 @@ func Serve(listener net.Listener, config Config) *Server {
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 	s := &Server{config: config, listener: listener, refusals: make(chan struct{}, maxRefusals), conns: map[net.Conn]struct{}{}}
+	s.incrs, s.gets = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET")
 	s.ctx, s.abandon = context.WithCancel(context.Background())
 	s.running.Go(s.accept)
 	return s

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 func TestBadInputEndsTheConnection(t *testing.T) {
@@ -65,18 +65,17 @@ func TestTimeouts(t *testing.T) {
 		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short})), strings.Repeat("INFO\n", 100), 0)
 	})
 	t.Run("no login", func(t *testing.T) {
-		refuse := func(context.Context, string, Access, string) error { return problem.New(problem.Unauthorized, "no") }
-		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short, Authorize: refuse})), "\n", time.Millisecond)
+		flood(t, dial(t, start(t, Config{IdleTimeout: long, StallTimeout: short, Service: needsSecret(t)})), "\n", time.Millisecond)
 	})
 }
 
 func TestShutdownAnswersWhatItHasRead(t *testing.T) {
-	node, asked, proceed := newNode(), make(chan struct{}), make(chan struct{})
-	server := start(t, Config{Node: nodeFunc(func(ctx context.Context, cmd fsm.Command) error {
+	node, asked, proceed := newLog(), make(chan struct{}), make(chan struct{})
+	server := start(t, Config{Service: logOf(func(ctx context.Context, cmd fsm.Command) error {
 		close(asked)
 		<-proceed
-		return node.Do(ctx, cmd)
-	})})
+		return node.Apply(cmd)
+	}).Serve(t, service.Config{})})
 	idle, busy := dial(t, server), dial(t, server)
 	idle.talk("PING", "+PONG")
 	busy.send(encode("INCR orders"))
@@ -91,11 +90,11 @@ func TestShutdownAnswersWhatItHasRead(t *testing.T) {
 
 func TestShutdownGivesUpWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	server := start(t, Config{Node: nodeFunc(func(ctx context.Context, _ fsm.Command) error {
+	server := start(t, Config{Service: logOf(func(ctx context.Context, _ fsm.Command) error {
 		cancel()
 		<-ctx.Done()
 		return ctx.Err()
-	})})
+	}).Serve(t, service.Config{})})
 	dial(t, server).send(encode("INCR orders"))
 	<-ctx.Done()
 	server.Shutdown(ctx)

@@ -5,6 +5,8 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const (
@@ -33,7 +35,7 @@ type session struct {
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
 	s := &session{server: server, conn: conn, id: id, in: make([]byte, 0, firstBufferBytes)}
-	if s.authorize(Connect, "") != nil {
+	if _, err := s.authenticate(); err != nil {
 		s.loginBy = time.Now().Add(server.config.StallTimeout)
 	}
 	return s
@@ -99,7 +101,7 @@ func (s *session) runCommands() {
 // reply returns the place for the current command's reply. It first grants the
 // increments that came before, since replies go in the order of the commands.
 func (s *session) reply() *replies {
-	s.batch.grant(s.server.ctx, s.server.config.Node, &s.out)
+	s.batch.grant(s.server, &s.out)
 	return &s.out
 }
 
@@ -115,9 +117,16 @@ func (s *session) send() {
 	out.data = out.data[:0]
 }
 
-func (s *session) authorize(access Access, sequence string) error {
-	if s.server.config.Authorize == nil {
-		return nil
+// authenticate is called for every access, so that revoking a token reaches open connections.
+func (s *session) authenticate() (service.Caller, error) {
+	return s.server.config.Service.Authenticate(s.server.ctx, s.token)
+}
+
+// access runs one of the service's access checks.
+func access[A service.Issuer | service.Reader](s *session, check func(service.Caller, string) (A, error), sequence string) (A, error) {
+	caller, err := s.authenticate()
+	if err != nil {
+		return A{}, err
 	}
-	return s.server.config.Authorize(s.server.ctx, s.token, access, sequence)
+	return check(caller, sequence)
 }

@@ -1,31 +1,124 @@
-// Package service serves IDs, codes and snowflakes from a node's memory.
+// Package service is all that a client can ask of a node, whatever protocol it
+// speaks: one method for each operation, with its defaults and its access check.
+// Start at [Service.Authenticate].
 //
-// That memory is filled only from the replies to this process's own requests.
-// Filling it from the log would hand everything out again at the next restart,
-// which replays the log. It is never saved and never given back: a crash burns it.
+// Single IDs, codes and snowflakes come from the node's memory. That is filled only
+// from the replies to this process's own requests. Filling it from the log would
+// hand everything out again at the next restart, which replays the log. It is never
+// saved and never given back: a crash burns it.
 package service
 
 import (
 	"context"
 	"crypto/rand"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
 )
 
-// patience is how long a request waits for memory to be refilled.
-const patience = 4800 * time.Millisecond
+const (
+	// MaxCount is the most IDs, codes or public IDs in one request.
+	MaxCount = 10_000
+	// patience is how long a request waits for memory to be refilled.
+	patience = 4800 * time.Millisecond
+)
 
-// Node is what an issuer needs of the cluster.
-type Node interface {
+// Log is the replicated state and the way to change it. See cluster.Node.
+type Log interface {
 	Do(context.Context, fsm.Command) error
 	CatchUp(context.Context) error
+	Settle(context.Context)
+	Serving() error
 	State() *fsm.State
 	Format() fsm.Format
 }
 
-// retryKey returns an idempotency key for a request that has none, and whether the
-// cluster's format can keep it apart from the callers' keys.
-func retryKey(node Node) (key string, apart bool) {
-	return rand.Text(), node.Format() > fsm.FirstFormat
+// Config is what a Service works with.
+type Config struct {
+	Log     Log
+	Members Members
+	Now     func() time.Time
+	// NodeName tells this node's ranges of codes from other nodes'.
+	NodeName string
+	// FileDir holds the files of imports while they run.
+	FileDir string
+	// AdminTokens turn on the checking of tokens, unless there are none.
+	AdminTokens []string
+}
+
+// A Service is safe for concurrent use.
+type Service struct {
+	Counts
+	config    Config
+	guard     *auth.Guard
+	stopGuard func()
+
+	ids        idMemory
+	snowflakes snowflakeMemory
+	stocks     sync.Map // of codes, by name: one for each space in use or being asked about
+	ciphers    sync.Map // of public IDs, by generator: at most one for each
+
+	imports, backups atomic.Int64 // under way
+	digesting        sync.Mutex   // a digest needs a copy of the whole state
+}
+
+// Counts say what this node has done with IDs and codes.
+type Counts struct {
+	Sequences, CodeSpaces, Snowflakes Flow
+	ClockRefusals                     atomic.Uint64
+}
+
+// A Flow counts what was handed to clients, and what was dropped from memory unused.
+type Flow struct {
+	Issued, Burned atomic.Uint64
+}
+
+// New returns a service whose memory is empty. The caller must close it.
+func New(config Config) *Service {
+	s := &Service{config: config, stopGuard: func() {}}
+	s.ids = idMemory{log: config.Log, flow: &s.Sequences, buffers: map[string]*idBuffer{}}
+	s.snowflakes = snowflakeMemory{Service: s, flakes: map[string]*flake{}}
+	if len(config.AdminTokens) > 0 {
+		s.guard = auth.NewGuard(config.Log, config.AdminTokens)
+		ctx, cancel := context.WithCancel(context.Background())
+		var watching sync.WaitGroup
+		watching.Go(func() { s.guard.Watch(ctx) })
+		s.stopGuard = func() { cancel(); watching.Wait() }
+	}
+	return s
+}
+
+// Close releases this node's leases.
+func (s *Service) Close() {
+	s.snowflakes.close()
+	s.stopGuard()
+}
+
+// do runs a command at the leader.
+func (s *Service) do(ctx context.Context, cmd fsm.Command) error { return s.config.Log.Do(ctx, cmd) }
+
+// everywhere passes on the outcome of a command. After a success it first gives
+// the other nodes time to learn of it, and to drop from memory what it rules out.
+func (s *Service) everywhere(ctx context.Context, err error) error {
+	if err == nil {
+		s.config.Log.Settle(ctx)
+	}
+	return err
+}
+
+// retryKey returns an idempotency key for a request that has none but must not be
+// applied twice, and whether the cluster's format can keep it apart from callers' keys.
+func (s *Service) retryKey() (key string, apart bool) {
+	return rand.Text(), s.config.Log.Format() > fsm.FirstFormat
+}
+
+// valueOr returns what p points to, or the default if it is nil.
+func valueOr[T bool | int64 | uint64](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
 }

@@ -9,32 +9,31 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/service"
-	"github.com/ticketd/ticketd/server/servertest"
+	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
-// A flakeRig is an issuer on a real node, with a clock and a leader's refusals
-// that the test controls.
+// A flakeRig is a service with a clock and a leader's refusals that the test controls.
 type flakeRig struct {
-	service.Node
-	*service.Snowflakes
+	*servicetest.Log
+	service.Issuer
 	t        *testing.T
-	metrics  *metrics.Set
+	counts   *service.Counts
 	offset   atomic.Int64
 	refusals chan error // each answers one command that would hand out time
 	meantime func()     // runs once, just before such a command
 }
 
 func newFlakeRig(t *testing.T, bits string) *flakeRig {
-	r := &flakeRig{Node: servertest.Start(t, 1).Server(0).Node, t: t, metrics: metrics.New(), refusals: make(chan error, 8)}
-	r.Snowflakes = service.NewSnowflakes(r, func() time.Time { return time.Now().Add(time.Duration(r.offset.Load())) }, r.metrics)
-	t.Cleanup(r.Close)
+	r := &flakeRig{Log: servicetest.NewLog(), t: t, refusals: make(chan error, 8)}
+	r.Around = r.around
+	issuer, s := issuerOn(t, r.Log, service.Config{Now: func() time.Time { return time.Now().Add(time.Duration(r.offset.Load())) }})
+	r.Issuer, r.counts = issuer, &s.Counts
 	r.define(bits)
 	return r
 }
 
-func (r *flakeRig) Do(ctx context.Context, cmd fsm.Command) error {
+func (r *flakeRig) around(_ context.Context, cmd fsm.Command) error {
 	switch cmd.(type) {
 	case *fsm.TakeLease, *fsm.Stamp:
 		if meantime := r.meantime; meantime != nil {
@@ -47,7 +46,7 @@ func (r *flakeRig) Do(ctx context.Context, cmd fsm.Command) error {
 		default:
 		}
 	}
-	return r.Node.Do(ctx, cmd)
+	return r.Apply(cmd)
 }
 
 func (r *flakeRig) must(cmd fsm.Command) {
@@ -63,7 +62,7 @@ func (r *flakeRig) define(bits string) {
 
 func (r *flakeRig) next() int64 {
 	r.t.Helper()
-	ids, err := r.IDs(r.t.Context(), "s", 1, nil)
+	ids, err := r.SnowflakeIDs(r.t.Context(), 1, nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -72,19 +71,9 @@ func (r *flakeRig) next() int64 {
 
 func (r *flakeRig) refuses(code problem.Code, words string) {
 	r.t.Helper()
-	if _, err := r.IDs(r.t.Context(), "s", 1, nil); !problem.Is(err, code) || !strings.Contains(err.Error(), words) {
+	if _, err := r.SnowflakeIDs(r.t.Context(), 1, nil); !problem.Is(err, code) || !strings.Contains(err.Error(), words) {
 		r.t.Errorf("got %v, want %s with %q", err, code, words)
 	}
-}
-
-func (r *flakeRig) clockRefusals() float64 {
-	families, _ := r.metrics.Registry.Gather()
-	for _, family := range families {
-		if family.GetName() == "ticketd_clock_refusals_total" {
-			return family.GetMetric()[0].GetCounter().GetValue()
-		}
-	}
-	return -1
 }
 
 const usualBits = "time:41,worker:10,sequence:12"
@@ -104,17 +93,8 @@ func TestAWrongClockIsNamedAndCounted(t *testing.T) {
 		r.refuses(problem.ClockSkew, words)
 	}
 	r.offset.Store(0)
-	if after := r.next(); after <= before || r.clockRefusals() != 4 {
-		t.Errorf("%d after %d, with %v refusals counted", after, before, r.clockRefusals())
-	}
-}
-
-func TestWaitsForANewLeaderToCompareClocks(t *testing.T) {
-	t.Parallel()
-	r := newFlakeRig(t, "time:41,sequence:12")
-	r.refusals <- fsm.ErrClockUnchecked
-	if r.next(); r.clockRefusals() != 0 {
-		t.Errorf("%v refusals counted", r.clockRefusals())
+	if after := r.next(); after <= before || r.counts.ClockRefusals.Load() != 4 {
+		t.Errorf("%d after %d, with %v refusals counted", after, before, r.counts.ClockRefusals.Load())
 	}
 }
 
@@ -142,7 +122,7 @@ func TestForgetsALayoutThatWasReplacedDuringItsFirstRequest(t *testing.T) {
 		r.define("time:41,shard:10,sequence:12")
 	}
 	for _, shard := range []int64{1, 1000} {
-		if _, err := r.IDs(t.Context(), "s", 1, map[string]int64{"shard": shard}); err != nil {
+		if _, err := r.SnowflakeIDs(t.Context(), 1, map[string]int64{"shard": shard}); err != nil {
 			t.Errorf("shard %d: %v", shard, err)
 		}
 	}

@@ -18,7 +18,7 @@ const attemptTimeout = 7 * time.Second
 var (
 	// ErrLost is how a [Source] says that a lease can never be renewed again.
 	ErrLost = errors.New("the lease is lost")
-	// ErrClosed is returned after [Holder.Close].
+	// ErrClosed is returned after [Keeper.Close].
 	ErrClosed = errors.New("the generator is closed")
 )
 
@@ -35,27 +35,22 @@ func (e *AheadError) Error() string {
 // Unwrap lets callers treat it as any other end of a window.
 func (e *AheadError) Unwrap() error { return snowflake.ErrWindowOver }
 
-// BlamesClock reports whether [Holder.Fill] failed because of the holder's own clock.
+// BlamesClock reports whether [Keeper.Fill] failed because of the keeper's own clock.
 func BlamesClock(err error) bool {
 	return errors.As(err, new(*snowflake.ClockError)) || errors.As(err, new(*AheadError))
 }
 
-// A Lease is a window and the secret that renews and releases it.
-type Lease struct {
-	Secret string
-	Window snowflake.Window
-}
-
 // A Source grants the leases of one snowflake.
 type Source interface {
-	Lease(ctx context.Context, ttl time.Duration) (Lease, error)
-	Renew(ctx context.Context, secret string) (Lease, error)
+	// Lease returns a window, and the secret that renews and releases it, or "" with an error.
+	Lease(ctx context.Context, ttl time.Duration) (secret string, window snowflake.Window, err error)
+	Renew(ctx context.Context, secret string) (snowflake.Window, error)
 	Release(ctx context.Context, secret string, lastMS int64) error
 }
 
-// A Holder makes IDs under a lease that it takes when first asked, renews in
+// A Keeper makes IDs under a lease that it takes when first asked, renews in
 // the background and replaces when it is lost. It is safe for concurrent use.
-type Holder struct {
+type Keeper struct {
 	gen    *snowflake.Generator
 	now    func() time.Time
 	source Source
@@ -66,7 +61,7 @@ type Holder struct {
 	stopped  chan struct{}
 	closing  sync.Once
 
-	lease Lease // belongs to run until stopped is closed
+	secret string // of the lease, if there is one; it belongs to run until stopped is closed
 }
 
 // outcome is the result of one attempt to get a fresh window.
@@ -75,46 +70,46 @@ type outcome struct {
 	err    error
 }
 
-// New returns a holder with no lease yet. The caller must close it.
-func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl time.Duration) *Holder {
+// New returns a keeper with no lease yet. The caller must close it.
+func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl time.Duration) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
-	h := &Holder{
+	k := &Keeper{
 		gen: snowflake.NewGenerator(layout, now), now: now, source: source, ttl: ttl,
 		requests: make(chan chan<- outcome), stop: stop, stopped: make(chan struct{}),
 	}
-	go h.run(ctx)
-	return h
+	go k.run(ctx)
+	return k
 }
 
 // Fill fills ids with new IDs. It turns to the cluster only when the window is
 // over; if that fails, the error wraps both the cause and [snowflake.ErrWindowOver].
-func (h *Holder) Fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	err := h.gen.Fill(ctx, ids, fields)
+func (k *Keeper) Fill(ctx context.Context, ids []int64, fields map[string]int64) error {
+	err := k.gen.Fill(ctx, ids, fields)
 	var fresh snowflake.Window
 	// Twice, because the first answer may date from before a pause of this process.
 	for try := 0; try < 2 && errors.Is(err, snowflake.ErrWindowOver); try++ {
-		if fresh, err = h.Refresh(ctx); err != nil {
+		if fresh, err = k.Refresh(ctx); err != nil {
 			return fmt.Errorf("%w: %w", snowflake.ErrWindowOver, err)
 		}
-		err = h.gen.Fill(ctx, ids, fields)
+		err = k.gen.Fill(ctx, ids, fields)
 	}
 	if errors.Is(err, snowflake.ErrWindowOver) {
-		granted := time.UnixMilli(fresh.UntilMS).Add(-h.ttl)
-		return &AheadError{Ahead: h.now().Sub(granted).Round(time.Millisecond)}
+		granted := time.UnixMilli(fresh.UntilMS).Add(-k.ttl)
+		return &AheadError{Ahead: k.now().Sub(granted).Round(time.Millisecond)}
 	}
 	return err
 }
 
 // Refresh renews the lease, or takes one, and returns its window. Callers that
 // arrive together share one request to the cluster.
-func (h *Holder) Refresh(ctx context.Context) (snowflake.Window, error) {
+func (k *Keeper) Refresh(ctx context.Context) (snowflake.Window, error) {
 	answer := make(chan outcome, 1)
-	for requests := h.requests; ; requests = nil {
+	for requests := k.requests; ; requests = nil {
 		select {
 		case requests <- answer:
 		case o := <-answer:
 			return o.window, o.err
-		case <-h.stopped:
+		case <-k.stopped:
 			return snowflake.Window{}, ErrClosed
 		case <-ctx.Done():
 			return snowflake.Window{}, ctx.Err()
@@ -122,14 +117,14 @@ func (h *Holder) Refresh(ctx context.Context) (snowflake.Window, error) {
 	}
 }
 
-// Close stops the holder and hands back the rest of its window. If that fails,
+// Close stops the keeper and hands back the rest of its window. If that fails,
 // the worker comes free when the window ends.
-func (h *Holder) Close(ctx context.Context) (err error) {
-	h.closing.Do(func() {
-		h.stop()
-		<-h.stopped
-		if lastMS := h.gen.Stop(); h.lease.Secret != "" {
-			err = h.source.Release(ctx, h.lease.Secret, lastMS)
+func (k *Keeper) Close(ctx context.Context) (err error) {
+	k.closing.Do(func() {
+		k.stop()
+		<-k.stopped
+		if lastMS := k.gen.Stop(); k.secret != "" {
+			err = k.source.Release(ctx, k.secret, lastMS)
 		}
 	})
 	if errors.Is(err, ErrLost) {
@@ -138,44 +133,44 @@ func (h *Holder) Close(ctx context.Context) (err error) {
 	return err
 }
 
-func (h *Holder) run(ctx context.Context) {
-	defer close(h.stopped)
+func (k *Keeper) run(ctx context.Context) {
+	defer close(k.stopped)
 	var due <-chan time.Time
 	for {
 		var first chan<- outcome
 		select {
-		case first = <-h.requests:
+		case first = <-k.requests:
 		case <-due:
 		case <-ctx.Done():
 			return
 		}
-		err := h.attempt(ctx)
+		window, err := k.attempt(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		for _, asker := range h.waiting(first) {
-			asker <- outcome{h.lease.Window, err}
+		for _, asker := range k.waiting(first) {
+			asker <- outcome{window, err}
 		}
 
 		switch {
-		case h.lease.Secret == "":
+		case k.secret == "":
 			due = nil // nothing to keep alive; the next caller tries again
 		case err != nil:
-			due = time.After(min(h.ttl/10, time.Second))
+			due = time.After(min(k.ttl/10, time.Second))
 		default:
-			due = time.After(h.ttl / 3)
+			due = time.After(k.ttl / 3)
 		}
 	}
 }
 
 // waiting returns first, if there is one, and everyone who has asked since.
-func (h *Holder) waiting(first chan<- outcome) (askers []chan<- outcome) {
+func (k *Keeper) waiting(first chan<- outcome) (askers []chan<- outcome) {
 	if first != nil {
 		askers = append(askers, first)
 	}
 	for {
 		select {
-		case asker := <-h.requests:
+		case asker := <-k.requests:
 			askers = append(askers, asker)
 		default:
 			return askers
@@ -183,24 +178,21 @@ func (h *Holder) waiting(first chan<- outcome) (askers []chan<- outcome) {
 	}
 }
 
-func (h *Holder) attempt(ctx context.Context) error {
+// attempt renews the lease, or takes another if there is none to renew.
+func (k *Keeper) attempt(ctx context.Context) (window snowflake.Window, err error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if h.lease.Secret != "" {
-		err := h.adopt(h.source.Renew(ctx, h.lease.Secret))
-		if !errors.Is(err, ErrLost) {
-			return err
+	if k.secret != "" {
+		if window, err = k.source.Renew(ctx, k.secret); errors.Is(err, ErrLost) {
+			k.gen.Stop()
+			k.secret = ""
 		}
-		h.gen.Stop()
-		h.lease = Lease{}
 	}
-	return h.adopt(h.source.Lease(ctx, h.ttl))
-}
-
-func (h *Holder) adopt(lease Lease, err error) error {
+	if k.secret == "" {
+		k.secret, window, err = k.source.Lease(ctx, k.ttl)
+	}
 	if err != nil {
-		return err
+		return window, err
 	}
-	h.lease = lease
-	return h.gen.Use(lease.Window)
+	return window, k.gen.Use(window)
 }

@@ -7,13 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/id/snowflake"
 	"github.com/ticketd/ticketd/internal/leasekeeper"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/metrics"
 )
 
 const (
@@ -23,35 +20,26 @@ const (
 	releaseLimit = time.Second
 )
 
-// Snowflakes issues snowflakes: under this node's own lease, which it takes when
-// first asked, or through the log if the layout has no worker.
-type Snowflakes struct {
-	node             Node
-	now              func() time.Time
-	issued, refusals prometheus.Counter
+// snowflakeMemory issues snowflakes: under this node's own lease, which it takes
+// when first asked, or through the log if the layout has no worker.
+type snowflakeMemory struct {
+	*Service
 
 	mu     sync.RWMutex
-	flakes map[string]*flake // one for each snowflake in use; nil after Close
+	flakes map[string]*flake // one for each snowflake in use; nil after close
 }
 
 // A flake is what this node knows of one snowflake.
 type flake struct {
 	definition fsm.SnowflakeDefinition
 	layout     *snowflake.Layout
-	holder     *leasekeeper.Holder // nil if the layout has no worker
+	keeper     *leasekeeper.Keeper // nil if the layout has no worker
 	// Until a snowflake has issued something, it may be given another definition.
 	final atomic.Bool
 }
 
-// NewSnowflakes returns an issuer that holds no lease and reads the time from
-// now. The caller must close it.
-func NewSnowflakes(node Node, now func() time.Time, m *metrics.Set) *Snowflakes {
-	return &Snowflakes{node: node, now: now, issued: m.Issued(fsm.Snowflakes), refusals: m.ClockRefusals, flakes: map[string]*flake{}}
-}
-
-// IDs returns count new IDs with the caller's fields.
-func (s *Snowflakes) IDs(ctx context.Context, name string, count int64, fields map[string]int64) ([]int64, error) {
-	f, err := s.find(ctx, name)
+func (m *snowflakeMemory) take(ctx context.Context, name string, count int64, fields map[string]int64) ([]int64, error) {
+	f, err := m.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -59,50 +47,41 @@ func (s *Snowflakes) IDs(ctx context.Context, name string, count int64, fields m
 		return nil, problem.New(problem.Invalid, "fields: %v", err)
 	}
 	ids := make([]int64, count)
-	if f.holder == nil {
-		err = s.stamp(ctx, &fsm.Stamp{Name: name, Count: count, Fields: fields}, ids)
+	if f.keeper == nil {
+		err = m.stamp(ctx, &fsm.Stamp{Name: name, Count: count, Fields: fields}, ids)
 	} else {
 		err = f.fill(ctx, ids, fields)
 	}
 	if err != nil {
-		return nil, s.counted(err)
+		return nil, err
 	}
-	s.settle(ctx, name, f)
-	s.issued.Add(float64(count))
+	m.markFinal(ctx, name, f)
 	return ids, nil
 }
 
-// settle notes that a snowflake has issued, so that its definition is final. A
+// markFinal notes that a snowflake has issued, so that its definition is final. A
 // lease has confirmed that f is that definition. A stamp has not, so ask again.
-func (s *Snowflakes) settle(ctx context.Context, name string, f *flake) {
-	if f.holder == nil && !f.final.Load() {
+func (m *snowflakeMemory) markFinal(ctx context.Context, name string, f *flake) {
+	if f.keeper == nil && !f.final.Load() {
 		var err error
-		if f, err = s.find(ctx, name); err != nil {
+		if f, err = m.find(ctx, name); err != nil {
 			return // the next request asks
 		}
 	}
 	f.final.Store(true)
 }
 
-// counted notes a refusal that a clock has caused, and returns it.
-func (s *Snowflakes) counted(err error) error {
-	if problem.Is(err, problem.ClockSkew) {
-		s.refusals.Inc()
-	}
-	return err
-}
-
 // find asks the leader, unless what this node knows can no longer change.
-func (s *Snowflakes) find(ctx context.Context, name string) (*flake, error) {
-	s.mu.RLock()
-	f := s.flakes[name]
-	s.mu.RUnlock()
-	if f != nil && f.final.Load() && !s.node.State().SnowflakeRetired(name) {
+func (m *snowflakeMemory) find(ctx context.Context, name string) (*flake, error) {
+	m.mu.RLock()
+	f := m.flakes[name]
+	m.mu.RUnlock()
+	if f != nil && f.final.Load() && !m.config.Log.State().SnowflakeRetired(name) {
 		return f, nil
 	}
 
 	get := &fsm.GetSnowflake{Name: name, Active: true}
-	if err := s.node.Do(ctx, get); err != nil {
+	if err := m.do(ctx, get); err != nil {
 		return nil, err
 	}
 	definition := get.Info.Definition
@@ -111,10 +90,10 @@ func (s *Snowflakes) find(ctx context.Context, name string) (*flake, error) {
 		return nil, err
 	}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch f = s.flakes[name]; {
-	case s.flakes == nil:
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch f = m.flakes[name]; {
+	case m.flakes == nil:
 		return nil, errStopping
 	case f != nil && f.definition.Equal(&definition):
 		return f, nil
@@ -123,24 +102,27 @@ func (s *Snowflakes) find(ctx context.Context, name string) (*flake, error) {
 	}
 	f = &flake{definition: definition, layout: layout}
 	if get.Info.Workers.Count > 0 {
-		f.holder = leasekeeper.New(layout, s.now, ownLeases{s, name, definition}, time.Duration(definition.MaxTTLMS)*time.Millisecond)
+		f.keeper = leasekeeper.New(layout, m.config.Now, ownLeases{Issuer{generator{m.Service, name}}, definition}, time.Duration(definition.MaxTTLMS)*time.Millisecond)
 	}
-	s.flakes[name] = f
+	m.flakes[name] = f
 	return f, nil
 }
 
 var errStopping = problem.New(problem.NoQuorum, "this node is stopping; try another")
 
 // stamp takes ids through the log.
-func (s *Snowflakes) stamp(ctx context.Context, stamp *fsm.Stamp, ids []int64) error {
-	if err := s.doTimely(ctx, stamp); err != nil {
+func (m *snowflakeMemory) stamp(ctx context.Context, stamp *fsm.Stamp, ids []int64) error {
+	if err := m.do(ctx, stamp); err != nil {
 		return err
 	}
 	for i := range ids {
 		ids[i] = stamp.Run.At(int64(i))
 	}
 	// Waiting for the last ID's time slows the callers to what the layout holds.
-	pause(ctx, time.Duration(stamp.LeadMS)*time.Millisecond)
+	select {
+	case <-time.After(time.Duration(stamp.LeadMS) * time.Millisecond):
+	case <-ctx.Done():
+	}
 	return nil
 }
 
@@ -151,10 +133,10 @@ func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := f.holder.Fill(ctx, ids, fields)
+	err := f.keeper.Fill(ctx, ids, fields)
 	if errors.Is(err, snowflake.ErrExpired) {
 		// "Exhausted" is for good, so it takes the leader's word and not this clock's.
-		if _, err = f.holder.Refresh(ctx); err == nil {
+		if _, err = f.keeper.Refresh(ctx); err == nil {
 			return problem.New(problem.ClockSkew, "this node's clock is past the end of the layout, and the leader's is not; try another node, and see `ticketd node list`")
 		}
 	}
@@ -176,17 +158,17 @@ func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) 
 }
 
 func (f *flake) close(ctx context.Context) {
-	if f.holder != nil {
-		_ = f.holder.Close(ctx) // failing that, the worker is free when its window ends
+	if f.keeper != nil {
+		_ = f.keeper.Close(ctx) // failing that, the worker is free when its window ends
 	}
 }
 
-// Close releases this node's workers.
-func (s *Snowflakes) Close() {
-	s.mu.Lock()
-	flakes := s.flakes
-	s.flakes = nil
-	s.mu.Unlock()
+// close releases this node's workers.
+func (m *snowflakeMemory) close() {
+	m.mu.Lock()
+	flakes := m.flakes
+	m.flakes = nil
+	m.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(context.Background(), releaseLimit)
 	defer cancel()
@@ -195,14 +177,4 @@ func (s *Snowflakes) Close() {
 		closing.Go(func() { f.close(ctx) })
 	}
 	closing.Wait()
-}
-
-// pause waits for d, and reports whether ctx has lasted that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

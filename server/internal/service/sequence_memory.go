@@ -5,11 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/metrics"
 )
 
 // A refill asks for spare IDs beyond the need at hand: twice as many as the last
@@ -21,57 +18,34 @@ const (
 	slowSpare  = time.Minute
 )
 
-// Sequences issues the blocks and single IDs of sequences.
-type Sequences struct {
-	node           Node
-	issued, burned prometheus.Counter
+// idMemory holds the single IDs of sequences.
+type idMemory struct {
+	log  Log
+	flow *Flow
 
 	mu      sync.RWMutex
 	buffers map[string]*idBuffer // one for each sequence in use, or being asked about
 }
 
-// NewSequences returns an issuer whose memory is empty.
-func NewSequences(node Node, m *metrics.Set) *Sequences {
-	return &Sequences{node: node, issued: m.Issued(fsm.Sequences), burned: m.Burned(fsm.Sequences), buffers: map[string]*idBuffer{}}
-}
-
-// Block has the leader grant a block.
-func (s *Sequences) Block(ctx context.Context, grant *fsm.Grant) error {
-	// The node may ask twice, which must not leave a gap in a partition.
-	ownKey := grant.Partition != "" && grant.Key == ""
-	if ownKey {
-		grant.Key, grant.RetryKey = retryKey(s.node)
-	}
-	if err := s.node.Do(ctx, grant); err != nil {
-		return err
-	}
-	if grant.Replayed = grant.Replayed && !ownKey; !grant.Replayed {
-		s.issued.Add(float64(grant.Block.Size))
-	}
-	return nil
-}
-
-// IDs appends count IDs from this node's memory to ids. They lie above all that
-// it has served of the sequence before.
-func (s *Sequences) IDs(ctx context.Context, name string, count int64, ids []int64) ([]int64, error) {
+func (m *idMemory) take(ctx context.Context, name string, count int64, ids []int64) ([]int64, error) {
 	var deadline <-chan time.Time
 	for {
-		b := s.lockBuffer(name)
-		if burned := b.dropBelow(s.node.State().SequenceFloor(name)); burned > 0 {
-			s.burned.Add(float64(burned))
+		b := m.lockBuffer(name)
+		if burned := b.dropBelow(m.log.State().SequenceFloor(name)); burned > 0 {
+			m.flow.Burned.Add(uint64(burned))
 		}
 		if b.held >= count {
 			ids = b.take(count, ids)
 			if b.refill == nil && b.held < b.refillAt {
-				s.startRefill(name, b, 1)
+				m.startRefill(name, b, 1)
 			}
 			b.mu.Unlock()
-			s.issued.Add(float64(count))
+			m.flow.Issued.Add(uint64(count))
 			return ids, nil
 		}
 		own := b.refill == nil
 		if own {
-			s.startRefill(name, b, count-b.held)
+			m.startRefill(name, b, count-b.held)
 		}
 		refill := b.refill
 		b.mu.Unlock()
@@ -95,18 +69,18 @@ func (s *Sequences) IDs(ctx context.Context, name string, count int64, ids []int
 
 var errNoRefill = problem.New(problem.NoQuorum, "this node has run out of IDs and could not get more from the leader; try another node, and see `ticketd status`")
 
-func (s *Sequences) lockBuffer(name string) *idBuffer {
+func (m *idMemory) lockBuffer(name string) *idBuffer {
 	for {
-		s.mu.RLock()
-		b := s.buffers[name]
-		s.mu.RUnlock()
+		m.mu.RLock()
+		b := m.buffers[name]
+		m.mu.RUnlock()
 		if b == nil {
-			s.mu.Lock()
-			if b = s.buffers[name]; b == nil {
+			m.mu.Lock()
+			if b = m.buffers[name]; b == nil {
 				b = new(idBuffer)
-				s.buffers[name] = b
+				m.buffers[name] = b
 			}
-			s.mu.Unlock()
+			m.mu.Unlock()
 		}
 		if b.mu.Lock(); !b.forgotten {
 			return b
@@ -116,7 +90,7 @@ func (s *Sequences) lockBuffer(name string) *idBuffer {
 }
 
 // startRefill needs b locked. One refill runs at a time, so blocks arrive in rising order.
-func (s *Sequences) startRefill(name string, b *idBuffer, need int64) {
+func (m *idMemory) startRefill(name string, b *idBuffer, need int64) {
 	switch lasted := time.Since(b.refilled); {
 	case lasted < quickSpare:
 		b.spare *= 2
@@ -130,7 +104,7 @@ func (s *Sequences) startRefill(name string, b *idBuffer, need int64) {
 
 	go func() {
 		defer close(r.done)
-		r.err = s.fetch(grant)
+		r.err = m.fetch(grant)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.refill, b.refillAt = nil, 0
@@ -138,23 +112,23 @@ func (s *Sequences) startRefill(name string, b *idBuffer, need int64) {
 			b.add(grant)
 		} else if b.held == 0 { // so that mistyped names take no memory
 			b.forgotten = true
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			delete(s.buffers, name)
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			delete(m.buffers, name)
 		}
 	}()
 }
 
-func (s *Sequences) fetch(grant *fsm.Grant) error {
+func (m *idMemory) fetch(grant *fsm.Grant) error {
 	ctx := context.Background() // a refill serves others too, and Do has its own bound
-	err := s.node.Do(ctx, grant)
+	err := m.log.Do(ctx, grant)
 	if problem.Is(err, problem.OutcomeUnknown) {
 		return errNoRefill // whatever was granted is burned
 	}
 	// The leader has just shown that the sequence is open. If this node's state
 	// says otherwise it is behind, and would drop one refill after another.
-	if _, closed := s.node.State().SequenceFloor(grant.Name); err == nil && closed {
-		return s.node.CatchUp(ctx)
+	if _, closed := m.log.State().SequenceFloor(grant.Name); err == nil && closed {
+		return m.log.CatchUp(ctx)
 	}
 	return err
 }

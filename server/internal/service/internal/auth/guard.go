@@ -1,5 +1,4 @@
-// Package auth decides who a request comes from and what it may do. The HTTP API
-// and the Redis port share it.
+// Package auth decides who a request comes from and what it may do.
 package auth
 
 import (

@@ -31,24 +31,28 @@ func (s *source) change(f func()) {
 	f()
 }
 
-func (s *source) Lease(ctx context.Context, _ time.Duration) (Lease, error) {
+func (s *source) Lease(ctx context.Context, _ time.Duration) (string, snowflake.Window, error) {
 	var secret string
 	s.change(func() { s.worker++; secret = fmt.Sprint(s.worker) })
-	return s.Renew(ctx, secret)
+	window, err := s.Renew(ctx, secret)
+	if err != nil {
+		secret = ""
+	}
+	return secret, window, err
 }
 
-func (s *source) Renew(_ context.Context, secret string) (Lease, error) {
+func (s *source) Renew(_ context.Context, secret string) (snowflake.Window, error) {
 	time.Sleep(time.Millisecond) // the round trip, in the test's fake time
 	s.Lock()
 	defer s.Unlock()
 	s.calls++
 	switch {
 	case s.cutOff:
-		return Lease{}, errCutOff
+		return snowflake.Window{}, errCutOff
 	case secret != fmt.Sprint(s.worker):
-		return Lease{}, ErrLost
+		return snowflake.Window{}, ErrLost
 	}
-	return Lease{secret, snowflake.Window{Worker: s.worker, UntilMS: time.Now().Add(ttl).UnixMilli()}}, nil
+	return snowflake.Window{Worker: s.worker, UntilMS: time.Now().Add(ttl).UnixMilli()}, nil
 }
 
 func (s *source) Release(_ context.Context, _ string, lastMS int64) error {
@@ -56,7 +60,7 @@ func (s *source) Release(_ context.Context, _ string, lastMS int64) error {
 	return nil
 }
 
-func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Holder, *source)) {
+func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Keeper, *source)) {
 	synctest.Test(t, func(t *testing.T) {
 		layout, err := snowflake.ParseLayout("", "1999-01-01", "")
 		if err != nil {
@@ -70,13 +74,13 @@ func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Holder,
 }
 
 // nextWorker makes an ID and returns its worker.
-func nextWorker(h *Holder) (int64, error) {
+func nextWorker(h *Keeper) (int64, error) {
 	var id [1]int64
 	err := h.Fill(context.Background(), id[:], nil)
 	return id[0] >> 12 & 1023, err
 }
 
-func expectWorker(t *testing.T, h *Holder, want int64) {
+func expectWorker(t *testing.T, h *Keeper, want int64) {
 	t.Helper()
 	if worker, err := nextWorker(h); worker != want || err != nil {
 		t.Errorf("got worker %d, %v; want %d", worker, err, want)
@@ -84,7 +88,7 @@ func expectWorker(t *testing.T, h *Holder, want int64) {
 }
 
 func TestCallersShareTheFirstLease(t *testing.T) {
-	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+	withHolder(t, 0, func(t *testing.T, h *Keeper, s *source) {
 		var wg sync.WaitGroup
 		for range 20 {
 			wg.Go(func() { expectWorker(t, h, 1) })
@@ -97,7 +101,7 @@ func TestCallersShareTheFirstLease(t *testing.T) {
 }
 
 func TestGoesOnAloneUntilTheWindowEnds(t *testing.T) {
-	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+	withHolder(t, 0, func(t *testing.T, h *Keeper, s *source) {
 		expectWorker(t, h, 1)
 		time.Sleep(10 * ttl) // only renewals in the background keep the window open
 		s.change(func() { s.cutOff = true })
@@ -114,7 +118,7 @@ func TestGoesOnAloneUntilTheWindowEnds(t *testing.T) {
 }
 
 func TestReplacesALostLease(t *testing.T) {
-	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+	withHolder(t, 0, func(t *testing.T, h *Keeper, s *source) {
 		expectWorker(t, h, 1)
 		s.change(func() { s.worker++ })
 		time.Sleep(ttl / 2)
@@ -123,7 +127,7 @@ func TestReplacesALostLease(t *testing.T) {
 }
 
 func TestNamesTheSkewOfAFastClock(t *testing.T) {
-	withHolder(t, time.Hour, func(t *testing.T, h *Holder, _ *source) {
+	withHolder(t, time.Hour, func(t *testing.T, h *Keeper, _ *source) {
 		_, err := nextWorker(h)
 		if ahead, ok := errors.AsType[*AheadError](err); !ok || ahead.Ahead != time.Hour {
 			t.Errorf("got %v", err)
@@ -132,7 +136,7 @@ func TestNamesTheSkewOfAFastClock(t *testing.T) {
 }
 
 func TestCloseReleasesOnceFromTheLastStamp(t *testing.T) {
-	withHolder(t, 0, func(t *testing.T, h *Holder, s *source) {
+	withHolder(t, 0, func(t *testing.T, h *Keeper, s *source) {
 		expectWorker(t, h, 1)
 		stamped := time.Now().UnixMilli()
 		time.Sleep(time.Second)

@@ -1,0 +1,67 @@
+package httpapi
+
+import (
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/service"
+)
+
+// routes is the whole interface. Each handler's wrapper is its access check.
+var routes = []route{
+	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned", serve: asAdmin(putSequence)},
+	{pattern: "GET /v1/sequences/{name}", params: "partition", serve: asReader(getSequence)},
+	{pattern: "DELETE /v1/sequences/{name}", serve: asAdmin(retire(fsm.Sequences))},
+	{pattern: "GET /v1/sequences", params: "limit page", serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},
+	{pattern: "POST /v1/sequences/{name}/blocks", params: "size partition", key: keyHonoured, serve: asIssuer(grantBlock)},
+	{pattern: "POST /v1/sequences/{name}/ids", params: "count", key: keyRefused, serve: asIssuer(sequenceIDs)},
+	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition", serve: asAdmin(advanceSequence)},
+	{pattern: "POST /v1/sequences/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Sequences).encrypt)},
+	{pattern: "POST /v1/sequences/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Sequences).decrypt)},
+	{pattern: "GET /v1/sequences/{name}/key", serve: asAdmin(publicIDs(fsm.Sequences).key)},
+
+	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length scramble filter_words blocked_words reserved keep_keys", serve: asAdmin(putCodeSpace)},
+	{pattern: "GET /v1/codespaces/{name}", serve: asReader(getCodeSpace)},
+	{pattern: "DELETE /v1/codespaces/{name}", serve: asAdmin(retire(fsm.CodeSpaces))},
+	{pattern: "GET /v1/codespaces", params: "limit page", serve: asBrowser(list(fsm.CodeSpaces, service.Browser.CodeSpaces, viewCodeSpace))},
+	{pattern: "POST /v1/codespaces/{name}/codes", params: "count", key: keyRefused, serve: asIssuer(drawCodes)},
+	{pattern: "POST /v1/codespaces/{name}/aliases", params: "alias", key: keyHonoured, serve: asIssuer(claimAlias)},
+	{pattern: "GET /v1/codespaces/{name}/codes/{code}", serve: asIssuer(lookUpCode)},
+	{pattern: "POST /v1/codespaces/{name}/imports", params: "column separator quotes from_urls skip_invalid", key: keyRefused, stream: true, serve: asAdmin(importCodes)},
+	{pattern: "POST /v1/codespaces/{name}/freeze", serve: asAdmin(setFrozen(true))},
+	{pattern: "POST /v1/codespaces/{name}/resume", serve: asAdmin(setFrozen(false))},
+
+	{pattern: "PUT /v1/snowflakes/{name}", params: "layout epoch tick max_ttl workers fields", serve: asAdmin(putSnowflake)},
+	{pattern: "GET /v1/snowflakes/{name}", serve: asReader(getSnowflake)},
+	{pattern: "DELETE /v1/snowflakes/{name}", serve: asAdmin(retire(fsm.Snowflakes))},
+	{pattern: "GET /v1/snowflakes", params: "limit page", serve: asBrowser(list(fsm.Snowflakes, service.Browser.Snowflakes, viewSnowflake))},
+	{pattern: "POST /v1/snowflakes/{name}/ids", params: "count fields", key: keyRefused, serve: asIssuer(snowflakeIDs)},
+	{pattern: "GET /v1/snowflakes/{name}/ids/{id}", serve: asReader(decodeSnowflake)},
+	{pattern: "POST /v1/snowflakes/{name}/leases", params: "ttl", key: keyRefused, serve: asIssuer(takeLease)},
+	{pattern: "POST /v1/snowflakes/{name}/leases/{lease}/renew", key: keyRefused, serve: asIssuer(renewLease)},
+	{pattern: "DELETE /v1/snowflakes/{name}/leases/{lease}", params: "last_ms", serve: asIssuer(releaseLease)},
+	{pattern: "GET /v1/snowflakes/{name}/leases", serve: asReader(listLeases)},
+	{pattern: "POST /v1/snowflakes/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Snowflakes).encrypt)},
+	{pattern: "POST /v1/snowflakes/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Snowflakes).decrypt)},
+	{pattern: "GET /v1/snowflakes/{name}/key", serve: asAdmin(publicIDs(fsm.Snowflakes).key)},
+
+	{pattern: "POST /v1/ids/{format}", params: "count", key: keyRefused, serve: as(service.Caller.Maker, formatIDs)},
+	{pattern: "GET /v1/decode/{value}", params: "layout epoch tick", serve: asBrowser(decodeValue)},
+
+	{pattern: "PUT /v1/tokens/{token}", params: "role prefix", key: keyRefused, serve: asOperator(createToken)},
+	{pattern: "DELETE /v1/tokens/{token}", serve: asOperator(revokeToken)},
+	{pattern: "GET /v1/tokens", serve: asOperator(listTokens)},
+
+	{pattern: "POST /v1/nodes", params: "gossip_addr", serve: asOperator(addNode)},
+	{pattern: "DELETE /v1/nodes/{node}", params: "force", serve: asOperator(removeNode)},
+	{pattern: "POST /v1/leader/transfer", params: "to", serve: asOperator(transferLeader)},
+	{pattern: "POST /v1/upgrade/finish", serve: asOperator(finishUpgrade)},
+	{pattern: "GET /v1/backup", serve: asOperator(backup)},
+	{pattern: "GET /v1/status", params: "digest", always: true, serve: as(service.Caller.Monitor, status)},
+	{pattern: "GET /v1/nodes", always: true, serve: as(service.Caller.Monitor, listNodes)},
+	{pattern: "GET /metrics", always: true, serve: as(service.Caller.MonitorOfAll, scrape)},
+
+	{pattern: "GET /livez", always: true, serve: asAnyone(live)},
+	{pattern: "GET /readyz", serve: asAnyone(ready)},
+	{pattern: "GET /openapi.json", always: true, serve: asAnyone(describeAPI)},
+	{pattern: "GET /", always: true, serve: asAnyone(statusPage)},
+	{pattern: "GET /static/{file}", always: true, serve: asAnyone(statusPageFile)},
+}

@@ -1,0 +1,85 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
+)
+
+// A Caller is the sender of a request. Every operation is a method of one of the
+// types below, and only the Caller's access check of the same name returns one.
+type Caller struct {
+	s     *Service
+	token auth.Caller
+}
+
+type (
+	// A Reader may read one generator.
+	Reader struct{ generator }
+	// An Issuer may draw from one generator.
+	Issuer struct{ generator }
+	// An Admin may define, move and retire one generator, and see its key.
+	Admin struct{ generator }
+
+	// A Browser may list the generators within its reach, and decode IDs.
+	Browser Caller
+	// A Maker may make the IDs that need no generator.
+	Maker Caller
+	// A Monitor may read the status of the nodes, even at one that was removed.
+	Monitor Caller
+	// An Operator may run the cluster: its members, tokens and backups.
+	Operator Caller
+)
+
+type generator struct {
+	s    *Service
+	name string
+}
+
+// Authenticate returns the caller whose token this is. On a node that checks no
+// tokens, everyone is an admin.
+func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
+	caller, err := s.guard.Check(ctx, token)
+	return Caller{s, caller}, err
+}
+
+// ChecksTokens reports whether the node has an admin token.
+func (s *Service) ChecksTokens() bool { return s.guard != nil }
+
+// LoadAdminTokens reads a file with one admin token, or two during a rotation.
+func LoadAdminTokens(path string) ([]string, error) { return auth.LoadAdminTokens(path) }
+
+func (c Caller) Reader(name string) (Reader, error) {
+	return Reader{generator{c.s, name}}, c.mayUse(auth.Read, name)
+}
+
+func (c Caller) Issuer(name string) (Issuer, error) {
+	return Issuer{generator{c.s, name}}, c.mayUse(auth.Issue, name)
+}
+
+func (c Caller) Admin(name string) (Admin, error) {
+	return Admin{generator{c.s, name}}, c.mayUse(auth.Admin, name)
+}
+
+func (c Caller) Browser() (Browser, error) { return Browser(c), c.may(auth.Read, nil) }
+func (c Caller) Maker() (Maker, error)     { return Maker(c), c.may(auth.Issue, nil) }
+func (c Caller) Monitor() (Monitor, error) { return Monitor(c), c.token.May(auth.Monitor) }
+func (c Caller) Operator() (Operator, error) {
+	return Operator(c), c.may(auth.Admin, c.token.MayReachAll())
+}
+
+// MonitorOfAll is Monitor for what names every tenant's generators, as the metrics do.
+func (c Caller) MonitorOfAll() (Monitor, error) {
+	return Monitor(c), cmp.Or(c.token.May(auth.Monitor), c.token.MayReachAll())
+}
+
+func (c Caller) mayUse(right auth.Right, name string) error {
+	return cmp.Or(c.may(right, c.token.MayReach(name)), fsm.CheckName(name))
+}
+
+// may checks the role, then the reach, then that the node serves at all.
+func (c Caller) may(right auth.Right, reach error) error {
+	return cmp.Or(c.token.May(right), reach, c.s.config.Log.Serving())
+}

@@ -1,0 +1,148 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/codefile"
+	"github.com/ticketd/ticketd/internal/codetext"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service/internal/codeimport"
+	"github.com/ticketd/ticketd/server/internal/service/internal/codestock"
+)
+
+const (
+	defaultAlphabet   = "base58"
+	defaultCodeLength = 7
+	// maxImports bounds the imports under way at one node, and so the disk that their files take.
+	maxImports = 4
+)
+
+// CodeSpaceConfig defines a code space. What is left out takes its default, or
+// stays as it is if the space exists.
+type CodeSpaceConfig struct {
+	Alphabet, Characters   string
+	Length, KeepKeys       int64
+	Scramble, FilterWords  *bool
+	Reserved, BlockedWords []string // an empty list that is not nil clears the blocked words
+}
+
+// DefineCodeSpace creates a code space, amends it, or brings it back from retirement.
+func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpaceConfig) (info fsm.CodeSpaceInfo, created bool, err error) {
+	if c.Characters == "" {
+		c.Alphabet = cmp.Or(c.Alphabet, defaultAlphabet)
+	}
+	put := &fsm.PutCodeSpace{
+		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys,
+		Format: fsm.CodeFormat{
+			Alphabet: c.Alphabet, Characters: c.Characters, Length: cmp.Or(c.Length, defaultCodeLength),
+			Scramble: valueOr(c.Scramble, true), FilterWords: valueOr(c.FilterWords, true),
+		},
+	}
+	rand.Read(put.Format.Key[:])
+	if err = a.change(ctx, attempt, put); put.SetBlockedWords {
+		err = a.s.everywhere(ctx, err)
+	}
+	return put.Info, put.Created, err
+}
+
+// SetFrozen makes a code space take only imports and lookups, or ends that.
+func (a Admin) SetFrozen(ctx context.Context, attempt Attempt, frozen bool) (fsm.CodeSpaceInfo, error) {
+	freeze := &fsm.Freeze{Name: a.name, Frozen: frozen}
+	err := a.s.everywhere(ctx, a.change(ctx, attempt, freeze))
+	return freeze.Info, err
+}
+
+// CodeSpace describes a code space.
+func (r Reader) CodeSpace(ctx context.Context) (fsm.CodeSpaceInfo, error) {
+	get := &fsm.GetCodeSpace{Name: r.name}
+	err := r.s.do(ctx, get)
+	return get.Info, err
+}
+
+// CodeSpaces describes a page of code spaces.
+func (b Browser) CodeSpaces(ctx context.Context, page Page) (infos []fsm.CodeSpaceInfo, next string, err error) {
+	list := &fsm.ListCodeSpaces{Page: b.page(page)}
+	err = b.s.do(ctx, list)
+	return list.Infos, list.NextPage, err
+}
+
+// Codes appends count codes from this node's memory to codes.
+func (i Issuer) Codes(ctx context.Context, count int, codes []string) ([]string, error) {
+	s := i.s
+	entry, ok := s.stocks.Load(i.name)
+	if !ok {
+		burned := func(count int) { s.CodeSpaces.Burned.Add(uint64(count)) }
+		entry, _ = s.stocks.LoadOrStore(i.name, codestock.New(codestock.Config{Node: s.config.Log, NodeName: s.config.NodeName, Patience: patience, Burned: burned}, i.name))
+	}
+	stock := entry.(*codestock.Stock)
+	drawn, err := stock.Take(ctx, count)
+	if err != nil {
+		// So that mistyped names take no memory. A second stock of one space is harmless.
+		if stock.Held() == 0 {
+			s.stocks.CompareAndDelete(i.name, stock)
+		}
+		return nil, err
+	}
+	s.CodeSpaces.Issued.Add(uint64(count))
+	return drawn.AppendTo(codes), nil
+}
+
+// doWithAlias keeps a malformed alias, which may be a megabyte long, out of the log.
+func (i Issuer) doWithAlias(ctx context.Context, text string, cmd fsm.Command) error {
+	if !codetext.WellFormed(text) {
+		return problem.New(problem.Invalid, "%v, and %.80q is not", codetext.ErrAlias, text)
+	}
+	return i.s.do(ctx, cmd)
+}
+
+// ClaimAlias takes an alias for good. replayed means that an earlier request with the key took it.
+func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical string, replayed bool, err error) {
+	claim := &fsm.ClaimAlias{Name: i.name, Alias: alias, Key: key}
+	if key == "" { // the node may ask twice, and must not lose to its own first attempt
+		claim.Key, claim.RetryKey = i.s.retryKey()
+	}
+	err = i.doWithAlias(ctx, alias, claim)
+	if replayed = claim.Replayed && key != ""; err == nil && !replayed {
+		i.s.CodeSpaces.Issued.Add(1)
+	}
+	return claim.Canonical, replayed, err
+}
+
+// LookUpCode tells whether a code or an alias is used.
+func (i Issuer) LookUpCode(ctx context.Context, code string) (canonical string, used bool, err error) {
+	lookUp := &fsm.LookUpCode{Name: i.name, Code: code}
+	err = i.doWithAlias(ctx, code, lookUp)
+	return lookUp.Canonical, lookUp.Used, err
+}
+
+// ImportOptions say how to read a file of codes.
+type ImportOptions = codeimport.Options
+
+// Import claims the codes in upload, which it stores first to read it twice.
+func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptions) (report codeimport.Report, err error) {
+	defer a.s.imports.Add(-1)
+	if a.s.imports.Add(1) > maxImports {
+		return report, problem.New(problem.Overloaded, "this node runs its limit of %d imports; wait for one to end, or use another node", maxImports)
+	}
+	job, err := codeimport.Begin(ctx, a.s.do, a.name, options)
+	if err != nil {
+		return report, err
+	}
+	file, err := codefile.Store(upload, a.s.config.FileDir)
+	if errors.Is(err, codefile.ErrTooLarge) {
+		return report, problem.New(problem.TooLarge, "%v", err)
+	} else if onDisk, ok := errors.AsType[*fs.PathError](err); ok {
+		return report, problem.New(problem.Overloaded, "this node cannot store the file: %v; make room in its data directory, or use another node", onDisk.Err)
+	} else if err != nil {
+		return report, err
+	}
+	defer file.Close()
+	report, err = job.Run(ctx, file)
+	return report, a.s.everywhere(ctx, err) // a node may hold one of the codes in memory
+}

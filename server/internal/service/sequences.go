@@ -1,0 +1,79 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+// SequenceConfig defines a sequence. What is left out takes its default, or stays
+// as it is if the sequence exists.
+type SequenceConfig struct {
+	Start, Max               *int64
+	Step, MaxBlock, KeepKeys int64
+	Partitioned              bool
+}
+
+// DefineSequence creates a sequence, amends it, or brings it back from retirement.
+func (a Admin) DefineSequence(ctx context.Context, attempt Attempt, c SequenceConfig) (info fsm.SequenceInfo, created bool, err error) {
+	put := &fsm.PutSequence{
+		Name: a.name, Start: valueOr(c.Start, 1), Step: cmp.Or(c.Step, 1), Max: valueOr(c.Max, -1),
+		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned,
+	}
+	rand.Read(put.Key[:])
+	err = a.change(ctx, attempt, put)
+	return put.Info, put.Created, err
+}
+
+// Advance moves a sequence, or one partition, past an ID.
+func (a Admin) Advance(ctx context.Context, partition string, past int64) (fsm.SequenceInfo, error) {
+	advance := &fsm.Advance{Name: a.name, Partition: partition, Past: past}
+	err := a.s.do(ctx, advance)
+	if partition == "" { // no node holds a partition's IDs in memory
+		err = a.s.everywhere(ctx, err)
+	}
+	return advance.Info, err
+}
+
+// Sequence describes a sequence, or one partition of it.
+func (r Reader) Sequence(ctx context.Context, partition string) (fsm.SequenceInfo, error) {
+	get := &fsm.GetSequence{Name: r.name, Partition: partition}
+	err := r.s.do(ctx, get)
+	return get.Info, err
+}
+
+// Sequences describes a page of sequences. next is empty on the last page.
+func (b Browser) Sequences(ctx context.Context, page Page) (infos []fsm.SequenceInfo, next string, err error) {
+	list := &fsm.ListSequences{Page: b.page(page)}
+	err = b.s.do(ctx, list)
+	return list.Infos, list.NextPage, err
+}
+
+// A BlockRequest asks for a block. Every field may be left out.
+type BlockRequest struct {
+	Size        int64
+	Partition   string
+	Key         string // an idempotency key
+	Consecutive bool   // refuse a sequence whose step is not 1
+}
+
+// Block has the leader grant a block. replayed means that an earlier request with the key got it.
+func (i Issuer) Block(ctx context.Context, req BlockRequest) (block fsm.Block, replayed bool, err error) {
+	grant := &fsm.Grant{Name: i.name, Size: req.Size, Partition: req.Partition, Key: req.Key, Consecutive: req.Consecutive}
+	if req.Partition != "" && req.Key == "" { // the node may ask twice, which must not leave a gap
+		grant.Key, grant.RetryKey = i.s.retryKey()
+	}
+	err = i.s.do(ctx, grant)
+	if replayed = grant.Replayed && req.Key != ""; err == nil && !replayed {
+		i.s.Sequences.Issued.Add(uint64(grant.Block.Size))
+	}
+	return grant.Block, replayed, err
+}
+
+// IDs appends count IDs from this node's memory to ids. They lie above all that
+// it has served of the sequence before.
+func (i Issuer) IDs(ctx context.Context, count int64, ids []int64) ([]int64, error) {
+	return i.s.ids.take(ctx, i.name, count, ids)
+}
