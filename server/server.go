@@ -75,7 +75,7 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 	s.service = service.New(service.Config{
-		Log: s.Node, Members: s.Node, Now: c.Now, NodeName: s.Node.Status().Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
+		Log: s.Node, Now: c.Now, NodeName: s.Node.Status().Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
 	m.Watch(s.Node, &s.service.Counts)
 
@@ -85,7 +85,7 @@ func Start(config Config) (*Server, error) {
 		s.resp = resp.Serve(security.forClients(withLazyDeadlines(forRESP), c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: limits.resp})
 	}
 	s.http = &http.Server{
-		Handler:           httpapi.New(httpapi.Config{Service: s.service, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
+		Handler:           httpapi.New(httpapi.Config{Service: s.service, Members: s.Node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
 		ConnContext:       httpapi.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,

@@ -44,7 +44,7 @@ func TestBadConfig(t *testing.T) {
 		"user or password": {Addrs: []string{"http://me:secret@db1"}},
 		"line break":       {Addrs: one, Token: "secret\nmore"},
 		"negative":         {Addrs: one, Timeout: -time.Second},
-		"no PEM":           {Addrs: one, CAFile: "rest.go"},
+		"no PEM":           {Addrs: one, CAFile: "httpclient.go"},
 	} {
 		if _, err := New(cfg); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want an error with %q", err, want)

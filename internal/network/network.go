@@ -11,16 +11,14 @@ import (
 // A Network connects a node to others. Addresses are host:port.
 type Network interface {
 	Listen(addr string) (net.Listener, error)
-	ListenPacket(addr string) (net.PacketConn, error)
 	Dial(ctx context.Context, addr string) (net.Conn, error)
 	LookUp(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
-// OS is the operating system's TCP, UDP and resolver.
+// OS is the operating system's TCP and resolver.
 type OS struct{}
 
-func (OS) Listen(addr string) (net.Listener, error)         { return net.Listen("tcp", addr) }
-func (OS) ListenPacket(addr string) (net.PacketConn, error) { return net.ListenPacket("udp", addr) }
+func (OS) Listen(addr string) (net.Listener, error) { return net.Listen("tcp", addr) }
 
 func (OS) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", addr)

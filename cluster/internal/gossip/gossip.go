@@ -47,6 +47,11 @@ type Config struct {
 	Logger  *log.Logger
 }
 
+// ownTransport is a network on which memberlist cannot open sockets by itself.
+type ownTransport interface {
+	GossipTransport(bind string) memberlist.Transport
+}
+
 // Gossip is one node's part in gossip.
 type Gossip struct {
 	*directory
@@ -57,6 +62,10 @@ type Gossip struct {
 // Start listens for gossip. It contacts nobody until Join.
 func Start(config Config) (*Gossip, error) {
 	g := &Gossip{directory: newDirectory(config), network: config.Network}
+	bind, err := net.ResolveTCPAddr("tcp", config.Bind)
+	if err != nil {
+		return nil, fmt.Errorf("the gossip address: %w", err)
+	}
 	advertise, err := g.Resolve(context.Background(), net.JoinHostPort(config.Advertise, "0"))
 	if err != nil {
 		return nil, fmt.Errorf("the address to advertise: %w", err)
@@ -68,6 +77,9 @@ func Start(config Config) (*Gossip, error) {
 	c := memberlist.DefaultLANConfig()
 	// memberlist will not let a name come back on another address, so each boot has its own.
 	c.Name = config.Self.ID + "/" + strconv.FormatUint(config.Self.Boot, 10)
+	if c.BindPort, c.AdvertisePort = bind.Port, bind.Port; bind.IP != nil {
+		c.BindAddr = bind.IP.String()
+	}
 	// As Go does for a listener, prefer a name's IPv4 address.
 	c.AdvertiseAddr, _, _ = net.SplitHostPort(advertise[max(slices.IndexFunc(advertise, isIPv4), 0)])
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
@@ -78,10 +90,10 @@ func Start(config Config) (*Gossip, error) {
 			return nil, err
 		}
 	}
-	if c.Transport, err = listen(config.Network, config.Bind); err == nil {
-		g.list, err = memberlist.Create(c)
+	if own, ok := config.Network.(ownTransport); ok {
+		c.Transport = own.GossipTransport(config.Bind)
 	}
-	if err != nil {
+	if g.list, err = memberlist.Create(c); err != nil {
 		return nil, fmt.Errorf("listen for gossip on %s: %w", config.Bind, err)
 	}
 	return g, nil

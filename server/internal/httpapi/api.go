@@ -17,6 +17,7 @@ const maxRequests = 4096
 // Config is what the routes work with.
 type Config struct {
 	Service *service.Service
+	Members Members
 	Metrics *metrics.Set
 	// A node that checks no tokens answers only to an IP address, localhost and
 	// Hostname, or to other names too with AnyHostname.

@@ -26,8 +26,8 @@ func FuzzParams(f *testing.F) {
 			if isJSON && string(want[p.name]) != p.value {
 				t.Errorf("%q is %q, want %q", p.name, p.value, want[p.name])
 			}
-			c.integer(p.name, 0, 0, 9)
-			c.boolean(p.name, false)
+			c.integer(p.name, 0, 9)
+			c.boolean(p.name)
 			c.text(p.name)
 			c.texts(p.name)
 		}

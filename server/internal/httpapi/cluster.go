@@ -5,9 +5,20 @@ import (
 	"encoding/hex"
 	"net/http"
 
-	"github.com/ticketd/ticketd/internal/clusterinfo"
+	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
+
+// Members is the cluster as a set of nodes; see cluster.Node. These operations have
+// no rules of their own, so the service only checks who may call them.
+type Members interface {
+	Status() cluster.Status
+	Overview(context.Context) cluster.Overview
+	Add(ctx context.Context, gossipAddr string) (cluster.Overview, error)
+	Remove(ctx context.Context, nameOrID string, force bool) (cluster.Overview, error)
+	Transfer(ctx context.Context, nameOrID string) (cluster.Overview, error)
+	FinishUpgrade(context.Context) (cluster.Overview, error)
+}
 
 func live(c *call) error { return c.write(http.StatusOK, textType, []byte("ok\n")) }
 
@@ -24,13 +35,13 @@ func scrape(c *call, _ service.Monitor) error {
 }
 
 type statusView struct {
-	clusterinfo.Status
+	cluster.Status
 	StateDigest string  `json:"state_digest,omitempty"`
 	DigestIndex *uint64 `json:"digest_index,omitempty"`
 }
 
 func status(c *call, monitor service.Monitor) error {
-	view := statusView{Status: monitor.Status()}
+	view := statusView{Status: c.api.Members.Status()}
 	if digest := c.flag("digest"); c.err != nil {
 		return c.err
 	} else if digest {
@@ -40,41 +51,41 @@ func status(c *call, monitor service.Monitor) error {
 	return reply(c, http.StatusOK, view)
 }
 
-func listNodes(c *call, monitor service.Monitor) error {
-	return reply(c, http.StatusOK, monitor.Nodes(c.context()))
+func listNodes(c *call, _ service.Monitor) error {
+	return reply(c, http.StatusOK, c.api.Members.Overview(c.context()))
 }
 
-func addNode(c *call, operator service.Operator) error {
+func addNode(c *call, _ service.Operator) error {
 	c.require("gossip_addr")
 	addr := c.text("gossip_addr")
-	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) { return operator.Membership().Add(ctx, addr) })
+	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) { return c.api.Members.Add(ctx, addr) })
 }
 
-func removeNode(c *call, operator service.Operator) error {
+func removeNode(c *call, _ service.Operator) error {
 	node, force := c.segment("{node}"), c.flag("force")
-	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) {
-		return operator.Membership().Remove(ctx, node, force)
+	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) {
+		return c.api.Members.Remove(ctx, node, force)
 	})
 }
 
-func transferLeader(c *call, operator service.Operator) error {
+func transferLeader(c *call, _ service.Operator) error {
 	to := c.text("to")
-	return c.changeCluster(func(ctx context.Context) (clusterinfo.Overview, error) {
-		return operator.Membership().Transfer(ctx, to)
+	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) {
+		return c.api.Members.Transfer(ctx, to)
 	})
 }
 
-func finishUpgrade(c *call, operator service.Operator) error {
-	return c.changeCluster(operator.Membership().FinishUpgrade)
+func finishUpgrade(c *call, _ service.Operator) error {
+	return c.changeCluster(c.api.Members.FinishUpgrade)
 }
 
 // changeCluster makes a change, unless a parameter was bad or the caller has gone, and shows the result.
-func (c *call) changeCluster(change func(context.Context) (clusterinfo.Overview, error)) error {
+func (c *call) changeCluster(change func(context.Context) (cluster.Overview, error)) error {
 	if c.err != nil {
 		return c.err
 	}
 	if c.callerLeft() {
 		return service.ErrAbandoned
 	}
-	return show(c, asIs[clusterinfo.Overview])(change(c.context()))
+	return show(c, asIs[cluster.Overview])(change(c.context()))
 }

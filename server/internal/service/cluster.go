@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/clusterinfo"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -18,36 +17,11 @@ const (
 	readyTimeout = 900 * time.Millisecond
 )
 
-// Members is the cluster as a set of nodes. See cluster.Node.
-type Members interface {
-	Ready(context.Context) error
-	Status() clusterinfo.Status
-	Overview(context.Context) clusterinfo.Overview
-	Backup(context.Context) (backup io.Reader, size int64, err error)
-	Membership
-}
-
-// Membership is the changes that an operator makes to the cluster.
-type Membership interface {
-	Add(ctx context.Context, gossipAddr string) (clusterinfo.Overview, error)
-	Remove(ctx context.Context, nameOrID string, force bool) (clusterinfo.Overview, error)
-	Transfer(ctx context.Context, nameOrID string) (clusterinfo.Overview, error)
-	FinishUpgrade(context.Context) (clusterinfo.Overview, error)
-}
-
 // Ready returns an error unless this node can get a block granted. It needs no token.
 func (s *Service) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	return cmp.Or(s.config.Log.Serving(), s.config.Members.Ready(ctx))
-}
-
-// Status describes this node.
-func (m Monitor) Status() clusterinfo.Status { return m.s.config.Members.Status() }
-
-// Nodes describes every node.
-func (m Monitor) Nodes(ctx context.Context) clusterinfo.Overview {
-	return m.s.config.Members.Overview(ctx)
+	return cmp.Or(s.config.Log.Serving(), s.config.Log.Ready(ctx))
 }
 
 // Digest returns a hash of this node's state, which is equal on nodes with an equal index.
@@ -58,16 +32,13 @@ func (m Monitor) Digest() (sum [sha256.Size]byte, index uint64) {
 	return sha256.Sum256(state), index
 }
 
-// Membership returns the operations on the cluster's members.
-func (o Operator) Membership() Membership { return o.s.config.Members }
-
 // Backup gives send a backup of all that was committed before the call.
 func (o Operator) Backup(ctx context.Context, send func(backup io.Reader, size int64)) error {
 	defer o.s.backups.Add(-1)
 	if o.s.backups.Add(1) > maxBackups {
 		return problem.New(problem.Overloaded, "this node is sending its limit of %d backups; try again shortly, or at another node", maxBackups)
 	}
-	backup, size, err := o.s.config.Members.Backup(ctx)
+	backup, size, err := o.s.config.Log.Backup(ctx)
 	if err == nil {
 		send(backup, size)
 	}

@@ -11,6 +11,7 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,15 +33,16 @@ type Log interface {
 	CatchUp(context.Context) error
 	Settle(context.Context)
 	Serving() error
+	Ready(context.Context) error
+	Backup(context.Context) (backup io.Reader, size int64, err error)
 	State() *fsm.State
 	Format() fsm.Format
 }
 
 // Config is what a Service works with.
 type Config struct {
-	Log     Log
-	Members Members
-	Now     func() time.Time
+	Log Log
+	Now func() time.Time
 	// NodeName tells this node's ranges of codes from other nodes'.
 	NodeName string
 	// FileDir holds the files of imports while they run.

@@ -3,6 +3,8 @@ package servicetest
 
 import (
 	"context"
+	"errors"
+	"io"
 	"sync"
 	"testing"
 	"time"
@@ -72,3 +74,6 @@ func (l *Log) Format() fsm.Format          { return l.state.Format() }
 func (*Log) CatchUp(context.Context) error { return nil }
 func (*Log) Settle(context.Context)        {}
 func (*Log) Serving() error                { return nil }
+func (*Log) Ready(context.Context) error   { return nil }
+
+func (*Log) Backup(context.Context) (io.Reader, int64, error) { return nil, 0, errors.ErrUnsupported }
