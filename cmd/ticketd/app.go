@@ -3,35 +3,52 @@ package main
 import (
 	"cmp"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 )
 
-// commands builds the top-level commands.
-var commands []func() *cli.Command
-
-// register adds a top-level command; call it from an init function.
+// commands returns the top-level commands, in the order that the help lists them.
 //
-// The command and its subcommands get the house rules for free: each flag has
+// Each, with its subcommands, gets the house rules for free: each flag has
 // a TICKETD_* variable and reads integers as decimal, and the arguments are
 // counted against ArgsUsage, such as "NAME", "NAME [ALIAS]" or "VALUE...".
-func register(build func() *cli.Command) { commands = append(commands, build) }
+func commands() []*cli.Command {
+	return []*cli.Command{
+		backupCommand(),
+		benchCommand(),
+		codeSpaceCommand(),
+		completionCommand(),
+		completeCommand(),
+		decodeCommand(),
+		devCommand(),
+		encodeCommand(),
+		initCommand(),
+		keygenCommand(),
+		leaderCommand(),
+		newCommand(),
+		nodeCommand(),
+		recoverCommand(),
+		sequenceCommand(),
+		serverCommand(),
+		snowflakeCommand(),
+		statusCommand(),
+		tokenCommand(),
+		upgradeCommand(),
+		versionCommand(),
+	}
+}
 
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:            "ticketd",
 		Usage:           "a replicated service that never issues an ID twice",
 		UsageText:       "ticketd COMMAND [ARGUMENTS] [FLAGS]",
+		Commands:        commands(),
 		HideHelpCommand: true,
 		HideVersion:     true,
 		ExitErrHandler:  func(*cli.Context, error) {}, // run chooses the exit code
 	}
-	for _, build := range commands {
-		app.Commands = append(app.Commands, build())
-	}
-	slices.SortFunc(app.Commands, func(a, b *cli.Command) int { return cmp.Compare(a.Name, b.Name) })
 	for _, cmd := range app.Commands {
 		prepare(cmd, app.Name)
 	}

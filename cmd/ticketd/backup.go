@@ -20,8 +20,6 @@ import (
 // backupTimeout allows for the largest state over a slow link.
 const backupTimeout = time.Hour
 
-func init() { register(backupCommand) }
-
 func backupCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "backup",

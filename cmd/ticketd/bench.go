@@ -20,8 +20,6 @@ const benchSequence = "ticketd.bench"
 
 const maxBenchClients = 10_000
 
-func init() { register(benchCommand) }
-
 func benchCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "bench",

@@ -15,8 +15,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(codeSpaceCommand) }
-
 func codeSpaceCommand() *cli.Command {
 	kind := generatorKind[client.CodeSpace]{
 		noun:  "code space",

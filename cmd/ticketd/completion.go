@@ -7,11 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	register(completionCommand)
-	register(completeCommand)
-}
-
 // completionScripts ask the binary for candidates, so that they never go out of
 // date. Where it has none, the shell offers file names.
 var completionScripts = map[string]string{

@@ -13,8 +13,6 @@ import (
 	"github.com/ticketd/ticketd/internal/formats"
 )
 
-func init() { register(decodeCommand) }
-
 func decodeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "decode", ArgsUsage: "VALUE", Action: decode,

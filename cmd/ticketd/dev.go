@@ -30,20 +30,18 @@ var demos = []struct{ kind, try string }{
 	{"snowflakes", "ids"},
 }
 
-func init() {
-	register(func() *cli.Command {
-		return &cli.Command{
-			Name:   "dev",
-			Usage:  "run a real cluster in this process, on loopback, to try ticketd out",
-			Action: runDev,
-			Flags: []cli.Flag{
-				&cli.IntFlag{Name: "nodes", Value: 3, Usage: "run `N` nodes: 1, 3 or 5"},
-				&cli.StringFlag{Name: "data-dir", Value: ".ticketd", Usage: "keep their state in `DIR`", TakesFile: true},
-				&cli.IntFlag{Name: "port", Value: 7400, Usage: "the first node's HTTP `PORT`; each next node's is 10 higher"},
-				jsonFlag(),
-			},
-		}
-	})
+func devCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "dev",
+		Usage:  "run a real cluster in this process, on loopback, to try ticketd out",
+		Action: runDev,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "nodes", Value: 3, Usage: "run `N` nodes: 1, 3 or 5"},
+			&cli.StringFlag{Name: "data-dir", Value: ".ticketd", Usage: "keep their state in `DIR`", TakesFile: true},
+			&cli.IntFlag{Name: "port", Value: 7400, Usage: "the first node's HTTP `PORT`; each next node's is 10 higher"},
+			jsonFlag(),
+		},
+	}
 }
 
 func runDev(c *cli.Context) error {

@@ -9,8 +9,6 @@ import (
 	"github.com/ticketd/ticketd/id/alphabet"
 )
 
-func init() { register(encodeCommand) }
-
 func encodeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "encode", ArgsUsage: "NUMBER", Action: encode,

@@ -6,15 +6,13 @@ import (
 	"github.com/ticketd/ticketd/cluster"
 )
 
-func init() {
-	register(func() *cli.Command {
-		return &cli.Command{
-			Name:   "init",
-			Usage:  "make a new data directory a cluster of one node, which others may join",
-			Flags:  []cli.Flag{dataDirFlag("the empty `DIR` to use"), nameFlag(), jsonFlag()},
-			Action: runInit,
-		}
-	})
+func initCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "init",
+		Usage:  "make a new data directory a cluster of one node, which others may join",
+		Flags:  []cli.Flag{dataDirFlag("the empty `DIR` to use"), nameFlag(), jsonFlag()},
+		Action: runInit,
+	}
 }
 
 func runInit(c *cli.Context) error {

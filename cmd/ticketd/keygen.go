@@ -11,8 +11,6 @@ import (
 	"github.com/ticketd/ticketd/internal/clusterkey"
 )
 
-func init() { register(keygenCommand) }
-
 func keygenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "keygen", ArgsUsage: "[FILE]", Action: keygen,

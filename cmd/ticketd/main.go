@@ -1,6 +1,6 @@
 // Command ticketd runs a node of an ID service, and talks to a cluster of them.
 //
-// Each command lives in a file of its own and adds itself with register.
+// Each command lives in a file of its own, and is listed in app.go.
 package main
 
 import (

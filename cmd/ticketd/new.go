@@ -11,8 +11,6 @@ import (
 // maxNewCount is the API's limit, so that the command and the route agree.
 const maxNewCount = 10_000
 
-func init() { register(newCommand) }
-
 func newCommand() *cli.Command {
 	return &cli.Command{
 		Name: "new", ArgsUsage: "FORMAT", Action: newIDs,

@@ -11,11 +11,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() {
-	register(nodeCommand)
-	register(leaderCommand)
-}
-
 func nodeCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "node",

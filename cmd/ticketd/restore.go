@@ -17,18 +17,16 @@ import (
 // maxListed bounds the generators that one message names.
 const maxListed = 10
 
-func init() {
-	register(func() *cli.Command {
-		return &cli.Command{
-			Name: "recover", Action: recoverNode,
-			Usage:       "make a survivor of a lost majority a new cluster of one node",
-			Description: "Stop every node first, and recover only one. " + skipHelp,
-			Flags: restoreFlags(
-				dataDirFlag("the survivor's `DIR`, which is changed in place"),
-				&cli.StringFlag{Name: "name", Usage: "the `NAME` of the new node", DefaultText: "the survivor's"},
-			),
-		}
-	})
+func recoverCommand() *cli.Command {
+	return &cli.Command{
+		Name: "recover", Action: recoverNode,
+		Usage:       "make a survivor of a lost majority a new cluster of one node",
+		Description: "Stop every node first, and recover only one. " + skipHelp,
+		Flags: restoreFlags(
+			dataDirFlag("the survivor's `DIR`, which is changed in place"),
+			&cli.StringFlag{Name: "name", Usage: "the `NAME` of the new node", DefaultText: "the survivor's"},
+		),
+	}
 }
 
 func restoreFlags(own ...cli.Flag) []cli.Flag {

@@ -11,8 +11,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(sequenceCommand) }
-
 func sequenceCommand() *cli.Command {
 	partition := func() cli.Flag {
 		return &cli.StringFlag{Name: "partition", Usage: "the `PARTITION` of a partitioned sequence"}

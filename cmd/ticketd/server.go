@@ -12,8 +12,6 @@ import (
 	"github.com/ticketd/ticketd/server"
 )
 
-func init() { register(serverCommand) }
-
 func serverCommand() *cli.Command {
 	limits := fsm.DefaultLimits()
 	return &cli.Command{

@@ -16,8 +16,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(snowflakeCommand) }
-
 // layoutFlags returns the flags that say how a snowflake's bits are read.
 func layoutFlags(defaultLayout string) []cli.Flag {
 	return []cli.Flag{

@@ -11,8 +11,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(statusCommand) }
-
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "status",

@@ -9,8 +9,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(tokenCommand) }
-
 // tokenReply is the API's description of a token. Only its creation shows the secret.
 type tokenReply struct {
 	Name    string `json:"name"`

@@ -9,8 +9,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-func init() { register(upgradeCommand) }
-
 func upgradeCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "upgrade",

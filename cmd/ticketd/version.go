@@ -8,8 +8,6 @@ import (
 	"github.com/ticketd/ticketd/internal/version"
 )
 
-func init() { register(versionCommand) }
-
 func versionCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "version",
