@@ -99,7 +99,7 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 	for range 2 {
 		nodes.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	}
-	c := connect(t, nodes.URLs())
+	c := nodes.Client()
 	must(c.CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
 	must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Partitioned: true}))(t)
 	load := startTraffic(t, nodes.URLs())
@@ -121,8 +121,8 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 
 	expect(must(c.RemoveNode(ctx, "n5", false))(t), 4)
 	expect(must(c.RemoveNode(ctx, "n1", false))(t), 3) // it runs on, at the first address
-	expect(must(connect(t, nodes.URLs()).Nodes(ctx))(t), 3)
-	if status := must(connect(t, nodes.URLs()).Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
+	expect(must(nodes.Client().Nodes(ctx))(t), 3)
+	if status := must(nodes.Client().Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
 		t.Errorf("n1 says %+v", status)
 	}
 

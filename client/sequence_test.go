@@ -28,7 +28,7 @@ func errOf[T any](_ T, err error) error { return err }
 
 func TestSequences(t *testing.T) {
 	t.Parallel()
-	c, ctx := connect(t, servertest.Start(t, 1).URLs()), t.Context()
+	c, ctx := servertest.Start(t, 1).Client(), t.Context()
 
 	const start = 1<<53 + 1 // a float would round it
 	config := client.SequenceConfig{Start: new(int64(start)), Step: 2}

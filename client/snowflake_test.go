@@ -187,7 +187,7 @@ func TestSnowflakes(t *testing.T) {
 }
 
 func TestSnowflakeNextDoesNotAllocate(t *testing.T) {
-	c, ctx := connect(t, servertest.Start(t, 1).URLs()), t.Context()
+	c, ctx := servertest.Start(t, 1).Client(), t.Context()
 	must(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{Layout: "twitter"}))(t)
 	g, fields := openGenerator(t, c, "posts", client.SnowflakeOptions{}), map[string]int64{"datacenter": 1}
 	var err error

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"testing"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 func TestIdleClientsLeaveALeaderItsDescriptors(t *testing.T) {
@@ -17,10 +19,10 @@ func TestIdleClientsLeaveALeaderItsDescriptors(t *testing.T) {
 	}
 	term := other.status().Term
 	for range 300 {
-		conn := sure(net.Dial("tcp", leader.flag("--http-addr")))(t)
+		conn := testkit.Must(net.Dial("tcp", leader.flag("--http-addr")))(t)
 		defer conn.Close()
 		// After a request, a connection may stay idle for minutes.
-		sure(fmt.Fprint(conn, "GET /livez HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
+		testkit.Must(fmt.Fprint(conn, "GET /livez HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
 	}
 
 	away.start()

@@ -35,7 +35,7 @@ func startLoad(t *testing.T, nodes []*process) *load {
 		l.all.Go(func() {
 			for ctx.Err() == nil {
 				g := grant{asked: time.Now()}
-				if p.call(ctx, "POST", blocksPath, &g.block) != nil {
+				if p.call(ctx, "POST "+blocksPath, &g.block) != nil {
 					time.Sleep(10 * time.Millisecond) // its node is down
 					continue
 				}

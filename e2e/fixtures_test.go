@@ -2,11 +2,11 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -39,25 +39,13 @@ type exchange struct {
 }
 
 func (p *process) exchange(e exchange) (reply map[string]any) {
-	t := p.t
-	t.Helper()
-	words := append(strings.SplitN(e.Request, " ", 3), "")
-	request := sure(http.NewRequestWithContext(t.Context(), words[0], p.url+words[1], strings.NewReader(words[2])))(t)
-	request.Header.Set("Authorization", "Bearer "+servertest.AdminToken)
-	if e.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+e.Token)
-	}
+	p.t.Helper()
+	headers := []string{"Authorization: Bearer " + cmp.Or(e.Token, servertest.AdminToken)}
 	if e.Key != "" {
-		request.Header.Set("Idempotency-Key", e.Key)
+		headers = append(headers, "Idempotency-Key: "+e.Key)
 	}
-	response, err := httpClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	_ = json.NewDecoder(response.Body).Decode(&reply) // a 204 has none
-	if response.StatusCode >= 300 {
-		t.Fatalf("%s: %v", e.Request, reply)
+	if err := testkit.Send(p.t, p.url, e.Request, headers...).Decode(&reply); err != nil {
+		p.t.Fatalf("%s: %v", e.Request, err)
 	}
 	return reply
 }
@@ -83,19 +71,19 @@ func holds(got, want any) bool {
 
 func TestEveryFixtureOpensWhole(t *testing.T) {
 	t.Parallel()
-	fixtures := sure(filepath.Glob("testdata/format*"))(t)
+	fixtures := testkit.Must(filepath.Glob("testdata/format*"))(t)
 	if len(fixtures) != int(fsm.NewestFormat) {
 		t.Fatalf("the fixtures are %v", fixtures)
 	}
 	for _, fixture := range fixtures {
-		p := copyOfFixture(t, fixture, "--admin-token-file", servertest.SecretFile(t, servertest.AdminToken))
+		p := copyOfFixture(t, fixture, "--admin-token-file", testkit.SecretFile(t, servertest.AdminToken))
 		backup := filepath.Join(fixture, "ticketd.backup")
 		if format := checkStates(t, p.dir, backup); fixture != fmt.Sprint("testdata/format", format) {
 			t.Errorf("%s is in format %d", fixture, format)
 		}
 
 		var exchanges []exchange
-		sure(0, json.Unmarshal(sure(os.ReadFile(filepath.Join(fixture, "exchanges.json")))(t), &exchanges))(t)
+		testkit.Must(0, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(fixture, "exchanges.json")))(t), &exchanges))(t)
 		p.start()
 		waitReady(p)
 		for _, e := range exchanges {
@@ -110,9 +98,9 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 // checkStates checks that the backup holds what the directory does, and the
 // leases, which no running node would show since they have long run out.
 func checkStates(t *testing.T, dir, backup string) fsm.Format {
-	node := sure(cluster.ReadDataDir(dir))(t)
+	node := testkit.Must(cluster.ReadDataDir(dir))(t)
 	node.Close()
-	saved := sure(cluster.ReadBackup(bytes.NewReader(sure(os.ReadFile(backup))(t))))(t)
+	saved := testkit.Must(cluster.ReadBackup(bytes.NewReader(testkit.Must(os.ReadFile(backup))(t))))(t)
 	want, _ := node.State.Snapshot()
 	if got, _ := saved.State.Snapshot(); !bytes.Equal(got, want) || saved.ClusterID != node.ClusterID {
 		t.Errorf("%s differs from its data directory", backup)
@@ -188,7 +176,7 @@ func TestMakeAFixture(t *testing.T) {
 	if *newFixture == "" {
 		t.Skip("-fixture names no directory")
 	}
-	p := newProcess(t, "n1", "--admin-token-file", servertest.SecretFile(t, servertest.AdminToken), "--snapshot-entries", "1")
+	p := newProcess(t, "n1", "--admin-token-file", testkit.SecretFile(t, servertest.AdminToken), "--snapshot-entries", "1")
 	ticketd(t, "init", "--data-dir", p.dir, "--name", "n1")
 	p.start()
 	waitReady(p)
@@ -196,7 +184,7 @@ func TestMakeAFixture(t *testing.T) {
 	index := p.exchange(exchange{Request: "GET /v1/status"})["applied_index"].(float64)
 	testkit.Eventually(t, func() error {
 		var term, reached float64
-		for _, file := range sure(os.ReadDir(filepath.Join(p.dir, "snapshots")))(t) {
+		for _, file := range testkit.Must(os.ReadDir(filepath.Join(p.dir, "snapshots")))(t) {
 			if _, _ = fmt.Sscanf(file.Name(), "%g-%g-", &term, &reached); reached >= index && filepath.Ext(file.Name()) == "" {
 				return nil
 			}
@@ -204,7 +192,7 @@ func TestMakeAFixture(t *testing.T) {
 		p.exchange(exchange{Request: "PUT /v1/sequences/filler"})
 		return errors.New("no snapshot holds it all")
 	})
-	sure(0, p.stop(syscall.SIGTERM))(t)
+	testkit.Must(0, p.stop(syscall.SIGTERM))(t)
 
 	p.args = p.args[:len(p.args)-2]
 	p.start()
@@ -215,10 +203,10 @@ func TestMakeAFixture(t *testing.T) {
 		delete(exchanges[i].Reply, "free_workers") // it changes with time
 	}
 	p.exchange(exchange{Request: "PUT /v1/sequences/last"})
-	sure(0, os.MkdirAll(filepath.Dir(*newFixture), 0o750))(t)
-	sure(0, os.Mkdir(*newFixture, 0o750))(t)
+	testkit.Must(0, os.MkdirAll(filepath.Dir(*newFixture), 0o750))(t)
+	testkit.Must(0, os.Mkdir(*newFixture, 0o750))(t)
 	ticketd(t, "backup", "save", filepath.Join(*newFixture, "ticketd.backup"), "--addr", p.url, "--token", servertest.AdminToken)
 	_ = p.stop(syscall.SIGKILL)
-	sure(0, os.CopyFS(filepath.Join(*newFixture, "data"), os.DirFS(p.dir)))(t)
-	sure(0, os.WriteFile(filepath.Join(*newFixture, "exchanges.json"), append(sure(json.MarshalIndent(exchanges, "", "  "))(t), '\n'), 0o600))(t)
+	testkit.Must(0, os.CopyFS(filepath.Join(*newFixture, "data"), os.DirFS(p.dir)))(t)
+	testkit.Must(0, os.WriteFile(filepath.Join(*newFixture, "exchanges.json"), append(testkit.Must(json.MarshalIndent(exchanges, "", "  "))(t), '\n'), 0o600))(t)
 }

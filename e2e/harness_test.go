@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -110,32 +106,26 @@ func (p *process) stop(signal syscall.Signal) error {
 	return p.cmd.Wait()
 }
 
-var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}, Timeout: 30 * time.Second}
-
-// call decodes a good reply into out, if that is not nil.
-func (p *process) call(ctx context.Context, method, path string, out any) error {
-	request, err := http.NewRequestWithContext(ctx, method, p.url+path, nil)
+// call sends "METHOD /target", and decodes a good reply into out, if that is not nil.
+func (p *process) call(ctx context.Context, request string, out any) error {
+	req, err := testkit.NewRequest(ctx, p.url, request)
 	if err != nil {
 		return err
 	}
-	response, err := httpClient.Do(request)
+	reply, err := testkit.Do(req)
+	if err == nil {
+		err = reply.Decode(out)
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", request, err)
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= 300 {
-		err = fmt.Errorf("%s %s: %s", method, path, body)
-	}
-	if err != nil || out == nil {
-		return err
-	}
-	return json.Unmarshal(body, out)
+	return nil
 }
 
+// must repeats a call until it succeeds.
 func (p *process) must(method, path string, out any) {
 	p.t.Helper()
-	testkit.Eventually(p.t, func() error { return p.call(p.t.Context(), method, path, out) })
+	testkit.Eventually(p.t, func() error { return p.call(p.t.Context(), method+" "+path, out) })
 }
 
 type block struct {

@@ -13,23 +13,24 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // undo makes two calls that start at one address and are answered at another,
 // then the two that they must never undo.
 func undo(t *testing.T, first string, second *process) (check func()) {
 	ctx, direct := t.Context(), connect(t, second)
-	sure(direct.CreateCodeSpace(ctx, "links", client.CodeSpaceConfig{}))(t)
-	sure(direct.FreezeCodeSpace(ctx, "links"))(t)
+	testkit.Must(direct.CreateCodeSpace(ctx, "links", client.CodeSpaceConfig{}))(t)
+	testkit.Must(direct.FreezeCodeSpace(ctx, "links"))(t)
 	hedged := func() *client.Client {
-		c := sure(client.New([]string{first, second.url}))(t)
+		c := testkit.Must(client.New([]string{first, second.url}))(t)
 		t.Cleanup(c.Close)
 		return c
 	}
-	sure(hedged().ResumeCodeSpace(ctx, "links"))(t)
-	sure(hedged().CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
-	sure(direct.FreezeCodeSpace(ctx, "links"))(t)
-	sure(0, direct.DeleteSequence(ctx, "orders"))(t)
+	testkit.Must(hedged().ResumeCodeSpace(ctx, "links"))(t)
+	testkit.Must(hedged().CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
+	testkit.Must(direct.FreezeCodeSpace(ctx, "links"))(t)
+	testkit.Must(0, direct.DeleteSequence(ctx, "orders"))(t)
 	return func() {
 		if _, err := direct.Codes(ctx, "links", 1); !errors.Is(err, client.ErrFrozen) {
 			t.Errorf("the frozen code space gave %v", err)
@@ -55,9 +56,8 @@ func TestACallThatArrivesLateUndoesNothing(t *testing.T) {
 
 	check := undo(t, proxy.URL, nodes[1])
 	for range 2 {
-		response := sure(httpClient.Do(<-held))(t)
-		if response.Body.Close(); response.StatusCode != http.StatusPreconditionFailed {
-			t.Errorf("the late copy got %s", response.Status)
+		if reply := testkit.Must(testkit.Do(<-held))(t); reply.Status != http.StatusPreconditionFailed {
+			t.Errorf("the late copy got %d %s", reply.Status, reply.Body)
 		}
 	}
 	check()
@@ -75,17 +75,17 @@ func TestAPausedNodeDropsTheCallsOfThoseWhoHaveHungUp(t *testing.T) {
 	var conns []*net.TCPConn
 	for range 10 {
 		for _, call := range []string{"POST /v1/codespaces/links/resume", "PUT /v1/sequences/orders"} {
-			conn := sure(net.Dial("tcp", paused.flag("--http-addr")))(t).(*net.TCPConn)
+			conn := testkit.Must(net.Dial("tcp", paused.flag("--http-addr")))(t).(*net.TCPConn)
 			defer conn.Close()
-			sure(io.WriteString(conn, call+" HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
-			sure(0, conn.CloseWrite())(t) // to the node it is a hang-up, but the test can wait for the end
+			testkit.Must(io.WriteString(conn, call+" HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
+			testkit.Must(0, conn.CloseWrite())(t) // to the node it is a hang-up, but the test can wait for the end
 			conns = append(conns, conn)
 		}
 	}
 	check := undo(t, paused.url, followers[1])
 	paused.signal(syscall.SIGCONT)
 	for _, conn := range conns {
-		if reply := string(sure(io.ReadAll(conn))(t)); !strings.Contains(reply, "closed before the change was made") {
+		if reply := string(testkit.Must(io.ReadAll(conn))(t)); !strings.Contains(reply, "closed before the change was made") {
 			t.Errorf("an abandoned call got %s", reply)
 		}
 	}

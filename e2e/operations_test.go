@@ -46,20 +46,9 @@ func connect(t *testing.T, nodes ...*process) *client.Client {
 	for _, p := range nodes {
 		urls = append(urls, p.url)
 	}
-	c := sure(client.New(urls))(t)
+	c := testkit.Must(client.New(urls))(t)
 	t.Cleanup(c.Close)
 	return c
-}
-
-// sure returns the value of a call that must succeed.
-func sure[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
 }
 
 // A draw asks for something through the Go client, and names all that it got.
@@ -75,10 +64,10 @@ func named[T any](scope string, values []T, err error) ([]string, error) {
 
 // everyDraw creates generators, and returns a draw for each way to use them.
 func everyDraw(t *testing.T, c *client.Client) []draw {
-	sure(c.CreateSequence(t.Context(), "orders", client.SequenceConfig{}))(t)
-	sure(c.CreateSequence(t.Context(), "messages", client.SequenceConfig{Partitioned: true}))(t)
-	sure(c.CreateCodeSpace(t.Context(), "links", client.CodeSpaceConfig{}))(t)
-	sure(c.CreateSnowflake(t.Context(), "posts", client.SnowflakeConfig{}))(t)
+	testkit.Must(c.CreateSequence(t.Context(), "orders", client.SequenceConfig{}))(t)
+	testkit.Must(c.CreateSequence(t.Context(), "messages", client.SequenceConfig{Partitioned: true}))(t)
+	testkit.Must(c.CreateCodeSpace(t.Context(), "links", client.CodeSpaceConfig{}))(t)
+	testkit.Must(c.CreateSnowflake(t.Context(), "posts", client.SnowflakeConfig{}))(t)
 	var aliases atomic.Int64
 	return []draw{
 		func(ctx context.Context, c *client.Client) ([]string, error) {
@@ -189,7 +178,7 @@ func TestOperationsUnderLoadLoseNoRequest(t *testing.T) {
 	grow := func(p *process) {
 		p.start()
 		p.must("GET", "/livez", nil)
-		sure(operator.AddNode(ctx, p.flag("--gossip-addr")))(t)
+		testkit.Must(operator.AddNode(ctx, p.flag("--gossip-addr")))(t)
 	}
 	for _, p := range nodes[:3] {
 		grow(p)
@@ -198,7 +187,7 @@ func TestOperationsUnderLoadLoseNoRequest(t *testing.T) {
 	expect := func(voters int) {
 		t.Helper()
 		tr.flows()
-		if c := sure(operator.Nodes(ctx))(t); c.Voters != voters {
+		if c := testkit.Must(operator.Nodes(ctx))(t); c.Voters != voters {
 			t.Fatalf("the cluster is %+v, want %d voters", c, voters)
 		}
 	}
@@ -206,14 +195,14 @@ func TestOperationsUnderLoadLoseNoRequest(t *testing.T) {
 	grow(nodes[3])
 	grow(nodes[4])
 	expect(5)
-	if c := sure(operator.TransferLeader(ctx, "n2"))(t); c.Leader != "n2" {
+	if c := testkit.Must(operator.TransferLeader(ctx, "n2"))(t); c.Leader != "n2" {
 		t.Fatalf("%s leads", c.Leader)
 	}
 	expect(5)
-	sure(operator.RemoveNode(ctx, "n2", false))(t) // it stays up, and turns clients away
+	testkit.Must(operator.RemoveNode(ctx, "n2", false))(t) // it stays up, and turns clients away
 	operator = connect(t, nodes[2:]...)
 	expect(4)
-	sure(operator.RemoveNode(ctx, "n1", false))(t)
+	testkit.Must(operator.RemoveNode(ctx, "n1", false))(t)
 	expect(3)
 	for _, p := range nodes[2:] {
 		if err := p.stop(syscall.SIGTERM); err != nil {
@@ -226,7 +215,7 @@ func TestOperationsUnderLoadLoseNoRequest(t *testing.T) {
 
 	t.Logf("%d requests; the slowest took %v", tr.stop(), tr.slowest)
 	// The client sends an idempotency key, so a partition has no gaps either.
-	for n := range sure(operator.Partition(ctx, "messages", "chat"))(t).Used {
+	for n := range testkit.Must(operator.Partition(ctx, "messages", "chat"))(t).Used {
 		if !tr.seen[fmt.Sprint("message ", n+1)] {
 			t.Fatalf("message %d was granted to nobody", n+1)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/ticketd/ticketd/internal/release"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // startForReleasedClients runs today's server as three members and a node that
@@ -47,7 +48,7 @@ func TestTheReleasedCommandLineWorksWithTodaysServer(t *testing.T) {
 // One program is built with each client: today's shows that its source still works.
 func TestAProgramForTheReleasedGoClientWorksWithTodaysServer(t *testing.T) {
 	t.Parallel()
-	program := sure(filepath.Abs("testdata/released/client_test.go"))(t)
+	program := testkit.Must(filepath.Abs("testdata/released/client_test.go"))(t)
 	for name, module := range map[string]string{"released": release.Need(t), "today": ".."} {
 		t.Run(name, func(t *testing.T) {
 			cluster := startForReleasedClients(t)

@@ -17,6 +17,7 @@ import (
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 type lease struct {
@@ -28,17 +29,17 @@ type lease struct {
 func TestNothingIssuedAfterABackupIsIssuedAgain(t *testing.T) {
 	nodes := startCluster(t, 3)
 	ctx, c, backup := t.Context(), connect(t, nodes...), filepath.Join(t.TempDir(), "backup")
-	sure(c.CreateSequence(ctx, "messages", client.SequenceConfig{Partitioned: true}))(t)
+	testkit.Must(c.CreateSequence(ctx, "messages", client.SequenceConfig{Partitioned: true}))(t)
 	// So small a space that a restore which forgot a range would repeat codes at once.
-	sure(c.CreateCodeSpace(ctx, "pins", client.CodeSpaceConfig{Alphabet: "digits", Length: 6}))(t)
-	sure(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{MaxTTL: "1s", Workers: "0-0"}))(t)
+	testkit.Must(c.CreateCodeSpace(ctx, "pins", client.CodeSpaceConfig{Alphabet: "digits", Length: 6}))(t)
+	testkit.Must(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{MaxTTL: "1s", Workers: "0-0"}))(t)
 	issued := map[string]bool{}
 	issue := func(p *process, partition string) {
 		c := connect(t, p)
-		ids, _ := named("id", sure(c.IDs(ctx, "s", 100))(t), nil)
-		block, _ := named("id", slices.Collect(sure(c.Block(ctx, "s", client.BlockRequest{}))(t).All()), nil)
-		messages, _ := named(partition, slices.Collect(sure(c.Block(ctx, "messages", client.BlockRequest{Partition: partition, Size: 5}))(t).All()), nil)
-		codes, _ := named("pin", sure(c.Codes(ctx, "pins", 3000))(t), nil)
+		ids, _ := named("id", testkit.Must(c.IDs(ctx, "s", 100))(t), nil)
+		block, _ := named("id", slices.Collect(testkit.Must(c.Block(ctx, "s", client.BlockRequest{}))(t).All()), nil)
+		messages, _ := named(partition, slices.Collect(testkit.Must(c.Block(ctx, "messages", client.BlockRequest{Partition: partition, Size: 5}))(t).All()), nil)
+		codes, _ := named("pin", testkit.Must(c.Codes(ctx, "pins", 3000))(t), nil)
 		for _, value := range slices.Concat(ids, block, messages, codes) {
 			if issued[value] {
 				t.Fatalf("%s was issued twice", value)
@@ -54,12 +55,12 @@ func TestNothingIssuedAfterABackupIsIssuedAgain(t *testing.T) {
 		issue(p, "new")
 	}
 	alias := client.AliasRequest{Alias: "launch"}
-	sure(c.ClaimAlias(ctx, "pins", alias))(t)
+	testkit.Must(c.ClaimAlias(ctx, "pins", alias))(t)
 	var before, after lease
 	nodes[0].must("POST", "/v1/snowflakes/posts/leases", &before)
 	for _, p := range nodes {
 		_ = p.stop(syscall.SIGKILL)
-		sure(0, os.RemoveAll(p.dir))(t)
+		testkit.Must(0, os.RemoveAll(p.dir))(t)
 	}
 
 	ticketd(t, "backup", "restore", backup, "--data-dir", nodes[0].dir, "--name", "n1", "--skip", "1000000", "--skip", "codespaces/pins=50000")
@@ -70,8 +71,8 @@ func TestNothingIssuedAfterABackupIsIssuedAgain(t *testing.T) {
 	if _, err := c.ClaimAlias(ctx, "pins", alias); !errors.Is(err, client.ErrFrozen) {
 		t.Errorf("before the import, a claim gives %v", err)
 	}
-	sure(c.ImportCodes(ctx, "pins", strings.NewReader("launch\n"), client.ImportOptions{}))(t)
-	sure(c.ResumeCodeSpace(ctx, "pins"))(t)
+	testkit.Must(c.ImportCodes(ctx, "pins", strings.NewReader("launch\n"), client.ImportOptions{}))(t)
+	testkit.Must(c.ResumeCodeSpace(ctx, "pins"))(t)
 	if _, err := c.ClaimAlias(ctx, "pins", alias); !errors.Is(err, client.ErrAliasTaken) {
 		t.Errorf("after the import, a claim gives %v", err)
 	}
@@ -87,7 +88,7 @@ func TestNothingIssuedAfterABackupIsIssuedAgain(t *testing.T) {
 // copyOfFixture returns a stopped node with a snapshot and a log.
 func copyOfFixture(t *testing.T, fixture string, flags ...string) *process {
 	p := newProcess(t, "n1", flags...)
-	sure(0, os.CopyFS(p.dir, os.DirFS(filepath.Join(fixture, "data"))))(t)
+	testkit.Must(0, os.CopyFS(p.dir, os.DirFS(filepath.Join(fixture, "data"))))(t)
 	return p
 }
 
@@ -103,8 +104,8 @@ func TestADamagedFileStopsTheProcessWithItsNameAndARemedy(t *testing.T) {
 			"overwritten": func(b []byte) []byte { return append(b[:len(b)/8], bytes.Repeat([]byte{2}, len(b))...) },
 		} {
 			p := copyOfFixture(t, firstFixture)
-			path := sure(filepath.Glob(filepath.Join(p.dir, pattern)))(t)[0]
-			sure(0, os.WriteFile(path, damage(sure(os.ReadFile(path))(t)), 0o600))(t)
+			path := testkit.Must(filepath.Glob(filepath.Join(p.dir, pattern)))(t)[0]
+			testkit.Must(0, os.WriteFile(path, damage(testkit.Must(os.ReadFile(path))(t)), 0o600))(t)
 			for _, args := range [][]string{p.args, {"recover", "--data-dir", p.dir, "--skip", "1", "--force"}} {
 				ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 				cmd := exec.CommandContext(ctx, binary, args...)
@@ -122,7 +123,7 @@ func TestAKilledRecoveryLeavesTheOldStateOrTheNew(t *testing.T) {
 	t.Parallel()
 	const skip = 1_000_000
 	read := func(dir string) (clusterID string, distance uint64) {
-		saved := sure(cluster.ReadDataDir(dir))(t)
+		saved := testkit.Must(cluster.ReadDataDir(dir))(t)
 		defer saved.Close()
 		usages, _ := saved.State.Usages(0)
 		return saved.ClusterID, usages[slices.IndexFunc(usages, func(u fsm.Usage) bool { return u.Kind == fsm.Sequences })].Distance
@@ -132,10 +133,10 @@ func TestAKilledRecoveryLeavesTheOldStateOrTheNew(t *testing.T) {
 		dir := copyOfFixture(t, firstFixture).dir
 		oldID, oldDistance := read(dir)
 		cmd := exec.CommandContext(t.Context(), binary, "recover", "--data-dir", dir, "--skip", fmt.Sprint(skip), "--force")
-		sure(0, cmd.Start())(t)
+		testkit.Must(0, cmd.Start())(t)
 		ended := make(chan error, 1)
 		go func() { ended <- cmd.Wait() }()
-		for len(ended) == 0 && len(sure(os.ReadDir(dir))(t)) == 2 {
+		for len(ended) == 0 && len(testkit.Must(os.ReadDir(dir))(t)) == 2 {
 			time.Sleep(50 * time.Microsecond)
 		}
 		time.Sleep(delay)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // largeBackup returns a file with so many partitions, and as many aliases.
@@ -23,8 +24,8 @@ func largeBackup(t *testing.T, count int) string {
 			requests = append(requests, fsm.Encode(cmd))
 		}
 		entry, _ := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, requests)
-		for i, result := range sure(state.Apply(state.Index()+1, entry))(t) {
-			sure(0, fsm.ReadResult(cmds[i], result))(t)
+		for i, result := range testkit.Must(state.Apply(state.Index()+1, entry))(t) {
+			testkit.Must(0, fsm.ReadResult(cmds[i], result))(t)
 		}
 	}
 	apply(&fsm.PutSequence{Name: "many", Start: 1, Step: 1, Max: -1, Partitioned: true},
@@ -39,7 +40,7 @@ func largeBackup(t *testing.T, count int) string {
 	}
 	backup, _ := (&cluster.Saved{State: state, ClusterID: "large"}).Encode()
 	path := filepath.Join(t.TempDir(), "backup")
-	sure(0, os.WriteFile(path, sure(io.ReadAll(backup))(t), 0o600))(t)
+	testkit.Must(0, os.WriteFile(path, testkit.Must(io.ReadAll(backup))(t), 0o600))(t)
 	return path
 }
 
@@ -57,31 +58,31 @@ func TestANodeJoinsALargeClusterWithoutAnElection(t *testing.T) {
 		p.must("GET", "/livez", nil)
 	}
 	for _, p := range nodes[1:3] {
-		sure(operator.AddNode(ctx, p.flag("--gossip-addr")))(t)
+		testkit.Must(operator.AddNode(ctx, p.flag("--gossip-addr")))(t)
 	}
 	tr := startTraffic(t, nodes[:3], everyDraw(t, operator))
-	term := sure(operator.Status(ctx))(t).Term
+	term := testkit.Must(operator.Status(ctx))(t).Term
 
 	start := time.Now()
-	sure(operator.AddNode(ctx, nodes[3].flag("--gossip-addr")))(t)
+	testkit.Must(operator.AddNode(ctx, nodes[3].flag("--gossip-addr")))(t)
 	joined := time.Now()
 	ticketd(t, "backup", "save", backup, "--addr", nodes[3].url)
-	t.Logf("under load, the join took %v and a backup of %d bytes %v", joined.Sub(start), sure(os.Stat(backup))(t).Size(), time.Since(joined))
+	t.Logf("under load, the join took %v and a backup of %d bytes %v", joined.Sub(start), testkit.Must(os.Stat(backup))(t).Size(), time.Since(joined))
 	t.Logf("%d requests; the slowest took %v", tr.stop(), tr.slowest)
 
 	for _, p := range nodes {
-		if now := sure(connect(t, p).Status(ctx))(t); now.Term != term {
+		if now := testkit.Must(connect(t, p).Status(ctx))(t); now.Term != term {
 			t.Errorf("%s went from term %d to %d", now.Name, term, now.Term)
 		}
 	}
 	// The backup is the newcomer's own copy of the state.
-	file := sure(os.Open(backup))(t)
+	file := testkit.Must(os.Open(backup))(t)
 	defer file.Close()
-	leader := sure(cluster.ReadBackup(file))(t).State.Lead(fsm.Holder{})
+	leader := testkit.Must(cluster.ReadBackup(file))(t).State.Lead(fsm.Holder{})
 	sequence, space := &fsm.GetSequence{Name: "many"}, &fsm.GetCodeSpace{Name: "many"}
 	for _, query := range []fsm.Command{sequence, space} {
 		result, _ := leader.Serve(fsm.Encode(query), 0)
-		sure(0, fsm.ReadResult(query, result))(t)
+		testkit.Must(0, fsm.ReadResult(query, result))(t)
 	}
 	if sequence.Info.Partitions != count || space.Info.Aliases != count {
 		t.Errorf("the newcomer holds %+v and %+v", sequence.Info, space.Info)

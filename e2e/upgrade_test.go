@@ -18,7 +18,7 @@ import (
 // swap restarts a node as another binary, as an operator would.
 func (p *process) swap(to string) {
 	p.t.Helper()
-	sure(0, p.stop(syscall.SIGTERM))(p.t)
+	testkit.Must(0, p.stop(syscall.SIGTERM))(p.t)
 	p.command = []string{to}
 	p.start()
 	waitReady(p)
@@ -26,7 +26,7 @@ func (p *process) swap(to string) {
 
 func (p *process) wipe() {
 	_ = p.stop(syscall.SIGKILL)
-	sure(0, os.RemoveAll(p.dir))(p.t)
+	testkit.Must(0, os.RemoveAll(p.dir))(p.t)
 }
 
 // awaitEqualStates compares the digests of nodes that have no more to apply.
@@ -69,17 +69,17 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 			p.swap(to)
 			traffic.flows()
 			// Each binary must lead the other, and follow it.
-			sure(connect(t, p).TransferLeader(ctx, p.flag("--name")))(t)
+			testkit.Must(connect(t, p).TransferLeader(ctx, p.flag("--name")))(t)
 			traffic.flows()
 		}
 	}
 
 	rollTo(binary, nodes[0])
-	if cluster := sure(connect(t, nodes[0]).TransferLeader(ctx, "n2"))(t); cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 {
+	if cluster := testkit.Must(connect(t, nodes[0]).TransferLeader(ctx, "n2"))(t); cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 {
 		t.Errorf("under an old leader: %+v", cluster)
 	}
 	_, err := connect(t, nodes[0]).FinishUpgrade(ctx)
-	sure(operator.TransferLeader(ctx, "n1"))(t)
+	testkit.Must(operator.TransferLeader(ctx, "n1"))(t)
 	wantRefusal(t, err, client.ErrConflict, "n2 is older", "n3 is older")
 
 	// The new leader has only its snapshot to give to an old node that starts empty.
@@ -98,7 +98,7 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	traffic = startTraffic(t, nodes, draws)
 
 	rollTo(binary, nodes[1:]...)
-	if cluster := sure(operator.Nodes(ctx))(t); cluster.Format != 1 || !strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
+	if cluster := testkit.Must(operator.Nodes(ctx))(t); cluster.Format != 1 || !strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
 		t.Errorf("before the finish: %+v", cluster)
 	}
 	backup := filepath.Join(t.TempDir(), "backup")
@@ -109,12 +109,12 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	rollTo(old, nodes...)
 	rollTo(binary, nodes...)
 
-	sure(0, nodes[1].stop(syscall.SIGTERM))(t)
+	testkit.Must(0, nodes[1].stop(syscall.SIGTERM))(t)
 	_, err = operator.FinishUpgrade(ctx)
 	wantRefusal(t, err, client.ErrConflict, "n2 does not answer")
 	nodes[1].start()
 	waitReady(nodes[1])
-	if cluster := sure(operator.FinishUpgrade(ctx))(t); cluster.Format != 2 || len(cluster.Warnings) > 0 {
+	if cluster := testkit.Must(operator.FinishUpgrade(ctx))(t); cluster.Format != 2 || len(cluster.Warnings) > 0 {
 		t.Errorf("after the finish: %+v", cluster)
 	}
 	traffic.flows()
@@ -134,7 +134,7 @@ func TestTheReleaseIsTurnedAwayFromAFinishedCluster(t *testing.T) {
 	p, operator := nodes[2], connect(t, nodes[0])
 	backup := filepath.Join(t.TempDir(), "backup")
 	ticketd(t, "backup", "save", backup, "--addr", p.url)
-	sure(0, p.stop(syscall.SIGTERM))(t)
+	testkit.Must(0, p.stop(syscall.SIGTERM))(t)
 	for _, args := range [][]string{p.args, {"backup", "inspect", backup}} {
 		out, err := exec.CommandContext(t.Context(), old, args...).CombinedOutput()
 		if err == nil || !strings.Contains(string(out), "from a newer version of ticketd; upgrade this node") {
@@ -150,7 +150,7 @@ func TestTheReleaseIsTurnedAwayFromAFinishedCluster(t *testing.T) {
 	newcomer.must("GET", "/livez", nil)
 	_, err := operator.AddNode(t.Context(), newcomer.flag("--gossip-addr"))
 	wantRefusal(t, err, client.ErrConflict, "n4 cannot join", "only format 1")
-	if cluster := sure(operator.Nodes(t.Context()))(t); cluster.Voters != 3 || !strings.Contains(fmt.Sprint(cluster.Warnings), "n4 cannot join") {
+	if cluster := testkit.Must(operator.Nodes(t.Context()))(t); cluster.Voters != 3 || !strings.Contains(fmt.Sprint(cluster.Warnings), "n4 cannot join") {
 		t.Errorf("the cluster is %+v", cluster)
 	}
 	newcomer.swap(binary)
@@ -167,7 +167,7 @@ func TestAClusterFoundedWithTheReleaseHasItsFormat(t *testing.T) {
 		p.start()
 	}
 	waitReady(nodes...)
-	cluster := sure(connect(t, nodes[0]).Nodes(t.Context()))(t)
+	cluster := testkit.Must(connect(t, nodes[0]).Nodes(t.Context()))(t)
 	if cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 || cluster.Nodes[2].MaxFormat != 1 {
 		t.Errorf("the cluster is %+v", cluster)
 	}

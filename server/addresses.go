@@ -9,10 +9,13 @@ import (
 	"strings"
 )
 
-// Check refuses what cannot work or would not be safe, and settles what to advertise.
+// Check refuses what cannot work or would not be safe, and fills in the host to advertise.
 func (c *Config) Check() error {
-	if err := cmp.Or(c.Cluster.Check(), c.Secrets.check()); err != nil {
+	if err := c.Cluster.Check(); err != nil {
 		return err
+	}
+	if (c.Secrets.TLSCert == "") != (c.Secrets.TLSKey == "") {
+		return errors.New("--tls-cert and --tls-key go together; give both, even if they are one file")
 	}
 	hosts := map[string]net.IP{}
 	for _, listen := range []struct{ flag, addr string }{

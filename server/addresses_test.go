@@ -20,7 +20,7 @@ func TestAnIPv6AddressIsAdvertisedWithOrWithoutBrackets(t *testing.T) {
 		c := servertest.Start(t, 1, func(config *server.Config) {
 			config.Cluster.RaftAddr, config.Cluster.GossipAddr, config.Cluster.Advertise = "[::1]:0", "[::1]:0", host
 		})
-		if got := c.Server(0).Node.GossipAddr(); !strings.HasPrefix(got, "[::1]:") {
+		if got := c.Config(0).Cluster.GossipAddr; !strings.HasPrefix(got, "[::1]:") {
 			t.Errorf("with --advertise %s the node is at %s", host, got)
 		}
 	}

@@ -13,26 +13,24 @@ const (
 	ownDescriptors = 1280
 )
 
-type connectionLimits struct{ http, resp int }
-
 // limitConnections keeps clients from taking the descriptors that the node needs
 // for its peers and its files. Under a low limit, it keeps a quarter for those.
-func limitConnections(config *Config) connectionLimits {
-	limits := connectionLimits{http: maxHTTPConnections}
+func limitConnections(config *Config) (http, resp int) {
+	http = maxHTTPConnections
 	if config.RESPAddr != "" {
-		limits.resp = maxRESPConnections
+		resp = maxRESPConnections
 	}
-	wanted := limits.http + limits.resp
+	wanted := http + resp
 	var allowed syscall.Rlimit // Go has raised it as far as it may
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &allowed) != nil || allowed.Cur >= uint64(wanted+ownDescriptors) {
-		return limits
+		return http, resp
 	}
 	descriptors := int(allowed.Cur)
 	forClients := descriptors - min(max(descriptors/4, 128), descriptors/2, ownDescriptors)
-	limits = connectionLimits{http: limits.http * forClients / wanted, resp: limits.resp * forClients / wanted}
+	http, resp = http*forClients/wanted, resp*forClients/wanted
 	config.Cluster.Logger.Warn("the limit on open files allows fewer client connections than usual; raise it with ulimit -n or LimitNOFILE",
-		"limit", descriptors, "http_connections", limits.http, "redis_connections", limits.resp)
-	return limits
+		"limit", descriptors, "http_connections", http, "redis_connections", resp)
+	return http, resp
 }
 
 // A limitedListener leaves connections past its limit in the kernel's queue.

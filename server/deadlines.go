@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"slices"
@@ -32,8 +33,7 @@ func (l *lazyListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &lazyConn{Conn: conn, listener: l}
-	c.horizon = nextHorizon()
+	c := &lazyConn{Conn: conn, listener: l, horizon: nextHorizon()}
 	c.read.set, c.write.set = conn.SetReadDeadline, conn.SetWriteDeadline
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -106,10 +106,7 @@ func (c *lazyConn) SetWriteDeadline(t time.Time) error {
 }
 
 func (c *lazyConn) SetDeadline(t time.Time) error {
-	if err := c.SetReadDeadline(t); err != nil {
-		return err
-	}
-	return c.SetWriteDeadline(t)
+	return cmp.Or(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
 // NetConn returns the connection underneath.

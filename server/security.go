@@ -22,13 +22,6 @@ type Secrets struct {
 	TLSKey         string
 }
 
-func (s Secrets) check() error {
-	if (s.TLSCert == "") != (s.TLSKey == "") {
-		return errors.New("--tls-cert and --tls-key go together; give both, even if they are one file")
-	}
-	return nil
-}
-
 // checkExposure refuses an address that strangers could use.
 func (c *Config) checkExposure(flag, addr string, ip net.IP) error {
 	var missing []string
@@ -52,27 +45,25 @@ type security struct {
 	tls         *tls.Config
 }
 
-func (s Secrets) load(logger *slog.Logger) (*security, error) {
-	sec := new(security)
-	var err error
+func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 	if s.ClusterKeyFile != "" {
 		if sec.keys, err = clusterkey.Load(s.ClusterKeyFile); err != nil {
-			return nil, fmt.Errorf("--cluster-key-file: %w", err)
+			return sec, fmt.Errorf("--cluster-key-file: %w", err)
 		}
 		logger.Info("loaded the cluster key", "fingerprints", sec.keys.String())
 	}
 	if s.AdminTokenFile != "" {
 		if sec.adminTokens, err = service.LoadAdminTokens(s.AdminTokenFile); err != nil {
-			return nil, fmt.Errorf("--admin-token-file: %w", err)
+			return sec, fmt.Errorf("--admin-token-file: %w", err)
 		}
 	}
 	if sec.keys != nil && slices.ContainsFunc(sec.adminTokens, sec.keys.Holds) {
-		return nil, errors.New("the admin token is the cluster key, which must never leave the nodes; run `ticketd keygen` once for each")
+		return sec, errors.New("the admin token is the cluster key, which must never leave the nodes; run `ticketd keygen` once for each")
 	}
 	if s.TLSCert != "" {
 		source, err := tlscert.Load(s.TLSCert, s.TLSKey, logger)
 		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+			return sec, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 		sec.tls = source.Config()
 	}

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/clusterkey"
 	"github.com/ticketd/ticketd/internal/httpclient"
@@ -49,22 +49,12 @@ func (l *capturedLog) capture(config *server.Config) {
 	config.Cluster.Logger = slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug}))
 }
 
-// callAs sends one request to one node.
-func callAs(t *testing.T, token, url, method, path string, body map[string]string) (*httpclient.Reply, error) {
-	api, err := httpclient.New(httpclient.Config{Addrs: []string{url}, Token: token, Patience: time.Nanosecond})
-	if err != nil {
-		return nil, err
-	}
-	defer api.Close()
-	return api.Do(t.Context(), httpclient.Request{Method: method, Path: path, Body: body})
-}
-
-func putAsAdmin(t *testing.T, url, path string, body map[string]string) (token string) {
+// asAdmin sends a request that must succeed, and returns the token in the reply, if any.
+func asAdmin(t *testing.T, url, request string) (token string) {
 	t.Helper()
 	var created struct{ Token string }
-	reply, err := callAs(t, servertest.AdminToken, url, http.MethodPut, path, body)
-	if err != nil || reply.Decode(&created) != nil {
-		t.Fatalf("PUT %s: %v", path, err)
+	if err := testkit.Send(t, url, request, "Authorization: Bearer "+servertest.AdminToken).Decode(&created); err != nil {
+		t.Fatalf("%s: %v", request, err)
 	}
 	return created.Token
 }
@@ -76,35 +66,33 @@ func TestATokenFromCreationToRevocation(t *testing.T) {
 	urls := c.URLs()
 	draw := func(token string, node int, want string) {
 		t.Helper()
-		_, err := callAs(t, token, urls[node], http.MethodPost, "/v1/sequences/orders/ids", map[string]string{})
-		refusal, _ := errors.AsType[*httpclient.Error](err)
-		if (err == nil) != (want == "") || (err != nil && (refusal == nil || refusal.Code != want || strings.Contains(err.Error(), token))) {
-			t.Fatalf("at node %d: %v, want %q", node, err, want)
+		reply := testkit.Send(t, urls[node], "POST /v1/sequences/orders/ids", "Authorization: Bearer "+token)
+		if !strings.Contains(reply.Body, want) || strings.Contains(reply.Body, token) {
+			t.Fatalf("at node %d: %s, want %s", node, reply.Body, want)
 		}
 	}
-	putAsAdmin(t, urls[0], "/v1/sequences/orders", map[string]string{})
-	kept := putAsAdmin(t, urls[0], "/v1/tokens/kept", map[string]string{"role": "issue"})
-	revoked := putAsAdmin(t, urls[1], "/v1/tokens/revoked", map[string]string{"role": "issue"})
+	const served, refused = `"ids":["`, `"code":"unauthorized"`
+	asAdmin(t, urls[0], "PUT /v1/sequences/orders")
+	kept := asAdmin(t, urls[0], "PUT /v1/tokens/kept role=issue")
+	revoked := asAdmin(t, urls[1], "PUT /v1/tokens/revoked role=issue")
 	for node := range urls {
-		draw(revoked, node, "")
+		draw(revoked, node, served)
 	}
 
 	away := (c.Leader() + 1) % 3
 	other, last := (away+1)%3, (away+2)%3
 	c.Stop(away)
-	if _, err := callAs(t, servertest.AdminToken, urls[other], http.MethodDelete, "/v1/tokens/revoked", map[string]string{}); err != nil {
-		t.Fatal(err)
-	}
-	draw(revoked, other, "unauthorized")
-	draw(revoked, last, "unauthorized")
+	asAdmin(t, urls[other], "DELETE /v1/tokens/revoked")
+	draw(revoked, other, refused)
+	draw(revoked, last, refused)
 	c.Launch(away)
-	draw(revoked, away, "unauthorized")
-	draw(kept, away, "")
+	draw(revoked, away, refused)
+	draw(kept, away, served)
 
 	c.WaitReady(away)
 	c.Stop(other)
 	c.Stop(last)
-	draw(kept, away, "") // from memory, without a quorum
+	draw(kept, away, served) // from memory, without a quorum
 
 	c.Stop(away)
 	key, _ := os.ReadFile(c.Config(0).Secrets.ClusterKeyFile)
@@ -128,27 +116,24 @@ func TestTheClusterKeyRotatesOneNodeAtATime(t *testing.T) {
 	t.Parallel()
 	old, fresh := clusterkey.Generate(), clusterkey.Generate()
 	keys := func(lines ...string) func(*server.Config) {
-		return func(config *server.Config) { config.Secrets.ClusterKeyFile = servertest.SecretFile(t, lines...) }
+		return func(config *server.Config) { config.Secrets.ClusterKeyFile = testkit.SecretFile(t, lines...) }
 	}
 	c := servertest.Start(t, 3, keys(old))
-	putAsAdmin(t, c.URLs()[0], "/v1/sequences/orders", map[string]string{})
+	asAdmin(t, c.URLs()[0], "PUT /v1/sequences/orders")
 	for _, round := range [][]string{{old, fresh}, {fresh, old}, {fresh}} {
 		for node := range 3 {
 			c.Stop(node)
 			// Only the two others are left, so a grant shows that they understand each other.
-			if _, err := callAs(t, "", c.URLs()[(node+1)%3], http.MethodPost, "/v1/sequences/orders/blocks", map[string]string{}); err != nil {
-				t.Fatal(err)
-			}
+			asAdmin(t, c.URLs()[(node+1)%3], "POST /v1/sequences/orders/blocks")
 			keys(round...)(c.Config(node))
-			c.Launch(node)
-			c.WaitReady(node)
+			c.Restart(node)
 		}
 	}
 }
 
 func TestANodeWithAnotherKeyStaysOutAndBothSidesSayWhy(t *testing.T) {
 	t.Parallel()
-	for name, keyFile := range map[string]string{"wrong": servertest.SecretFile(t, clusterkey.Generate()), "none": ""} {
+	for name, keyFile := range map[string]string{"wrong": testkit.SecretFile(t, clusterkey.Generate()), "none": ""} {
 		t.Run(name, func(t *testing.T) {
 			member, stranger := new(capturedLog), new(capturedLog)
 			c := servertest.Start(t, 1, servertest.Secure(t), member.capture)
@@ -159,8 +144,10 @@ func TestANodeWithAnotherKeyStaysOutAndBothSidesSayWhy(t *testing.T) {
 				}
 				return nil
 			})
-			if role, nodes := c.Server(i).Node.Status().Role, c.Server(0).Node.Overview(t.Context()).Nodes; role != cluster.RoleWaiting || len(nodes) != 1 {
-				t.Errorf("the stranger is %s, and the member sees %v", role, nodes)
+			var status client.Status
+			err := testkit.Send(t, c.URLs()[i], "GET /v1/status", "Authorization: Bearer "+servertest.AdminToken).Decode(&status)
+			if nodes := testkit.Must(c.Client().Nodes(t.Context()))(t).Nodes; status.Role != "waiting" || len(nodes) != 1 || nodes[0].Name != "n1" {
+				t.Errorf("the stranger is %s (%v), and the member sees %v", status.Role, err, nodes)
 			}
 		})
 	}
@@ -176,7 +163,7 @@ func TestTheRaftPortWantsTheKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	raftAddr := c.Server(0).Node.LastOverview().Nodes[0].RaftAddr
+	raftAddr := testkit.Must(c.Client().Nodes(t.Context()))(t).Nodes[0].RaftAddr
 	conn, err := tls.Dial("tcp", raftAddr, &tls.Config{InsecureSkipVerify: true, Certificates: []tls.Certificate{cert}})
 	if err != nil {
 		t.Fatal(err)
@@ -207,7 +194,7 @@ func TestBothClientPortsShareTLSAndTokens(t *testing.T) {
 		config.HTTPAddr, config.RESPAddr = "127.0.0.1:0", "127.0.0.1:0"
 		config.Secrets.TLSCert, config.Secrets.TLSKey = certPath, keyPath
 	})
-	api, err := httpclient.New(httpclient.Config{Addrs: []string{c.Server(0).HTTPAddr()}, Token: servertest.AdminToken, TLS: trusting(certPath)})
+	api, err := httpclient.New(httpclient.Config{Addrs: c.URLs(), Token: servertest.AdminToken, TLS: trusting(certPath)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -228,7 +215,7 @@ func TestBothClientPortsShareTLSAndTokens(t *testing.T) {
 	certtest.Write(t, dir, "new")
 	var redis *tls.Conn
 	testkit.Eventually(t, func() (err error) {
-		redis, err = tls.Dial("tcp", c.Server(0).RESPAddr(), trusting(certPath))
+		redis, err = tls.Dial("tcp", c.RedisAddrs()[0], trusting(certPath))
 		return err
 	})
 	defer redis.Close()

@@ -37,7 +37,7 @@ type Config struct {
 
 // A Server is a running node.
 type Server struct {
-	Node    *cluster.Node
+	node    *cluster.Node
 	service *service.Service
 
 	httpAddr, respAddr string
@@ -68,24 +68,25 @@ func Start(config Config) (*Server, error) {
 	}
 	s, m := &Server{httpAddr: config.advertised(forHTTP.Addr())}, metrics.New()
 	c.HTTPAddr, c.Keys, c.Events = s.httpAddr, security.keys, m.Events()
-	if s.Node, err = cluster.Open(*c); err != nil {
+	if s.node, err = cluster.Open(*c); err != nil {
 		if forHTTP.Close(); forRESP != nil {
 			forRESP.Close()
 		}
 		return nil, err
 	}
+	status := s.node.Status()
 	s.service = service.New(service.Config{
-		Log: s.Node, Now: c.Now, NodeName: s.Node.Status().Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
+		Log: s.node, Now: c.Now, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
-	m.Watch(s.Node, &s.service.Counts)
+	m.Watch(s.node, &s.service.Counts)
 
-	limits := limitConnections(&config)
+	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {
 		s.respAddr = config.advertised(forRESP.Addr())
-		s.resp = resp.Serve(security.forClients(withLazyDeadlines(forRESP), c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: limits.resp})
+		s.resp = resp.Serve(security.forClients(withLazyDeadlines(forRESP), c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: maxRESP})
 	}
 	s.http = &http.Server{
-		Handler:           httpapi.New(httpapi.Config{Service: s.service, Members: s.Node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
+		Handler:           httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
 		ConnContext:       httpapi.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
@@ -94,8 +95,9 @@ func Start(config Config) (*Server, error) {
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelDebug),
 	}
-	forHTTP = security.forClients(withLazyDeadlines(withLimit(forHTTP, limits.http)), c.Logger)
+	forHTTP = security.forClients(withLazyDeadlines(withLimit(forHTTP, maxHTTP)), c.Logger)
 	s.serving.Go(func() { _ = s.http.Serve(forHTTP) }) // it ends only at Stop
+	c.Logger.Info("started", "id", status.ID, "http", s.httpAddr, "gossip", s.GossipAddr(), "version", status.Version)
 	return s, nil
 }
 
@@ -119,9 +121,18 @@ func (s *Server) HTTPAddr() string { return s.httpAddr }
 // RESPAddr returns the host:port at which Redis clients reach the node, if they can.
 func (s *Server) RESPAddr() string { return s.respAddr }
 
+// GossipAddr returns the host:port at which other nodes can join this one.
+func (s *Server) GossipAddr() string { return s.node.GossipAddr() }
+
+// Name returns the node's name, which is the one that its data directory was made with.
+func (s *Server) Name() string { return s.node.Status().Name }
+
+// Ready returns an error unless the node would pass /readyz.
+func (s *Server) Ready(ctx context.Context) error { return s.node.Ready(ctx) }
+
 // Stop turns unready, finishes the requests under way, hands leadership over and stops.
 func (s *Server) Stop() {
-	s.Node.Drain()
+	s.node.Drain()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	if s.resp != nil {
@@ -132,5 +143,5 @@ func (s *Server) Stop() {
 	}
 	s.serving.Wait()
 	s.service.Close()
-	s.Node.Close()
+	s.node.Close()
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/internal/httpclient"
-	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server"
 )
 
@@ -123,15 +122,20 @@ func prepareDev(ctx context.Context, servers []*server.Server, urls []string) er
 	ctx, cancel := context.WithTimeout(ctx, devStartLimit)
 	defer cancel()
 	for _, s := range servers {
-		for err := s.Node.Ready(ctx); err != nil; err = s.Node.Ready(ctx) {
+		for err := s.Ready(ctx); err != nil; err = s.Ready(ctx) {
 			if ctx.Err() != nil {
 				return fmt.Errorf("the cluster is not ready after %v: %w", devStartLimit, err)
 			}
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
+	ticketd, err := client.New(urls)
+	if err != nil {
+		return err
+	}
+	defer ticketd.Close()
 	// If the user has added a node that is older or stopped, status warns of the unfinished upgrade.
-	if _, err := servers[0].Node.FinishUpgrade(ctx); err != nil && !problem.Is(err, problem.Conflict) {
+	if _, err := ticketd.FinishUpgrade(ctx); err != nil && !errors.Is(err, client.ErrConflict) {
 		return err
 	}
 	api, err := httpclient.New(httpclient.Config{Addrs: urls})

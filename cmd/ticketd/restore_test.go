@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
@@ -21,7 +22,9 @@ func TestARestoreRefusesAClockThatIsBehindTheBackup(t *testing.T) {
 	if run(t.Context(), []string{"snowflake", "create", "posts", "--addr", c.URLs()[0]}, nil, io.Discard, &out) != exitDone {
 		t.Fatal(out.String())
 	}
-	saved := cluster.Saved{State: c.Server(0).Node.State(), ClusterID: "old", SavedMS: time.Now().Add(time.Hour).UnixMilli()}
+	c.Stop(0)
+	saved := testkit.Must(cluster.ReadDataDir(c.Config(0).Cluster.DataDir))(t)
+	saved.SavedMS = time.Now().Add(time.Hour).UnixMilli()
 	backup, _ := saved.Encode()
 
 	dir := filepath.Join(t.TempDir(), "new")

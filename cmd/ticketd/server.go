@@ -112,11 +112,9 @@ func runServer(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	status := s.Node.Status()
-	if given(c, "name") && status.Name != config.Cluster.Name {
-		logger.Warn("--name is ignored: a node keeps the name that its data directory was made with", "name", status.Name)
+	if given(c, "name") && s.Name() != config.Cluster.Name {
+		logger.Warn("--name is ignored: a node keeps the name that its data directory was made with", "name", s.Name())
 	}
-	logger.Info("started", "id", status.ID, "http", s.HTTPAddr(), "gossip", s.Node.GossipAddr(), "version", status.Version)
 	for c.Err() == nil {
 		select {
 		case <-hangups:

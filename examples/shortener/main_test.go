@@ -7,17 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
 func TestShortener(t *testing.T) {
-	ticketd, err := client.New(servertest.Start(t, 1).URLs())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer ticketd.Close()
-	handler, err := newShortener(t.Context(), ticketd)
+	handler, err := newShortener(t.Context(), servertest.Start(t, 1).Client())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,13 +2,13 @@ package httpapi_test
 
 import (
 	"encoding/json"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/internal/httpapi"
 	"github.com/ticketd/ticketd/server/servertest"
@@ -91,31 +91,14 @@ var audiences = map[string]audience{
 	"GET /v1/decode/{value}": readers,
 }
 
-// sendRaw sends "METHOD /target" to a node, with headers such as "Host: example.com".
+// sendRaw sends a request, and checks the headers that concern access.
 func sendRaw(t *testing.T, node, request string, headers ...string) (status int, body string) {
 	t.Helper()
-	method, target, _ := strings.Cut(request, " ")
-	req, err := http.NewRequestWithContext(t.Context(), method, node+target, nil)
-	if err != nil {
-		t.Fatal(err)
+	reply := testkit.Send(t, node, request, headers...)
+	if (reply.Status == http.StatusUnauthorized) != (reply.Header.Get("WWW-Authenticate") != "") || reply.Header.Get("Access-Control-Allow-Origin") != "" {
+		t.Errorf("%s: %d with the headers %v", request, reply.Status, reply.Header)
 	}
-	for _, header := range headers {
-		if name, value, _ := strings.Cut(header, ": "); name == "Host" {
-			req.Host = value
-		} else {
-			req.Header.Set(name, value)
-		}
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	data, _ := io.ReadAll(resp.Body)
-	if (resp.StatusCode == http.StatusUnauthorized) != (resp.Header.Get("WWW-Authenticate") != "") || resp.Header.Get("Access-Control-Allow-Origin") != "" {
-		t.Errorf("%s: %d with the headers %v", request, resp.StatusCode, resp.Header)
-	}
-	return resp.StatusCode, string(data)
+	return reply.Status, reply.Body
 }
 
 const asAdmin = "Authorization: Bearer " + servertest.AdminToken

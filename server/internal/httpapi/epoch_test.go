@@ -1,21 +1,30 @@
 package httpapi_test
 
 import (
+	"net"
 	"testing"
 
+	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
 func TestAnEpochInAnotherUnitIsRefusedUnlessTheSnowflakeHasIt(t *testing.T) {
 	t.Parallel()
 	c := servertest.Start(t, 1)
-	err := c.Server(0).Node.Do(t.Context(), &fsm.PutSnowflake{Name: "old", Definition: fsm.SnowflakeDefinition{
+	// The API refuses to make such a snowflake, so it is written straight to the node's log.
+	c.Stop(0)
+	config := c.Config(0).Cluster
+	config.Advertise, _, _ = net.SplitHostPort(config.GossipAddr)
+	node := testkit.Must(cluster.Open(config))(t)
+	err := node.Do(t.Context(), &fsm.PutSnowflake{Name: "old", Definition: fsm.SnowflakeDefinition{
 		Bits: "time:41,worker:10,sequence:12", EpochMS: 1704067200, TickMS: 1, MaxTTLMS: 60_000,
 	}})
-	if err != nil {
+	if node.Close(); err != nil {
 		t.Fatal(err)
 	}
+	c.Restart(0)
 	play(t, c.URLs(), `
 		PUT /v1/snowflakes/new | {"epoch": 1704067200}
 		  400 write 2024-01-01T00:00:00Z

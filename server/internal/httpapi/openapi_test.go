@@ -1,12 +1,10 @@
 package httpapi_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +14,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/getkin/kin-openapi/routers/gorillamux"
 
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/internal/httpapi"
 	"github.com/ticketd/ticketd/server/servertest"
@@ -94,17 +93,12 @@ func closeSchema(ref *openapi3.SchemaRef) {
 // visit sends "METHOD /target [BODY]", and returns the fields of the reply.
 func (s *specTour) visit(want int, request string, headers ...string) (fields map[string]any) {
 	s.t.Helper()
-	words := append(strings.SplitN(request, " ", 3), "")
-	req, err := http.NewRequestWithContext(s.t.Context(), words[0], s.node+words[1], strings.NewReader(words[2]))
+	req, err := testkit.NewRequest(s.t.Context(), s.node, request, append(headers, asAdmin)...)
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	if words[2] != "" {
+	if req.ContentLength > 0 && req.Header.Get("Content-Type") == "" {
 		req.Header.Set("Content-Type", "application/json")
-	}
-	for _, header := range append([]string{asAdmin}, headers...) {
-		name, value, _ := strings.Cut(header, ": ")
-		req.Header.Set(name, value)
 	}
 	input := &openapi3filter.RequestValidationInput{Request: req, Options: &openapi3filter.Options{
 		AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true,
@@ -116,17 +110,12 @@ func (s *specTour) visit(want int, request string, headers ...string) (fields ma
 		s.t.Fatalf("%s: %v", request, err)
 	}
 
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	body, _ := io.ReadAll(resp.Body)
-	if resp.StatusCode != want {
-		s.t.Fatalf("%s: %d %s, want %d", request, resp.StatusCode, body, want)
+	resp := testkit.Must(testkit.Do(req))(s.t)
+	if resp.Status != want {
+		s.t.Fatalf("%s: %d %s, want %d", request, resp.Status, resp.Body, want)
 	}
 	err = openapi3filter.ValidateResponse(s.t.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: input, Status: want, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(body)),
+		RequestValidationInput: input, Status: want, Header: resp.Header, Body: io.NopCloser(strings.NewReader(resp.Body)),
 	})
 	if err != nil {
 		s.t.Errorf("%s: %v", request, err)
@@ -134,7 +123,7 @@ func (s *specTour) visit(want int, request string, headers ...string) (fields ma
 	mediaType, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
 	reply := fmt.Sprint(req.Method, " ", input.Route.Path, " ", want)
 	s.seen[reply], s.seen[reply+" "+mediaType] = true, true
-	_ = json.Unmarshal(body, &fields) // not every reply is JSON
+	_ = json.Unmarshal([]byte(resp.Body), &fields) // not every reply is JSON
 	return fields
 }
 
@@ -174,7 +163,7 @@ func TestOpenAPIDescribesEveryRealReply(t *testing.T) {
 	s.snowflakes()
 	s.theRest()
 	spare := c.Add(func(config *server.Config) { config.Cluster.Join = nil })
-	s.visit(200, fmt.Sprintf(`POST /v1/nodes {"gossip_addr": %q}`, c.Server(spare).Node.GossipAddr()))
+	s.visit(200, fmt.Sprintf(`POST /v1/nodes {"gossip_addr": %q}`, c.Config(spare).Cluster.GossipAddr))
 	s.visit(200, `POST /v1/leader/transfer {"to": "n1"}`)
 	s.visit(200, "POST /v1/upgrade/finish")
 	s.visit(200, "DELETE /v1/nodes/n2?force=false")

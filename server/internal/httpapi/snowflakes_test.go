@@ -3,7 +3,6 @@ package httpapi_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -20,8 +19,7 @@ type flakeNode string
 
 // flakeReply holds the fields of every such reply.
 type flakeReply struct {
-	status int
-	body   string
+	testkit.Reply `json:"-"`
 
 	IDs       []string
 	PublicIDs []string `json:"public_ids"`
@@ -33,32 +31,18 @@ type flakeReply struct {
 }
 
 // ask sends a request written "METHOD PATH [BODY]", with a path below /v1.
-func (n flakeNode) ask(t *testing.T, request string, header ...string) (reply flakeReply) {
+func (n flakeNode) ask(t *testing.T, request string, headers ...string) (reply flakeReply) {
 	t.Helper()
-	parts := append(strings.SplitN(request, " ", 3), "")
-	req, err := http.NewRequestWithContext(t.Context(), parts[0], string(n)+"/v1/"+parts[1], strings.NewReader(parts[2]))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if req.Close = true; len(header) == 2 {
-		req.Header.Set(header[0], header[1])
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	body, _ := io.ReadAll(resp.Body)
-	_ = json.Unmarshal(body, &reply) // some replies are text, or empty
-	reply.status, reply.body = resp.StatusCode, string(body)
+	reply.Reply = testkit.Send(t, string(n)+"/v1/", request, headers...)
+	_ = json.Unmarshal([]byte(reply.Body), &reply) // some replies are text, or empty
 	return reply
 }
 
-func (n flakeNode) expect(t *testing.T, request string, status int, words string, header ...string) flakeReply {
+func (n flakeNode) expect(t *testing.T, request string, status int, words string, headers ...string) flakeReply {
 	t.Helper()
-	reply := n.ask(t, request, header...)
-	if reply.status != status || !strings.Contains(reply.body, words) {
-		t.Errorf("%s\n got %d %.300s\nwant %d with %s", request, reply.status, reply.body, status, words)
+	reply := n.ask(t, request, headers...)
+	if reply.Status != status || !strings.Contains(reply.Body, words) {
+		t.Errorf("%s\n got %d %.300s\nwant %d with %s", request, reply.Status, reply.Body, status, words)
 	}
 	return reply
 }
@@ -142,9 +126,9 @@ func TestSnowflakeRoutes(t *testing.T) {
 		node.expect(t, step.request, step.status, step.words)
 	}
 	for _, path := range []string{"snowflakes/posts/ids", "snowflakes/posts/leases", "ids/uuid4"} {
-		node.expect(t, "POST "+path, 400, "Idempotency-Key", "Idempotency-Key", "k")
+		node.expect(t, "POST "+path, 400, "Idempotency-Key", "Idempotency-Key: k")
 	}
-	if text := node.ask(t, "POST ids/objectid count=2", "Accept", "text/plain").body; len(text) != 2*25 || strings.Count(text, "\n") != 2 {
+	if text := node.ask(t, "POST ids/objectid count=2", "Accept: text/plain").Body; len(text) != 2*25 || strings.Count(text, "\n") != 2 {
 		t.Errorf("as text: %q", text)
 	}
 }
@@ -156,13 +140,13 @@ func TestVanishedHoldersWorkersComeBack(t *testing.T) {
 	vanished := map[int64]flakeReply{}
 	lease := func(ttl string) (reply flakeReply) {
 		testkit.Eventually(t, func() error {
-			if reply = node.ask(t, "POST snowflakes/s/leases ttl="+ttl); reply.status != http.StatusOK {
-				return fmt.Errorf("%s", reply.body)
+			if reply = node.ask(t, "POST snowflakes/s/leases ttl="+ttl); reply.Status != http.StatusOK {
+				return fmt.Errorf("%s", reply.Body)
 			}
 			return nil
 		})
 		if old := vanished[reply.Worker]; reply.FromMS < old.UntilMS {
-			t.Errorf("%s overlaps %s", reply.body, old.body)
+			t.Errorf("%s overlaps %s", reply.Body, old.Body)
 		}
 		return reply
 	}
@@ -181,13 +165,13 @@ func TestVanishedHoldersWorkersComeBack(t *testing.T) {
 	node.expect(t, "POST "+lost+"/renew", 409, "lease_lost")
 	node.expect(t, "DELETE "+lost+"?last_ms=0", 409, "lease_lost")
 	node.expect(t, "POST snowflakes/s/leases/"+live.Lease+"/renew", 200, fmt.Sprintf(`"worker":%d,"from_ms":%d`, live.Worker, live.FromMS))
-	if list := node.expect(t, "GET snowflakes/s/leases", 200, fmt.Sprint(live.FromMS)); strings.Contains(list.body, live.Lease) {
-		t.Errorf("the list shows a secret: %s", list.body)
+	if list := node.expect(t, "GET snowflakes/s/leases", 200, fmt.Sprint(live.FromMS)); strings.Contains(list.Body, live.Lease) {
+		t.Errorf("the list shows a secret: %s", list.Body)
 	}
 	lastMS := live.FromMS + 900
 	node.expect(t, fmt.Sprintf("DELETE snowflakes/s/leases/%s?last_ms=%d", live.Lease, lastMS), 204, "")
 	if next := lease("1s"); next.Worker != live.Worker || next.FromMS <= lastMS {
-		t.Errorf("after a release at %d: %s", lastMS, next.body)
+		t.Errorf("after a release at %d: %s", lastMS, next.Body)
 	}
 }
 
@@ -202,13 +186,13 @@ func TestALayoutRunsOutWithAnError(t *testing.T) {
 			node.expect(t, fmt.Sprintf("PUT snowflakes/%s epoch=%d&layout=%s", name, epoch(), layout), 201, "")
 			for last := int64(0); ; time.Sleep(time.Millisecond) {
 				reply := node.ask(t, "POST snowflakes/"+name+"/ids")
-				if reply.status != http.StatusOK {
+				if reply.Status != http.StatusOK {
 					node.expect(t, "POST snowflakes/"+name+"/ids", 409, "exhausted")
 					return
 				}
 				id, err := strconv.ParseInt(reply.IDs[0], 10, 64)
 				if err != nil || id <= last {
-					t.Errorf("%s after %d", reply.body, last)
+					t.Errorf("%s after %d", reply.Body, last)
 					return
 				}
 				last = id

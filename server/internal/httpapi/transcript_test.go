@@ -1,11 +1,11 @@
 package httpapi_test
 
 import (
-	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // play runs a transcript, each request at the next node in turn.
@@ -31,29 +31,13 @@ func play(t *testing.T, urls []string, transcript string) {
 	}
 }
 
-func exchange(t *testing.T, url, line string) (status int, reply string) {
+// exchange sends one line of a transcript, and returns the reply's headers and body as one text.
+func exchange(t *testing.T, url, line string) (status int, text string) {
 	t.Helper()
 	head, body, _ := strings.Cut(line, " | ")
 	words := strings.Fields(head)
-	request, err := http.NewRequestWithContext(t.Context(), words[0], url+words[1], strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, header := range words[2:] {
-		name, value, _ := strings.Cut(header, ":")
-		request.Header.Add(name, value)
-	}
-	response, err := http.DefaultTransport.RoundTrip(request) // which follows no redirect
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	var all strings.Builder
-	if err := response.Header.Write(&all); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := io.Copy(&all, response.Body); err != nil {
-		t.Fatal(err)
-	}
-	return response.StatusCode, all.String()
+	reply := testkit.Send(t, url, words[0]+" "+words[1]+" "+body, words[2:]...)
+	var headers strings.Builder
+	_ = reply.Header.Write(&headers) // a Builder cannot fail
+	return reply.Status, headers.String() + reply.Body
 }

@@ -3,9 +3,7 @@ package metrics_test
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -15,27 +13,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/ticketd/ticketd/internal/testkit"
-	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
-
-func fetch(t *testing.T, method, url string) string {
-	t.Helper()
-	request, _ := http.NewRequestWithContext(t.Context(), method, url, nil)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return string(body)
-}
 
 // awaitLines waits until a node's metrics have a line for each pattern, and returns them.
 func awaitLines(t *testing.T, node string, patterns ...string) (text string) {
 	t.Helper()
 	testkit.Eventually(t, func() error {
-		text = fetch(t, "GET", node+"/metrics")
+		text = testkit.Send(t, node, "GET /metrics").Body
 		for _, pattern := range patterns {
 			if !regexp.MustCompile("(?m)^ticketd_" + pattern + "$").MatchString(text) {
 				return fmt.Errorf("no line is ticketd_%s in\n%s", pattern, text)
@@ -47,17 +32,16 @@ func awaitLines(t *testing.T, node string, patterns ...string) (text string) {
 }
 
 func TestMetricsFollowTheCluster(t *testing.T) {
-	c := servertest.Start(t, 3, func(config *server.Config) { config.RESPAddr = "127.0.0.1:0" })
+	c := servertest.Start(t, 3)
 	node := c.URLs()[0]
 	for _, request := range []string{
 		"PUT /v1/sequences/orders?max=1000", "POST /v1/sequences/orders/blocks?size=899", "POST /v1/sequences/orders/blocks?size=900",
 		"PUT /v1/codespaces/links", "POST /v1/codespaces/links/codes?count=3",
 		"PUT /v1/snowflakes/posts?workers=0-7", "POST /v1/snowflakes/posts/leases", "POST /v1/snowflakes/posts/leases/secret/renew", "GET /secret",
 	} {
-		method, path, _ := strings.Cut(request, " ")
-		fetch(t, method, node+path)
+		testkit.Send(t, node, request)
 	}
-	redis, err := net.Dial("tcp", c.Server(0).RESPAddr())
+	redis, err := net.Dial("tcp", c.RedisAddrs()[0])
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +99,7 @@ func TestTheAlertRules(t *testing.T) {
 	if _, err := exec.LookPath("promtool"); err != nil {
 		t.Skip("it needs Prometheus's promtool")
 	}
-	for _, args := range []string{"check rules ../../packaging/alerts.yml", "test rules ../../packaging/alerts_test.yml"} {
+	for _, args := range []string{"check rules ../../../packaging/alerts.yml", "test rules ../../../packaging/alerts_test.yml"} {
 		if out, err := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...).CombinedOutput(); err != nil {
 			t.Errorf("promtool %s: %v\n%s", args, err, out)
 		}

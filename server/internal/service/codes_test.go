@@ -7,7 +7,6 @@ import (
 	"io"
 	"mime/multipart"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -100,17 +99,10 @@ func (u *spaceUser) drain(node, batch int) (all []string) {
 }
 
 // post returns the reply's status, its Idempotent-Replayed header and its body.
-func (u *spaceUser) post(node int, route, body string, header http.Header) string {
+func (u *spaceUser) post(node int, route, body string, headers ...string) string {
 	u.Helper()
-	req, err := http.NewRequestWithContext(u.Context(), http.MethodPost, u.urls[node]+"/v1/codespaces/"+u.space+route, strings.NewReader(body))
-	u.check(err)
-	req.Header, req.Close = header, true
-	resp, err := http.DefaultTransport.RoundTrip(req)
-	u.check(err)
-	defer resp.Body.Close()
-	reply, err := io.ReadAll(resp.Body)
-	u.check(err)
-	return fmt.Sprint(resp.StatusCode, " ", resp.Header.Get("Idempotent-Replayed"), " ", strings.TrimSpace(string(reply)))
+	reply := testkit.Send(u.T, u.urls[node], "POST /v1/codespaces/"+u.space+route+" "+body, headers...)
+	return fmt.Sprint(reply.Status, " ", reply.Header.Get("Idempotent-Replayed"), " ", strings.TrimSpace(reply.Body))
 }
 
 func (u *spaceUser) distinct(codes []string, want int) {
@@ -183,7 +175,7 @@ func oneClaimWins(u *spaceUser) {
 		u.Errorf("%d claims won", winners.Load())
 	}
 
-	key := http.Header{"Idempotency-Key": {"k"}}
+	key := "Idempotency-Key: k"
 	first, again := u.post(0, "/aliases", "alias=mine", key), u.post(1, "/aliases", "alias=mine", key)
 	if body := `{"alias":"mine","canonical":"M1NE"}`; first != "201  "+body || again != "201 true "+body {
 		u.Errorf("a claim gave %s, and its retry %s", first, again)
@@ -256,7 +248,7 @@ func spreadsheetExportsAreRead(u *spaceUser) {
 	part, _ := writer.CreateFormFile("file", "export.csv")
 	fmt.Fprint(part, "\ufeff"+export)
 	writer.Close()
-	got := u.post(1, "/imports?column=slug", form.String(), http.Header{"Content-Type": {writer.FormDataContentType()}})
+	got := u.post(1, "/imports?column=slug", form.String(), "Content-Type: "+writer.FormDataContentType())
 	if want := `200  {"claimed":0,"already_used":2,"skipped":1,"rows":[{"line":1,"code":"All links;;","result":"passed_over",`; !strings.HasPrefix(got, want) {
 		u.Errorf("the same rows in a form gave %s", got)
 	}
@@ -267,7 +259,7 @@ func spreadsheetExportsAreRead(u *spaceUser) {
 		u.Errorf("with separator, quotes and from_urls: %+v, %v", result, err)
 	}
 	// curl users type the semicolon as it is.
-	if got := u.post(1, "/imports?column=2&separator=;", "1;three;a,b\n", http.Header{}); !strings.HasPrefix(got, `200  {"claimed":1,`) || !u.isUsed("three") {
+	if got := u.post(1, "/imports?column=2&separator=;", "1;three;a,b\n"); !strings.HasPrefix(got, `200  {"claimed":1,`) || !u.isUsed("three") {
 		u.Errorf("separator=; gave %s", got)
 	}
 }

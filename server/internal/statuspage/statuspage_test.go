@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
@@ -29,18 +29,7 @@ type reply struct {
 // admin sends a request such as "PUT /v1/sequences/s?max=9".
 func admin(t *testing.T, c *servertest.Cluster, request string) (result reply) {
 	t.Helper()
-	api, err := httpclient.New(httpclient.Config{Addrs: c.URLs(), Token: servertest.AdminToken})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer api.Close()
-	method, target, _ := strings.Cut(request, " ")
-	u, _ := url.Parse(target)
-	answer, err := api.Do(t.Context(), httpclient.Request{Method: method, Path: u.Path, Query: u.Query()})
-	if err == nil && len(answer.Body) > 0 {
-		err = answer.Decode(&result)
-	}
-	if err != nil {
+	if err := testkit.Send(t, c.URLs()[c.Leader()], request, "Authorization: Bearer "+servertest.AdminToken).Decode(&result); err != nil {
 		t.Fatalf("%s: %v", request, err)
 	}
 	return result
