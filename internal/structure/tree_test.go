@@ -1,0 +1,80 @@
+package structure
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/ticketd/ticketd/internal/testkit"
+)
+
+const (
+	module = "github.com/ticketd/ticketd"
+	root   = "../.."
+)
+
+// A tree is the module's source, and perhaps a file that exists only in memory.
+type tree struct {
+	t     *testing.T
+	extra map[string][]byte
+}
+
+func newTree(t *testing.T) tree {
+	// `go test` reuses a result until something changes that this process has opened.
+	// It does not see what `go list` reads, so open every directory here.
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && entry.Name()[0] == '.' {
+			return fs.SkipDir
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree{t: t}
+}
+
+// with adds a file to the package in dir. In code, MODULE stands for the module's path.
+func (tr tree) with(dir, code string) tree {
+	name := filepath.Base(dir)
+	if within(dir, "cmd") {
+		name = "main"
+	}
+	path := testkit.Must(filepath.Abs(filepath.Join(root, dir, "extra.go")))(tr.t)
+	tr.extra = map[string][]byte{path: []byte("package " + name + "\n" + strings.ReplaceAll(code, "MODULE", module))}
+	return tr
+}
+
+// load returns the packages in some directories, without their tests.
+func (tr tree) load(mode packages.LoadMode, dirs ...string) []*packages.Package {
+	tr.t.Helper()
+	var patterns []string
+	for _, dir := range dirs {
+		patterns = append(patterns, "./"+dir)
+	}
+	loaded, err := packages.Load(&packages.Config{Context: tr.t.Context(), Dir: root, Mode: mode, Overlay: tr.extra}, patterns...)
+	if err != nil || len(loaded) == 0 || packages.PrintErrors(loaded) > 0 {
+		tr.t.Fatalf("the packages in %v do not load: %v", dirs, err)
+	}
+	return loaded
+}
+
+// graph returns the packages under dir, with all that they import. "." is the whole module.
+func (tr tree) graph(dir string) []*packages.Package {
+	tr.t.Helper()
+	return tr.load(packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedModule, dir+"/...")
+}
+
+func inModule(p *packages.Package) bool { return within(p.PkgPath, module) }
+
+// pathOf returns the directory of one of our packages, and the import path of any other.
+func pathOf(p *packages.Package) string { return strings.TrimPrefix(p.PkgPath, module+"/") }
+
+// within reports whether path is one of dirs or lies under one.
+func within(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+}
