@@ -53,6 +53,13 @@ func WithTimeout(d time.Duration) Option {
 	return Option{func(c *httpclient.Config) { c.Timeout = d }}
 }
 
+// WithPatience stops a call from returning to nodes that have failed it once d
+// has passed, so that a person who waits soon hears of a cluster that is down. By
+// default a call keeps trying until it times out.
+func WithPatience(d time.Duration) Option {
+	return Option{func(c *httpclient.Config) { c.Patience = d }}
+}
+
 // New returns a client for the nodes at addrs, each a URL or a host:port. It
 // does not connect until the first call.
 func New(addrs []string, options ...Option) (*Client, error) {
@@ -76,17 +83,4 @@ func New(addrs []string, options ...Option) (*Client, error) {
 func (c *Client) Close() {
 	c.close()
 	c.api.Close()
-}
-
-// call sends req and returns the reply as a T.
-func call[T any](ctx context.Context, c *Client, req httpclient.Request) (T, error) {
-	var out, zero T
-	reply, err := c.api.Do(ctx, req)
-	if err != nil {
-		return zero, err
-	}
-	if err := reply.Decode(&out); err != nil {
-		return zero, err
-	}
-	return out, nil
 }

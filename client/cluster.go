@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"net/url"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
@@ -17,6 +19,10 @@ type Status struct {
 	Term         uint64 `json:"term"`
 	AppliedIndex uint64 `json:"applied_index"`
 	Version      string `json:"version"`
+
+	// Only [Client.StatusWithDigest] fills these in.
+	StateDigest string `json:"state_digest,omitempty"`
+	DigestIndex uint64 `json:"digest_index,omitempty"` // the log index at which the digest was taken
 }
 
 // Node is one node of a cluster.
@@ -46,40 +52,75 @@ type Cluster struct {
 
 // Status describes the node that answers. It needs no leader.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("status")})
+	return call[Status](ctx, c, get("status"))
+}
+
+// StatusWithDigest adds a hash of the node's whole state, to compare with another
+// node's at the same index.
+func (c *Client) StatusWithDigest(ctx context.Context) (Status, error) {
+	req := get("status")
+	req.Query = url.Values{"digest": {"true"}}
+	return call[Status](ctx, c, req)
 }
 
 // Nodes describes every node. It needs no leader.
 func (c *Client) Nodes(ctx context.Context) (Cluster, error) {
-	var cluster Cluster
-	reply, err := httpclient.Nodes(ctx, c.api)
-	if err == nil {
-		err = reply.Decode(&cluster)
+	req := get("nodes")
+	// A node that was removed, or has yet to join, lists no voters, so its answer
+	// stands only if no member gives one.
+	req.Provisional = func(reply *httpclient.Reply) bool {
+		var cluster struct{ Voters int }
+		return reply.Decode(&cluster) == nil && cluster.Voters == 0
 	}
-	return cluster, err
+	return call[Cluster](ctx, c, req)
 }
 
 // AddNode adds the waiting node that gossips at host:port, and returns once it
 // has caught up. Like the other changes of membership it may outlast the client's
 // timeout: it waits for as long as ctx allows, up to ten minutes.
 func (c *Client) AddNode(ctx context.Context, gossipAddr string) (Cluster, error) {
-	return call[Cluster](ctx, c, httpclient.AddNode(gossipAddr))
+	// Adding a member again changes nothing.
+	body := map[string]string{"gossip_addr": gossipAddr}
+	return c.changeCluster(ctx, post(body, "nodes"))
 }
 
 // RemoveNode removes a node, which may be dead or the leader. Unless forced, it
 // fails with [ErrWouldLoseQuorum] if the live voters would then be no majority.
 func (c *Client) RemoveNode(ctx context.Context, nameOrID string, force bool) (Cluster, error) {
-	return call[Cluster](ctx, c, httpclient.RemoveNode(nameOrID, force))
+	// A repeat would report a success as "not found", or remove a newer node of the same name.
+	req := httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("nodes", nameOrID)}
+	if force {
+		req.Query = url.Values{"force": {"true"}}
+	}
+	return c.changeCluster(ctx, req)
 }
 
 // TransferLeader makes the named voter the leader, or any other if to is empty.
 func (c *Client) TransferLeader(ctx context.Context, to string) (Cluster, error) {
-	return call[Cluster](ctx, c, httpclient.TransferLeader(to))
+	req := httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("leader", "transfer")}
+	if to != "" { // with no node named, a repeat could move the leadership back
+		req.Body, req.Repeatable = map[string]string{"to": to}, true
+	}
+	return c.changeCluster(ctx, req)
 }
 
 // FinishUpgrade moves the cluster to the newest format, after which no node can go
 // back to an older release. It fails with [ErrConflict] while a member is older or
 // silent.
 func (c *Client) FinishUpgrade(ctx context.Context) (Cluster, error) {
-	return call[Cluster](ctx, c, httpclient.FinishUpgrade())
+	return c.changeCluster(ctx, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("upgrade", "finish"), Repeatable: true})
+}
+
+func (c *Client) changeCluster(ctx context.Context, req httpclient.Request) (Cluster, error) {
+	req.Timeout = membershipTimeout
+	return call[Cluster](ctx, c, req)
+}
+
+// Backup hands save a backup of all that the cluster has committed, secret keys
+// included, and returns its error. save is called at most once, and its reads fail
+// if the backup is cut short. It may take up to an hour, whatever the client's timeout.
+func (c *Client) Backup(ctx context.Context, save func(backup io.Reader) error) error {
+	req := get("backup")
+	req.Download, req.Timeout = save, transferTimeout
+	return c.send(ctx, req)
 }

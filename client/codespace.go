@@ -1,10 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -103,27 +104,28 @@ func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSp
 
 // CodeSpace describes a code space. The answer is never stale.
 func (c *Client) CodeSpace(ctx context.Context, name string) (CodeSpace, error) {
-	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", name)})
+	return call[CodeSpace](ctx, c, get("codespaces", name))
 }
 
 // CodeSpaces lists every code space by name, retired ones too.
 func (c *Client) CodeSpaces(ctx context.Context) ([]CodeSpace, error) {
-	return httpclient.List[CodeSpace](ctx, c.api, "codespaces")
+	return listAll[CodeSpace](ctx, c, "codespaces")
+}
+
+// CodeSpacePage is [Client.SequencePage] for code spaces.
+func (c *Client) CodeSpacePage(ctx context.Context, page string, limit int) (items []CodeSpace, next string, err error) {
+	return listPage[CodeSpace](ctx, c, "codespaces", page, limit)
 }
 
 // DeleteCodeSpace retires a code space. The cluster remembers what is used.
 func (c *Client) DeleteCodeSpace(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("codespaces", name), Change: true})
-	return err
+	return c.send(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("codespaces", name), Change: true})
 }
 
 // Codes draws count codes, 10,000 at most, or fails with [ErrExhausted] if too
 // few are left. For one at a time, a [CodeStream] saves the round trips.
 func (c *Client) Codes(ctx context.Context, name string, count int) ([]string, error) {
-	reply, err := call[struct{ Codes []string }](ctx, c, httpclient.Request{
-		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "codes"),
-		Body: map[string]int{"count": count}, Repeatable: true,
-	})
+	reply, err := call[struct{ Codes []string }](ctx, c, post(map[string]int{"count": count}, "codespaces", name, "codes"))
 	if err == nil && len(reply.Codes) != count {
 		return nil, fmt.Errorf("the reply has %d codes, not %d", len(reply.Codes), count)
 	}
@@ -136,18 +138,15 @@ func (c *Client) Codes(ctx context.Context, name string, count int) ([]string, e
 // If req has no key the client makes one up, so that a retry inside the call
 // does not lose to the call's own first attempt.
 func (c *Client) ClaimAlias(ctx context.Context, name string, req AliasRequest) (canonical string, err error) {
-	if req.IdempotencyKey == "" {
-		req.IdempotencyKey = httpclient.NewKey()
-	}
-	reply, err := call[struct{ Canonical string }](ctx, c, httpclient.Request{
-		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "aliases"), Body: req, IdempotencyKey: req.IdempotencyKey,
-	})
+	request := post(req, "codespaces", name, "aliases")
+	request.IdempotencyKey = cmp.Or(req.IdempotencyKey, rand.Text())
+	reply, err := call[struct{ Canonical string }](ctx, c, request)
 	return reply.Canonical, err
 }
 
 // LookUpCode tells whether a code or an alias is used. The answer is never stale.
 func (c *Client) LookUpCode(ctx context.Context, name, code string) (CodeStatus, error) {
-	return call[CodeStatus](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", name, "codes", code)})
+	return call[CodeStatus](ctx, c, get("codespaces", name, "codes", code))
 }
 
 // ImportCodes claims the codes in a file, such as an *os.File or a
@@ -173,7 +172,10 @@ func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt,
 	if options.FromURLs {
 		query.Set("from_urls", "true")
 	}
-	return call[ImportResult](ctx, c, httpclient.ImportRequest(name, query, func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }))
+	return call[ImportResult](ctx, c, httpclient.Request{
+		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "imports"), Query: query,
+		Upload: file, Repeatable: true, Timeout: transferTimeout,
+	})
 }
 
 // FreezeCodeSpace makes a code space refuse draws and aliases with [ErrFrozen].

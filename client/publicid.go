@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"net/http"
 	"strconv"
 
 	"github.com/ticketd/ticketd/id/publicid"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // PublicIDs encrypts and decrypts IDs under the key of one generator. See
@@ -47,10 +45,7 @@ func (p PublicIDs) convert(ctx context.Context, action, from, to string, values 
 	if len(values) == 0 {
 		return nil, nil
 	}
-	reply, err := call[map[string][]string](ctx, p.client, httpclient.Request{
-		Method: http.MethodPost, Path: httpclient.Path(p.kind, p.name, action),
-		Body: map[string][]string{from: values}, Repeatable: true,
-	})
+	reply, err := call[map[string][]string](ctx, p.client, post(map[string][]string{from: values}, p.kind, p.name, action))
 	if err == nil && len(reply[to]) != len(values) {
 		return nil, fmt.Errorf("the reply has %d values, not %d", len(reply[to]), len(values))
 	}
@@ -60,7 +55,7 @@ func (p PublicIDs) convert(ctx context.Context, action, from, to string, values 
 // Cipher fetches the generator's key, which takes an admin's token, and returns
 // a cipher that works in this process. The key never changes.
 func (p PublicIDs) Cipher(ctx context.Context) (*publicid.Cipher, error) {
-	reply, err := call[struct{ Key string }](ctx, p.client, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(p.kind, p.name, "key")})
+	reply, err := call[struct{ Key string }](ctx, p.client, get(p.kind, p.name, "key"))
 	if err != nil {
 		return nil, err
 	}

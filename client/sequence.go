@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"iter"
 	"net/http"
@@ -19,6 +20,7 @@ type SequenceConfig struct {
 	MaxBlock    int64  `json:"max_block,omitempty"`    // the most IDs in a block; default 10,000,000
 	KeepKeys    int64  `json:"keep_keys,omitempty"`    // how many idempotency keys to remember; default 100,000
 	Partitioned bool   `json:"partitioned,omitempty"`  // count each partition on its own
+	ZeroMax     bool   `json:"-"`                      // a Max of 0 is meant, and is not the default
 }
 
 // Sequence is a sequence's definition and position.
@@ -81,12 +83,19 @@ func (b Block) consistent() bool {
 // MaxBlock and KeepKeys, and bring back a retired sequence; any other difference
 // is [ErrConflict].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
-	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: config, Change: true})
+	body := struct {
+		SequenceConfig
+		Max *int64 `json:"max,omitempty,string"`
+	}{SequenceConfig: config}
+	if config.Max != 0 || config.ZeroMax {
+		body.Max = &config.Max
+	}
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: body, Change: true})
 }
 
 // Sequence describes a sequence. The answer is never stale.
 func (c *Client) Sequence(ctx context.Context, name string) (Sequence, error) {
-	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("sequences", name)})
+	return call[Sequence](ctx, c, get("sequences", name))
 }
 
 // Partition describes one partition of a partitioned sequence.
@@ -97,13 +106,19 @@ func (c *Client) Partition(ctx context.Context, name, partition string) (Sequenc
 
 // Sequences lists every sequence by name, retired ones too.
 func (c *Client) Sequences(ctx context.Context) ([]Sequence, error) {
-	return httpclient.List[Sequence](ctx, c.api, "sequences")
+	return listAll[Sequence](ctx, c, "sequences")
+}
+
+// SequencePage lists at most limit sequences, or with 0 as many as the server
+// sees fit. page is empty for the first page, and after that the next of the page
+// before. next is empty on the last.
+func (c *Client) SequencePage(ctx context.Context, page string, limit int) (items []Sequence, next string, err error) {
+	return listPage[Sequence](ctx, c, "sequences", page, limit)
 }
 
 // DeleteSequence retires a sequence. The cluster remembers its position.
 func (c *Client) DeleteSequence(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("sequences", name), Change: true})
-	return err
+	return c.send(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("sequences", name), Change: true})
 }
 
 // Block takes a block that lies above every block received before the call, or
@@ -112,14 +127,11 @@ func (c *Client) DeleteSequence(ctx context.Context, name string) error {
 // A retry inside the call may burn a block of a plain sequence. It leaves no gap
 // in a partition, for which the client makes up a key if req has none.
 func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Block, error) {
-	key := req.IdempotencyKey
-	if key == "" && req.Partition != "" {
-		key = httpclient.NewKey()
+	request := post(req, "sequences", name, "blocks")
+	if request.IdempotencyKey = req.IdempotencyKey; req.IdempotencyKey == "" && req.Partition != "" {
+		request.IdempotencyKey = rand.Text()
 	}
-	block, err := call[Block](ctx, c, httpclient.Request{
-		Method: http.MethodPost, Path: httpclient.Path("sequences", name, "blocks"), Body: req,
-		Repeatable: true, IdempotencyKey: key,
-	})
+	block, err := call[Block](ctx, c, request)
 	if err == nil && !block.consistent() {
 		return Block{}, fmt.Errorf("the reply is not a block: %+v", block)
 	}
@@ -130,10 +142,7 @@ func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Bloc
 // unique, but not ordered between nodes, and a node serves them for a while
 // without a quorum.
 func (c *Client) IDs(ctx context.Context, name string, count int) ([]int64, error) {
-	return c.takeIDs(ctx, httpclient.Request{
-		Method: http.MethodPost, Path: httpclient.Path("sequences", name, "ids"),
-		Body: map[string]int{"count": count}, Repeatable: true,
-	}, count)
+	return c.takeIDs(ctx, post(map[string]int{"count": count}, "sequences", name, "ids"), count)
 }
 
 // takeIDs sends a request whose reply is count decimal IDs.
@@ -160,7 +169,7 @@ func (c *Client) AdvancePartition(ctx context.Context, name, partition string, p
 }
 
 func (c *Client) advance(ctx context.Context, name string, body map[string]string) (Sequence, error) {
-	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("sequences", name, "advance"), Body: body, Repeatable: true})
+	return call[Sequence](ctx, c, post(body, "sequences", name, "advance"))
 }
 
 // parseIDs reads the decimal strings in which the API sends IDs.

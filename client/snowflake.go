@@ -59,19 +59,23 @@ func (c *Client) CreateSnowflake(ctx context.Context, name string, config Snowfl
 
 // Snowflake describes a snowflake. The answer is never stale.
 func (c *Client) Snowflake(ctx context.Context, name string) (Snowflake, error) {
-	return call[Snowflake](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name)})
+	return call[Snowflake](ctx, c, get("snowflakes", name))
 }
 
 // Snowflakes lists every snowflake by name, retired ones too.
 func (c *Client) Snowflakes(ctx context.Context) ([]Snowflake, error) {
-	return httpclient.List[Snowflake](ctx, c.api, "snowflakes")
+	return listAll[Snowflake](ctx, c, "snowflakes")
+}
+
+// SnowflakePage is [Client.SequencePage] for snowflakes.
+func (c *Client) SnowflakePage(ctx context.Context, page string, limit int) (items []Snowflake, next string, err error) {
+	return listPage[Snowflake](ctx, c, "snowflakes", page, limit)
 }
 
 // DeleteSnowflake retires a snowflake. A [SnowflakeGenerator] stops when it next
 // tries to renew its lease.
 func (c *Client) DeleteSnowflake(ctx context.Context, name string) error {
-	_, err := c.api.Do(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("snowflakes", name), Change: true})
-	return err
+	return c.send(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("snowflakes", name), Change: true})
 }
 
 // SnowflakeIDs takes count IDs, 10,000 at most, from a node. fields has a value
@@ -82,17 +86,17 @@ func (c *Client) SnowflakeIDs(ctx context.Context, name string, count int, field
 		Count  int              `json:"count"`
 		Fields map[string]int64 `json:"fields,omitempty"`
 	}{count, fields}
-	return c.takeIDs(ctx, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("snowflakes", name, "ids"), Body: body, Repeatable: true}, count)
+	return c.takeIDs(ctx, post(body, "snowflakes", name, "ids"), count)
 }
 
 // DecodeSnowflake asks the cluster for the time and fields in an ID.
 // [SnowflakeGenerator.Layout] does the same in this process.
 func (c *Client) DecodeSnowflake(ctx context.Context, name string, id int64) (DecodedSnowflake, error) {
-	return call[DecodedSnowflake](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name, "ids", strconv.FormatInt(id, 10))})
+	return call[DecodedSnowflake](ctx, c, get("snowflakes", name, "ids", strconv.FormatInt(id, 10)))
 }
 
 // Leases lists the leases of a snowflake that are held, by worker.
 func (c *Client) Leases(ctx context.Context, name string) ([]Lease, error) {
-	reply, err := call[struct{ Leases []Lease }](ctx, c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", name, "leases")})
+	reply, err := call[struct{ Leases []Lease }](ctx, c, get("snowflakes", name, "leases"))
 	return reply.Leases, err
 }

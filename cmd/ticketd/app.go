@@ -126,7 +126,7 @@ func given(c *cli.Context, flag string) bool {
 }
 
 // refuseEmpty is for flags that must not pass for left out when they are typed
-// empty, as --idempotency-key "$UNSET" is. Those that params sends need no such check.
+// empty, as --idempotency-key "$UNSET" is.
 func refuseEmpty(c *cli.Context, flags ...string) error {
 	for _, flag := range flags {
 		if c.IsSet(flag) && !given(c, flag) {

@@ -1,24 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
-
-// backupTimeout allows for the largest state over a slow link.
-const backupTimeout = time.Hour
 
 func backupCommand() *cli.Command {
 	return &cli.Command{
@@ -26,7 +19,7 @@ func backupCommand() *cli.Command {
 		Usage: "save, inspect and restore backups",
 		Subcommands: []*cli.Command{
 			{
-				Name: "save", ArgsUsage: "FILE", Action: backupSave, Flags: remoteFlags(),
+				Name: "save", ArgsUsage: "FILE", Action: remote(backupSave), Flags: remoteFlags(),
 				Usage:       "save all that the cluster has committed, through any node",
 				Description: "FILE is replaced only once the backup is whole. With - it goes to standard output.",
 			},
@@ -44,7 +37,7 @@ func backupCommand() *cli.Command {
 	}
 }
 
-func backupSave(c *cli.Context) error {
+func backupSave(c *cli.Context, api *session) error {
 	path := c.Args().First()
 	if path == "" {
 		return usagef("FILE is empty")
@@ -53,30 +46,27 @@ func backupSave(c *cli.Context) error {
 		return usagef("--json and the backup cannot both go to standard output")
 	}
 	var backup []byte
-	_, err := send(c, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("backup"), Timeout: backupTimeout, Download: func(body io.Reader) (err error) {
+	err := api.Backup(c.Context, func(body io.Reader) (err error) {
 		if backup, err = cluster.CheckBackup(body); err != nil {
 			return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
 		}
 		return nil
-	}})
+	})
 	if err != nil {
-		return err
+		return explain(c, err)
 	}
 	if path == "-" {
-		_, err := io.Copy(c.App.Writer, bytes.NewReader(backup))
+		_, err := c.App.Writer.Write(backup)
 		return err
 	}
 	if err := replaceFile(path, backup); err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
-	if c.Bool("json") {
-		return printJSON(c, struct {
-			File  string `json:"file"`
-			Bytes int    `json:"bytes"`
-		}{path, len(backup)})
-	}
-	say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", len(backup), path)
-	return nil
+	saved := struct {
+		File  string `json:"file"`
+		Bytes int    `json:"bytes"`
+	}{path, len(backup)}
+	return printResult(c, saved, func() { say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", len(backup), path) })
 }
 
 // replaceFile writes a file that only its owner can read. A crash leaves the

@@ -95,11 +95,7 @@ func backupInspect(c *cli.Context) (err error) {
 	for _, u := range usages {
 		found.Generators = append(found.Generators, paceOf(u, saved.SavedMS))
 	}
-	if c.Bool("json") {
-		return printJSON(c, found)
-	}
-	found.print(c)
-	return nil
+	return printResult(c, found, func() { found.print(c) })
 }
 
 func (i inspection) print(c *cli.Context) {

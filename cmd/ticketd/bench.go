@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/httpclient"
 	"github.com/ticketd/ticketd/internal/tally"
 )
 
@@ -78,24 +76,23 @@ func bench(c *cli.Context) error {
 		return err
 	}
 	defer api.Close()
-	create := httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", benchSequence), Repeatable: true}
-	if _, err := api.Do(c.Context, create); err != nil {
-		return explain(err, create)
+	if _, err := api.CreateSequence(c.Context, benchSequence, client.SequenceConfig{}); err != nil {
+		return explain(c, err)
 	}
 
 	// Each client has connections of its own and starts at a node of its own.
-	nodes := api.Nodes()
+	nodes := addrs(c)
 	clients := make([]*client.Client, b.clients)
 	for i := range clients {
-		addrs := slices.Concat(nodes[i%len(nodes):], nodes[:i%len(nodes)])
-		if clients[i], err = client.New(addrs, client.WithToken(c.String("token")), client.WithCACert(c.String("ca-cert"))); err != nil {
+		first := i % len(nodes)
+		if clients[i], err = newClient(c, slices.Concat(nodes[first:], nodes[:first])); err != nil {
 			return err
 		}
 		defer clients[i].Close()
 	}
 	// A size that the cluster refuses should be one error, not a run of them.
 	if _, err := b.take(c.Context, clients[0]); err != nil {
-		return explain(err, httpclient.Request{})
+		return explain(c, err)
 	}
 
 	remark(c, "Calling %s of %s for %s. Clients: %d. Nodes: %d. IDs a request: %d.", b.route, benchSequence, b.duration, b.clients, len(nodes), b.size)

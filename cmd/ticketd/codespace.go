@@ -2,17 +2,17 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"math"
-	"net/http"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/id/alphabet"
 	"github.com/ticketd/ticketd/id/ff1"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func codeSpaceCommand() *cli.Command {
@@ -29,38 +29,42 @@ func codeSpaceCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "reserved", Usage: "count these `ALIAS,...` as used from the start"},
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
 		},
-		amend:   dropEmptyWords,
-		columns: []string{"NAME", "STATE", "ALPHABET", "LENGTH", "USED", "CAPACITY", "GUESS ODDS"},
-		row:     codeSpaceRow,
-		details: codeSpaceDetails,
+		define:   defineCodeSpace,
+		describe: (*client.Client).CodeSpace,
+		all:      (*client.Client).CodeSpaces,
+		page:     (*client.Client).CodeSpacePage,
+		retire:   (*client.Client).DeleteCodeSpace,
+		columns:  []string{"NAME", "STATE", "ALPHABET", "LENGTH", "USED", "CAPACITY", "GUESS ODDS"},
+		row:      codeSpaceRow,
+		details:  codeSpaceDetails,
 	}
 	return &cli.Command{
 		Name:  "codespace",
 		Usage: "short codes that cannot be guessed, and custom aliases",
 		Subcommands: kind.commands(
 			&cli.Command{
-				Name: "next", ArgsUsage: "NAME", Action: codeSpaceNext,
+				Name: "next", ArgsUsage: "NAME", Action: remote(codeSpaceNext),
 				Usage: "draw codes and print one a line",
-				Flags: remoteFlags(&cli.IntFlag{Name: "count", Usage: "draw `N` codes, 10000 at most", DefaultText: "1"}),
+				Flags: remoteFlags(countFlag("draw `N` codes")),
 			},
 			&cli.Command{
-				Name: "claim", ArgsUsage: "NAME ALIAS", Action: codeSpaceClaim,
+				Name: "claim", ArgsUsage: "NAME ALIAS", Action: remote(codeSpaceClaim),
 				Usage: "claim an alias for good, and print the form to store",
 				Flags: remoteFlags(&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with this `KEY` succeeds too"}),
 			},
 			&cli.Command{
-				Name: "check", ArgsUsage: "NAME CODE", Action: codeSpaceCheck,
+				Name: "check", ArgsUsage: "NAME CODE", Action: remote(codeSpaceCheck),
 				Usage: "say whether a code or an alias is used",
 				Flags: remoteFlags(),
 			},
 			codeImportCommand(),
 			&cli.Command{
-				Name: "freeze", ArgsUsage: "NAME", Action: codeSpaceSwitch("freeze", "is frozen: it takes only imports and lookups until you resume it"),
+				Name: "freeze", ArgsUsage: "NAME", Action: codeSpaceSwitch((*client.Client).FreezeCodeSpace, "is frozen: it takes only imports and lookups until you resume it"),
 				Usage: "take only imports and lookups",
 				Flags: remoteFlags(),
 			},
 			&cli.Command{
-				Name: "resume", ArgsUsage: "NAME", Action: codeSpaceSwitch("resume", "issues codes and takes aliases"),
+				Name: "resume", ArgsUsage: "NAME", Action: codeSpaceSwitch((*client.Client).ResumeCodeSpace, "issues codes and takes aliases"),
 				Usage: "end a freeze, also the one after a restore",
 				Flags: remoteFlags(),
 			},
@@ -68,44 +72,32 @@ func codeSpaceCommand() *cli.Command {
 	}
 }
 
-// dropEmptyWords lets a list end in a comma, and --blocked-words "" clear one.
-func dropEmptyWords(_ *cli.Context, body map[string]any) error {
-	for name, value := range body {
-		if words, ok := value.([]string); ok {
-			body[name] = append([]string{}, strings.Fields(strings.Join(words, " "))...)
-		}
-	}
-	return nil
-}
-
-func codeSpacePost(c *cli.Context, action string) httpclient.Request {
-	return httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("codespaces", c.Args().First(), action), Repeatable: true}
-}
-
-func codeSpaceNext(c *cli.Context) error {
-	req := codeSpacePost(c, "codes")
-	req.Body = params(c, "count")
-	return show(c, req, func(reply struct{ Codes []string }) {
-		for _, code := range reply.Codes {
-			say(c, "%s", code)
-		}
+func defineCodeSpace(c *cli.Context, api *session, name string) (client.CodeSpace, error) {
+	return api.CreateCodeSpace(api.ctx, name, client.CodeSpaceConfig{
+		Alphabet: c.String("alphabet"), Characters: c.String("characters"), Length: c.Int("length"),
+		Scramble: optional(c, "scramble", c.Bool), FilterWords: optional(c, "filter-words", c.Bool),
+		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"),
 	})
 }
 
-func codeSpaceClaim(c *cli.Context) error {
-	if err := refuseEmpty(c, "idempotency-key"); err != nil {
-		return err
-	}
-	req := codeSpacePost(c, "aliases")
-	req.Body = client.AliasRequest{Alias: c.Args().Get(1)}
-	// With no key, a retry would find the alias taken by the first attempt.
-	req.IdempotencyKey = cmp.Or(c.String("idempotency-key"), httpclient.NewKey())
-	return show(c, req, func(reply struct{ Canonical string }) { say(c, "%s", reply.Canonical) })
+func codeSpaceNext(c *cli.Context, api *session) error {
+	codes, err := api.Codes(api.ctx, c.Args().First(), c.Int("count"))
+	return api.print(err, func() { sayEach(c, codes) })
 }
 
-func codeSpaceCheck(c *cli.Context) error {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", c.Args().First(), "codes", c.Args().Get(1))}
-	return show(c, req, func(status client.CodeStatus) {
+func codeSpaceClaim(c *cli.Context, api *session) error {
+	// With no key, a second run would find the alias taken by the first.
+	key := cmp.Or(c.String("idempotency-key"), rand.Text())
+	canonical, err := api.ClaimAlias(api.ctx, c.Args().First(), client.AliasRequest{Alias: c.Args().Get(1), IdempotencyKey: key})
+	if errors.Is(err, client.ErrOutcomeUnknown) {
+		return adviseKey(err, key)
+	}
+	return api.print(err, func() { say(c, "%s", canonical) })
+}
+
+func codeSpaceCheck(c *cli.Context, api *session) error {
+	status, err := api.LookUpCode(api.ctx, c.Args().First(), c.Args().Get(1))
+	return api.print(err, func() {
 		if status.Used {
 			say(c, "%s is used", status.Canonical)
 		} else {
@@ -114,12 +106,11 @@ func codeSpaceCheck(c *cli.Context) error {
 	})
 }
 
-func codeSpaceSwitch(action, outcome string) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		req := codeSpacePost(c, action)
-		req.Change = true
-		return show(c, req, func(s client.CodeSpace) { say(c, "The code space %s %s.", s.Name, outcome) })
-	}
+func codeSpaceSwitch(set func(*client.Client, context.Context, string) (client.CodeSpace, error), outcome string) cli.ActionFunc {
+	return remote(func(c *cli.Context, api *session) error {
+		s, err := set(api.Client, api.ctx, c.Args().First())
+		return api.print(err, func() { say(c, "The code space %s %s.", s.Name, outcome) })
+	})
 }
 
 func codeSpaceState(s client.CodeSpace) string {
@@ -189,8 +180,8 @@ func codeSpaceDetails(s client.CodeSpace) [][]string {
 		{"Length", fmt.Sprint(s.Length)},
 		{"Scramble", fmt.Sprint(s.Scramble)},
 		{"Filter words", fmt.Sprint(s.FilterWords)},
-		{"Blocked words", someWords(s.BlockedWords)},
-		{"Reserved", someWords(s.Reserved)},
+		{"Blocked words", listSome(s.BlockedWords)},
+		{"Reserved", listSome(s.Reserved)},
 		{"Keep keys", fmt.Sprint(s.KeepKeys)},
 		{"Capacity", fmt.Sprint(s.Capacity)},
 		{"Used", fmt.Sprintf("%d (%.1f%%)", s.Used, 100*float64(s.Used)/float64(s.Capacity))},
@@ -198,12 +189,4 @@ func codeSpaceDetails(s client.CodeSpace) [][]string {
 		{"Aliases", fmt.Sprint(s.Aliases)},
 		{"Guess odds", guessOdds(s)},
 	}
-}
-
-func someWords(words []string) string {
-	const shown = 10
-	if len(words) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:shown], ", "), len(words)-shown)
-	}
-	return strings.Join(words, ", ")
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +16,6 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/codefile"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func codeImportCommand() *cli.Command {
@@ -47,21 +44,20 @@ func codeImport(c *cli.Context) error {
 	}
 	defer api.Close()
 
-	progress := &importProgress{api: api, name: c.Args().First(), file: file}
-	req := httpclient.ImportRequest(progress.name, query(c, "column", "separator", "quotes", "from-urls", "skip-invalid"), progress.newAttempt)
+	progress := &importProgress{api: api.Client, name: c.Args().First(), file: file.Reader().(io.ReaderAt), size: file.Size()}
 	stop := func() {}
 	if screen, ok := c.App.ErrWriter.(*os.File); ok && term.IsTerminal(int(screen.Fd())) {
 		stop = progress.show(c.Context, screen)
 	}
-	reply, err := api.Do(c.Context, req)
+	result, err := api.ImportCodes(api.ctx, progress.name, progress, client.ImportOptions{
+		Column: c.String("column"), Separator: c.String("separator"), Quotes: optional(c, "quotes", c.Bool),
+		FromURLs: c.Bool("from-urls"), SkipInvalid: c.Bool("skip-invalid"),
+	})
 	stop()
 	if errors.Is(err, client.ErrOutcomeUnknown) {
 		return advise(err, "A part may have been claimed. Run it again to finish it.")
 	}
-	if err != nil {
-		return explain(err, req)
-	}
-	return printReply(c, reply, func(result client.ImportResult) { printImport(c, result) })
+	return api.print(err, func() { printImport(c, result) })
 }
 
 func printImport(c *cli.Context, result client.ImportResult) {
@@ -97,73 +93,49 @@ func openImport(path string, stdin io.Reader) (*codefile.Stored, error) {
 // importProgress follows an import: first the upload, then the space's count of
 // aliases as it rises towards the number of lines sent.
 type importProgress struct {
-	api  *httpclient.Caller
+	api  *client.Client
 	name string
-	file *codefile.Stored
+	file io.ReaderAt
+	size int64
 
-	attempt atomic.Pointer[countingReader]
+	bytes, lines atomic.Int64 // sent in this attempt
 }
 
-type countingReader struct {
-	io.Reader
-	bytes, lines atomic.Int64
-}
-
-func (r *countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.bytes.Add(int64(n))
-	r.lines.Add(int64(max(bytes.Count(p[:n], []byte("\n")), bytes.Count(p[:n], []byte("\r")))))
+// ReadAt reads the file for the upload, and counts what it has read.
+func (p *importProgress) ReadAt(buf []byte, offset int64) (int, error) {
+	n, err := p.file.ReadAt(buf, offset)
+	if offset == 0 { // each attempt starts over
+		p.lines.Store(0)
+	}
+	p.lines.Add(int64(max(bytes.Count(buf[:n], []byte("\n")), bytes.Count(buf[:n], []byte("\r")))))
+	p.bytes.Store(offset + int64(n))
 	return n, err
-}
-
-func (p *importProgress) newAttempt() io.Reader {
-	r := &countingReader{Reader: p.file.Reader()}
-	p.attempt.Store(r)
-	return r
 }
 
 // show draws a bar until stop is called, which wipes it.
 func (p *importProgress) show(ctx context.Context, screen io.Writer) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	before, _ := p.aliases(ctx)
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		tick := time.NewTicker(200 * time.Millisecond)
-		defer tick.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				fmt.Fprint(screen, "\r\x1b[K")
-				return
-			case <-tick.C:
-				fmt.Fprint(screen, p.frame(ctx, before))
-			}
-		}
-	})
-	return func() { cancel(); drawing.Wait() }
+	before, _ := p.api.CodeSpace(ctx, p.name) // if this fails, the import will say why
+	halt := every(ctx, 200*time.Millisecond, func(ctx context.Context) { fmt.Fprint(screen, p.frame(ctx, before.Aliases)) })
+	return func() {
+		halt()
+		fmt.Fprint(screen, "\r\x1b[K")
+	}
 }
 
 // frame returns the bar as it stands, or nothing if that is not known.
 func (p *importProgress) frame(ctx context.Context, before int64) string {
-	upload := p.attempt.Load()
-	if upload == nil {
+	sent := p.bytes.Load()
+	if sent == 0 {
 		return ""
 	}
-	if sent := upload.bytes.Load(); sent < p.file.Size() {
-		return progressBar("Sending", sent, p.file.Size(), "bytes")
+	if sent < p.size {
+		return progressBar("Sending", sent, p.size, "bytes")
 	}
-	now, ok := p.aliases(ctx)
-	if !ok {
+	now, err := p.api.CodeSpace(ctx, p.name)
+	if err != nil {
 		return ""
 	}
-	return progressBar("Claiming", now-before, upload.lines.Load(), "rows")
-}
-
-func (p *importProgress) aliases(ctx context.Context) (count int64, ok bool) {
-	var space client.CodeSpace
-	reply, err := p.api.Do(ctx, httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("codespaces", p.name)})
-	ok = err == nil && reply.Decode(&space) == nil
-	return space.Aliases, ok
+	return progressBar("Claiming", now.Aliases-before, p.lines.Load(), "rows")
 }
 
 func progressBar(label string, done, total int64, unit string) string {

@@ -39,7 +39,7 @@ func decode(c *cli.Context) error {
 			return err
 		}
 		if layout+epoch+tick == "" {
-			return printNumber(c, a, n)
+			return printResult(c, spelling(a, n), func() { say(c, "%d", n) })
 		}
 		value = strconv.FormatUint(n, 10) // a snowflake that was written short
 	}
@@ -47,19 +47,7 @@ func decode(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("json") {
-		return printJSON(c, decoded)
-	}
-	printDecoded(c, decoded)
-	return nil
-}
-
-func printNumber(c *cli.Context, a *alphabet.Alphabet, number uint64) error {
-	if c.Bool("json") {
-		return printJSON(c, spelling(a, number))
-	}
-	say(c, "%d", number)
-	return nil
+	return printResult(c, decoded, func() { printDecoded(c, decoded) })
 }
 
 // spelling is the JSON of both encode and decode.

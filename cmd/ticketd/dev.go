@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +16,6 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/internal/httpclient"
 	"github.com/ticketd/ticketd/server"
 )
 
@@ -129,44 +128,44 @@ func prepareDev(ctx context.Context, servers []*server.Server, urls []string) er
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
-	ticketd, err := client.New(urls)
-	if err != nil {
-		return err
-	}
-	defer ticketd.Close()
-	// If the user has added a node that is older or stopped, status warns of the unfinished upgrade.
-	if _, err := ticketd.FinishUpgrade(ctx); err != nil && !errors.Is(err, client.ErrConflict) {
-		return err
-	}
-	api, err := httpclient.New(httpclient.Config{Addrs: urls})
+	api, err := client.New(urls)
 	if err != nil {
 		return err
 	}
 	defer api.Close()
-	for _, demo := range demos {
-		// One that the user has since retired or redefined is left as it is.
-		req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(demo.kind, "demo")}
-		if _, err = api.Do(ctx, req); errors.Is(err, client.ErrNotFound) {
-			req.Method, req.Repeatable = http.MethodPut, true
-			_, err = api.Do(ctx, req)
-		}
-		if err != nil {
-			return fmt.Errorf("create %s/demo: %w", demo.kind, err)
-		}
+	// If the user has added a node that is older or stopped, status warns of the unfinished upgrade.
+	if _, err := api.FinishUpgrade(ctx); err != nil && !errors.Is(err, client.ErrConflict) {
+		return err
+	}
+	return cmp.Or(
+		createDemo(ctx, "sequences", api.Sequence, api.CreateSequence),
+		createDemo(ctx, "codespaces", api.CodeSpace, api.CreateCodeSpace),
+		createDemo(ctx, "snowflakes", api.Snowflake, api.CreateSnowflake),
+	)
+}
+
+// createDemo creates a kind's demo with the defaults. One that the user has since
+// retired or redefined is left as it is.
+func createDemo[T, C any](ctx context.Context, kind string, describe func(context.Context, string) (T, error), create func(context.Context, string, C) (T, error)) error {
+	_, err := describe(ctx, "demo")
+	if errors.Is(err, client.ErrNotFound) {
+		var defaults C
+		_, err = create(ctx, "demo", defaults)
+	}
+	if err != nil {
+		return fmt.Errorf("create %s/demo: %w", kind, err)
 	}
 	return nil
 }
 
 func welcome(c *cli.Context, dir string, urls []string) error {
-	if c.Bool("json") {
-		return printJSON(c, map[string][]string{"urls": urls})
-	}
-	say(c, "ticketd is ready at %s", strings.Join(urls, ", "))
-	say(c, "Its state is in %s and survives restarts. Ctrl-C stops it. Try:", dir)
-	say(c, "")
-	for _, demo := range demos {
-		say(c, "  curl -X POST %s/v1/%s/demo/%s", urls[0], demo.kind, demo.try)
-	}
-	say(c, "  redis-cli -p %d INCR demo", c.Int("port")+3)
-	return nil
+	return printResult(c, map[string][]string{"urls": urls}, func() {
+		say(c, "ticketd is ready at %s", strings.Join(urls, ", "))
+		say(c, "Its state is in %s and survives restarts. Ctrl-C stops it. Try:", dir)
+		say(c, "")
+		for _, demo := range demos {
+			say(c, "  curl -X POST %s/v1/%s/demo/%s", urls[0], demo.kind, demo.try)
+		}
+		say(c, "  redis-cli -p %d INCR demo", c.Int("port")+3)
+	})
 }

@@ -29,9 +29,5 @@ func encode(c *cli.Context) error {
 	if err != nil {
 		return usagef("NUMBER is a whole number in plain digits, from 0 to 18446744073709551615, not %q", c.Args().First())
 	}
-	if c.Bool("json") {
-		return printJSON(c, spelling(a, number))
-	}
-	say(c, "%s", a.Encode(number))
-	return nil
+	return printResult(c, spelling(a, number), func() { say(c, "%s", a.Encode(number)) })
 }

@@ -1,14 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"net/url"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/client"
 )
 
 // generatorKind makes the four commands that every kind of generator has. T is
@@ -17,12 +16,17 @@ type generatorKind[T any] struct {
 	noun  string // as in "Created code space links."
 	route string // as in /v1/codespaces
 
-	// definition holds create's flags; each is sent as the parameter of its name.
-	definition []cli.Flag
-	// amend, if set, edits create's body, for flags that do not map so simply.
-	amend func(c *cli.Context, body map[string]any) error
-	// showFlags are sent by show in the query string.
-	showFlags []cli.Flag
+	definition []cli.Flag // create's flags
+	showFlags  []cli.Flag
+
+	// The calls behind the commands. define reads create's flags, and partition is
+	// for a kind whose showFlags have --partition.
+	define    func(c *cli.Context, api *session, name string) (T, error)
+	describe  func(*client.Client, context.Context, string) (T, error)
+	partition func(*client.Client, context.Context, string, string) (T, error)
+	all       func(*client.Client, context.Context) ([]T, error)
+	page      func(*client.Client, context.Context, string, int) ([]T, string, error)
+	retire    func(*client.Client, context.Context, string) error
 
 	columns []string           // list's header
 	row     func(T) []string   // a line of list
@@ -33,12 +37,12 @@ type generatorKind[T any] struct {
 func (k generatorKind[T]) commands(more ...*cli.Command) []*cli.Command {
 	return append([]*cli.Command{
 		{
-			Name: "create", ArgsUsage: "NAME", Action: k.create,
+			Name: "create", ArgsUsage: "NAME", Action: remote(k.create),
 			Usage: "create a " + k.noun + ", change its limits, or bring it back after delete",
 			Flags: remoteFlags(k.definition...),
 		},
 		{
-			Name: "list", Action: k.list,
+			Name: "list", Action: remote(k.list),
 			Usage: "list the " + k.noun + "s",
 			Flags: remoteFlags(
 				&cli.IntFlag{Name: "limit", Usage: "print one page, of at most `N`", DefaultText: "all"},
@@ -46,32 +50,23 @@ func (k generatorKind[T]) commands(more ...*cli.Command) []*cli.Command {
 			),
 		},
 		{
-			Name: "show", ArgsUsage: "NAME", Action: k.show,
+			Name: "show", ArgsUsage: "NAME", Action: remote(k.show),
 			Usage: "show a " + k.noun + "'s definition and how much of it is used",
 			Flags: remoteFlags(k.showFlags...),
 		},
 		{
-			Name: "delete", ArgsUsage: "NAME", Action: k.delete,
+			Name: "delete", ArgsUsage: "NAME", Action: remote(k.delete),
 			Usage: "retire a " + k.noun + ": it issues nothing more, but is not forgotten",
 			Flags: remoteFlags(),
 		},
 	}, more...)
 }
 
-func (k generatorKind[T]) create(c *cli.Context) error {
+func (k generatorKind[T]) create(c *cli.Context, api *session) error {
 	name := c.Args().First()
-	body := params(c, flagNames(k.definition)...)
-	if k.amend != nil {
-		if err := k.amend(c, body); err != nil {
-			return err
-		}
-	}
-	reply, err := send(c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path(k.route, name), Body: body, Change: true})
-	if err != nil {
-		return err
-	}
-	return printReply(c, reply, func(generator T) {
-		if reply.Status == http.StatusCreated {
+	generator, err := k.define(c, api, name)
+	return api.print(err, func() {
+		if api.status == http.StatusCreated {
 			say(c, "Created %s %s.", k.noun, name)
 		} else {
 			say(c, "The %s %s already exists, and now stands as follows.", k.noun, name)
@@ -80,76 +75,58 @@ func (k generatorKind[T]) create(c *cli.Context) error {
 	})
 }
 
-func (k generatorKind[T]) show(c *cli.Context) error {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(k.route, c.Args().First()), Query: query(c, flagNames(k.showFlags)...)}
-	return show(c, req, func(generator T) { printTable(c, k.details(generator)) })
+func (k generatorKind[T]) show(c *cli.Context, api *session) (err error) {
+	var generator T
+	if c.IsSet("partition") {
+		generator, err = k.partition(api.Client, api.ctx, c.Args().First(), c.String("partition"))
+	} else {
+		generator, err = k.describe(api.Client, api.ctx, c.Args().First())
+	}
+	return api.print(err, func() { printTable(c, k.details(generator)) })
 }
 
-func (k generatorKind[T]) delete(c *cli.Context) error {
+func (k generatorKind[T]) delete(c *cli.Context, api *session) error {
 	name := c.Args().First()
-	if _, err := send(c, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path(k.route, name), Change: true}); err != nil {
-		return err
-	}
-	if c.Bool("json") {
-		return printJSON(c, struct{}{}) // the API's reply has no body
-	}
-	say(c, "Retired %s %s. Creating it with the same definition resumes where it stopped.", k.noun, name)
-	return nil
+	return api.print(k.retire(api.Client, api.ctx, name), func() {
+		say(c, "Retired %s %s. Creating it with the same definition resumes where it stopped.", k.noun, name)
+	})
 }
 
-func (k generatorKind[T]) list(c *cli.Context) error {
-	reply, err := k.fetchList(c)
-	if err != nil {
-		return err
+func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
+	var generators []T
+	var next string
+	if c.IsSet("limit") || c.IsSet("page") {
+		generators, next, err = k.page(api.Client, api.ctx, c.String("page"), c.Int("limit"))
+	} else if generators, err = k.all(api.Client, api.ctx); err == nil && c.Bool("json") {
+		return k.printPages(c, api.replies)
 	}
-	page, err := httpclient.ParsePage[T](reply, k.route)
-	if err != nil {
-		return err
-	}
-	if c.Bool("json") {
-		return printJSON(c, json.RawMessage(reply.Body))
-	}
-	if len(page.Items) == 0 {
-		remark(c, "There are no %ss.", k.noun)
-		return nil
-	}
-	rows := [][]string{k.columns}
-	for _, generator := range page.Items {
-		rows = append(rows, k.row(generator))
-	}
-	printTable(c, rows)
-	if page.Next != "" {
-		remark(c, "There are more: add --page %s", page.Next)
-	}
-	return nil
+	return api.print(err, func() {
+		printList(c, generators, "There are no "+k.noun+"s.", k.columns, k.row)
+		if next != "" && len(generators) > 0 {
+			remark(c, "There are more: add --page %s", next)
+		}
+	})
 }
 
-// fetchList returns the page that the flags ask for, or all pages made into one.
-func (k generatorKind[T]) fetchList(c *cli.Context) (*httpclient.Reply, error) {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path(k.route), Query: query(c, "limit", "page")}
-	if len(req.Query) > 0 {
-		return send(c, req)
+// printPages prints the JSON of a list's pages as one page.
+func (k generatorKind[T]) printPages(c *cli.Context, pages []json.RawMessage) error {
+	all := []json.RawMessage{}
+	for _, page := range pages {
+		var fields map[string]json.RawMessage
+		if err := json.Unmarshal(page, &fields); err != nil {
+			return err
+		}
+		var items []json.RawMessage
+		if err := json.Unmarshal(fields[k.route], &items); err != nil {
+			return err
+		}
+		all = append(all, items...)
 	}
-	api, err := connect(c)
-	if err != nil {
-		return nil, err
-	}
-	defer api.Close()
-	all, err := httpclient.List[json.RawMessage](c.Context, api, k.route)
-	if err != nil {
-		return nil, explain(err, req)
-	}
-	body, err := json.Marshal(map[string][]json.RawMessage{k.route: all})
-	return &httpclient.Reply{Body: body}, err
+	return printJSON(c, map[string][]json.RawMessage{k.route: all})
 }
 
-// query is params for a query string.
-func query(c *cli.Context, flags ...string) url.Values {
-	values := url.Values{}
-	for name, value := range params(c, flags...) {
-		values.Set(name, fmt.Sprint(value))
-	}
-	return values
+func countFlag(usage string) cli.Flag {
+	return &cli.IntFlag{Name: "count", Usage: usage + ", 10000 at most", Value: 1}
 }
 
 func flagNames(flags []cli.Flag) []string {

@@ -21,10 +21,8 @@ func runInit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("json") {
-		return printJSON(c, map[string]string{"id": nodeID, "cluster_id": clusterID})
-	}
-	say(c, "Made the cluster %s, with the one node %s. Start it with:", clusterID, nodeID)
-	say(c, "  ticketd server --data-dir %s", dir)
-	return nil
+	return printResult(c, map[string]string{"id": nodeID, "cluster_id": clusterID}, func() {
+		say(c, "Made the cluster %s, with the one node %s. Start it with:", clusterID, nodeID)
+		say(c, "  ticketd server --data-dir %s", dir)
+	})
 }

@@ -23,20 +23,12 @@ func keygenCommand() *cli.Command {
 func keygen(c *cli.Context) error {
 	key, path := clusterkey.Generate(), c.Args().First()
 	if path == "" || path == "-" {
-		if c.Bool("json") {
-			return printJSON(c, map[string]string{"key": key})
-		}
-		say(c, "%s", key)
-		return nil
+		return printResult(c, map[string]string{"key": key}, func() { say(c, "%s", key) })
 	}
 	if err := saveSecret(path, key); err != nil {
 		return err
 	}
-	if c.Bool("json") {
-		return printJSON(c, map[string]string{"file": path})
-	}
-	say(c, "Saved a new secret in %s.", path)
-	return nil
+	return printResult(c, map[string]string{"file": path}, func() { say(c, "Saved a new secret in %s.", path) })
 }
 
 func saveSecret(path, secret string) error {

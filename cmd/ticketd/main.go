@@ -12,7 +12,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/client"
 )
 
 const (
@@ -64,9 +64,9 @@ func exitCode(err error) int {
 	switch {
 	case errors.As(err, new(usageError)):
 		return exitUsage
-	case errors.Is(err, httpclient.ErrUnavailable):
+	case errors.Is(err, client.ErrUnavailable):
 		return exitUnavailable
-	case errors.Is(err, httpclient.ErrOutcomeUnknown):
+	case errors.Is(err, client.ErrOutcomeUnknown):
 		return exitUnknown
 	default:
 		return exitFailed

@@ -15,7 +15,7 @@ func newCommand() *cli.Command {
 	return &cli.Command{
 		Name: "new", ArgsUsage: "FORMAT", Action: newIDs,
 		Usage: "make IDs with no cluster: " + strings.Join(formats.Names(), ", "),
-		Flags: []cli.Flag{&cli.IntFlag{Name: "count", Usage: "make `N` IDs, 10000 at most", Value: 1}, jsonFlag()},
+		Flags: []cli.Flag{countFlag("make `N` IDs"), jsonFlag()},
 	}
 }
 
@@ -32,9 +32,5 @@ func newIDs(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("json") {
-		return printJSON(c, map[string][]string{"ids": ids})
-	}
-	sayEach(c, ids)
-	return nil
+	return printResult(c, map[string][]string{"ids": ids}, func() { sayEach(c, ids) })
 }

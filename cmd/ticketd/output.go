@@ -10,8 +10,6 @@ import (
 	"unicode"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func jsonFlag() cli.Flag {
@@ -57,17 +55,25 @@ func printTable(c *cli.Context, rows [][]string) {
 	w.Flush()
 }
 
-// printReply prints the API's own JSON under --json, and otherwise hands the
-// decoded reply to text.
-func printReply[T any](c *cli.Context, reply *httpclient.Reply, text func(T)) error {
-	var value T
-	if err := reply.Decode(&value); err != nil {
-		return err
+// printList prints a row for each item under header, or remarks that there is none.
+func printList[T any](c *cli.Context, items []T, none string, header []string, row func(T) []string) {
+	if len(items) == 0 {
+		remark(c, "%s", none)
+		return
 	}
+	rows := [][]string{header}
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	printTable(c, rows)
+}
+
+// printResult prints value under --json, and otherwise calls text.
+func printResult[T any](c *cli.Context, value T, text func()) error {
 	if c.Bool("json") {
-		return printJSON(c, json.RawMessage(reply.Body))
+		return printJSON(c, value)
 	}
-	text(value)
+	text()
 	return nil
 }
 
@@ -90,4 +96,20 @@ func printJSON(c *cli.Context, value any) error {
 	}
 	fmt.Fprintln(c.App.Writer, line.String())
 	return nil
+}
+
+// sayEach prints one value a line.
+func sayEach[T string | int64](c *cli.Context, values []T) {
+	for _, value := range values {
+		say(c, "%v", value)
+	}
+}
+
+// listSome joins as many items as suit one line, and counts the rest.
+func listSome(items []string) string {
+	const shown = 10
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 const (
@@ -18,25 +17,17 @@ const (
 	progressRepeat = 10 * time.Second // when there is no news
 )
 
-// showProgress says what the cluster is waiting for, on standard error, until
-// stop is called. A change that is quick prints nothing.
-func showProgress(c *cli.Context, api *httpclient.Caller, doing string) (stop func()) {
-	ctx, cancel := context.WithCancel(c.Context)
+// every calls do in the background, each time after a pause, until stop is called.
+func every(ctx context.Context, pause time.Duration, do func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		began := time.Now()
-		var said string
-		var saidAt time.Time
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(progressPoll):
-			}
-			news := pollProgress(ctx, api)
-			if ctx.Err() == nil && (news != said || time.Since(saidAt) >= progressRepeat) {
-				remark(c, "%s, %s so far: %s.", doing, time.Since(began).Round(time.Second), news)
-				said, saidAt = news, time.Now()
+			case <-time.After(pause):
+				do(ctx)
 			}
 		}
 	})
@@ -46,11 +37,26 @@ func showProgress(c *cli.Context, api *httpclient.Caller, doing string) (stop fu
 	}
 }
 
-func pollProgress(ctx context.Context, api *httpclient.Caller) string {
+// showProgress says what the cluster is waiting for, on standard error, until
+// stop is called. A change that is quick prints nothing.
+func showProgress(c *cli.Context, api *client.Client, doing string) (stop func()) {
+	began := time.Now()
+	var said string
+	var saidAt time.Time
+	return every(c.Context, progressPoll, func(ctx context.Context) {
+		news := pollProgress(ctx, api)
+		if ctx.Err() == nil && (news != said || time.Since(saidAt) >= progressRepeat) {
+			remark(c, "%s, %s so far: %s.", doing, time.Since(began).Round(time.Second), news)
+			said, saidAt = news, time.Now()
+		}
+	})
+}
+
+func pollProgress(ctx context.Context, api *client.Client) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*progressPoll)
 	defer cancel()
-	var cluster client.Cluster
-	if reply, err := httpclient.Nodes(ctx, api); err != nil || reply.Decode(&cluster) != nil {
+	cluster, err := api.Nodes(ctx)
+	if err != nil {
 		return "no node says how it is going"
 	}
 	if cluster.Leader == "" {

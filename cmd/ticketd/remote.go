@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +14,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 const (
@@ -31,86 +34,105 @@ func remoteFlags(own ...cli.Flag) []cli.Flag {
 	})
 }
 
-func remoteConfig(c *cli.Context) httpclient.Config {
-	addrs := c.StringSlice("addr")
-	if strings.Join(addrs, "") == "" {
-		addrs = []string{defaultAddr}
+// addrs returns the nodes that --addr names.
+func addrs(c *cli.Context) []string {
+	if strings.Join(c.StringSlice("addr"), "") == "" {
+		return []string{defaultAddr}
 	}
-	return httpclient.Config{Addrs: addrs, Token: c.String("token"), CAFile: c.String("ca-cert"), Patience: patience}
+	return words(c, "addr")
 }
 
-// connect returns a caller for the cluster that remoteFlags name. Close it.
-func connect(c *cli.Context) (*httpclient.Caller, error) {
+// newClient returns a client with the credentials that remoteFlags give.
+func newClient(c *cli.Context, nodes []string, options ...client.Option) (*client.Client, error) {
+	return client.New(nodes, append(options, client.WithToken(c.String("token")), client.WithCACert(c.String("ca-cert")))...)
+}
+
+// A session is one command's use of the cluster that remoteFlags name.
+type session struct {
+	*client.Client
+	c *cli.Context
+
+	// ctx is for the calls whose replies are the command's result. It fills in the rest.
+	ctx     context.Context
+	status  int // of the last reply
+	replies []json.RawMessage
+}
+
+// remote makes the action of a command that talks to a cluster.
+func remote(action func(c *cli.Context, api *session) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		api, err := connect(c)
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		return action(c, api)
+	}
+}
+
+// connect checks the flags and returns a session. Close it.
+func connect(c *cli.Context) (*session, error) {
 	if c.IsSet("addr") && strings.Join(c.StringSlice("addr"), "") == "" {
 		remark(c, "Warning: --addr is empty, so this goes to %s.", defaultAddr)
 	}
-	api, err := httpclient.New(remoteConfig(c))
+	cluster, err := newClient(c, addrs(c), client.WithPatience(patience))
 	if err != nil {
 		return nil, usageError{err}
 	}
+	if err := cmp.Or(refuseEmpty(c, "idempotency-key"), refuseZeros(c)); err != nil {
+		return nil, err
+	}
+	api := &session{Client: cluster, c: c}
+	api.ctx = client.ObserveReplies(c.Context, func(status int, body []byte) {
+		api.status, api.replies = status, append(api.replies, body)
+	})
 	return api, nil
 }
 
-// send makes one call to the cluster that remoteFlags name.
-func send(c *cli.Context, req httpclient.Request) (*httpclient.Reply, error) {
-	api, err := connect(c)
+// print ends a command whose call returned err. If that is nil it prints the
+// result: under --json the node's own JSON, and otherwise through text.
+func (s *session) print(err error, text func()) error {
 	if err != nil {
-		return nil, err
+		return explain(s.c, err)
 	}
-	defer api.Close()
-	reply, err := api.Do(c.Context, req)
-	return reply, explain(err, req)
+	if len(s.replies) == 0 { // the API's reply has no body
+		return printResult(s.c, struct{}{}, text)
+	}
+	return printResult(s.c, s.replies[len(s.replies)-1], text)
 }
 
-// show makes one call and prints the reply: as it came under --json, and
-// otherwise through text.
-func show[T any](c *cli.Context, req httpclient.Request, text func(T)) error {
-	reply, err := send(c, req)
-	if err != nil {
-		return err
-	}
-	return printReply(c, reply, text)
-}
-
-// explain adds what to do about the failures that any command can meet.
-func explain(err error, req httpclient.Request) error {
+// explain adds what to do about the failures that any command can meet. A command
+// that is not safe to repeat sees to ErrOutcomeUnknown before it comes here.
+func explain(c *cli.Context, err error) error {
+	refusal, refused := errors.AsType[*client.Error](err)
+	unavailable := errors.Is(err, client.ErrUnavailable)
 	switch {
-	case err == nil:
-		return nil
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return advise(err, "Give the certificate that signed the node's with --ca-cert, and use a name or address that the node's lists.")
-	case strings.Contains(err.Error(), "HTTP request to an HTTPS server"): // net/http's words
+	case refused && refusal.Code == "" && refusal.Status == http.StatusBadRequest && usesPlainHTTP(c): // how a TLS port answers plain HTTP
 		return advise(err, "That node uses TLS: put https:// before its address, or give --ca-cert.")
 	case errors.Is(err, client.ErrUnauthorized):
 		return advise(err, "Give a valid token with --token or TICKETD_TOKEN.")
-	case errors.Is(err, client.ErrUnavailable) && errors.Is(err, client.ErrNoQuorum):
+	case unavailable && errors.Is(err, client.ErrNoQuorum):
 		return advise(err, "Nothing was changed. 'ticketd status' shows which nodes are missing.")
-	case errors.Is(err, client.ErrUnavailable) && !errors.As(err, new(*client.Error)):
+	case unavailable && !refused:
 		return advise(err, "Check that ticketd is running there, or name other nodes with --addr or TICKETD_ADDR.")
-	case errors.Is(err, client.ErrOutcomeUnknown) && req.IdempotencyKey != "":
-		return advise(err, "It may have been applied. To get the same answer, run it again with --idempotency-key %q.", req.IdempotencyKey)
-	case errors.Is(err, client.ErrOutcomeUnknown) && (req.Repeatable || req.Change):
+	case !unavailable && errors.Is(err, client.ErrOutcomeUnknown):
 		return advise(err, "It may have been applied. It is safe to run again.")
 	default:
 		return err
 	}
 }
 
-// params returns those of the flags that were given, as a request's body:
-// --max-block becomes max_block. The rest are left to the server's defaults.
-// One that was typed empty is sent, for the server to refuse: --prefix "$UNSET"
-// must not make a token for every tenant.
-func params(c *cli.Context, flags ...string) map[string]any {
-	body := map[string]any{}
-	for _, flag := range flags {
-		if !c.IsSet(flag) {
-			continue
-		}
-		value := c.Value(flag)
-		if _, ok := value.(cli.StringSlice); ok {
-			value = c.StringSlice(flag)
-		}
-		body[strings.ReplaceAll(flag, "-", "_")] = value
-	}
-	return body
+// usesPlainHTTP reports whether any of the nodes is called without TLS.
+func usesPlainHTTP(c *cli.Context) bool {
+	return slices.ContainsFunc(addrs(c), func(addr string) bool {
+		scheme, _, written := strings.Cut(addr, "://")
+		return strings.EqualFold(scheme, "http") || !written && !given(c, "ca-cert")
+	})
+}
+
+// adviseKey tells how to repeat a call that was sent with key, and may have been applied.
+func adviseKey(err error, key string) error {
+	return advise(err, "It may have been applied. To get the same answer, run it again with --idempotency-key %q.", key)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/ticketd/ticketd/internal/clock"
 )
 
-// maxListed bounds the generators that one message names.
-const maxListed = 10
-
 func recoverCommand() *cli.Command {
 	return &cli.Command{
 		Name: "recover", Action: recoverNode,
@@ -130,11 +127,7 @@ func found(c *cli.Context, saved *cluster.Saved, skips skips, name string) error
 			return err
 		}
 	}
-	if c.Bool("json") {
-		return printJSON(c, r)
-	}
-	r.print(c, dir)
-	return nil
+	return printResult(c, r, func() { r.print(c, dir) })
 }
 
 func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.Time) restoration {
@@ -174,13 +167,6 @@ func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.T
 		r.Warnings = append(r.Warnings, "at their recent rates until now, these would have moved further than their skip: "+listSome(outrun))
 	}
 	return r
-}
-
-func listSome(items []string) string {
-	if len(items) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
-	}
-	return strings.Join(items, ", ")
 }
 
 func (r restoration) print(c *cli.Context, dir string) {

@@ -1,14 +1,14 @@
 package main
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func sequenceCommand() *cli.Command {
@@ -27,6 +27,12 @@ func sequenceCommand() *cli.Command {
 			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
 		},
 		showFlags: []cli.Flag{partition()},
+		define:    defineSequence,
+		describe:  (*client.Client).Sequence,
+		partition: (*client.Client).Partition,
+		all:       (*client.Client).Sequences,
+		page:      (*client.Client).SequencePage,
+		retire:    (*client.Client).DeleteSequence,
 		columns:   []string{"NAME", "STATE", "NEXT", "STEP", "USED", "REMAINING"},
 		row:       sequenceRow,
 		details:   sequenceDetails,
@@ -36,7 +42,7 @@ func sequenceCommand() *cli.Command {
 		Usage: "counters that grant rising integers",
 		Subcommands: kind.commands(
 			&cli.Command{
-				Name: "block", ArgsUsage: "NAME", Action: sequenceBlock,
+				Name: "block", ArgsUsage: "NAME", Action: remote(sequenceBlock),
 				Usage: "take a block of IDs and print FIRST STEP LAST, as seq takes them",
 				Flags: remoteFlags(
 					&cli.Int64Flag{Name: "size", Usage: "take `N` IDs", DefaultText: "1000, or 1 of a partition"},
@@ -45,50 +51,56 @@ func sequenceCommand() *cli.Command {
 				),
 			},
 			&cli.Command{
-				Name: "next", ArgsUsage: "NAME", Action: sequenceNext,
+				Name: "next", ArgsUsage: "NAME", Action: remote(sequenceNext),
 				Usage: "take IDs from a node's memory and print one a line",
-				Flags: remoteFlags(&cli.IntFlag{Name: "count", Usage: "take `N` IDs, 10000 at most", DefaultText: "1"}),
+				Flags: remoteFlags(countFlag("take `N` IDs")),
 			},
 			&cli.Command{
-				Name: "advance", ArgsUsage: "NAME", Action: sequenceAdvance,
+				Name: "advance", ArgsUsage: "NAME", Action: remote(sequenceAdvance),
 				Usage: "burn every ID up to a value; this cannot be undone",
 				Flags: remoteFlags(
 					&cli.Int64Flag{Name: "past", Usage: "later blocks lie above this `ID`", Required: true},
 					partition(),
 				),
 			},
-			encryptCommand(kind.route), decryptCommand(kind.route),
+			encryptCommand((*client.Client).SequencePublicIDs), decryptCommand((*client.Client).SequencePublicIDs),
 		),
 	}
 }
 
-func sequencePost(c *cli.Context, action string, flags ...string) httpclient.Request {
-	path := httpclient.Path("sequences", c.Args().First(), action)
-	return httpclient.Request{Method: http.MethodPost, Path: path, Body: params(c, flags...), Repeatable: true}
-}
-
-func sequenceBlock(c *cli.Context) error {
-	if err := refuseEmpty(c, "idempotency-key"); err != nil {
-		return err
-	}
-	req := sequencePost(c, "blocks", "size", "partition")
-	req.IdempotencyKey = c.String("idempotency-key")
-	if req.IdempotencyKey == "" && given(c, "partition") {
-		req.IdempotencyKey = httpclient.NewKey() // so that a retry leaves no gap
-	}
-	return show(c, req, func(b client.Block) { say(c, "%d %d %d", b.First, b.Step, b.Last) })
-}
-
-func sequenceNext(c *cli.Context) error {
-	return show(c, sequencePost(c, "ids", "count"), func(reply struct{ IDs []string }) {
-		for _, id := range reply.IDs {
-			say(c, "%s", id)
-		}
+func defineSequence(c *cli.Context, api *session, name string) (client.Sequence, error) {
+	return api.CreateSequence(api.ctx, name, client.SequenceConfig{
+		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
+		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
+		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"),
 	})
 }
 
-func sequenceAdvance(c *cli.Context) error {
-	return show(c, sequencePost(c, "advance", "past", "partition"), func(s client.Sequence) {
+func sequenceBlock(c *cli.Context, api *session) error {
+	req := client.BlockRequest{Size: c.Int64("size"), Partition: c.String("partition"), IdempotencyKey: c.String("idempotency-key")}
+	if req.IdempotencyKey == "" && req.Partition != "" {
+		req.IdempotencyKey = rand.Text() // made here, so that the user can be told it and leave no gap
+	}
+	b, err := api.Block(api.ctx, c.Args().First(), req)
+	if errors.Is(err, client.ErrOutcomeUnknown) && req.IdempotencyKey != "" {
+		return adviseKey(err, req.IdempotencyKey)
+	}
+	return api.print(err, func() { say(c, "%d %d %d", b.First, b.Step, b.Last) })
+}
+
+func sequenceNext(c *cli.Context, api *session) error {
+	ids, err := api.IDs(api.ctx, c.Args().First(), c.Int("count"))
+	return api.print(err, func() { sayEach(c, ids) })
+}
+
+func sequenceAdvance(c *cli.Context, api *session) (err error) {
+	var s client.Sequence
+	if c.IsSet("partition") {
+		s, err = api.AdvancePartition(api.ctx, c.Args().First(), c.String("partition"), c.Int64("past"))
+	} else {
+		s, err = api.Advance(api.ctx, c.Args().First(), c.Int64("past"))
+	}
+	return api.print(err, func() {
 		subject := "Sequence " + s.Name
 		if s.Partition != "" {
 			subject = fmt.Sprintf("Partition %q of %s", s.Partition, s.Name)

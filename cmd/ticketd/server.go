@@ -91,7 +91,7 @@ func runServer(c *cli.Context) error {
 			RaftAddr:        setting(c, "raft-addr"),
 			GossipAddr:      setting(c, "gossip-addr"),
 			Advertise:       strings.TrimSpace(c.String("advertise")),
-			Join:            strings.Fields(strings.Join(c.StringSlice("join"), " ")),
+			Join:            words(c, "join"),
 			BootstrapExpect: c.Int("bootstrap-expect"),
 			ElectionTimeout: c.Duration("election-timeout"),
 			SnapshotEntries: c.Uint64("snapshot-entries"),

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +13,6 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/formats"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 // layoutFlags returns the flags that say how a snowflake's bits are read.
@@ -34,72 +33,100 @@ func snowflakeCommand() *cli.Command {
 			&cli.StringFlag{Name: "workers", Usage: "lease only the workers `FIRST-LAST`", DefaultText: "all"},
 			&cli.StringSliceFlag{Name: "fields", Usage: "fix fields for every ID, as `NAME=VALUE,...`"},
 		),
-		amend:   joinFields,
-		columns: []string{"NAME", "STATE", "LAYOUT", "WORKERS", "FREE", "RUNS OUT"},
-		row:     snowflakeRow,
-		details: snowflakeDetails,
+		define:   defineSnowflake,
+		describe: (*client.Client).Snowflake,
+		all:      (*client.Client).Snowflakes,
+		page:     (*client.Client).SnowflakePage,
+		retire:   (*client.Client).DeleteSnowflake,
+		columns:  []string{"NAME", "STATE", "LAYOUT", "WORKERS", "FREE", "RUNS OUT"},
+		row:      snowflakeRow,
+		details:  snowflakeDetails,
 	}
 	return &cli.Command{
 		Name:  "snowflake",
 		Usage: "64-bit IDs that sort by time",
 		Subcommands: kind.commands(
 			&cli.Command{
-				Name: "next", ArgsUsage: "NAME", Action: snowflakeNext,
+				Name: "next", ArgsUsage: "NAME", Action: remote(snowflakeNext),
 				Usage: "take IDs and print one a line",
 				Flags: remoteFlags(
-					&cli.IntFlag{Name: "count", Usage: "take `N` IDs, 10000 at most", DefaultText: "1"},
+					countFlag("take `N` IDs"),
 					&cli.StringSliceFlag{Name: "fields", Usage: "the layout's own fields, as `NAME=VALUE,...`"},
 				),
 			},
 			&cli.Command{
-				Name: "decode", ArgsUsage: "NAME ID", Action: snowflakeDecode,
+				Name: "decode", ArgsUsage: "NAME ID", Action: remote(snowflakeDecode),
 				Usage: "show the time and the fields in an ID", Flags: remoteFlags(),
 			},
 			&cli.Command{
-				Name: "leases", ArgsUsage: "NAME", Action: snowflakeLeases,
+				Name: "leases", ArgsUsage: "NAME", Action: remote(snowflakeLeases),
 				Usage: "list the leased workers and their windows", Flags: remoteFlags(),
 			},
-			encryptCommand(kind.route), decryptCommand(kind.route),
+			encryptCommand((*client.Client).SnowflakePublicIDs), decryptCommand((*client.Client).SnowflakePublicIDs),
 		),
 	}
 }
 
-// joinFields sends --fields as one text, "shard=5,tenant=2", which the API reads.
-func joinFields(c *cli.Context, body map[string]any) error {
-	if given(c, "fields") {
-		body["fields"] = strings.Join(c.StringSlice("fields"), ",")
+// readFields reads --fields in the spellings of the API: shard=5,tenant=2, the same
+// with colons, or a JSON object. The cluster checks the names and the ranges.
+func readFields(c *cli.Context) (map[string]int64, error) {
+	text := strings.Join(c.StringSlice("fields"), ",")
+	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+		text = strings.TrimSpace(strings.ReplaceAll(text[1:len(text)-1], `"`, ""))
 	}
-	return nil
+	fields := map[string]int64{}
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		name, digits, _ := strings.Cut(strings.Replace(item, ":", "=", 1), "=")
+		value, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 64)
+		if err != nil {
+			return nil, invalidf("fields must be like shard=5,tenant=2, with whole numbers, not %.60q", item)
+		}
+		if _, twice := fields[name]; twice {
+			return nil, invalidf("fields names %q twice", name)
+		}
+		fields[name] = value
+	}
+	return fields, nil
 }
 
-func snowflakeNext(c *cli.Context) error {
-	body := params(c, "count")
-	if err := joinFields(c, body); err != nil {
+func defineSnowflake(c *cli.Context, api *session, name string) (client.Snowflake, error) {
+	fields, err := readFields(c)
+	if err != nil {
+		return client.Snowflake{}, err
+	}
+	return api.CreateSnowflake(api.ctx, name, client.SnowflakeConfig{
+		Layout: c.String("layout"), Epoch: c.String("epoch"), Tick: c.String("tick"),
+		MaxTTL: c.String("max-ttl"), Workers: c.String("workers"), Fields: fields,
+	})
+}
+
+func snowflakeNext(c *cli.Context, api *session) error {
+	fields, err := readFields(c)
+	if err != nil {
 		return err
 	}
-	req := httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("snowflakes", c.Args().First(), "ids"), Body: body, Repeatable: true}
-	return show(c, req, func(reply struct{ IDs []string }) { sayEach(c, reply.IDs) })
+	ids, err := api.SnowflakeIDs(api.ctx, c.Args().First(), c.Int("count"), fields)
+	return api.print(err, func() { sayEach(c, ids) })
 }
 
-func snowflakeDecode(c *cli.Context) error {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", c.Args().First(), "ids", c.Args().Get(1))}
-	return show(c, req, func(d formats.Decoded) { printDecoded(c, d) })
+func snowflakeDecode(c *cli.Context, api *session) error {
+	// The ID is read as "ticketd decode" reads it, in quotes too. Any layout will do
+	// for that, since the time and the fields then come from the cluster.
+	d, err := formats.Decode(c.Args().Get(1), "twitter", "", "")
+	if err != nil {
+		return invalidf("%v", err)
+	}
+	id, _ := strconv.ParseInt(d.ID, 10, 64) // Decode has checked it
+	found, err := api.DecodeSnowflake(api.ctx, c.Args().First(), id)
+	d.Time, d.UnixMS, d.Fields = found.Time.Format(formats.TimeFormat), new(found.Time.UnixMilli()), found.Fields
+	return api.print(err, func() { printDecoded(c, d) })
 }
 
-func snowflakeLeases(c *cli.Context) error {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("snowflakes", c.Args().First(), "leases")}
-	return show(c, req, func(reply struct{ Leases []client.Lease }) {
-		if len(reply.Leases) == 0 {
-			remark(c, "No worker is leased.")
-			return
-		}
-		at := func(ms int64) string { return time.UnixMilli(ms).UTC().Format(formats.TimeFormat) }
-		rows := [][]string{{"WORKER", "FROM", "UNTIL"}}
-		for _, lease := range reply.Leases {
-			rows = append(rows, []string{fmt.Sprint(lease.Worker), at(lease.FromMS), at(lease.UntilMS)})
-		}
-		printTable(c, rows)
-	})
+func snowflakeLeases(c *cli.Context, api *session) error {
+	at := func(ms int64) string { return time.UnixMilli(ms).UTC().Format(formats.TimeFormat) }
+	row := func(l client.Lease) []string { return []string{fmt.Sprint(l.Worker), at(l.FromMS), at(l.UntilMS)} }
+	leases, err := api.Leases(api.ctx, c.Args().First())
+	return api.print(err, func() { printList(c, leases, "No worker is leased.", []string{"WORKER", "FROM", "UNTIL"}, row) })
 }
 
 func snowflakeState(s client.Snowflake) string {

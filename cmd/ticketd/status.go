@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
 func statusCommand() *cli.Command {
@@ -16,42 +14,30 @@ func statusCommand() *cli.Command {
 		Name:   "status",
 		Usage:  "show the cluster as one node sees it; works with no leader",
 		Flags:  remoteFlags(&cli.BoolFlag{Name: "digest", Usage: "add a hash of the node's state, to compare with another's at the same index"}),
-		Action: status,
+		Action: remote(status),
 	}
 }
 
-func status(c *cli.Context) error {
-	req := httpclient.Request{Method: http.MethodGet, Path: httpclient.Path("status"), Query: query(c, "digest")}
-	if c.Bool("json") {
-		return show(c, req, func(nodeStatus) {})
+func status(c *cli.Context, api *session) (err error) {
+	var cluster client.Cluster
+	if !c.Bool("json") {
+		if cluster, err = api.Nodes(c.Context); err != nil {
+			return explain(c, err)
+		}
 	}
-	api, err := connect(c)
-	if err != nil {
-		return err
+	describe := api.Status
+	if c.Bool("digest") {
+		describe = api.StatusWithDigest
 	}
-	defer api.Close()
-	nodes, err := httpclient.Nodes(c.Context, api)
-	if err != nil {
-		return explain(err, req)
-	}
-	reply, err := api.Do(c.Context, req) // goes to the node that has just answered
-	if err != nil {
-		return explain(err, req)
-	}
-	if err := printReply(c, reply, func(s nodeStatus) { printTable(c, s.details()) }); err != nil {
-		return err
-	}
-	say(c, "")
-	return printReply(c, nodes, func(cluster client.Cluster) { printCluster(c, cluster) })
+	s, err := describe(api.ctx) // goes to the node that has just answered
+	return api.print(err, func() {
+		printTable(c, statusDetails(s))
+		say(c, "")
+		printCluster(c, cluster)
+	})
 }
 
-type nodeStatus struct {
-	client.Status
-	StateDigest string `json:"state_digest"`
-	DigestIndex uint64 `json:"digest_index"`
-}
-
-func (s nodeStatus) details() [][]string {
+func statusDetails(s client.Status) [][]string {
 	rows := [][]string{
 		{"Answered by", fmt.Sprintf("%s (%s)", s.Name, s.Role)},
 		{"Cluster", cmp.Or(s.ClusterID, "none")},

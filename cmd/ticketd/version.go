@@ -15,11 +15,9 @@ func versionCommand() *cli.Command {
 		Flags: []cli.Flag{jsonFlag()},
 		Action: func(c *cli.Context) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if c.Bool("json") {
-				return printJSON(c, map[string]string{"version": version.String(), "go": runtime.Version(), "platform": platform})
-			}
-			say(c, "ticketd %s (%s, %s)", version.String(), runtime.Version(), platform)
-			return nil
+			return printResult(c, map[string]string{"version": version.String(), "go": runtime.Version(), "platform": platform}, func() {
+				say(c, "ticketd %s (%s, %s)", version.String(), runtime.Version(), platform)
+			})
 		},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -117,11 +118,7 @@ func (k *call) probe(ctx context.Context, node int) error {
 func (k *call) httpRequest(ctx context.Context, node int) (*http.Request, error) {
 	var body io.Reader = bytes.NewReader(k.body)
 	if k.req.Upload != nil {
-		upload, err := k.req.Upload()
-		if err != nil {
-			return nil, err
-		}
-		body = io.NopCloser(upload)
+		body = io.NewSectionReader(k.req.Upload, 0, math.MaxInt64)
 	}
 	target := k.caller.nodes[node] + k.req.Path
 	if len(k.req.Query) > 0 {

@@ -1,13 +1,12 @@
 // Package httpclient calls ticketd's HTTP API on whichever node of a cluster answers.
-// The Go client and the command line share it, so it imports only the standard
-// library.
+// It knows no route: package client does, and like it this imports only the
+// standard library.
 //
 // A request is sent again only if the last attempt is known to have changed
 // nothing, or if the request says that a repeat does no harm.
 package httpclient
 
 import (
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -75,13 +74,15 @@ type Request struct {
 	// It is repeatable, and carries a revision so that a copy of it that arrives
 	// after the call has ended cannot undo a later call.
 	Change bool
+	// Provisional, if set, picks out the replies that stand only if no other node
+	// gives a better one. It is for a GET.
+	Provisional func(*Reply) bool
 
 	// Timeout replaces the Caller's, for a request that is slow by nature. Such
 	// a request is with one node at a time, as is one that streams.
 	Timeout time.Duration
-	// Upload supplies the body in place of Body, from its start, once for each
-	// attempt. The reader is not closed.
-	Upload func() (io.Reader, error)
+	// Upload is sent in place of Body. Each attempt reads it from its start.
+	Upload io.ReaderAt
 	// Download consumes a successful reply's body, in place of Reply.Body. It
 	// is called at most once.
 	Download func(io.Reader) error
@@ -143,9 +144,6 @@ func New(cfg Config) (*Caller, error) {
 	return c, nil
 }
 
-// Nodes returns the base URL of each node, in the order given.
-func (c *Caller) Nodes() []string { return c.nodes }
-
 // Close drops the connections that are not in use.
 func (c *Caller) Close() { c.transport.CloseIdleConnections() }
 
@@ -161,9 +159,6 @@ func Path(segments ...string) string {
 	}
 	return path
 }
-
-// NewKey returns an idempotency key that no other request has.
-func NewKey() string { return rand.Text() }
 
 func (cfg Config) tlsConfig() (*tls.Config, error) {
 	config := cfg.TLS.Clone()

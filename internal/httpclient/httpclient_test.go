@@ -4,14 +4,12 @@ import (
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,11 +24,11 @@ func TestAddresses(t *testing.T) {
 		"https://ids.example/ticketd": "https://ids.example/ticketd",
 		" a:1, b:2 c:3,\n":            "http://a:1 http://b:2 http://c:3",
 	} {
-		if got := strings.Join(newCaller(t, Config{}, typed).Nodes(), " "); got != want {
+		if got := strings.Join(newCaller(t, Config{}, typed).nodes, " "); got != want {
 			t.Errorf("%q: got %q, want %q", typed, got, want)
 		}
 	}
-	if got := newCaller(t, Config{TLS: &tls.Config{}}, "db1").Nodes()[0]; got != "https://db1:7400" {
+	if got := newCaller(t, Config{TLS: &tls.Config{}}, "db1").nodes[0]; got != "https://db1:7400" {
 		t.Errorf("with TLS: got %q", got)
 	}
 }
@@ -105,31 +103,6 @@ func TestTLS(t *testing.T) {
 		_, err := newCaller(t, Config{Timeout: time.Hour}, addr).Do(t.Context(), onlyOnce)
 		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
-		}
-	}
-}
-
-func TestList(t *testing.T) {
-	pages := map[string]string{"": `[1, 2], "next_page": "b"`, "b": `[3]`}
-	c := newCaller(t, Config{}, startNode(t, func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"things": %s}`, pages[r.FormValue("page")])
-	}).url)
-	if all, err := List[int](t.Context(), c, "things"); err != nil || !slices.Equal(all, []int{1, 2, 3}) {
-		t.Errorf("got %v, %v", all, err)
-	}
-
-	stuck := newCaller(t, Config{}, startNode(t, answer(200, `{"things": [1], "next_page": "b"}`)).url)
-	if all, err := List[int](t.Context(), stuck, "things"); err == nil {
-		t.Errorf("a list without end gave %v", all)
-	}
-}
-
-func TestNodesPrefersAMembersAnswer(t *testing.T) {
-	const outside, inside = `{"voters": 0}`, `{"voters": 3}`
-	removed, member := startNode(t, answer(200, outside)).url, startNode(t, answer(200, inside)).url
-	for want, addrs := range map[string][]string{inside: {removed, deadNode, member}, outside: {removed, deadNode}} {
-		if reply, err := Nodes(t.Context(), newCaller(t, Config{}, addrs...)); err != nil || string(reply.Body) != want {
-			t.Errorf("got %v, %v; want %s", reply, err, want)
 		}
 	}
 }

@@ -43,7 +43,14 @@ func (c *Caller) Do(ctx context.Context, req Request) (*Reply, error) {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 	}
-	return k.run(ctx, int(c.preferred.Load()))
+	reply, err := k.run(ctx, int(c.preferred.Load()))
+	for range len(c.nodes) - 1 {
+		if err != nil || req.Provisional == nil || !req.Provisional(reply) {
+			break
+		}
+		reply, err = c.newCall(req).run(ctx, reply.node+1)
+	}
+	return reply, err
 }
 
 // call is a request on its way through the nodes.

@@ -159,7 +159,7 @@ func TestARefusalIsFinal(t *testing.T) {
 
 func TestEveryAttemptIsTheSameRequest(t *testing.T) {
 	upload := keyed
-	upload.Upload = func() (io.Reader, error) { return strings.NewReader(`"body"`), nil }
+	upload.Upload = strings.NewReader(`"body"`)
 	withBody := keyed
 	withBody.Body = "body"
 	for _, req := range []Request{upload, withBody} {
