@@ -10,7 +10,7 @@ import (
 	"github.com/ticketd/ticketd/transport"
 )
 
-// The control channel carries the nodes' rare talk about themselves, as JSON.
+// The control channel carries health reports and operators' requests, as JSON.
 // A request may arrive twice.
 
 type controlOp string

@@ -20,8 +20,8 @@ type elections struct {
 // stagger is how long each voter gives the one before it to win an election.
 func (e *elections) stagger() time.Duration { return e.config.ElectionTimeout / 12 }
 
-// rank is this node's place in the line of voters that would replace a leader,
-// or -1 if it is not one of them.
+// rank is this node's position in the order in which voters stand for election when
+// a leader is lost, or -1 if it is no voter.
 func (e *elections) rank(leader string) int {
 	return slices.IndexFunc(e.members().voters().without(leader), func(m member) bool { return m.id == e.id })
 }
@@ -55,9 +55,9 @@ func (e *elections) sendTimeoutNow(id string, address transport.Address) {
 	_ = e.peerNet.TimeoutNow(raft.ServerID(id), raft.ServerAddress(address), &request, new(raft.TimeoutNowResponse))
 }
 
-// watchLeader makes Raft notice a silent leader on time. Raft looks only at
-// random moments, so it takes up to three time-outs. This merely has it look;
-// whether the leader is late, and the pre-vote that follows, are still up to Raft.
+// watchLeader makes Raft notice a silent leader on time. Raft checks the last
+// heartbeat only at random moments, which can take three time-outs. This triggers the
+// check; its verdict, and the pre-vote that follows, are still up to Raft.
 func (e *elections) watchLeader() {
 	timeout := e.config.ElectionTimeout
 	for wait := timeout; sleep(e.ctx, wait); {
@@ -71,7 +71,7 @@ func (e *elections) watchLeader() {
 			wait = left
 			continue
 		}
-		// Raft looks at once when its time-out is shortened.
+		// Raft checks at once when its time-out is shortened.
 		usual := e.raft.ReloadableConfig()
 		longer := usual
 		longer.HeartbeatTimeout++

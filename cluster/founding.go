@@ -91,7 +91,7 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	case d.config.BootstrapExpect == 0:
 		return "none of the nodes in --join is in a cluster"
 	}
-	if err := d.agree(present); err != nil {
+	if err := d.checkFounders(present); err != nil {
 		return err.Error()
 	}
 	if present[0].ID == d.id {
@@ -100,8 +100,8 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	return ""
 }
 
-// agree checks that enough nodes, all without state, see exactly each other.
-func (d *discovery) agree(present []gossip.Member) error {
+// checkFounders checks that enough nodes, all without state, see exactly each other.
+func (d *discovery) checkFounders(present []gossip.Member) error {
 	expect := d.config.BootstrapExpect
 	if len(present) < expect {
 		return fmt.Errorf("%d of the %d nodes of --bootstrap-expect are here", len(present), expect)

@@ -144,19 +144,14 @@ func (h *health) pollPeers() {
 // refresh polls every member, and every other node that gossip knows. It waits
 // for the answers, but not for a node that let its last poll time out.
 func (h *health) refresh(ctx context.Context) {
-	// A poll that is under way may have been answered before this call.
-	for _, poll := range h.poll(false) {
-		waitFor(ctx, poll)
-	}
-	for _, poll := range h.poll(true) {
-		waitFor(ctx, poll)
-	}
-}
-
-func waitFor(ctx context.Context, done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-ctx.Done():
+	// A poll that is under way may have been answered before this call, so let those end first.
+	for _, startNew := range []bool{false, true} {
+		for _, done := range h.poll(startNew) {
+			select {
+			case <-done:
+			case <-ctx.Done():
+			}
+		}
 	}
 }
 
@@ -236,8 +231,10 @@ func (h *health) rememberPeers() {
 	}
 }
 
-// spread waits until every member that answers has come that far.
-func (h *health) spread(ctx context.Context, goal progress) {
+// awaitMembers waits, briefly, until every member that answers has reached the goal.
+func (h *health) awaitMembers(ctx context.Context, goal progress) {
+	ctx, cancel := context.WithTimeout(ctx, spreadLimit)
+	defer cancel()
 	var all sync.WaitGroup
 	for _, m := range h.members() {
 		if m.id != h.id && !h.peer(m.id).silent {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/ticketd/ticketd/internal/clusterkey"
 )
 
 const (
@@ -27,10 +29,6 @@ type logs struct {
 	warned map[string]time.Time
 }
 
-func newLogs(logger *slog.Logger) *logs {
-	return &logs{logger: logger, warned: map[string]time.Time{}}
-}
-
 // warn logs a message unless it did so a short while ago.
 func (l *logs) warn(message string, args ...any) { l.warnOfKind(message, message, args...) }
 
@@ -38,8 +36,8 @@ func (l *logs) warnOfKind(kind, message string, args ...any) {
 	l.mu.Lock()
 	due := time.Since(l.warned[kind]) >= repeatAfter
 	if due {
-		if len(l.warned) >= maxKindsOfError {
-			clear(l.warned)
+		if l.warned == nil || len(l.warned) >= maxKindsOfError {
+			l.warned = map[string]time.Time{}
 		}
 		l.warned[kind] = time.Now()
 	}
@@ -87,4 +85,16 @@ func (l *logs) Write(line []byte) (int, error) {
 		l.logger.Debug(message)
 	}
 	return len(line), nil
+}
+
+// keyMismatch reports a peer that holds another cluster key, or none.
+func (l *logs) keyMismatch(reason string) {
+	l.warn(clusterkey.ErrMismatch.Error()+", so a peer is kept out; give every node the same --cluster-key-file", "reason", reason)
+}
+
+// isKeyMismatch reads one of memberlist's messages, which come only as text.
+func isKeyMismatch(message string) bool {
+	return strings.Contains(message, "no installed keys could decrypt") ||
+		strings.Contains(message, "encryption is not configured") ||
+		strings.Contains(message, "remote state is not encrypted")
 }

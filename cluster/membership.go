@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -97,7 +96,7 @@ func (ms *membership) reconcile() {
 			ms.logs.warn(err.Error())
 			continue
 		}
-		// As a voter it would count towards majorities before it could help to make one.
+		// It joins as a nonvoter: a voter raises the quorum, though it cannot store entries until it has caught up.
 		address := transport.NewAddress(id, newcomer.RaftAddr)
 		ms.apply("a node has joined", id, ms.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, enqueueTimeout))
 		return
@@ -193,11 +192,8 @@ func (ms *membership) remove(req request) response {
 	return ms.done()
 }
 
-// done answers an operator, once the other nodes would tell the same story.
+// done answers an operator, once the other nodes have stored the change too.
 func (ms *membership) done() response {
-	ctx, cancel := context.WithTimeout(ms.current.ctx, spreadLimit)
-	defer cancel()
-	ms.health.spread(ctx, progress{Log: ms.raft.LastIndex()})
-	overview := ms.health.overview()
-	return response{Overview: &overview}
+	ms.health.awaitMembers(ms.current.ctx, progress{Log: ms.raft.LastIndex()})
+	return response{Overview: new(ms.health.overview())}
 }

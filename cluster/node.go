@@ -49,7 +49,7 @@ func (n *Node) Settle(ctx context.Context) {
 	defer cancel()
 	var ping fsm.Ping
 	if n.Do(ctx, &ping) == nil {
-		n.health.spread(ctx, progress{State: ping.Index})
+		n.health.awaitMembers(ctx, progress{State: ping.Index})
 	}
 }
 

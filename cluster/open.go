@@ -22,7 +22,7 @@ func Open(config Config) (*Node, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	r := &replica{config: config, state: fsm.New(), logs: newLogs(config.Logger), opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
+	r := &replica{config: config, state: fsm.New(), logs: &logs{logger: config.Logger}, opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
 	n.elections = &elections{r, n.health, make(chan struct{}, 1)}

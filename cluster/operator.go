@@ -38,9 +38,7 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 	for pause := time.Duration(0); sleep(ctx, pause); pause = 100 * time.Millisecond {
 		n.health.refresh(ctx)
 		if n.members().hasFinalRole(newcomer.ID) && (newcomer.ID == n.id || n.health.peer(newcomer.ID).caughtUp) {
-			ctx, cancel := context.WithTimeout(ctx, spreadLimit)
-			defer cancel()
-			n.health.spread(ctx, progress{Log: n.raft.LastIndex()})
+			n.health.awaitMembers(ctx, progress{Log: n.raft.LastIndex()})
 			return n.LastOverview(), nil
 		}
 	}
@@ -88,7 +86,7 @@ func (n *Node) invite(ctx context.Context, newcomer gossip.Member) error {
 // Remove takes a member out of the cluster, for good. Without force it refuses
 // if the live voters would then be no majority.
 func (n *Node) Remove(ctx context.Context, nameOrID string, force bool) (Overview, error) {
-	// Ask by ID, so that a second try cannot strike a newcomer of the same name.
+	// Ask by ID, so that a second try cannot remove a newcomer of the same name.
 	if err := n.CatchUp(ctx); err != nil {
 		return Overview{}, err
 	}

@@ -16,6 +16,7 @@ const (
 	// seconds within which callers are promised an answer.
 	patience    = 4750 * time.Millisecond
 	maxInFlight = 4096
+	// spreadLimit is how long a change waits for the other nodes to learn of it.
 	spreadLimit = 500 * time.Millisecond
 )
 

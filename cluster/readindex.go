@@ -14,14 +14,14 @@ import (
 
 const (
 	probeTimeout = time.Second
-	// hedgeAfter is how long the usual voters have, before all are asked.
+	// hedgeAfter is how long the voters that are probed first have to answer, before all are probed.
 	hedgeAfter = 5 * time.Millisecond
 )
 
 // A readIndex makes answers from the leader's memory linearizable, in the way that
-// the Raft paper gives for reads. It confirms
-// that a majority was still in the leader's term after a request had arrived,
-// and so that no later leader can have granted anything by then.
+// the Raft paper gives for reads. It confirms that a majority was still in the
+// leader's term after a request had arrived, and so that no later leader can have
+// granted anything by then.
 //
 // Raft's VerifyLeader will not do: it counts the reply to a heartbeat that was
 // sent before the call. Nor will a lease, which would rest on clocks.
@@ -125,7 +125,7 @@ func (p *readIndex) setHedge() {
 	p.hedge.Reset(hedgeAfter)
 }
 
-// askAll turns to every voter if a ticket has waited for a whole hedge.
+// askAll probes every voter if a ticket has waited for hedgeAfter.
 func (p *readIndex) askAll() {
 	p.finishConfirmed() // a voter may have been removed
 	p.mu.Lock()

@@ -102,7 +102,7 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 	s.State.Upgrade()
 	state, index := s.State.Snapshot()
 	id := newID(rand.Reader, name)
-	// It keeps no peers. It must never call on the old cluster, which in a drill is the real one.
+	// It keeps no peers, so that a trial restore never contacts the old cluster, which is still in service.
 	identity := store.Identity{
 		ID: id, Cluster: newClusterID(rand.Reader), Format: fsm.NewestFormat, Predecessors: append(slices.Clone(s.predecessors), s.ClusterID),
 		Snapshot: store.Snapshot{Index: index + 1, Term: 1, Members: []raft.Server{founder(id, "")}, MembersIndex: index + 1},

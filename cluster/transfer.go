@@ -10,7 +10,7 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-// handOverLimit is how long the log stands still for a target to win its election.
+// handOverLimit is how long the log is paused for a transfer target to win its election.
 const handOverLimit = time.Second
 
 // transfer answers an operator's request for another leader.
@@ -52,7 +52,7 @@ func (e *elections) transferTargets() members {
 func (e *elections) handOver(targets members) error {
 	term := e.raft.CurrentTerm()
 	for _, target := range targets {
-		// The first look costs the clients nothing, so a stuck target stops nobody.
+		// Check before promptElection pauses the log, so that a stuck target delays no client.
 		if e.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {
 			return nil
 		}
@@ -63,7 +63,7 @@ func (e *elections) handOver(targets members) error {
 	return problem.New(problem.Conflict, "%s cannot lead: it has not stored the last log entry, or stood for election, in time; check its disk", nameOf(targets[0].id))
 }
 
-// promptElection holds the log still, tells the target to stand, and reports
+// promptElection pauses the log, tells the target to stand, and reports
 // whether that has begun a new term.
 func (e *elections) promptElection(target member, term uint64) bool {
 	select {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"sync"
 
 	"github.com/ticketd/ticketd/internal/codec"
 )
@@ -27,10 +26,6 @@ type Conn struct {
 	reader  *bufio.Reader
 	out     []byte
 	release func()
-}
-
-func newConn(raw net.Conn, release func()) *Conn {
-	return &Conn{Conn: raw, reader: bufio.NewReader(raw), release: sync.OnceFunc(release)}
 }
 
 // Read serves Raft, which frames its own messages.

@@ -77,8 +77,8 @@ func judge(self Identity, h hello) verdict {
 	case h.version != protocolVersion:
 		return verdict{refusal: fmt.Sprintf("it speaks version %d of the peer protocol, not %d", protocolVersion, h.version)}
 	case slices.Contains(self.Predecessors, h.cluster) && h.to != self.ID:
-		// A caller that knows this node's ID is not looking for a member of its own.
-		// It met a newcomer that then joined a drill, which must not stop the real cluster.
+		// A caller that names this node's own ID is not told to stop. It knew this node
+		// as a newcomer, which then joined a trial restore, and its cluster is still in service.
 		return verdict{refusal: "its cluster has replaced the caller's", successor: self.Cluster}
 	case h.to != self.ID:
 		// Raft's messages name no recipient, and an empty node votes for anyone.

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -122,13 +123,14 @@ func (m *Mux) track(raw net.Conn, raftPeer string, secure func(*clusterkey.Ring,
 	if m.config.Keys != nil {
 		stream = secure(m.config.Keys, raw)
 	}
-	// It is raw that gets closed: TLS would first wait to say goodbye.
-	return newConn(stream, func() {
+	// Close the raw connection, because TLS would first wait to send its closing alert.
+	release := sync.OnceFunc(func() {
 		raw.Close()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.open, raw)
-	}), nil
+	})
+	return &Conn{Conn: stream, reader: bufio.NewReader(stream), release: release}, nil
 }
 
 func (m *Mux) accept(conn *Conn) {

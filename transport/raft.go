@@ -33,7 +33,7 @@ type RaftConfig struct {
 	Logger          hclog.Logger
 }
 
-// raftTransport is hashicorp/raft's network transport with its traps closed.
+// raftTransport is hashicorp/raft's network transport, with workarounds for its known faults.
 type raftTransport struct {
 	*raft.NetworkTransport
 	mux    *Mux

@@ -100,7 +100,7 @@ func (s *Store) writeDraft(state []byte) (err error) {
 			return err
 		}
 		if _, err := file.Write(state); err != nil {
-			return errors.Join(err, file.discard())
+			return errors.Join(err, file.Cancel())
 		}
 		if err := file.finish(); err != nil {
 			return err
@@ -110,7 +110,7 @@ func (s *Store) writeDraft(state []byte) (err error) {
 	if err := s.openDB(s.draftPath()); err != nil {
 		return err
 	}
-	s.ledger.commit++ // the format's transaction comes first, and carries no record
+	s.ledger.countUnstamped() // the format's transaction, which comes first
 	s.disk().GiveToOwner(s.config.Dir, s.draftPath(), s.snapshotDir(), s.snapshotPath(s.identity.Snapshot))
 	return errors.Join(s.putFormat(), s.putIdentity(), s.putVote(), s.putEnd(0), s.bolt.Close(), s.disk().SyncDir(s.config.Dir))
 }

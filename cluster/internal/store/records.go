@@ -29,7 +29,8 @@ const (
 // A ledger says which of Bolt's transactions last wrote each record, and each
 // record carries a copy. The file's free pages are full of older versions with
 // good checksums, and one wrong bit in a page number can bring one back, with
-// the log or the vote as they were a moment before.
+// the log or the vote as they were a moment before. The copies then disagree,
+// and loadRecords refuses the file.
 type ledger struct {
 	commit  uint64 // the file's last transaction; not stored
 	written [records]uint64
@@ -42,9 +43,9 @@ func (l *ledger) stamp(r record, value []byte) []byte {
 	return seal(codec.Append(nil, func(c *codec.Codec) { l.fields(c, &value) }))
 }
 
-// countUnstamped counts a transaction that can carry no copy of the ledger, such
-// as a deletion. Write a record next, and then make that transaction. The record
-// then bears the later number of the two, so no write seems to be missing.
+// countUnstamped counts a transaction that can carry no copy of the ledger, such as
+// a deletion. Call it before that transaction and before a write of a record. The
+// record then bears the later number of the two, so no write seems to be missing.
 func (l *ledger) countUnstamped() { l.commit++ }
 
 func (l *ledger) fields(c *codec.Codec, value *[]byte) {

@@ -101,42 +101,6 @@ func (s *Store) openSnapshot(d Snapshot) (io.ReadCloser, error) {
 
 var errMissing = errors.New("it is missing")
 
-// A snapshotFile is a snapshot that is being written.
-type snapshotFile struct {
-	Snapshot
-	store *Store
-	file  disk.File
-}
-
-func (s *Store) createSnapshot(d Snapshot) (*snapshotFile, error) {
-	d.Name = fmt.Sprintf("%d-%d-%d", d.Term, d.Index, rand.Uint64())
-	file, err := s.disk().Create(s.snapshotPath(d) + unfinished)
-	return &snapshotFile{Snapshot: d, store: s, file: file}, err
-}
-
-func (f *snapshotFile) Write(data []byte) (int, error) {
-	n, err := f.file.Write(data)
-	f.Size, f.Checksum = f.Size+int64(n), crc32.Update(f.Checksum, castagnoli, data[:n])
-	return n, err
-}
-
-// finish makes the file durable. It counts only once an identity names it.
-func (f *snapshotFile) finish() error {
-	path, disk := f.store.snapshotPath(f.Snapshot), f.store.disk()
-	err := errors.Join(f.file.Sync(), f.file.Close())
-	if err == nil {
-		err = disk.Rename(path+unfinished, path)
-	}
-	if err != nil {
-		return errors.Join(err, disk.RemoveAll(path+unfinished))
-	}
-	return disk.SyncDir(filepath.Dir(path))
-}
-
-func (f *snapshotFile) discard() error {
-	return errors.Join(f.file.Close(), f.store.disk().RemoveAll(f.store.snapshotPath(f.Snapshot)+unfinished))
-}
-
 // Snapshots returns the store for Raft's snapshots. It keeps only the newest.
 func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s} }
 
@@ -170,26 +134,50 @@ func (s snapshotStore) Open(name string) (*raft.SnapshotMeta, io.ReadCloser, err
 }
 
 func (s snapshotStore) Create(_ raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
-	file, err := s.store.createSnapshot(Snapshot{Index: index, Term: term, Members: slices.Clone(members.Servers), MembersIndex: membersIndex})
-	if err != nil {
-		return nil, err
-	}
-	return &sink{snapshotFile: file}, nil
+	return s.store.createSnapshot(Snapshot{Index: index, Term: term, Members: slices.Clone(members.Servers), MembersIndex: membersIndex})
 }
 
+// A sink is a snapshot that is being written.
 type sink struct {
-	*snapshotFile
+	Snapshot
+	store *Store
+	file  disk.File
 	ended bool // Raft ends a sink a second time
 }
 
+func (s *Store) createSnapshot(d Snapshot) (*sink, error) {
+	d.Name = fmt.Sprintf("%d-%d-%d", d.Term, d.Index, rand.Uint64())
+	file, err := s.disk().Create(s.snapshotPath(d) + unfinished)
+	return &sink{Snapshot: d, store: s, file: file}, err
+}
+
 func (k *sink) ID() string { return k.Name }
+
+func (k *sink) Write(data []byte) (int, error) {
+	n, err := k.file.Write(data)
+	k.Size, k.Checksum = k.Size+int64(n), crc32.Update(k.Checksum, castagnoli, data[:n])
+	return n, err
+}
+
+// finish makes the file durable. It counts only once an identity names it.
+func (k *sink) finish() error {
+	path, disk := k.store.snapshotPath(k.Snapshot), k.store.disk()
+	err := errors.Join(k.file.Sync(), k.file.Close())
+	if err == nil {
+		err = disk.Rename(path+unfinished, path)
+	}
+	if err != nil {
+		return errors.Join(err, disk.RemoveAll(path+unfinished))
+	}
+	return disk.SyncDir(filepath.Dir(path))
+}
 
 func (k *sink) Cancel() error {
 	if k.ended {
 		return nil
 	}
 	k.ended = true
-	return k.discard()
+	return errors.Join(k.file.Close(), k.store.disk().RemoveAll(k.store.snapshotPath(k.Snapshot)+unfinished))
 }
 
 func (k *sink) Close() error {
