@@ -1,7 +1,6 @@
 package tablefile
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,9 +19,8 @@ type layout struct {
 	column     int // from 0, onlyColumn or noColumn
 	headerLine int // 0 if there is no header
 	width      int // the header's cells, or without one those of most rows
-	lineWidth  int // the same, but of rows in which quotes join no cells or lines, if there are any
-	// shortHeader says that most rows are wider than the header, as when R saves row numbers.
-	shortHeader bool
+	usualWidth int // of most rows, if they agree; more than the header's when R saves row numbers
+	leastWidth int // the header's cells, or without one those of the narrowest row that has several
 }
 
 const (
@@ -37,33 +35,30 @@ func newLayout(text string, d dialect, options Options) (layout, error) {
 	if len(l.head) == 0 {
 		return l, refuse(0, "the file is empty; send it as the body, as with curl --data-binary @FILE")
 	}
-	var widths, plainWidths, firstLineWidths tally
-	several := 0
+	var widths []int
 	for _, r := range l.head {
-		widths.add(len(r.cells))
-		if r.lines == 1 && len(r.cells) == 1+strings.Count(r.text, d.separators) {
-			plainWidths.add(len(r.cells))
-		}
-		firstLineWidths.add(len(d.split(r.text[:indexFrom(r.text, 0, "\r\n")], false).cells))
-		if r.filled() > 1 {
-			several++
+		if widths = append(widths, len(r.cells)); len(r.cells) > 1 && (l.leastWidth == 0 || len(r.cells) < l.leastWidth) {
+			l.leastWidth = len(r.cells)
 		}
 	}
-	l.width, l.lineWidth = widths.commonest, cmp.Or(plainWidths.commonest, firstLineWidths.commonest)
+	width, agreeing := commonest(widths)
+	if l.width = width; 2*agreeing > len(l.head) {
+		l.usualWidth = width
+	}
 
 	name := norm.NFC.String(trim(options.Column))
 	number, notNumber := strconv.Atoi(name)
 	switch {
-	case name == "" && 2*several >= len(l.head):
+	case name == "" && 2*count(l.head, func(r record) bool { return r.filled() > 1 }) >= len(l.head):
 		return l, refuse(0, "the file has several columns: give column, a header's name or a number from 1; %s", l.describe())
 	case name == "":
 		l.column = onlyColumn
 	case notNumber != nil:
-		return l.findHeader(name, 2*widths.agreeing > len(l.head))
-	case number < 1 || !slices.ContainsFunc(l.head, func(r record) bool { return len(r.cells) >= number }):
+		return l.findHeader(name)
+	case number < 1 || number > slices.Max(widths):
 		return l, refuse(0, "there is no column %d: columns count from 1; %s", number, l.describe())
 	default:
-		l.column, l.width = number-1, max(l.width, number)
+		l.column, l.width, l.usualWidth = number-1, max(width, number), max(width, number)
 	}
 	return l, nil
 }
@@ -82,38 +77,28 @@ func (d dialect) head(text string) (rows []record) {
 	return rows
 }
 
-// A tally finds the commonest width among rows of several cells.
-type tally struct {
-	rows      map[int]int // by width
-	commonest int
-	agreeing  int // how many have that width
+// commonest returns the width that most rows of several cells have, and how many have it.
+func commonest(widths []int) (width, agreeing int) {
+	rows := map[int]int{}
+	for _, w := range widths {
+		if rows[w]++; w > 1 && rows[w] >= agreeing {
+			width, agreeing = w, rows[w]
+		}
+	}
+	return width, agreeing
 }
 
-func (t *tally) add(width int) {
-	if width < 2 {
-		return
-	}
-	if t.rows == nil {
-		t.rows = map[int]int{}
-	}
-	if t.rows[width]++; t.rows[width] >= t.agreeing {
-		t.commonest, t.agreeing = width, t.rows[width]
-	}
-}
-
-// atLeast counts the rows that have several cells, and width or more.
-func (t *tally) atLeast(width int) (n int) {
-	for w, rows := range t.rows {
-		if w >= width {
-			n += rows
+func count[T record | string | int](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
+			n++
 		}
 	}
 	return n
 }
 
 // findHeader takes the first row with a cell that reads name for the header.
-// isTable says that most rows have the same number of cells, and several.
-func (l layout) findHeader(name string, isTable bool) (layout, error) {
+func (l layout) findHeader(name string) (layout, error) {
 	// Excel on Windows saves CSV in this encoding, which nothing in a file marks.
 	windowsName, err := charmap.Windows1252.NewEncoder().String(name)
 	if err != nil {
@@ -126,7 +111,7 @@ func (l layout) findHeader(name string, isTable bool) (layout, error) {
 		}
 		// Alone above a table, the name is a title that happens to read the same.
 		// After an empty cell it is a header, whose column of row numbers has no name.
-		isTitle := r.filled() == 1 && r.cells[0] != "" && i+1 < len(l.head) && l.head[i+1].filled() > 1 && isTable
+		isTitle := r.filled() == 1 && r.cells[0] != "" && i+1 < len(l.head) && l.head[i+1].filled() > 1 && l.usualWidth > 0
 		if len(columns) == 0 || isTitle {
 			continue
 		}
@@ -134,15 +119,12 @@ func (l layout) findHeader(name string, isTable bool) (layout, error) {
 		if len(columns) > 1 {
 			return l, refuse(r.line, "columns %d and %d are both named %.80q: give column as a number", columns[0]+1, columns[1]+1, name)
 		}
-		if j := slices.IndexFunc(l.head[:i], func(above record) bool { return l.isNoTitle(above, r, isTable) }); j >= 0 {
+		if j := slices.IndexFunc(l.head[:i], func(above record) bool { return l.isNoTitle(above, r) }); j >= 0 {
 			return l, refuse(l.head[j].line, "this row is as wide as the table, so it is no title, and the %.80q on line %d may be no header: "+
 				"give column as a name in the first row or as a number, or remove the rows above the header; line %d has %.40q",
 				name, r.line, l.head[j].line, firstCells(l.head[j]))
 		}
-		l.shortHeader, l.width = isTable && l.width > len(r.cells), len(r.cells)
-		if r.lines == 1 {
-			l.lineWidth = l.width
-		}
+		l.width, l.leastWidth, l.usualWidth = len(r.cells), len(r.cells), max(l.usualWidth, len(r.cells))
 		return l, nil
 	}
 	return l, refuse(0, "no header names the column %.80q: give a header's name or a number from 1; %s", name, l.describe())
@@ -151,8 +133,8 @@ func (l layout) findHeader(name string, isTable bool) (layout, error) {
 // isNoTitle reports whether a row above the header is as wide as the table. A
 // spreadsheet pads its titles with empty cells, so the row must also be as full
 // as the header, or have a value in the column and something beside it.
-func (l layout) isNoTitle(above, header record, isTable bool) bool {
-	if len(above.cells) != len(header.cells) && (!isTable || len(above.cells) != l.width) {
+func (l layout) isNoTitle(above, header record) bool {
+	if len(above.cells) != len(header.cells) && len(above.cells) != l.usualWidth {
 		return false
 	}
 	if l.IsValue(l.cell(above)) {

@@ -19,14 +19,7 @@ type record struct {
 }
 
 // filled counts the cells that hold something.
-func (r record) filled() (n int) {
-	for _, cell := range r.cells {
-		if cell != "" {
-			n++
-		}
-	}
-	return n
-}
+func (r record) filled() int { return count(r.cells, func(cell string) bool { return cell != "" }) }
 
 // A dialect says how text splits into records.
 //
@@ -41,11 +34,11 @@ type dialect struct {
 // records yields the records that start in the first limit bytes of text, whose first line has the number line.
 func (d dialect) records(text string, line, limit int) iter.Seq[record] {
 	return func(yield func(record) bool) {
+		backslashes := d.quotes && strings.Contains(text, `\"`) && d.escapesWithBackslashes(text, limit)
 		for start := 0; start < min(limit, len(text)); {
-			r := d.split(text[start:], false)
-			if r.stray || d.quotes && strings.Contains(r.text, `\"`) {
-				// MySQL writes \" where CSV has "". Read the wrong way, such a row has a stray quote or ends inside a cell.
-				if escaped := d.split(text[start:], true); !escaped.stray && (r.stray || escaped.size > r.size) {
+			r := d.split(text[start:], backslashes)
+			if r.stray { // PHP writes "" in some cells and \" in others
+				if escaped := d.split(text[start:], true); !escaped.stray {
 					r = escaped
 				}
 			}
@@ -56,6 +49,18 @@ func (d dialect) records(text string, line, limit int) iter.Seq[record] {
 			start, line = start+r.size, line+r.lines
 		}
 	}
+}
+
+// escapesWithBackslashes reports whether no quote is stray if \" stands for a
+// quote, as it does for MySQL. One row may be well formed both so and as CSV, but
+// a file cannot: after a \", what is inside quotes for one is outside for the other,
+// so that CSV finds the next \" to be stray, or else the last quote to be unclosed.
+func (d dialect) escapesWithBackslashes(text string, limit int) bool {
+	var r record
+	for start := 0; start < min(limit+headBytes, len(text)) && !r.stray; start += r.size { // the last row's stray may lie below it
+		r = d.split(text[start:], true)
+	}
+	return !r.stray
 }
 
 // split returns the record that text starts with. The escapes in a quoted cell stay as they are written.

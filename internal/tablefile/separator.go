@@ -33,8 +33,9 @@ func namedSeparator(text string) string {
 // A candidate is the file as one separator splits it.
 type candidate struct {
 	layout
-	err    error // newLayout's
-	widths tally // of the rows, counting the separator only outside quoted cells
+	err      error // newLayout's
+	widths   []int // of the rows, counting the separator only outside quoted cells
+	agreeing int   // how many rows have the commonest
 }
 
 // findLayout reads the file with the likeliest separator: the one that gives
@@ -47,48 +48,62 @@ func findLayout(text string, options Options) (layout, error) {
 		var c candidate
 		c.layout, c.err = newLayout(text, dialect{separator, all.quotes}, options)
 		for _, r := range rows {
-			c.widths.add(1 + strings.Count(r.text, separator) - strings.Count(strings.Join(r.cells, ""), separator))
+			c.widths = append(c.widths, 1+strings.Count(r.text, separator)-strings.Count(strings.Join(r.cells, ""), separator))
 		}
+		_, c.agreeing = commonest(c.widths)
 		candidates = append(candidates, c)
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.widths.agreeing, a.widths.agreeing) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.agreeing, a.agreeing) })
+	most := candidates[0].agreeing
 
 	// Only a header is reason to take a separator that is less likely.
-	chosen := candidates[max(0, slices.IndexFunc(candidates, func(c candidate) bool { return c.headerLine > 0 }))]
+	fits := func(c candidate) bool { return c.headerLine > 0 || c.err == nil && c.agreeing == most }
+	chosen := candidates[max(0, slices.IndexFunc(candidates, fits))]
 	if chosen.err != nil {
 		return layout{}, chosen.err
 	}
 	for _, rival := range candidates {
-		if rival.separators == chosen.separators || rival.widths.atLeast(rival.column+1) < max(1, chosen.widths.agreeing) {
-			continue
+		if line := chosen.disputedBy(rival); line > 0 {
+			return layout{}, refuse(line, "the cells may be separated by %q or by %q: set separator to one of them", chosen.name(), rival.name())
 		}
-		if line, disputed := chosen.disputedBy(rival); disputed {
-			return layout{}, refuse(line, "the cells may be separated by %s or by %s: set separator to one of them", chosen.name(), rival.name())
+		// Where every row has stray quotes, only that all lines are equally wide shows an export that quotes nothing.
+		unquoted, err := newLayout(text, dialect{separators: rival.separators}, options)
+		uneven := func(r record) bool { return len(r.cells) != unquoted.width && !isRule(r.text) }
+		if options.Quotes == nil && err == nil && !slices.ContainsFunc(unquoted.head, uneven) {
+			if line, value := chosen.misses(unquoted); line > 0 {
+				return layout{}, refuseQuotes(line, value)
+			}
 		}
 	}
 	return chosen.layout, nil
 }
 
-// disputedBy returns a line that rival, which splits at least as many rows as far as the column, reads otherwise.
-func (c candidate) disputedBy(rival candidate) (line int, disputed bool) {
-	if rival.column == noColumn {
-		// With the likelier separator, what c took for the header may be a word in the middle of a cell.
-		i := max(0, slices.IndexFunc(c.head, func(r record) bool { return r.line == c.headerLine }))
-		return c.head[i].line, rival.widths.agreeing > c.widths.agreeing && strings.Contains(c.head[i].text, rival.separators)
+// disputedBy returns a line that rival reads otherwise, if it splits at least as many rows as far as the column; or else 0.
+func (c candidate) disputedBy(rival candidate) (line int) {
+	header := c.head[max(0, slices.IndexFunc(c.head, func(r record) bool { return r.line == c.headerLine }))]
+	switch {
+	case count(rival.widths, func(width int) bool { return width > max(1, rival.column) }) < max(1, c.agreeing):
+	case rival.column != noColumn:
+		line, _ = c.misses(rival.layout)
+	case rival.agreeing > c.agreeing && strings.Contains(header.text, rival.separators):
+		line = header.line // with the likelier separator, it may be a word in the middle of a cell
 	}
+	return line
+}
+
+// misses returns the first value in the head that other finds and l does not, and its line; or else 0.
+func (l layout) misses(other layout) (line int, value string) {
 	found := map[string]bool{}
-	for _, r := range c.head {
-		found[c.cell(r)] = true
+	for _, r := range l.head {
+		found[l.cell(r)] = true
 	}
-	for _, r := range rival.head {
-		if value := rival.cell(r); r.line > rival.headerLine && !found[value] && c.IsValue(value) {
-			return r.line, true
+	for _, r := range other.head {
+		if value := other.cell(r); r.line > other.headerLine && !found[value] && l.IsValue(value) {
+			return r.line, value
 		}
 	}
-	return 0, false
+	return 0, ""
 }
 
 // name returns the separator as users give it.
-func (c candidate) name() string {
-	return fmt.Sprintf("%q", strings.ReplaceAll(c.separators, "\t", "tab"))
-}
+func (c candidate) name() string { return strings.ReplaceAll(c.separators, "\t", "tab") }

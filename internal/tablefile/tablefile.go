@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -99,33 +100,30 @@ func (l layout) check(r record) error {
 		return refuse(r.line, "the row is longer than %d bytes: put each row on a line of its own, and close every quote or set quotes=false", maxRowBytes)
 	case r.unclosed:
 		return refuse(r.line, `a cell opens with a quote that is never closed: close it, or set quotes=false if " is ordinary text in this file`)
-	case l.Quotes != nil || !strings.Contains(r.text, `"`):
+	case l.Quotes != nil, !strings.Contains(r.text, `"`), r.lines == 1 && (len(r.cells) >= l.width || r.line < l.headerLine):
 		return nil
 	}
 	// Some exports quote nothing. Two stray quotes in one of those look like a cell, and hide all that lies between.
-	if r.lines == 1 && len(r.cells) >= l.lineWidth {
-		return nil
-	}
-	unquoted := dialect{separators: l.separators}
-	narrowest, widest := l.lineWidth, l.lineWidth
-	if r.lines > 1 {
-		// Such an export's rows may be ragged, and other quotes may have made the table seem narrower than it is.
-		narrowest, widest = min(narrowest, len(r.cells)), max(widest, len(unquoted.split(r.text, false).cells))
-	}
-	claimed := l.row(r).Value
-	for line := range unquoted.records(r.text, r.line, len(r.text)) {
-		// Extra cells cannot shift the first column.
-		couldBeRow := len(line.cells) >= narrowest && (len(line.cells) <= widest || l.column <= 0)
+	claimed, narrowest := l.row(r).Value, min(l.leastWidth, len(r.cells))
+	lines := slices.Collect(dialect{separators: l.separators}.records(r.text, r.line, len(r.text)))
+	// Its rows may have extra cells, as it quotes no separator either. Beside a short line, such a line is rather prose.
+	prose := l.column > 0 && slices.ContainsFunc(lines, func(line record) bool { return line.filled() > 0 && len(line.cells) < narrowest })
+	for _, line := range lines {
+		couldBeRow := len(line.cells) >= narrowest && (len(line.cells) <= l.width || !prose)
 		if value := l.cell(line); couldBeRow && value != claimed && l.IsValue(value) {
-			return refuse(line.line, `%.80q is in the column, unless the quote on line %d opens a cell: set quotes=false if " is ordinary text in this file, or quotes=true if it quotes cells`, value, r.line)
+			return refuseQuotes(line.line, value)
 		}
 	}
 	return nil
 }
 
+func refuseQuotes(line int, value string) error {
+	return refuse(line, `%.80q is in the column, unless quotes on this line or above it enclose a cell: set quotes=false if " is ordinary text in this file, or quotes=true if it quotes cells`, value)
+}
+
 // row says what a record is.
 func (l layout) row(r record) Row {
-	value := l.cell(r)
+	value, extra := l.cell(r), len(r.cells)-l.usualWidth
 	switch {
 	case r.line < l.headerLine:
 		return Row{r.line, PassedOver, trim(r.text), "above the header"}
@@ -137,14 +135,14 @@ func (l layout) row(r record) Row {
 		return Row{r.line, PassedOver, trim(r.text), "a rule line or a count of rows"}
 	case l.column == onlyColumn && value == "":
 		return Row{r.line, Misaligned, r.text, "the row has several columns, and no column was given"}
+	case value == "" && l.headerLine > 0 && len(r.cells) == l.width:
+		return Row{r.line, Empty, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
 	case value == "":
-		kind := Misaligned
-		if l.headerLine > 0 && len(r.cells) == l.width {
-			kind = Empty
-		}
-		return Row{r.line, kind, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
-	case (l.column > 0 || l.shortHeader) && len(r.cells) > l.width && strings.Join(r.cells[l.width:], "") != "":
+		return Row{r.line, Misaligned, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
+	case (l.column > 0 || l.usualWidth > l.width) && len(r.cells) > l.width && strings.Join(r.cells[l.width:], "") != "",
+		l.column > 0 && extra > 0 && slices.ContainsFunc(r.cells[l.column+1:][:extra], l.IsValue):
 		// An unquoted separator further left may have pushed another cell into the column.
+		// If the extra cells are empty, they may be the table's last, so look where the value would be.
 		return Row{r.line, Misaligned, value, fmt.Sprintf("the row has %d cells and the table %d, so its columns may have shifted", len(r.cells), l.width)}
 	}
 	return Row{r.line, Value, value, ""}

@@ -50,7 +50,7 @@ func TestAFileInDoubtIsRefusedUntilAnOptionSettlesIt(t *testing.T) {
 	}{
 		{
 			"rows between two stray quotes", "pin\tnote\n7\t\"Ajar\n8\tShut\n9\tPipe 3\"\n", "pin",
-			`line 3: "8" is in the column, unless the quote on line 2 opens a cell: set quotes=false`, Options{Quotes: new(false)}, "7 8 9",
+			`line 3: "8" is in the column, unless quotes on this line or above it enclose a cell: set quotes=false`, Options{Quotes: new(false)}, "7 8 9",
 		},
 		{
 			"stray quotes in a middle column", "n\tkey\tname\tuses\n1\taaa\t\"Tea, green\t4\n2\tbbb\tMug\t0\n3\tccc\tTray 12\"\t2\n4\tddd\tPot\t1\n", "key",
@@ -59,6 +59,10 @@ func TestAFileInDoubtIsRefusedUntilAnOptionSettlesIt(t *testing.T) {
 		{
 			"a cell whose lines look like rows", "key,note\naaa,\"Dear all\nThanks, Kim\"\nbbb,Bye\n", "key",
 			"quotes=true", Options{Quotes: new(true)}, "aaa bbb",
+		},
+		{
+			"no header, and stray quotes that make every row CSV", "\"Ajar\taaa\tPipe 3\"\tnew\n\"Tea\tbbb\tTray 12\"\told\n", "2",
+			`line 1: "aaa" is in the column`, Options{Quotes: new(false)}, "aaa bbb",
 		},
 		{
 			"one stray quote", "n\tkey\tname\n1\taaa\t\"Tea, green\n2\tbbb\tMug\n", "key",
@@ -140,6 +144,13 @@ func TestCodesFromURLs(t *testing.T) {
 		if strings.Join(claimed, " ") != want || (want == "") != isRefusal(err, "line 1") {
 			t.Errorf("%s: claimed %q, %v; want %q", cell, claimed, err, want)
 		}
+	}
+}
+
+func TestQuotedURLsNeedNoMoreOptions(t *testing.T) {
+	claimed, _, err := run(base62, "link,n\n\"https://s.test/aaa?via=mail\",1\n", Options{Column: "link", FromURLs: true})
+	if err != nil || fmt.Sprint(claimed) != "[aaa]" {
+		t.Errorf("claimed %q, %v", claimed, err)
 	}
 }
 

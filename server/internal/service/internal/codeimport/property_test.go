@@ -2,7 +2,6 @@ package codeimport
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,8 +42,6 @@ var anyCell = rapid.Custom(func(t *rapid.T) string {
 	return end.Draw(t, "start") + strings.Join(rapid.SliceOfN(piece, 0, 5).Draw(t, "pieces"), "") + end.Draw(t, "end")
 })
 
-var startsWithBreak = regexp.MustCompile(`[\n,;|\t]"\s*[\r,;|\t]`)
-
 func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		by := exporters[rapid.IntRange(0, len(exporters)-1).Draw(t, "exporter")]
@@ -63,14 +60,9 @@ func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 
 		options := Options{Column: strconv.Itoa(column + 1)}
 		var codes []string
-		switch {
-		case rapid.Bool().Draw(t, "header"):
+		if rapid.Bool().Draw(t, "header") {
 			write([]string{"id", "title", "note"}[:width-1], "key")
 			options.Column = rapid.SampledFrom([]string{"key", options.Column}).Draw(t, "named")
-		case !by.quotes:
-			// One row must show the table's width. Alone, ",a,",b is the very text that CSV has for two cells.
-			write(make([]string, width-1), "first")
-			codes = append(codes, "first")
 		}
 		for i := range rapid.IntRange(1, 6).Draw(t, "rows") {
 			codes = append(codes, fmt.Sprint("code", i))
@@ -84,11 +76,7 @@ func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 		if err == nil && dropped(claimed) || err != nil && (!isRefusal(err, "") || len(claimed) > 0) {
 			t.Fatalf("%s: %q by column %s: claimed %q, %v", by.name, &file, options.Column, claimed, err)
 		}
-		// No refusal is a dead end, but for one: after MySQL's \", a cell that starts
-		// with a line break or a separator can make well-formed CSV, and is then read as that.
-		if strings.Contains(file.String(), `\"`) && startsWithBreak.MatchString(file.String()) {
-			return
-		}
+		// No refusal is a dead end.
 		options.Separator, options.Quotes = separator, &by.quotes
 		if claimed, _, err = run(base62, file.String(), options); err != nil || dropped(claimed) {
 			t.Fatalf("%s: %q by column %s, with separator and quotes: claimed %q, %v", by.name, &file, options.Column, claimed, err)

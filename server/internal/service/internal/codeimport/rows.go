@@ -54,10 +54,10 @@ func (im *Import) code(cell string) (string, error) {
 	return "", err
 }
 
-// mayHoldCode reports whether a cell has a code, with from_urls or without.
+// mayHoldCode reports whether a cell has a code, with from_urls or without. A link that kept its opening quote was misread.
 func (im *Import) mayHoldCode(cell string) bool {
 	_, err := im.code(cell)
-	return err == nil || im.isLink(cell)
+	return (err == nil || im.isLink(cell)) && !strings.HasPrefix(cell, `"`)
 }
 
 // isLink reports whether a cell is a URL or a path that ends in a code. Words
