@@ -2,6 +2,7 @@ package structure
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,16 +27,27 @@ type tree struct {
 func newTree(t *testing.T) tree {
 	// `go test` reuses a result until something changes that this process has opened.
 	// It does not see what `go list` reads, so open every directory here.
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != root && entry.Name()[0] == '.' {
+	sourceFiles(t)
+	return tree{t: t}
+}
+
+// sourceFiles lists the module's files, except in hidden directories.
+func sourceFiles(t *testing.T) (paths []string) {
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case !entry.IsDir():
+			paths = append(paths, path)
+		case path != "." && entry.Name()[0] == '.':
 			return fs.SkipDir
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return tree{t: t}
+	return paths
 }
 
 // with adds a file to the package in dir. In code, MODULE stands for the module's path.
