@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/tally"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
@@ -100,8 +101,8 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 		nodes.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	}
 	c := nodes.Client()
-	must(c.CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
-	must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Partitioned: true}))(t)
+	testkit.Must(c.CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
+	testkit.Must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Partitioned: true}))(t)
 	load := startTraffic(t, nodes.URLs())
 	expect := func(cluster client.Cluster, voters int) {
 		t.Helper()
@@ -111,18 +112,18 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 		load.flows()
 	}
 
-	expect(must(c.AddNode(ctx, nodes.Config(3).Cluster.GossipAddr))(t), 4)
-	expect(must(c.AddNode(ctx, nodes.Config(4).Cluster.GossipAddr))(t), 5)
+	expect(testkit.Must(c.AddNode(ctx, nodes.Config(3).Cluster.GossipAddr))(t), 4)
+	expect(testkit.Must(c.AddNode(ctx, nodes.Config(4).Cluster.GossipAddr))(t), 5)
 
-	if leader := must(c.TransferLeader(ctx, "n5"))(t).Leader; leader != "n5" {
+	if leader := testkit.Must(c.TransferLeader(ctx, "n5"))(t).Leader; leader != "n5" {
 		t.Fatalf("the leader is %s", leader)
 	}
 	load.flows()
 
-	expect(must(c.RemoveNode(ctx, "n5", false))(t), 4)
-	expect(must(c.RemoveNode(ctx, "n1", false))(t), 3) // it runs on, at the first address
-	expect(must(nodes.Client().Nodes(ctx))(t), 3)
-	if status := must(nodes.Client().Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
+	expect(testkit.Must(c.RemoveNode(ctx, "n5", false))(t), 4)
+	expect(testkit.Must(c.RemoveNode(ctx, "n1", false))(t), 3) // it runs on, at the first address
+	expect(testkit.Must(nodes.Client().Nodes(ctx))(t), 3)
+	if status := testkit.Must(nodes.Client().Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
 		t.Errorf("n1 says %+v", status)
 	}
 

@@ -10,19 +10,9 @@ import (
 	"testing"
 
 	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
-
-// must is for calls whose failure ends the test: must(c.Block(...))(t).
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func errOf[T any](_ T, err error) error { return err }
 
@@ -32,31 +22,31 @@ func TestSequences(t *testing.T) {
 
 	const start = 1<<53 + 1 // a float would round it
 	config := client.SequenceConfig{Start: new(int64(start)), Step: 2}
-	must(c.CreateSequence(ctx, "orders", config))(t)
-	block := must(c.Block(ctx, "orders", client.BlockRequest{Size: 2, IdempotencyKey: "k"}))(t)
+	testkit.Must(c.CreateSequence(ctx, "orders", config))(t)
+	block := testkit.Must(c.Block(ctx, "orders", client.BlockRequest{Size: 2, IdempotencyKey: "k"}))(t)
 	if ids := slices.Collect(block.All()); !slices.Equal(ids, []int64{start, start + 2}) {
 		t.Errorf("the block holds %v", ids)
 	}
-	if s := must(c.Advance(ctx, "orders", start+9))(t); *s.Next != start+10 || s.Used != 5 {
+	if s := testkit.Must(c.Advance(ctx, "orders", start+9))(t); *s.Next != start+10 || s.Used != 5 {
 		t.Errorf("after the advance: %+v", s)
 	}
-	if ids := must(c.IDs(ctx, "orders", 2))(t); !slices.Equal(ids, []int64{start + 10, start + 12}) {
+	if ids := testkit.Must(c.IDs(ctx, "orders", 2))(t); !slices.Equal(ids, []int64{start + 10, start + 12}) {
 		t.Errorf("got the IDs %v", ids)
 	}
 
-	must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Start: new(int64(0)), Partitioned: true}))(t)
-	must(c.AdvancePartition(ctx, "chats", "a&b c", 4))(t)
+	testkit.Must(c.CreateSequence(ctx, "chats", client.SequenceConfig{Start: new(int64(0)), Partitioned: true}))(t)
+	testkit.Must(c.AdvancePartition(ctx, "chats", "a&b c", 4))(t)
 	for partition, want := range map[string]int64{"a&b c": 5, "a": 0} {
-		if s := must(c.Partition(ctx, "chats", partition))(t); *s.Next != want {
+		if s := testkit.Must(c.Partition(ctx, "chats", partition))(t); *s.Next != want {
 			t.Errorf("partition %q is at %d, want %d", partition, *s.Next, want)
 		}
 	}
 
-	must(c.CreateSequence(ctx, "old", client.SequenceConfig{}))(t)
+	testkit.Must(c.CreateSequence(ctx, "old", client.SequenceConfig{}))(t)
 	if err := c.DeleteSequence(ctx, "old"); err != nil {
 		t.Fatal(err)
 	}
-	if all := must(c.Sequences(ctx))(t); len(all) != 3 || all[1].Name != "old" || !all[1].Retired {
+	if all := testkit.Must(c.Sequences(ctx))(t); len(all) != 3 || all[1].Name != "old" || !all[1].Retired {
 		t.Errorf("the list is %+v", all)
 	}
 
@@ -77,7 +67,7 @@ func TestSequences(t *testing.T) {
 		}
 	}
 
-	must(c.CreateSequence(ctx, "last", client.SequenceConfig{Start: new(int64(math.MaxInt64 - 1))}))(t)
+	testkit.Must(c.CreateSequence(ctx, "last", client.SequenceConfig{Start: new(int64(math.MaxInt64 - 1))}))(t)
 	ids, err := drain(t, c.Counter("last"))
 	if !slices.Equal(ids, []int64{math.MaxInt64 - 1, math.MaxInt64}) || !errors.Is(err, client.ErrExhausted) {
 		t.Errorf("at the end of int64: %v, then %v", ids, err)
@@ -111,7 +101,7 @@ func TestARetryInAPartitionCarriesTheSameKey(t *testing.T) {
 		fmt.Fprint(w, `{"first": "1", "last": "1", "step": 1, "size": 1}`)
 	}))
 	for range 2 {
-		must(c.Block(t.Context(), "chats", client.BlockRequest{Partition: "a"}))(t)
+		testkit.Must(c.Block(t.Context(), "chats", client.BlockRequest{Partition: "a"}))(t)
 	}
 	if a, aAgain, b, bAgain := <-keys, <-keys, <-keys, <-keys; a != aAgain || b != bAgain || a == b {
 		t.Errorf("two calls, each retried, sent the keys %q, %q, %q, %q", a, aAgain, b, bAgain)

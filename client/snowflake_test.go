@@ -15,12 +15,13 @@ import (
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/id/snowflake"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // through returns a client that reaches a node only while allow says so.
 func through(t *testing.T, node string, allow func(*http.Request) bool) *client.Client {
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(node))(t))
+	proxy := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(node))(t))
 	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if allow(r) {
 			proxy.ServeHTTP(w, r)
@@ -32,7 +33,7 @@ func through(t *testing.T, node string, allow func(*http.Request) bool) *client.
 
 func openGenerator(t *testing.T, c *client.Client, name string, options client.SnowflakeOptions) *client.SnowflakeGenerator {
 	t.Helper()
-	g := must(c.SnowflakeGenerator(t.Context(), name, options))(t)
+	g := testkit.Must(c.SnowflakeGenerator(t.Context(), name, options))(t)
 	t.Cleanup(func() { g.Close() })
 	return g
 }
@@ -54,15 +55,15 @@ func TestSnowflakes(t *testing.T) {
 	run := func(name string, config client.SnowflakeConfig, test func(t *testing.T, ctx context.Context, name string)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			must(c.CreateSnowflake(t.Context(), name, config))(t)
+			testkit.Must(c.CreateSnowflake(t.Context(), name, config))(t)
 			test(t, t.Context(), name)
 		})
 	}
 
 	run("fields", client.SnowflakeConfig{Layout: "time:41,region:2,tenant:4,worker:4,sequence:12", Fields: map[string]int64{"region": 2}}, func(t *testing.T, ctx context.Context, name string) {
 		g, tenant := openGenerator(t, c, name, client.SnowflakeOptions{}), map[string]int64{"tenant": 9}
-		for worker, id := range []int64{must(g.Next(ctx, tenant))(t), must(c.SnowflakeIDs(ctx, name, 1, tenant))(t)[0]} {
-			d := must(c.DecodeSnowflake(ctx, name, id))(t)
+		for worker, id := range []int64{testkit.Must(g.Next(ctx, tenant))(t), testkit.Must(c.SnowflakeIDs(ctx, name, 1, tenant))(t)[0]} {
+			d := testkit.Must(c.DecodeSnowflake(ctx, name, id))(t)
 			if d.Fields["region"] != 2 || d.Fields["tenant"] != 9 || d.Fields["worker"] != int64(worker) || time.Since(d.Time).Abs() > time.Minute {
 				t.Errorf("%d holds %+v", id, d)
 			}
@@ -84,7 +85,7 @@ func TestSnowflakes(t *testing.T) {
 		if distinct := len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(drawn...))))); distinct != 60_000 {
 			t.Errorf("%d distinct IDs", distinct)
 		}
-		if leases := must(c.Leases(ctx, name))(t); len(leases) != 6 {
+		if leases := testkit.Must(c.Leases(ctx, name))(t); len(leases) != 6 {
 			t.Errorf("the leases are %v", leases)
 		}
 	})
@@ -92,12 +93,12 @@ func TestSnowflakes(t *testing.T) {
 	run("release", client.SnowflakeConfig{Workers: "5-5", MaxTTL: "1h"}, func(t *testing.T, ctx context.Context, name string) {
 		fast := openGenerator(t, c, name, client.SnowflakeOptions{Now: func() time.Time { return time.Now().Add(900 * time.Millisecond) }})
 		expectMatch(t, errOf(c.SnowflakeGenerator(ctx, name, client.SnowflakeOptions{})), client.ErrNoFreeWorker)
-		before := must(fast.Next(ctx, nil))(t)
+		before := testkit.Must(fast.Next(ctx, nil))(t)
 		if err := fast.Close(); err != nil {
 			t.Fatal(err)
 		}
 		expectMatch(t, errOf(fast.Next(ctx, nil)), client.ErrClosed)
-		if after := must(openGenerator(t, c, name, client.SnowflakeOptions{}).Next(ctx, nil))(t); after <= before {
+		if after := testkit.Must(openGenerator(t, c, name, client.SnowflakeOptions{}).Next(ctx, nil))(t); after <= before {
 			t.Errorf("the next holder made %d after %d", after, before)
 		}
 	})
@@ -105,7 +106,7 @@ func TestSnowflakes(t *testing.T) {
 	run("cut-off", client.SnowflakeConfig{Workers: "0-0"}, func(t *testing.T, ctx context.Context, name string) {
 		var cut atomic.Bool
 		first := openGenerator(t, through(t, nodes[0], func(*http.Request) bool { return !cut.Load() }), name, client.SnowflakeOptions{TTL: time.Second})
-		last := must(first.Next(ctx, nil))(t)
+		last := testkit.Must(first.Next(ctx, nil))(t)
 		cut.Store(true)
 		waitFor(t, "the window to end", func() bool {
 			id, err := first.Next(ctx, nil)
@@ -118,11 +119,11 @@ func TestSnowflakes(t *testing.T) {
 		second := openGenerator(t, c, name, client.SnowflakeOptions{})
 		cut.Store(false)
 		waitFor(t, "the first to learn of its loss", func() bool { return errors.Is(errOf(first.Next(ctx, nil)), client.ErrNoFreeWorker) })
-		taken := must(second.Next(ctx, nil))(t)
+		taken := testkit.Must(second.Next(ctx, nil))(t)
 		if err := second.Close(); err != nil {
 			t.Fatal(err)
 		}
-		if again := must(first.Next(ctx, nil))(t); last >= taken || taken >= again {
+		if again := testkit.Must(first.Next(ctx, nil))(t); last >= taken || taken >= again {
 			t.Errorf("the worker made %d, then %d, then %d", last, taken, again)
 		}
 	})
@@ -154,8 +155,8 @@ func TestSnowflakes(t *testing.T) {
 			t.Fatal(err)
 		}
 		waitFor(t, "the generator to stop", func() bool { return errors.Is(errOf(g.Next(ctx, nil)), client.ErrRetired) })
-		must(c.CreateSnowflake(ctx, name, client.SnowflakeConfig{MaxTTL: "1s"}))(t)
-		must(g.Next(ctx, nil))(t)
+		testkit.Must(c.CreateSnowflake(ctx, name, client.SnowflakeConfig{MaxTTL: "1s"}))(t)
+		testkit.Must(g.Next(ctx, nil))(t)
 	})
 
 	run("redefined", client.SnowflakeConfig{}, func(t *testing.T, ctx context.Context, name string) {
@@ -170,15 +171,15 @@ func TestSnowflakes(t *testing.T) {
 	})
 
 	run("public", client.SnowflakeConfig{}, func(t *testing.T, ctx context.Context, name string) {
-		must(c.CreateSequence(ctx, name, client.SequenceConfig{}))(t)
+		testkit.Must(c.CreateSequence(ctx, name, client.SequenceConfig{}))(t)
 		ids := []int64{0, 42, 1<<63 - 1}
 		var seen []string
 		for _, p := range []client.PublicIDs{c.SequencePublicIDs(name), c.SnowflakePublicIDs(name)} {
-			public := must(p.Encrypt(ctx, ids...))(t)
-			if back := must(p.Decrypt(ctx, public...))(t); !slices.Equal(back, ids) {
+			public := testkit.Must(p.Encrypt(ctx, ids...))(t)
+			if back := testkit.Must(p.Decrypt(ctx, public...))(t); !slices.Equal(back, ids) {
 				t.Errorf("%v decrypt to %v", public, back)
 			}
-			if local := must(must(p.Cipher(ctx))(t).Encrypt(42))(t); local != public[1] || slices.Contains(seen, local) {
+			if local := testkit.Must(testkit.Must(p.Cipher(ctx))(t).Encrypt(42))(t); local != public[1] || slices.Contains(seen, local) {
 				t.Errorf("42 is %s here, %s in the cluster, and %v under another key", local, public[1], seen)
 			}
 			seen = append(seen, public[1])
@@ -188,7 +189,7 @@ func TestSnowflakes(t *testing.T) {
 
 func TestSnowflakeNextDoesNotAllocate(t *testing.T) {
 	c, ctx := servertest.Start(t, 1).Client(), t.Context()
-	must(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{Layout: "twitter"}))(t)
+	testkit.Must(c.CreateSnowflake(ctx, "posts", client.SnowflakeConfig{Layout: "twitter"}))(t)
 	g, fields := openGenerator(t, c, "posts", client.SnowflakeOptions{}), map[string]int64{"datacenter": 1}
 	var err error
 	if allocations := testing.AllocsPerRun(20_000, func() { _, err = g.Next(ctx, fields) }); allocations != 0 || err != nil {

@@ -61,6 +61,7 @@ var rules = []struct {
 	{"only cluster and transport know Raft", onlyImportedBy(raft, "cluster", "transport", simulator), "server", `import _ "github.com/hashicorp/raft"`},
 	{"client links no other module", linksNoOtherModule("client"), "internal/httpclient", `import _ "github.com/google/uuid"`},
 	{"id links no other module", linksNoOtherModule("id"), "id/ff1", `import _ "github.com/google/uuid"`},
+	{"the command line calls nodes through client, as a user does", neverImports("cmd", "internal/httpclient"), "cmd/ticketd", `import _ "MODULE/internal/httpclient"`},
 	{"the front ends build no command", commandsInFrontEnds, "server/internal/resp", `import "MODULE/fsm"; var _ = new(fsm.Grant)`},
 	{"nothing that ships has an init function", initFunctions, "cmd/ticketd", `func init() {}`},
 }
