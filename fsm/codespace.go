@@ -63,13 +63,7 @@ func (s *codeSpace) distance() uint64 {
 	return max(s.indexes.used+uint64(s.words.len())-uint64(len(s.reserved)), min(s.indexes.cursor, 1))
 }
 
-func (s *codeSpace) describe(u *Usage, _ int64) {
-	u.Share = 1
-	if s.indexes.free() > 0 {
-		// Rounding must not make a space with codes left look exhausted.
-		u.Share = min(float64(s.indexes.used)/float64(s.indexes.capacity), 1-1e-15)
-	}
-}
+func (s *codeSpace) describe(u *Usage, _ int64) { u.Share = share(s.indexes.used, s.indexes.capacity) }
 
 // skip also freezes the space: no burning can cover the aliases that were
 // claimed since the state was saved, so they have to be imported.
@@ -120,7 +114,7 @@ func (t *txn) checkAliasRoom(count int) error {
 	return nil
 }
 
-func (s *codeSpace) checkThawed(name string) error {
+func (s *codeSpace) checkNotFrozen(name string) error {
 	if s.frozen {
 		return problem.New(problem.Frozen,
 			"the code space %q is frozen and takes only imports and lookups; once it knows every code in use, POST /v1/codespaces/%s/resume", name, name)

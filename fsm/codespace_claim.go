@@ -46,7 +46,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 		return err
 	}
 	a.Replayed, err = t.once(&s.common, keyedRequest{key: a.Key, retryKey: a.RetryKey, parameters: a.Canonical}, func(*codec.Codec) {}, func() error {
-		if err := s.checkThawed(a.Name); err != nil {
+		if err := s.checkNotFrozen(a.Name); err != nil {
 			return err
 		}
 		if s.isUsed(a.Canonical) {
@@ -149,8 +149,6 @@ type LookUpCode struct {
 	Canonical string
 	Used      bool
 }
-
-func (*LookUpCode) readOnly() {}
 
 func (l *LookUpCode) request(c *codec.Codec) {
 	c.String(&l.Name)

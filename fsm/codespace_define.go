@@ -179,7 +179,6 @@ type GetCodeSpace struct {
 	Info CodeSpaceInfo
 }
 
-func (*GetCodeSpace) readOnly()                {}
 func (g *GetCodeSpace) request(c *codec.Codec) { c.String(&g.Name) }
 func (g *GetCodeSpace) reply(c *codec.Codec)   { codeSpaceInfoFields(c, &g.Info) }
 
@@ -199,7 +198,6 @@ type ListCodeSpaces struct {
 	NextPage string
 }
 
-func (*ListCodeSpaces) readOnly()                {}
 func (l *ListCodeSpaces) request(c *codec.Codec) { l.Page.fields(c) }
 
 func (l *ListCodeSpaces) reply(c *codec.Codec) {

@@ -16,7 +16,7 @@ func findDrawable(t *txn, name string, need uint64) (*codeSpace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkThawed(name); err != nil {
+	if err := s.checkNotFrozen(name); err != nil {
 		return nil, err
 	}
 	switch free := s.indexes.free(); {
@@ -80,8 +80,6 @@ type ViewRange struct {
 	Open bool            // false once it is full
 	Used *roaring.Bitmap // only if it is open
 }
-
-func (*ViewRange) readOnly() {}
 
 func (v *ViewRange) request(c *codec.Codec) {
 	c.String(&v.Name)

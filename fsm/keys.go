@@ -113,18 +113,18 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 // limits. Dropping two at a time lets a lowered limit take hold.
 func (t *txn) makeRoomForKey(g *common) {
 	for range 2 {
-		giver := g
+		evicted := g
 		if int64(len(g.keys.order)) < g.keys.keep {
 			if t.totals.keys < t.Limits.Keys {
 				break
 			}
 			if t.format >= sinceFairEviction {
-				giver = t.keyHolders[0]
+				evicted = t.keyHolders[0]
 			}
 		}
-		if len(giver.keys.order) > 0 {
-			giver.keys.dropOldest()
-			t.keyHolders.update(giver)
+		if len(evicted.keys.order) > 0 {
+			evicted.keys.dropOldest()
+			t.keyHolders.update(evicted)
 			t.totals.keys--
 		}
 	}

@@ -59,8 +59,8 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 		// It must not reach the log, where it would halt every node.
 		return refusal(problem.New(problem.Invalid, "the leader cannot read the request: %v", err)), true
 	}
-	_, isQuery := d.cmd.(query)
 	grant, isGrant := d.cmd.(*Grant)
+	isQuery := !isGrant && ReadOnly(d.cmd)
 	if !isQuery && (!isGrant || !grant.plain()) {
 		// A request in a later format than the cluster's could halt an older node.
 		if format := l.state.Format(); d.format > format {

@@ -11,7 +11,6 @@ type Ping struct {
 	Index uint64 // the reply: how far the leader has applied the log
 }
 
-func (*Ping) readOnly()              {}
 func (*Ping) request(*codec.Codec)   {}
 func (p *Ping) reply(c *codec.Codec) { c.Uint(&p.Index) }
 

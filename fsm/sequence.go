@@ -113,13 +113,7 @@ func (s *sequence) checkPartition(name, partition string) error {
 	return nil
 }
 
-func (s *sequence) describe(u *Usage, _ int64) {
-	u.Share = 1
-	if s.left(s.distance()) > 0 {
-		// Rounding must not make a sequence with IDs left look exhausted.
-		u.Share = min(float64(s.distance())/float64(s.capacity()), 1-1e-15)
-	}
-}
+func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.distance(), s.capacity()) }
 
 // skip does not stop at max, which may have been raised since the state was saved.
 func (s *sequence) skip(skip Skip) string {

@@ -151,7 +151,6 @@ type GetSequence struct {
 	Info SequenceInfo
 }
 
-func (*GetSequence) readOnly()              {}
 func (g *GetSequence) reply(c *codec.Codec) { sequenceInfoFields(c, &g.Info) }
 
 func (g *GetSequence) request(c *codec.Codec) {
@@ -178,7 +177,6 @@ type ListSequences struct {
 	NextPage string
 }
 
-func (*ListSequences) readOnly()                {}
 func (l *ListSequences) request(c *codec.Codec) { l.Page.fields(c) }
 
 func (l *ListSequences) reply(c *codec.Codec) {

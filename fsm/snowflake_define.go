@@ -149,7 +149,6 @@ type GetSnowflake struct {
 	Info SnowflakeInfo
 }
 
-func (*GetSnowflake) readOnly()              {}
 func (g *GetSnowflake) reply(c *codec.Codec) { snowflakeInfoFields(c, &g.Info) }
 
 func (g *GetSnowflake) request(c *codec.Codec) {
@@ -176,7 +175,6 @@ type ListSnowflakes struct {
 	NextPage string
 }
 
-func (*ListSnowflakes) readOnly()                {}
 func (l *ListSnowflakes) request(c *codec.Codec) { l.Page.fields(c) }
 
 func (l *ListSnowflakes) reply(c *codec.Codec) {

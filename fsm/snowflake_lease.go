@@ -177,7 +177,6 @@ type ListLeases struct {
 	Windows []snowflake.Window
 }
 
-func (*ListLeases) readOnly()                {}
 func (l *ListLeases) request(c *codec.Codec) { c.String(&l.Name) }
 func (l *ListLeases) reply(c *codec.Codec)   { codec.Slice(c, &l.Windows, windowFields) }
 

@@ -42,6 +42,7 @@ func New() *State { return &State{contents: emptyContents()} }
 
 func emptyContents() contents {
 	c := contents{format: FirstFormat, generators: map[Kind]*registry{}, retryKeys: keyTable{keep: keptRetryKeys}}
+	c.tokens.byHash = map[TokenHash]Token{}
 	for kind := range kinds {
 		c.generators[kind] = &registry{byName: map[string]generator{}}
 	}

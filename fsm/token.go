@@ -66,13 +66,6 @@ func (tt *tokenTable) sorted() []Token {
 	return slices.SortedFunc(maps.Values(tt.byHash), func(a, b Token) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func (tt *tokenTable) add(token Token) {
-	if tt.byHash == nil {
-		tt.byHash = map[TokenHash]Token{}
-	}
-	tt.byHash[token.Hash] = token
-}
-
 func (tt *tokenTable) fields(c *codec.Codec) {
 	c.Uint(&tt.revision)
 	tokens, previous := tt.sorted(), ""
@@ -81,7 +74,7 @@ func (tt *tokenTable) fields(c *codec.Codec) {
 		if c.Reading() {
 			c.Require(token.Name > previous)
 			previous = token.Name
-			tt.add(*token)
+			tt.byHash[token.Hash] = *token
 		}
 	})
 	codec.Slice(c, &tt.revoked, func(c *codec.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
@@ -132,7 +125,7 @@ func (p *PutToken) apply(t *txn) error {
 		return problem.New(problem.LimitReached, "the cluster holds its limit of %d tokens; revoke some", maxTokens)
 	}
 	p.Token.CreatedMS = t.NowMS
-	t.tokens.add(p.Token)
+	t.tokens.byHash[p.Token.Hash] = p.Token
 	t.tokens.revision++
 	return nil
 }
@@ -165,7 +158,6 @@ type FindToken struct {
 	Revision uint64 // of the leader's tokens
 }
 
-func (*FindToken) readOnly()                {}
 func (f *FindToken) request(c *codec.Codec) { c.Fixed(f.Hash[:]) }
 
 func (f *FindToken) reply(c *codec.Codec) {
@@ -185,7 +177,6 @@ type ListTokens struct {
 	Tokens []Token
 }
 
-func (*ListTokens) readOnly()              {}
 func (*ListTokens) request(*codec.Codec)   {}
 func (l *ListTokens) reply(c *codec.Codec) { codec.Slice(c, &l.Tokens, tokenFields) }
 

@@ -43,6 +43,14 @@ type Usage struct {
 	FreeWorkers int64
 }
 
+// share is 1 only if nothing is left: rounding must not make a generator look exhausted.
+func share(used, capacity uint64) float64 {
+	if used >= capacity {
+		return 1
+	}
+	return min(float64(used)/float64(capacity), 1-1e-15)
+}
+
 // Usages describes every generator, by kind and name. loggedMS is the leader's
 // time in the last entry applied.
 func (s *State) Usages(nowMS int64) (usages []Usage, loggedMS int64) {

@@ -9,7 +9,6 @@ package table
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"iter"
 
 	"github.com/ticketd/ticketd/internal/codec"
 )
@@ -61,19 +60,6 @@ func (t *Table) Set(key string, value uint64) (added bool) {
 	t.records = binary.LittleEndian.AppendUint64(t.records, value)
 	t.count++
 	return true
-}
-
-// All yields the entries in the order of insertion.
-func (t *Table) All() iter.Seq2[string, uint64] {
-	return func(yield func(string, uint64) bool) {
-		for offset := 0; offset < len(t.records); {
-			key, value, next := t.record(offset)
-			if !yield(string(key), binary.LittleEndian.Uint64(value)) {
-				return
-			}
-			offset = next
-		}
-	}
 }
 
 // Fields writes or reads the table.

@@ -32,9 +32,11 @@ func TestATableIsAMapThatKeepsItsOrder(t *testing.T) {
 			}
 		}
 		var keys []string
-		for key, value := range table.All() {
-			if keys = append(keys, key); value != model[key] {
-				t.Fatalf("%q is %d, want %d", key, value, model[key])
+		for offset := 0; offset < len(table.records); {
+			key, _, next := table.record(offset)
+			keys, offset = append(keys, string(key)), next
+			if value, _ := table.Get(string(key)); value != model[string(key)] {
+				t.Fatalf("%q is %d, want %d", key, value, model[string(key)])
 			}
 		}
 		if !slices.Equal(keys, order) || table.Len() != len(order) {
