@@ -9,6 +9,7 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -27,7 +28,7 @@ type key [keyBytes]byte
 // a key can be replaced one node at a time.
 type Ring struct {
 	keys []key
-	peerTLS
+	tls  *tls.Config
 }
 
 // Generate returns a new key, as a key file holds it.
@@ -53,7 +54,7 @@ func Load(path string) (*Ring, error) {
 			ring.keys = append(ring.keys, k)
 		}
 	}
-	ring.peerTLS, err = newPeerTLS(ring.keys)
+	ring.tls, err = tlsConfig(ring.keys)
 	return ring, err
 }
 

@@ -40,7 +40,7 @@ func TestDerivationNeverChanges(t *testing.T) {
 	if got, want := hex.EncodeToString(r.GossipKeys()[0]), "9544608a7ac960e42747ec4283836044c731a1ed6ba10afdf94cc2f19e3f3e33"; got != want {
 		t.Errorf("the gossip key is %s, want %s", got, want)
 	}
-	seed := r.config.Certificates[0].PrivateKey.(interface{ Seed() []byte }).Seed()
+	seed := r.tls.Certificates[0].PrivateKey.(interface{ Seed() []byte }).Seed()
 	if got, want := hex.EncodeToString(seed), "2ed92ad4fd5fb3f289dd33ed2cd5dc1500248585b15b9148e2469f7a4f8d6d45"; got != want {
 		t.Errorf("the TLS key is %s, want %s", got, want)
 	}
@@ -131,8 +131,8 @@ func TestOnlyNeighbouringStepsOfARotationConnect(t *testing.T) {
 
 func TestACopiedCertificateIsNotEnough(t *testing.T) {
 	member, stranger := ring(t, Generate()), ring(t, Generate())
-	stranger.config.Certificates[0].Certificate = member.config.Certificates[0].Certificate
-	stranger.config.VerifyConnection = nil
+	stranger.tls.Certificates[0].Certificate = member.tls.Certificates[0].Certificate
+	stranger.tls.VerifyConnection = nil
 	if _, err := greet(t, stranger.Client, member.Server); err == nil {
 		t.Error("a member accepted the stranger")
 	}

@@ -15,11 +15,7 @@ import (
 // ErrMismatch marks a handshake that failed because the two nodes' keys differ.
 var ErrMismatch = errors.New("the cluster keys differ")
 
-type peerTLS struct {
-	config *tls.Config
-}
-
-func newPeerTLS(keys []key) (peerTLS, error) {
+func tlsConfig(keys []key) (*tls.Config, error) {
 	private := make([]ed25519.PrivateKey, len(keys))
 	for i, k := range keys {
 		private[i] = ed25519.NewKeyFromSeed(k.derive("peer tls"))
@@ -33,9 +29,9 @@ func newPeerTLS(keys []key) (peerTLS, error) {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, private[0].Public(), private[0])
 	if err != nil {
-		return peerTLS{}, err
+		return nil, err
 	}
-	return peerTLS{&tls.Config{
+	return &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private[0]}},
 		// These two turn off only the search for an authority. The handshake still
@@ -52,15 +48,15 @@ func newPeerTLS(keys []key) (peerTLS, error) {
 		},
 		SessionTicketsDisabled:      true,
 		DynamicRecordSizingDisabled: true,
-	}}, nil
+	}, nil
 }
 
 // Client secures a connection that this node has dialled. The handshake runs at
 // the first read or write; pass its error to Explain.
-func (p peerTLS) Client(raw net.Conn) net.Conn { return tls.Client(raw, p.config) }
+func (r *Ring) Client(raw net.Conn) net.Conn { return tls.Client(raw, r.tls) }
 
 // Server is Client for a connection that this node has accepted.
-func (p peerTLS) Server(raw net.Conn) net.Conn { return tls.Server(raw, p.config) }
+func (r *Ring) Server(raw net.Conn) net.Conn { return tls.Server(raw, r.tls) }
 
 // Explain puts a failed handshake in terms of cluster keys, where that is its cause.
 func Explain(err error) error {

@@ -137,9 +137,10 @@ func (k *Keeper) run(ctx context.Context) {
 	defer close(k.stopped)
 	var due <-chan time.Time
 	for {
-		var first chan<- outcome
+		var askers []chan<- outcome
 		select {
-		case first = <-k.requests:
+		case first := <-k.requests:
+			askers = append(askers, first)
 		case <-due:
 		case <-ctx.Done():
 			return
@@ -148,7 +149,7 @@ func (k *Keeper) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		for _, asker := range k.waiting(first) {
+		for _, asker := range append(askers, k.waiting()...) {
 			asker <- outcome{window, err}
 		}
 
@@ -163,11 +164,8 @@ func (k *Keeper) run(ctx context.Context) {
 	}
 }
 
-// waiting returns first, if there is one, and everyone who has asked since.
-func (k *Keeper) waiting(first chan<- outcome) (askers []chan<- outcome) {
-	if first != nil {
-		askers = append(askers, first)
-	}
+// waiting returns the callers who have asked during an attempt.
+func (k *Keeper) waiting() (askers []chan<- outcome) {
 	for {
 		select {
 		case asker := <-k.requests:

@@ -33,7 +33,7 @@ func as[A any](check func(service.Caller) (A, error), handle handler[A]) func(*c
 	return named(func(caller service.Caller, _ string) (A, error) { return check(caller) }, handle)
 }
 
-// named runs the check before it reads the body, so that strangers cost little.
+// named runs the check before it reads the body, so that a request without access costs little.
 func named[A any](check func(service.Caller, string) (A, error), handle handler[A]) func(*call) error {
 	return func(c *call) error {
 		caller, err := c.authenticate()
@@ -65,25 +65,17 @@ func (c *call) authenticate() (caller service.Caller, err error) {
 }
 
 func (c *call) bearer() string {
-	scheme, token, _ := strings.Cut(c.header("Authorization"), " ")
+	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
 	}
 	return strings.TrimSpace(token)
 }
 
-// header is Header.Get for a name that is canonical already.
-func (c *call) header(name string) string {
-	if values := c.r.Header[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}
-
 // checkOrigin refuses what a browser sends for another origin's page. Unlike
 // http.CrossOriginProtection it covers GET, which can start a backup.
 func (c *call) checkOrigin() error {
-	switch site, origin := c.header("Sec-Fetch-Site"), c.header("Origin"); {
+	switch site, origin := c.r.Header.Get("Sec-Fetch-Site"), c.r.Header.Get("Origin"); {
 	case site == "same-origin", site == "none", site == "" && origin == "":
 		return nil
 	case site == "": // browsers send it only to localhost and over TLS
@@ -109,7 +101,7 @@ func (c *call) checkHost() error {
 		return nil
 	}
 	// A browser adds Origin to every request that could change something.
-	if c.api.AnyHostname && c.header("Origin") == "" {
+	if c.api.AnyHostname && c.r.Header.Get("Origin") == "" {
 		return nil
 	}
 	return problem.New(problem.Forbidden,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -97,10 +98,8 @@ func (c *call) parseForm(form string) error {
 }
 
 func (c *call) addParam(p param) error {
-	for _, earlier := range c.params {
-		if earlier.name == p.name {
-			return problem.New(problem.Invalid, "the parameter %.60q is given twice", p.name)
-		}
+	if slices.ContainsFunc(c.params, func(earlier param) bool { return earlier.name == p.name }) {
+		return problem.New(problem.Invalid, "the parameter %.60q is given twice", p.name)
 	}
 	if len(c.params) == maxParams {
 		return problem.New(problem.Invalid, "there are more than %d parameters", maxParams)
@@ -125,19 +124,7 @@ func eachMember(object string, visit func(name, value string) error) error {
 	}
 }
 
-// elements splits an array, which must be valid JSON.
-func elements(array string) (values []string) {
-	for rest := array[1:]; ; {
-		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == ']' {
-			return values
-		}
-		var value string
-		value, rest = cutValue(rest)
-		values = append(values, value)
-	}
-}
-
-// cutValue splits off the value that text starts with, inside an object or array.
+// cutValue splits off the value that text starts with, inside an object.
 func cutValue(text string) (value, rest string) {
 	depth, quoted := 0, false
 	for i := 0; ; i++ {

@@ -26,7 +26,7 @@ func FuzzParams(f *testing.F) {
 			if isJSON && string(want[p.name]) != p.value {
 				t.Errorf("%q is %q, want %q", p.name, p.value, want[p.name])
 			}
-			c.integer(p.name, 0, 9)
+			c.nonNegative(p.name)
 			c.boolean(p.name)
 			c.text(p.name)
 			c.texts(p.name)

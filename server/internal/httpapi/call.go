@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,7 +71,7 @@ func (c *call) parse() error {
 	}
 	for _, p := range c.params {
 		if !slices.Contains(c.route.params, p.name) {
-			return c.route.unknownParam(p.name)
+			return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes %s", p.name, cmp.Or(strings.Join(c.route.params, ", "), "none"))
 		}
 	}
 	return nil

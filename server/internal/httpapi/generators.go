@@ -2,7 +2,9 @@ package httpapi
 
 import (
 	"context"
+	"net"
 	"net/http"
+	"strconv"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/server/internal/service"
@@ -67,4 +69,35 @@ func retire(kind fsm.Kind) handler[service.Admin] {
 		}
 		return c.noContent(admin.Retire(c.context(), attempt, kind))
 	}
+}
+
+// revisionHeader carries the generator's revision as the client last saw it. A request
+// that the client has given up on then cannot undo a later one, even if this node
+// never learns that the client has hung up.
+const revisionHeader = "Ticketd-Revision"
+
+// attempt describes this copy of a call that changes a generator's settings.
+func (c *call) attempt() service.Attempt {
+	attempt := service.Attempt{Abandoned: c.callerLeft}
+	if sent := c.r.Header.Get(revisionHeader); sent != "" {
+		revision, err := strconv.ParseUint(sent, 10, 64)
+		if attempt.Revision = &revision; err != nil {
+			c.invalid("%s must be 0, or the number in an earlier reply, not %.40q", revisionHeader, sent)
+		}
+	}
+	return attempt
+}
+
+type connKey struct{}
+
+// ConnContext is for the field of that name in an http.Server.
+func ConnContext(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+// callerLeft reports whether the caller has closed its connection. net/http finds
+// that out in the background, which may be too late, so this asks the kernel too.
+func (c *call) callerLeft() bool {
+	conn, _ := c.context().Value(connKey{}).(net.Conn)
+	return c.context().Err() != nil || closedByPeer(conn)
 }

@@ -21,7 +21,14 @@ const (
 )
 
 func importCodes(c *call, admin service.Admin) error {
-	options := importOptions(c)
+	separator, err := tablefile.ParseSeparator(c.text("separator"))
+	if err != nil {
+		c.invalid("%v", err)
+	}
+	options := service.ImportOptions{
+		Column: c.text("column"), Separator: separator, Quotes: c.boolean("quotes"),
+		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"),
+	}
 	if c.err != nil {
 		return c.err
 	}
@@ -41,17 +48,6 @@ func importCodes(c *call, admin service.Admin) error {
 		return err
 	}
 	return reply(c, http.StatusOK, report)
-}
-
-func importOptions(c *call) service.ImportOptions {
-	separator, err := tablefile.ParseSeparator(c.text("separator"))
-	if err != nil {
-		c.invalid("%v", err)
-	}
-	return service.ImportOptions{
-		Column: c.text("column"), Separator: separator, Quotes: c.boolean("quotes"),
-		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"),
-	}
 }
 
 // An upload is a body that may take long, provided that it keeps coming.

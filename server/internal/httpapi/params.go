@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"encoding/json"
+	"math"
 	"strconv"
 	"strings"
 
@@ -62,10 +64,10 @@ func (c *call) require(name string) {
 	}
 }
 
-// integer returns nil if the parameter is left out.
-func (c *call) integer(name string, least, most int64) *int64 {
+// nonNegative returns nil if the parameter is left out.
+func (c *call) nonNegative(name string) *int64 {
 	if p, ok := c.param(name); ok {
-		return new(c.parseInteger(p, least, most))
+		return new(c.parseInteger(p, 0, math.MaxInt64))
 	}
 	return nil
 }
@@ -136,8 +138,10 @@ func (c *call) list(name string) (items []param) {
 			}
 		}
 	case p.value[0] == '[':
-		for _, item := range elements(p.value) {
-			items = append(items, param{name: name, value: item, json: true})
+		var elements []json.RawMessage
+		_ = json.Unmarshal([]byte(p.value), &elements) // parseBody has checked it
+		for _, item := range elements {
+			items = append(items, param{name: name, value: string(item), json: true})
 		}
 	default:
 		c.invalid("%s must be a list, not %.60q", name, p.value)

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
@@ -22,27 +20,10 @@ var (
 	noStore     = []string{"no-store"}
 )
 
-// A date is the Date header of one second, which net/http would format for each reply.
-type date struct {
-	second int64
-	header []string
-}
-
-var lastDate atomic.Pointer[date]
-
-func dateHeader(now time.Time) []string {
-	d := lastDate.Load()
-	if d == nil || d.second != now.Unix() {
-		d = &date{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
-		lastDate.Store(d)
-	}
-	return d.header
-}
-
 // write sends a reply. No cache may keep one: it would hand out an ID twice.
 func (c *call) write(status int, contentType []string, body []byte) error {
 	header := c.w.Header()
-	header["Content-Type"], header["Cache-Control"], header["Date"] = contentType, noStore, dateHeader(c.start)
+	header["Content-Type"], header["Cache-Control"] = contentType, noStore
 	if len(body) > 2048 { // net/http would send it in chunks
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 	}

@@ -97,10 +97,3 @@ func (r *endpoint) matches(segments []string) bool {
 	}
 	return true
 }
-
-func (r *endpoint) unknownParam(name string) error {
-	if len(r.params) == 0 {
-		return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes none", name)
-	}
-	return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes %s", name, strings.Join(r.params, ", "))
-}

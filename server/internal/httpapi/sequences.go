@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -55,9 +54,9 @@ func (c *call) partition() string {
 
 func putSequence(c *call, admin service.Admin) error {
 	return define(c, service.SequenceConfig{
-		Start:       c.integer("start", 0, math.MaxInt64),
+		Start:       c.nonNegative("start"),
 		Step:        c.positive("step", maxExact),
-		Max:         c.integer("max", 0, math.MaxInt64),
+		Max:         c.nonNegative("max"),
 		MaxBlock:    c.positive("max_block", maxExact),
 		KeepKeys:    c.positive("keep_keys", fsm.MaxKeepKeys),
 		Partitioned: c.flag("partitioned"),
@@ -74,7 +73,7 @@ func getSequence(c *call, reader service.Reader) error {
 
 func advanceSequence(c *call, admin service.Admin) error {
 	c.require("past")
-	partition, past := c.partition(), c.integer("past", 0, math.MaxInt64)
+	partition, past := c.partition(), c.nonNegative("past")
 	if c.err != nil {
 		return c.err
 	}

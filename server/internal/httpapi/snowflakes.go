@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"math"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -104,7 +103,7 @@ func renewLease(c *call, issuer service.Issuer) error {
 }
 
 func releaseLease(c *call, issuer service.Issuer) error {
-	lastMS := c.integer("last_ms", 0, math.MaxInt64)
+	lastMS := c.nonNegative("last_ms")
 	if c.err != nil {
 		return c.err
 	}

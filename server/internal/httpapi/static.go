@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"net/http"
 
-	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/statuspage"
 )
 
@@ -14,12 +13,5 @@ import (
 var openAPI []byte
 
 func describeAPI(c *call) error    { return c.write(http.StatusOK, jsonType, openAPI) }
-func statusPage(c *call) error     { return c.pageFile("index.html") }
-func statusPageFile(c *call) error { return c.pageFile(c.segment("{file}")) }
-
-func (c *call) pageFile(name string) error {
-	if !statuspage.Serve(c.w, name) {
-		return problem.New(problem.NotFound, "the status page has no file %.100q", name)
-	}
-	return nil
-}
+func statusPage(c *call) error     { return statuspage.Serve(c.w, "index.html") }
+func statusPageFile(c *call) error { return statuspage.Serve(c.w, c.segment("{file}")) }

@@ -52,16 +52,6 @@ func (b *batch) full() bool {
 	return len(b.increments) == maxBatchIncrements || len(b.draws) == maxBatchSequences
 }
 
-// find returns the index of a sequence's draw, or -1.
-func (b *batch) find(sequence []byte) int {
-	for i := range b.draws {
-		if b.draws[i].sequence == string(sequence) {
-			return i
-		}
-	}
-	return -1
-}
-
 // grant replies to every increment and empties the batch.
 func (b *batch) grant(server *Server, out *replies) {
 	if len(b.draws) == 1 {

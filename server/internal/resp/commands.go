@@ -31,7 +31,7 @@ var commands = map[string]command{
 	"INFO":    {0, maxArgs, "INFO", (*session).info},
 	"QUIT":    {0, 0, "QUIT", (*session).quit},
 
-	// These would break the promise, and are told why.
+	// These could make a sequence issue an ID twice, so they are refused with the reason.
 	"DECR": noDecrement, "DECRBY": noDecrement,
 	"SET": noSet, "SETNX": noSet, "SETEX": noSet, "GETSET": noSet, "MSET": noSet,
 	"DEL": noDelete, "UNLINK": noDelete, "GETDEL": noDelete, "EXPIRE": noDelete, "PEXPIRE": noDelete, "FLUSHDB": noDelete, "FLUSHALL": noDelete,

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,7 +21,7 @@ func (s *session) incrBy(args [][]byte) error {
 	case size < 0:
 		return noDecrement.run(s, args)
 	}
-	// Its caller takes the count of integers up to the reply as its own.
+	// The client uses the size integers that end at the reply, so they must be consecutive.
 	return s.increment(args[0], increment{size: size, consecutive: true})
 }
 
@@ -29,7 +30,8 @@ func (s *session) increment(name []byte, inc increment) error {
 	if s.batch.full() {
 		s.reply()
 	}
-	if inc.draw = s.batch.find(name); inc.draw < 0 {
+	inc.draw = slices.IndexFunc(s.batch.draws, func(d draw) bool { return d.sequence == string(name) })
+	if inc.draw < 0 {
 		sequence := string(name)
 		issuer, err := access(s, service.Caller.Issuer, sequence)
 		if err != nil {

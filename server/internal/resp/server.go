@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/server/internal/metrics"
@@ -43,14 +42,13 @@ type Server struct {
 	// Increments that share a grant, as those of a pipeline do, count as one request.
 	incrs, gets *metrics.Meter
 
-	ctx      context.Context // ends when a shutdown runs out of patience
+	ctx      context.Context // ends when a shutdown stops waiting for answers
 	abandon  context.CancelFunc
-	stopping atomic.Bool
+	stopping context.Context // ends when a shutdown begins
+	stop     context.CancelFunc
 	running  sync.WaitGroup
-	refusals chan struct{}
-
-	mu    sync.Mutex
-	conns map[net.Conn]struct{}
+	// These hold an element for each connection that is being served, or refused.
+	conns, refusals chan struct{}
 }
 
 // Serve answers on listener, which may be a TLS one, until Shutdown.
@@ -58,9 +56,10 @@ func Serve(listener net.Listener, config Config) *Server {
 	config.MaxConns = cmp.Or(config.MaxConns, defaultMaxConns)
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
-	s := &Server{config: config, listener: listener, refusals: make(chan struct{}, maxRefusals), conns: map[net.Conn]struct{}{}}
+	s := &Server{config: config, listener: listener, refusals: make(chan struct{}, maxRefusals), conns: make(chan struct{}, config.MaxConns)}
 	s.incrs, s.gets = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET")
 	s.ctx, s.abandon = context.WithCancel(context.Background())
+	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.running.Go(s.accept)
 	return s
 }
@@ -69,14 +68,9 @@ func Serve(listener net.Listener, config Config) *Server {
 // When ctx ends it stops waiting for those answers.
 func (s *Server) Shutdown(ctx context.Context) {
 	defer s.abandon()
-	s.stopping.Store(true)
+	s.stop()
 	s.listener.Close()
-	s.eachConn(func(conn net.Conn) { _ = conn.SetReadDeadline(time.Now()) })
-	stop := context.AfterFunc(ctx, func() {
-		s.abandon()
-		s.eachConn(func(conn net.Conn) { conn.Close() })
-	})
-	defer stop()
+	defer context.AfterFunc(ctx, s.abandon)()
 	s.running.Wait()
 }
 
@@ -88,32 +82,25 @@ func (s *Server) accept() {
 			return
 		case err != nil: // out of file descriptors, most likely
 			time.Sleep(acceptPause)
-		case s.admit(conn):
-			s.running.Go(func() {
-				defer s.release(conn)
-				newSession(s, conn, id).run()
-			})
 		default:
-			s.refuse(conn)
+			s.admit(conn, id)
 		}
 	}
 }
 
-func (s *Server) admit(conn net.Conn) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.conns) >= s.config.MaxConns {
-		return false
+func (s *Server) admit(conn net.Conn, id int64) {
+	select {
+	case s.conns <- struct{}{}:
+		s.running.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(s.stopping, func() { _ = conn.SetReadDeadline(time.Now()) })()
+			defer context.AfterFunc(s.ctx, func() { conn.Close() })()
+			newSession(s, conn, id).run()
+			<-s.conns
+		})
+	default:
+		s.refuse(conn)
 	}
-	s.conns[conn] = struct{}{}
-	return true
-}
-
-func (s *Server) release(conn net.Conn) {
-	s.mu.Lock()
-	delete(s.conns, conn)
-	s.mu.Unlock()
-	conn.Close()
 }
 
 func (s *Server) refuse(conn net.Conn) {
@@ -128,13 +115,5 @@ func (s *Server) refuse(conn net.Conn) {
 		})
 	default:
 		conn.Close()
-	}
-}
-
-func (s *Server) eachConn(do func(net.Conn)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for conn := range s.conns {
-		do(conn)
 	}
 }

@@ -63,8 +63,8 @@ func (s *session) receive(deadline time.Time) bool {
 		deadline = s.loginBy
 	}
 	// A TLS handshake writes inside Read, so this covers both directions. Shutdown
-	// sets its flag before its own deadline, so one of the two is always seen.
-	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Load() {
+	// ends stopping before it sets its own deadline, so one of them is always seen.
+	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Err() != nil {
 		return false
 	}
 	n, _ := s.conn.Read(s.in[len(s.in):cap(s.in)])

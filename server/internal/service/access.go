@@ -79,7 +79,7 @@ func (c Caller) mayUse(right auth.Right, name string) error {
 	return cmp.Or(c.may(right, c.token.MayReach(name)), fsm.CheckName(name))
 }
 
-// may checks the role, then the reach, then that the node serves at all.
+// may checks the role, then the token's prefix, then that the node has not been removed.
 func (c Caller) may(right auth.Right, reach error) error {
 	return cmp.Or(c.token.May(right), reach, c.s.config.Log.Serving())
 }

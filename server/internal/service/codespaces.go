@@ -46,7 +46,7 @@ func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpace
 	}
 	rand.Read(put.Format.Key[:])
 	if err = a.change(ctx, attempt, put); put.SetBlockedWords {
-		err = a.s.everywhere(ctx, err)
+		err = a.s.awaitPeers(ctx, err)
 	}
 	return put.Info, put.Created, err
 }
@@ -54,7 +54,7 @@ func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpace
 // SetFrozen makes a code space take only imports and lookups, or ends that.
 func (a Admin) SetFrozen(ctx context.Context, attempt Attempt, frozen bool) (fsm.CodeSpaceInfo, error) {
 	freeze := &fsm.Freeze{Name: a.name, Frozen: frozen}
-	err := a.s.everywhere(ctx, a.change(ctx, attempt, freeze))
+	err := a.s.awaitPeers(ctx, a.change(ctx, attempt, freeze))
 	return freeze.Info, err
 }
 
@@ -144,5 +144,5 @@ func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptio
 	}
 	defer file.Close()
 	report, err = job.Run(ctx, file)
-	return report, a.s.everywhere(ctx, err) // a node may hold one of the codes in memory
+	return report, a.s.awaitPeers(ctx, err) // a node may hold one of the codes in memory
 }

@@ -5,8 +5,8 @@ const MinSpare = minSpare
 // Held returns how many IDs the issuer's node holds of each sequence for which it keeps a buffer.
 func (i Issuer) Held() map[string]int64 {
 	held := map[string]int64{}
-	for name, buffer := range i.s.ids.buffers {
-		held[name] = buffer.held
+	for name, buffer := range i.s.ids.buffers.Range {
+		held[name.(string)] = buffer.(*idBuffer).held
 	}
 	return held
 }

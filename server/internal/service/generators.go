@@ -23,7 +23,7 @@ func (b Browser) page(p Page) fsm.Page {
 }
 
 // An Attempt is one copy of a call that changes a generator's settings. It may be
-// a late one: a client turns from a paused node to another, and the first wakes.
+// a late one: a client gives up on a paused node and tries another, and then the first resumes.
 type Attempt struct {
 	// Revision is the generator's, as the caller last heard it, if the caller says.
 	// A caller that does is safe even if this node never learns that it has gone.
@@ -62,5 +62,5 @@ func (a Admin) change(ctx context.Context, attempt Attempt, change fsm.Change) e
 
 // Retire stops a generator from issuing.
 func (a Admin) Retire(ctx context.Context, attempt Attempt, kind fsm.Kind) error {
-	return a.s.everywhere(ctx, a.change(ctx, attempt, &fsm.Retire{Kind: kind, Name: a.name}))
+	return a.s.awaitPeers(ctx, a.change(ctx, attempt, &fsm.Retire{Kind: kind, Name: a.name}))
 }

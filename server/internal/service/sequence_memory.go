@@ -20,11 +20,9 @@ const (
 
 // idMemory holds the single IDs of sequences.
 type idMemory struct {
-	log  Log
-	flow *Flow
-
-	mu      sync.RWMutex
-	buffers map[string]*idBuffer // one for each sequence in use, or being asked about
+	log     Log
+	flow    *Flow
+	buffers sync.Map // by name: an *idBuffer for each sequence in use, or being asked about
 }
 
 func (m *idMemory) take(ctx context.Context, name string, count int64, ids []int64) ([]int64, error) {
@@ -71,17 +69,11 @@ var errNoRefill = problem.New(problem.NoQuorum, "this node has run out of IDs an
 
 func (m *idMemory) lockBuffer(name string) *idBuffer {
 	for {
-		m.mu.RLock()
-		b := m.buffers[name]
-		m.mu.RUnlock()
-		if b == nil {
-			m.mu.Lock()
-			if b = m.buffers[name]; b == nil {
-				b = new(idBuffer)
-				m.buffers[name] = b
-			}
-			m.mu.Unlock()
+		entry, ok := m.buffers.Load(name)
+		if !ok {
+			entry, _ = m.buffers.LoadOrStore(name, new(idBuffer))
 		}
+		b := entry.(*idBuffer)
 		if b.mu.Lock(); !b.forgotten {
 			return b
 		}
@@ -112,9 +104,7 @@ func (m *idMemory) startRefill(name string, b *idBuffer, need int64) {
 			b.add(grant)
 		} else if b.held == 0 { // so that mistyped names take no memory
 			b.forgotten = true
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			delete(m.buffers, name)
+			m.buffers.Delete(name)
 		}
 	}()
 }
@@ -131,4 +121,64 @@ func (m *idMemory) fetch(grant *fsm.Grant) error {
 		return m.log.CatchUp(ctx)
 	}
 	return err
+}
+
+// An idBuffer is what a node holds of one sequence.
+type idBuffer struct {
+	mu        sync.Mutex
+	blocks    []fsm.Block // rising
+	held      int64
+	forgotten bool // it has left the table, and must not be filled
+
+	refill   *refill // the one under way
+	refillAt int64   // with fewer IDs than this, the next starts ahead of need
+	refilled time.Time
+	spare    int64
+}
+
+type refill struct {
+	done chan struct{}
+	err  error
+}
+
+func (b *idBuffer) add(grant *fsm.Grant) {
+	b.blocks = append(b.blocks, grant.Block)
+	b.held += grant.Block.Size
+	b.refilled = time.Now()
+	// Near its end a sequence gives fewer spares than were asked for. Then
+	// nothing is fetched ahead, or the last IDs would be stranded in memory.
+	if b.spare = grant.Block.Size - grant.Size; b.spare == grant.Spare {
+		b.refillAt = b.spare / 2
+	}
+}
+
+func (b *idBuffer) take(count int64, ids []int64) []int64 {
+	for range count {
+		ids = append(ids, b.blocks[0].First)
+		b.consume(1)
+	}
+	return ids
+}
+
+// dropBelow burns the IDs below floor, or all, and returns how many those were.
+func (b *idBuffer) dropBelow(floor int64, all bool) int64 {
+	before := b.held
+	for len(b.blocks) > 0 && (all || b.blocks[0].First < floor) {
+		if first := b.blocks[0]; all || first.Last() < floor {
+			b.consume(first.Size)
+		} else {
+			b.consume((floor-first.First-1)/first.Step + 1)
+		}
+	}
+	return before - b.held
+}
+
+// consume removes count IDs from the first block, which has that many.
+func (b *idBuffer) consume(count int64) {
+	b.held -= count
+	if first := &b.blocks[0]; count < first.Size {
+		first.First, first.Size = first.First+count*first.Step, first.Size-count
+	} else {
+		b.blocks = b.blocks[1:]
+	}
 }

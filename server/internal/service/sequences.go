@@ -32,7 +32,7 @@ func (a Admin) Advance(ctx context.Context, partition string, past int64) (fsm.S
 	advance := &fsm.Advance{Name: a.name, Partition: partition, Past: past}
 	err := a.s.do(ctx, advance)
 	if partition == "" { // no node holds a partition's IDs in memory
-		err = a.s.everywhere(ctx, err)
+		err = a.s.awaitPeers(ctx, err)
 	}
 	return advance.Info, err
 }

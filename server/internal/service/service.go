@@ -81,7 +81,7 @@ type Flow struct {
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
 	s := &Service{config: config, stopGuard: func() {}}
-	s.ids = idMemory{log: config.Log, flow: &s.Sequences, buffers: map[string]*idBuffer{}}
+	s.ids = idMemory{log: config.Log, flow: &s.Sequences}
 	s.snowflakes = snowflakeMemory{Service: s, flakes: map[string]*flake{}}
 	if len(config.AdminTokens) > 0 {
 		s.guard = auth.NewGuard(config.Log, config.AdminTokens)
@@ -102,9 +102,9 @@ func (s *Service) Close() {
 // do runs a command at the leader.
 func (s *Service) do(ctx context.Context, cmd fsm.Command) error { return s.config.Log.Do(ctx, cmd) }
 
-// everywhere passes on the outcome of a command. After a success it first gives
-// the other nodes time to learn of it, and to drop from memory what it rules out.
-func (s *Service) everywhere(ctx context.Context, err error) error {
+// awaitPeers returns the error of a command. After a success it first gives the other
+// nodes time to apply the command, and so to drop from memory what they may no longer issue.
+func (s *Service) awaitPeers(ctx context.Context, err error) error {
 	if err == nil {
 		s.config.Log.Settle(ctx)
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -135,7 +136,7 @@ func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) 
 	defer cancel()
 	err := f.keeper.Fill(ctx, ids, fields)
 	if errors.Is(err, snowflake.ErrExpired) {
-		// "Exhausted" is for good, so it takes the leader's word and not this clock's.
+		// Clients take "exhausted" as final, so the leader's clock decides it and not this node's.
 		if _, err = f.keeper.Refresh(ctx); err == nil {
 			return problem.New(problem.ClockSkew, "this node's clock is past the end of the layout, and the leader's is not; try another node, and see `ticketd node list`")
 		}
@@ -177,4 +178,33 @@ func (m *snowflakeMemory) close() {
 		closing.Go(func() { f.close(ctx) })
 	}
 	closing.Wait()
+}
+
+// ownLeases is the source of this node's own leases of one snowflake.
+type ownLeases struct {
+	issuer     Issuer
+	definition fsm.SnowflakeDefinition
+}
+
+// Lease does not count a refusal for clock skew: the request that waits for the lease does.
+func (o ownLeases) Lease(ctx context.Context, ttl time.Duration) (string, snowflake.Window, error) {
+	lease, err := o.issuer.takeLease(ctx, ttl)
+	if err == nil && !lease.Definition.Equal(&o.definition) {
+		return "", lease.Window, problem.New(problem.Conflict, "the snowflake %q was given another definition just now; try again", o.issuer.name)
+	}
+	return lease.Secret, lease.Window, err
+}
+
+// Renew counts a refusal for clock skew although no request has failed yet, as an
+// early warning that the window will end.
+func (o ownLeases) Renew(ctx context.Context, secret string) (snowflake.Window, error) {
+	lease, err := o.issuer.RenewLease(ctx, secret)
+	if problem.Is(err, problem.LeaseLost) || problem.Is(err, problem.Retired) || problem.Is(err, problem.Exhausted) {
+		err = fmt.Errorf("%w: %w", leasekeeper.ErrLost, err)
+	}
+	return lease.Window, err
+}
+
+func (o ownLeases) Release(ctx context.Context, secret string, lastMS int64) error {
+	return o.issuer.ReleaseLease(ctx, secret, &lastMS)
 }

@@ -40,16 +40,16 @@ func (a Admin) DefineSnowflake(ctx context.Context, attempt Attempt, c Snowflake
 	return put.Info, put.Created, err
 }
 
-// checkNewEpoch refuses an epoch that looks like a slip, unless the snowflake
+// checkNewEpoch refuses an epoch that looks like a mistake, unless the snowflake
 // exists: a program may repeat the PUT that made it at every start.
 func (a Admin) checkNewEpoch(ctx context.Context, epoch string, epochMS int64) error {
-	slip := formats.CheckEpoch(epoch)
-	if slip == nil {
+	mistake := formats.CheckEpoch(epoch)
+	if mistake == nil {
 		return nil
 	}
 	info, err := Reader(a).Snowflake(ctx)
 	if replaceable := info.Retired && info.Definition.EpochMS != epochMS; replaceable || problem.Is(err, problem.NotFound) {
-		return invalid(slip)
+		return invalid(mistake)
 	}
 	return err
 }

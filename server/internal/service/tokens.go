@@ -14,7 +14,7 @@ func (o Operator) CreateToken(ctx context.Context, name string, role fsm.Role, p
 	secret, hash := auth.NewSecret()
 	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: role, Prefix: prefix, Hash: hash}}
 	// A node that has the token in its own state needs no leader to accept it.
-	err = o.s.everywhere(ctx, o.s.do(ctx, put))
+	err = o.s.awaitPeers(ctx, o.s.do(ctx, put))
 	return put.Token, secret, err
 }
 
@@ -39,5 +39,5 @@ func (o Operator) RevokeToken(ctx context.Context, name string, abandoned func()
 		return ErrAbandoned
 	}
 	// A node too far behind to apply it within this wait hears of it through Guard.Watch.
-	return o.s.everywhere(ctx, o.s.do(ctx, &fsm.RevokeToken{Hash: tokens[at].Hash}))
+	return o.s.awaitPeers(ctx, o.s.do(ctx, &fsm.RevokeToken{Hash: tokens[at].Hash}))
 }

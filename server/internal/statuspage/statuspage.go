@@ -5,6 +5,8 @@ package statuspage
 import (
 	"embed"
 	"net/http"
+
+	"github.com/ticketd/ticketd/internal/problem"
 )
 
 //go:embed static
@@ -23,11 +25,11 @@ var contentTypes = map[string]string{
 	"icon.svg":   "image/svg+xml",
 }
 
-// Serve writes one of the page's files, or reports that there is none by that name.
-func Serve(w http.ResponseWriter, name string) (found bool) {
+// Serve writes one of the page's files, or refuses a name that it does not have.
+func Serve(w http.ResponseWriter, name string) error {
 	content, err := files.ReadFile("static/" + name)
 	if err != nil {
-		return false
+		return problem.New(problem.NotFound, "the status page has no file %.100q", name)
 	}
 	header := w.Header()
 	header.Set("Content-Type", contentTypes[name])
@@ -35,5 +37,5 @@ func Serve(w http.ResponseWriter, name string) (found bool) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-cache")
 	_, _ = w.Write(content) // it fails only if the browser has gone
-	return true
+	return nil
 }
