@@ -1,9 +1,21 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, usestdlibvars]
+  enable: [bodyclose, errorlint, gocognit, misspell, nolintlint, unconvert, unparam, usestdlibvars]
+  settings:
+    gocognit:
+      # Each branch or loop counts 1, and 1 more for each level of nesting around it.
+      min-complexity: 20
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test is a list of cases or actions in closures, which all count as nesting.
+      - path: _test\.go
+        linters: [gocognit]
+      # These methods implement fsm.Command, which unparam cannot see through the generic table.
+      - path: ^fsm/
+        text: \.apply - result 0 \(error\) is always nil
+        linters: [unparam]
 formatters:
   enable: [gofmt]
 issues:

@@ -51,7 +51,7 @@ func TestNodesThatExpectDifferentSizesFoundNothing(t *testing.T) {
 }
 
 func TestAWipedSeedRejoinsWithItsFirstFlags(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	last := r.grant(0)
 	cluster := r.nodes[0].clusterID()
 	r.wipe(0) // it has no --join, so the others must find it
@@ -88,7 +88,7 @@ func TestOneNodeGrowsToFiveVotersAndNoMore(t *testing.T) {
 }
 
 func TestANewcomerWithALiveMembersNameStaysOut(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	twin := r.add(func(c *Config) { c.Name = "n2" })
 	r.until("it is refused", func() bool {
 		_, err := r.nodes[0].Add(t.Context(), r.configs[twin].GossipAddr)
@@ -98,7 +98,7 @@ func TestANewcomerWithALiveMembersNameStaysOut(t *testing.T) {
 }
 
 func TestTwoClustersDoNotMingle(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	foreign := r.add(func(c *Config) {
 		if _, _, err := Init(c.DataDir, c.Name); err != nil {
 			t.Fatal(err)

@@ -15,7 +15,7 @@ import (
 // A follower installs a snapshot, stores the entry after it, and dies before it
 // can say so. It is sent that entry again, and the cluster needs it for a majority.
 func TestTheFirstEntryAfterASnapshotMayComeTwice(t *testing.T) {
-	r := startRig(t, 3, calm, func(c *Config) { c.SnapshotEntries = 8 })
+	r := startRig(t, calm, func(c *Config) { c.SnapshotEntries = 8 })
 	leader, followers := r.roles()
 	n, away, other := r.nodes[leader], followers[0], followers[1]
 	left := r.nodes[away].raft.LastIndex()
@@ -45,7 +45,7 @@ func TestTheFirstEntryAfterASnapshotMayComeTwice(t *testing.T) {
 // A follower's log ends in entries that were never committed, and a snapshot
 // overtakes it. If it then led and sent them to a newcomer, that would apply them.
 func TestEntriesThatASnapshotOvertookAreNotPassedOn(t *testing.T) {
-	r := startRig(t, 3, calm, func(c *Config) { c.SnapshotEntries = 8 })
+	r := startRig(t, calm, func(c *Config) { c.SnapshotEntries = 8 })
 	leader, followers := r.roles()
 	n, away := r.nodes[leader], followers[0]
 	r.kill(away)
@@ -104,7 +104,7 @@ func TestAFollowerGoesOnFromASnapshotWhateverItsLogEndsIn(t *testing.T) {
 	for _, length := range []uint64{1, 2, 3, 5} {
 		t.Run(fmt.Sprint(length), func(t *testing.T) {
 			options := []func(*Config){calm, func(c *Config) { c.SnapshotEntries = 64 }}
-			r := startRig(t, 3, options...)
+			r := startRig(t, options...)
 			a, _ := r.roles()
 			r.compactPast(a, 4)
 			r.nodes[a].Settle(t.Context())

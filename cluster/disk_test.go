@@ -20,7 +20,7 @@ const hung = time.Hour
 // startOnDisks returns a cluster whose disks work again when the test ends.
 func startOnDisks(t *testing.T, options ...func(*Config)) (*rig, *disks) {
 	d := &disks{freed: make(chan struct{})}
-	r := startRig(t, 3, append(options, func(c *Config) {
+	r := startRig(t, append(options, func(c *Config) {
 		delay := &d.delays[c.Name[1]-'1']
 		c.Events.Wrote = func(time.Duration) {
 			select {

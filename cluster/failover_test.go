@@ -8,7 +8,7 @@ import (
 )
 
 func TestADeadLeaderIsReplacedBeforeRaftWouldNotice(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	leader, followers := r.roles()
 	last := r.grant(leader)
 	r.ready()
@@ -21,7 +21,7 @@ func TestADeadLeaderIsReplacedBeforeRaftWouldNotice(t *testing.T) {
 }
 
 func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	leader, followers := r.roles()
 	r.ready()
 	id, n := r.nodes[leader].id, r.nodes[followers[0]]
@@ -45,7 +45,7 @@ func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
 }
 
 func TestAllNodesReturnOnNewAddresses(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	last := r.grant(1)
 	for i := range 3 {
 		r.stop(i)
@@ -77,7 +77,7 @@ func TestAllNodesReturnOnNewAddresses(t *testing.T) {
 }
 
 func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
-	r := startRig(t, 3, func(c *Config) { c.SnapshotEntries = 8 })
+	r := startRig(t, func(c *Config) { c.SnapshotEntries = 8 })
 	_, followers := r.roles()
 	away, other := followers[0], followers[1]
 	left := r.nodes[away].raft.LastIndex()
@@ -107,7 +107,7 @@ func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
 }
 
 func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	r.do(0, &fsm.PutSnowflake{Name: "s", Definition: fsm.SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1735689600000, TickMS: 1, MaxTTLMS: 1000}})
 	leader, _ := r.roles()
 	n := r.nodes[leader]

@@ -103,7 +103,7 @@ func TestANameMayAlsoHaveAnAddressOfTheOtherIPVersion(t *testing.T) {
 }
 
 func TestANewClusterHasTheNewestFormatOnEveryNode(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	r.add()
 	r.ready()
 	r.killAll()

@@ -44,8 +44,9 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-// startRig returns a ready cluster that has a sequence named "s".
-func startRig(t *testing.T, size int, options ...func(*Config)) *rig {
+// startRig returns a ready cluster of three nodes that has a sequence named "s".
+func startRig(t *testing.T, options ...func(*Config)) *rig {
+	const size = 3
 	r := newRig(t)
 	for range size {
 		r.add(append(options, func(c *Config) { c.BootstrapExpect = size })...)

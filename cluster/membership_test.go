@@ -13,7 +13,7 @@ import (
 // n3 is away while n4 replaces n2. Then n1 dies, and n3 returns to a candidate
 // that it has never heard of.
 func TestAVoterElectsACandidateThatJoinedWhileItWasAway(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	r.kill(2)
 	newcomer := r.add()
 	r.ready()
@@ -29,7 +29,7 @@ func TestAVoterElectsACandidateThatJoinedWhileItWasAway(t *testing.T) {
 }
 
 func TestANodeGoesOnVotingUntilItsRemovalIsCommitted(t *testing.T) {
-	r := startRig(t, 3, func(c *Config) { c.ElectionTimeout = 2 * time.Second })
+	r := startRig(t, func(c *Config) { c.ElectionTimeout = 2 * time.Second })
 	leader, followers := r.roles()
 	n, away, leaving := r.nodes[leader], followers[0], r.nodes[followers[1]]
 	r.kill(away)
@@ -45,7 +45,7 @@ func TestANodeGoesOnVotingUntilItsRemovalIsCommitted(t *testing.T) {
 }
 
 func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	original := r.nodes[1].id
 	twin := r.add(func(c *Config) { c.Name = "n2" })
 	r.until("the two have met", func() bool { return len(r.nodes[twin].store.Identity().Namesakes) == 1 })
@@ -67,7 +67,7 @@ func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
 }
 
 func TestANamesakeAtAnotherAddressLetsAMemberRestart(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	original := r.nodes[1].id
 	r.kill(1)
 	stopped := time.Now()

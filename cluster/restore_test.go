@@ -68,7 +68,7 @@ func (r *rig) startSucceeded(i int, successor string) {
 }
 
 func TestARecoveryCoversWhatTheLeaderServedFromMemory(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	leader, _ := r.roles()
 	last := r.reserve(leader)
 	r.killAll()
@@ -79,7 +79,7 @@ func TestARecoveryCoversWhatTheLeaderServedFromMemory(t *testing.T) {
 }
 
 func TestARecoveryNeverReplaysAGrantThatMayNotHaveBeenCommitted(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	leader, followers := r.roles()
 	committed := &fsm.Grant{Name: "s", Size: 10, Key: "committed"}
 	r.do(leader, committed)
@@ -112,7 +112,7 @@ func TestARecoveryNeverReplaysAGrantThatMayNotHaveBeenCommitted(t *testing.T) {
 }
 
 func TestNodesThatJoinARestoredClusterGetItsState(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	_, followers := r.roles()
 	last := r.grant(0)
 	saved := r.backup(followers[0])
@@ -140,7 +140,7 @@ func TestNodesThatJoinARestoredClusterGetItsState(t *testing.T) {
 }
 
 func TestAnOldNodeStopsForGoodEvenTwoRecoveriesLater(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	r.killAll()
 	for range 2 {
 		r.kill(0)
@@ -161,7 +161,7 @@ func TestAnOldNodeStopsForGoodEvenTwoRecoveriesLater(t *testing.T) {
 }
 
 func TestANodeThatJoinedARecoveredClusterStopsOldNodesToo(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	r.killAll()
 	r.found(r.readDataDir(0), &r.configs[0], 1000)
 	r.wipe(1)
@@ -175,7 +175,7 @@ func TestANodeThatJoinedARecoveredClusterStopsOldNodesToo(t *testing.T) {
 }
 
 func TestADrillDoesNotStopTheRealCluster(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	last, saved := r.grant(0), r.backup(0)
 	// By mistake, the drill is even given the real cluster's --join.
 	drill := r.add(func(c *Config) { r.found(saved, c, 1_000_000) })

@@ -16,7 +16,7 @@ import (
 // A block is on A and B alone. B is wiped and returns at its address, and A
 // dies. If B voted in its old self's place, C would lead and grant the block again.
 func TestAWipedNodeDoesNotVoteAsItsOldSelf(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	a, followers := r.roles()
 	b, c := followers[0], followers[1]
 	r.ready()
@@ -41,7 +41,7 @@ func TestAWipedNodeDoesNotVoteAsItsOldSelf(t *testing.T) {
 }
 
 func TestADeposedLeaderServesNothingFromMemory(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	old, followers := r.roles()
 	last := r.reserve(old)
 	r.nodes[old].mux.Close() // it hears nothing more, and goes on believing that it leads
@@ -55,7 +55,7 @@ func TestADeposedLeaderServesNothingFromMemory(t *testing.T) {
 }
 
 func TestAProbeCountsOnlyVotersInTheTerm(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	leader, followers := r.roles()
 	n := r.nodes[leader]
 	confirms := func(term uint64, witness string) bool {
@@ -85,7 +85,7 @@ func TestAProbeCountsOnlyVotersInTheTerm(t *testing.T) {
 }
 
 func TestABusySequenceHasNoGaps(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	const workers, each = 12, 100
 	blocks := make(chan fsm.Block, workers*each)
 	for worker := range workers {
@@ -129,7 +129,7 @@ func TestOnlyThreeErrorsMeanNotAppended(t *testing.T) {
 }
 
 func TestWithoutAQuorumARequestFailsWithinFiveSeconds(t *testing.T) {
-	r := startRig(t, 3)
+	r := startRig(t)
 	leader, followers := r.roles()
 	r.kill(leader)
 	r.kill(followers[0])
@@ -177,7 +177,7 @@ func TestAnUnreadableEntryHaltsTheNode(t *testing.T) {
 }
 
 func TestABatchFromAnotherTermIsNotServed(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	leader, followers := r.roles()
 	n, term := r.nodes[leader], r.nodes[leader].raft.CurrentTerm()
 	for sent, want := range map[uint64]transport.Fate{term - 1: transport.NotApplied, term: transport.Answered, term + 1: transport.NotApplied} {
@@ -190,7 +190,7 @@ func TestABatchFromAnotherTermIsNotServed(t *testing.T) {
 }
 
 func TestTheProbeFollowsTheMembership(t *testing.T) {
-	r := startRig(t, 3, calm)
+	r := startRig(t, calm)
 	leader, followers := r.roles()
 	r.add(calm)
 	r.add(calm)

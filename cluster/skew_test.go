@@ -11,7 +11,7 @@ import (
 
 func TestOneWildClockStopsLeasesOnlyIfItIsTheLeaders(t *testing.T) {
 	var wild atomic.Value // the name of the node whose clock is an hour ahead
-	r := startRig(t, 3, calm, func(c *Config) {
+	r := startRig(t, calm, func(c *Config) {
 		name := c.Name
 		c.Now = func() time.Time {
 			if wild.Load() == name {

@@ -37,17 +37,11 @@ func parseLine(top []*cli.Command, words []string) (commandLine, error) {
 		case flagName(word) == "help" || flagName(word) == "h":
 			line.help = true
 		default:
-			flag := line.findFlag(flagName(word))
-			if flag == nil {
-				return line, line.unknownFlag(word)
+			taken, err := line.addFlag(word, words[i+1:])
+			if err != nil {
+				return line, err
 			}
-			if takesValue(flag) && !strings.Contains(word, "=") {
-				if i++; i == len(words) || (strings.HasPrefix(words[i], "--") && line.findFlag(flagName(words[i])) != nil) {
-					return line, usagef("%s needs a value", word)
-				}
-				word += "=" + words[i]
-			}
-			line.flags = append(line.flags, word)
+			i += taken
 		}
 	}
 	if line.help || len(words) == 0 {
@@ -58,6 +52,22 @@ func parseLine(top []*cli.Command, words []string) (commandLine, error) {
 	}
 	err := line.checkFlags()
 	return line, err
+}
+
+// addFlag records a flag, and returns how many of the following words it took as its value.
+func (l *commandLine) addFlag(word string, following []string) (taken int, err error) {
+	flag := l.findFlag(flagName(word))
+	if flag == nil {
+		return 0, l.unknownFlag(word)
+	}
+	if takesValue(flag) && !strings.Contains(word, "=") {
+		if len(following) == 0 || (strings.HasPrefix(following[0], "--") && l.findFlag(flagName(following[0])) != nil) {
+			return 0, usagef("%s needs a value", word)
+		}
+		word, taken = word+"="+following[0], 1
+	}
+	l.flags = append(l.flags, word)
+	return taken, nil
 }
 
 // checkFlags holds the flags against the command, now that it is known.

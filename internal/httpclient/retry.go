@@ -130,16 +130,14 @@ func (k *call) run(ctx context.Context, next int) (*Reply, error) {
 		case <-wake.C:
 		case r := <-results:
 			inFlight--
-			if r.outcome == answered {
+			k.note(r)
+			switch {
+			case r.outcome == answered:
 				k.caller.preferred.Store(int32(r.node))
 				return r.reply, r.err
-			}
-			if r.outcome == outdated {
-				k.nodes[r.node].busy, next = false, r.node
-				continue
-			}
-			k.note(r)
-			if k.maybeApplied && !k.repeatable {
+			case r.outcome == outdated:
+				next = r.node
+			case k.maybeApplied && !k.repeatable:
 				return nil, k.giveUp(ctx)
 			}
 		}
@@ -164,9 +162,13 @@ func (k *call) pick(from int) (node int, wait time.Duration) {
 	return node, wait
 }
 
+// note records the end of an attempt, and after a failure when to try that node again.
 func (k *call) note(r result) {
 	state := &k.nodes[r.node]
 	state.busy = false
+	if r.outcome == answered || r.outcome == outdated {
+		return
+	}
 	state.hopeless = r.outcome == unreachable
 	backoff := min(maxBackoff, minBackoff<<min(state.failures, 10))
 	state.retryAt = time.Now().Add(backoff/2 + rand.N(backoff/2))

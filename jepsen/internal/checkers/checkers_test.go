@@ -23,8 +23,8 @@ func lost(start, end time.Duration) *history.Op {
 	return &history.Op{Kind: history.KindBlock, Scope: "s", Start: start, End: end, Outcome: history.Unknown}
 }
 
-func keyed(key string, op *history.Op) *history.Op {
-	op.Key = key
+func keyed(op *history.Op) *history.Op {
+	op.Key = "k"
 	return op
 }
 
@@ -65,9 +65,9 @@ func TestHistories(t *testing.T) {
 		{"a stale read", Sequence, calls{block(1, 2, 1, 5), marked(history.KindRead, 3, 4, 5)}, []string{order}},
 		{"a block below a read", Sequence, calls{marked(history.KindRead, 1, 2, 7), block(3, 4, 6, 6)}, []string{order}},
 		{"a block at an advance", Sequence, calls{marked(history.KindAdvance, 1, 2, 7), block(3, 4, 7, 9)}, []string{order}},
-		{"a replay", Sequence, calls{keyed("k", block(1, 2, 1, 5)), block(3, 4, 6, 9), keyed("k", block(5, 6, 1, 5))}, nil},
-		{"a retry of a lost grant", Sequence, calls{keyed("k", lost(1, 2)), block(3, 4, 6, 9), keyed("k", block(5, 6, 1, 5))}, nil},
-		{"a key granted twice", Sequence, calls{keyed("k", block(1, 2, 1, 5)), keyed("k", block(3, 4, 6, 10))}, []string{key}},
+		{"a replay", Sequence, calls{keyed(block(1, 2, 1, 5)), block(3, 4, 6, 9), keyed(block(5, 6, 1, 5))}, nil},
+		{"a retry of a lost grant", Sequence, calls{keyed(lost(1, 2)), block(3, 4, 6, 9), keyed(block(5, 6, 1, 5))}, nil},
+		{"a key granted twice", Sequence, calls{keyed(block(1, 2, 1, 5)), keyed(block(3, 4, 6, 10))}, []string{key}},
 		{"a block inside an earlier one", Unique, calls{block(1, 2, 1, 50), block(1, 2, 51, 60), block(1, 2, 20, 20)}, []string{unique}},
 		{"different texts", Unique, calls{texts("a", "b"), texts("c")}, nil},
 		{"a text twice in one call", Unique, calls{texts("a", "a")}, []string{unique}},
