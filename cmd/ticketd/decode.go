@@ -25,9 +25,6 @@ func decodeCommand() *cli.Command {
 }
 
 func decode(c *cli.Context) error {
-	if err := refuseEmpty(c, "layout", "epoch", "tick", "alphabet"); err != nil {
-		return err
-	}
 	value, layout, epoch, tick := c.Args().First(), c.String("layout"), c.String("epoch"), c.String("tick")
 	if given(c, "alphabet") {
 		a, err := alphabet.Named(c.String("alphabet"))
