@@ -29,8 +29,10 @@ type Reply struct {
 func Send(t testing.TB, baseURL, request string, headers ...string) Reply {
 	t.Helper()
 	req := Must(NewRequest(t.Context(), baseURL, request, headers...))(t)
-	req.Close = true // a pool can hold a connection that it never used, for which a stopping node waits
-	return Must(Do(req))(t)
+	// A shared pool can hold a connection that it never used, for which a stopping node waits.
+	own := &http.Client{Transport: new(http.Transport), Timeout: httpClient.Timeout, CheckRedirect: httpClient.CheckRedirect}
+	defer own.CloseIdleConnections()
+	return Must(read(own.Do(req)))(t)
 }
 
 // NewRequest makes a request that is written "METHOD /target [BODY]", with headers
@@ -54,8 +56,9 @@ func NewRequest(ctx context.Context, baseURL, request string, headers ...string)
 }
 
 // Do sends a request and reads the reply.
-func Do(req *http.Request) (Reply, error) {
-	response, err := httpClient.Do(req)
+func Do(req *http.Request) (Reply, error) { return read(httpClient.Do(req)) }
+
+func read(response *http.Response, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
