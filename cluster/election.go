@@ -71,6 +71,12 @@ func (e *elections) watchLeader() {
 			wait = left
 			continue
 		}
+		if e.raft.State() == raft.Candidate {
+			// One that was told to stand, and lost, stays a candidate for a while under the
+			// winner. If that dies meanwhile, Raft would refuse every vote in its name, for good.
+			e.sendTimeoutNow(e.id, e.address) // it forgets the leader
+			continue
+		}
 		// Raft checks at once when its time-out is shortened.
 		usual := e.raft.ReloadableConfig()
 		longer := usual

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/ticketd/ticketd/fsm"
 )
 
@@ -122,4 +124,27 @@ func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
 	if err := n.Do(t.Context(), &fsm.TakeLease{Name: "s", Nonce: "first"}); err != nil {
 		t.Error(err)
 	}
+}
+
+// Two nodes stand at once, and the winner dies while the loser is still a candidate.
+func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
+	r := startRig(t)
+	winner, followers := r.roles()
+	loser, newest := followers[0], followers[1]
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(r.nodes[winner].id), Addr: []byte(r.nodes[winner].address)}
+	r.kill(loser)
+	last := r.grant(newest) // the loser lacks this, and so can win no election
+	r.kill(newest)
+	r.kill(winner)
+
+	r.start(loser)
+	n := r.nodes[loser]
+	r.until("the candidate has heard from the winner", func() bool {
+		n.elections.sendTimeoutNow(n.id, n.address)
+		heartbeat := &raft.AppendEntriesRequest{RPCHeader: header, Term: n.raft.CurrentTerm()}
+		_ = n.peerNet.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
+		return n.raft.State() == raft.Candidate && n.leaderID() != ""
+	})
+	r.start(newest)
+	r.grantAbove(newest, last)
 }
