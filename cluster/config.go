@@ -51,6 +51,9 @@ type Config struct {
 	SnapshotEntries uint64 // how many log entries make a snapshot due
 	Limits          fsm.Limits
 
+	// MaxFormat, if set, makes the node tell its peers that it knows no later format, as an older release would.
+	MaxFormat fsm.Format
+
 	// What the node runs on. Each is the operating system's if it is left out.
 	Network network.Network
 	Disk    disk.Disk[raft.Log]
@@ -77,6 +80,7 @@ func (c *Config) check() error {
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
 	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
 	c.Network, c.Random = cmp.Or[network.Network](c.Network, network.OS{}), cmp.Or(c.Random, rand.Reader)
+	c.MaxFormat = cmp.Or(c.MaxFormat, fsm.NewestFormat)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Halt == nil {
 		c.Halt = func(err error) { panic(err) }

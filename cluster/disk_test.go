@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -95,4 +96,17 @@ func TestAHandOverTurnsToTheNextTarget(t *testing.T) {
 	if o, err := r.nodes[leader].Transfer(t.Context(), ""); err != nil || o.Leader != r.configs[followers[1]].Name {
 		t.Errorf("the leader is %q: %v", o.Leader, err)
 	}
+}
+
+func TestALeaderWithAHungDiskHandsOverThoughItHasNewsToStore(t *testing.T) {
+	r, disks := startOnDisks(t, func(c *Config) { c.ElectionTimeout = time.Second })
+	leader, followers := r.roles()
+	r.ready()
+	n := r.nodes[followers[0]]
+	disks.delay(leader, hung)
+	for _, i := range followers {
+		r.nodes[i].store.Update(func(i *store.Identity) { i.Predecessors = []string{"news"} })
+	}
+	r.until("another node leads", func() bool { return n.leaderID() != "" && n.leaderID() != r.nodes[leader].id })
+	r.grant(followers[0])
 }

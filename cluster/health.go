@@ -12,6 +12,7 @@ import (
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/disk"
 	"github.com/ticketd/ticketd/internal/version"
 	"github.com/ticketd/ticketd/transport"
 )
@@ -57,7 +58,7 @@ type report struct {
 type health struct {
 	*replica
 	silentSeeds atomic.Pointer[[]string] // the addresses of --join that have not answered
-	joining     sync.Mutex               // held while this node takes a cluster ID
+	joining     disk.Mutex               // held while this node takes a cluster ID
 
 	mu    sync.Mutex
 	peers map[string]*peer
@@ -101,7 +102,7 @@ func (h *health) report(to string) *report {
 		// Until its removal is committed, the next leader may need the node for a majority.
 		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
 		Predecessors:  identity.Predecessors, Namesakes: identity.Namesakes,
-		Format: identity.Format, MaxFormat: fsm.NewestFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
+		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 	}
 	if r.Cluster == "" {
 		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
@@ -135,7 +136,7 @@ func (h *health) hear(from string, r report) {
 }
 
 func (h *health) pollPeers() {
-	for sleep(h.ctx, pollInterval) {
+	for pause := time.Duration(0); sleep(h.ctx, pause); pause = pollInterval {
 		h.refresh(h.ctx)
 		h.rememberPeers()
 	}
@@ -197,12 +198,7 @@ func (h *health) pollOne(id string, address transport.Address, p *peer) {
 	res, err := h.call(h.ctx, address, request{Op: opReport, Report: own}, pollTimeout)
 	answered := err == nil && res.Report != nil
 	heard := asked.Add(time.Since(asked) / 2)
-	if answered && h.ctx.Err() == nil {
-		h.hear(id, *res.Report)
-	}
-
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	p.alive, p.silent = answered, errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 	if answered {
 		if p.Boot > 0 && res.Report.Boot > p.Boot {
@@ -211,6 +207,14 @@ func (h *health) pollOne(id string, address transport.Address, p *peer) {
 		p.report, p.heard = *res.Report, heard
 	}
 	p.caughtUp = answered && p.Member && p.Applied+maxLag >= committed
+	h.mu.Unlock()
+
+	// This comes last because it may wait for the disk, and a leader with a bad one must know who can take over.
+	if answered && h.ctx.Err() == nil {
+		h.hear(id, *res.Report)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	close(p.polling)
 	p.polling = nil
 }

@@ -22,7 +22,9 @@ const (
 func (h *health) noteNamesake(id string) {
 	if id != h.id && nameOf(id) == nameOf(h.id) && !slices.Contains(h.store.Identity().Namesakes, id) {
 		h.store.Update(func(i *store.Identity) {
-			i.Namesakes = append([]string{id}, i.Namesakes[:min(len(i.Namesakes), keptNamesakes-1)]...)
+			if !slices.Contains(i.Namesakes, id) {
+				i.Namesakes = append([]string{id}, i.Namesakes[:min(len(i.Namesakes), keptNamesakes-1)]...)
+			}
 		})
 	}
 }

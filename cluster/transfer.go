@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -108,7 +109,9 @@ func (e *elections) watchDisk() {
 			continue
 		}
 		own := max(recent, underWay)
-		e.health.refresh(e.ctx)
+		ctx, cancel := context.WithTimeout(e.ctx, pollTimeout) // an answer may bring news that waits for this disk
+		e.health.refresh(ctx)
+		cancel()
 		quicker := e.transferTargets().where(func(m member) bool { return 4*e.health.peer(m.id).WriteMS < own.Milliseconds() })
 		if e.handOver(quicker) == nil {
 			e.logs.warn("handed over the lead, because this node's disk is slow", "write", own.Round(time.Millisecond).String())

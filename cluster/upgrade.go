@@ -34,7 +34,7 @@ func (l *leadership) adoptFormat() bool {
 // maxFormat returns the newest format that a node knew when it last answered.
 func (h *health) maxFormat(id string) fsm.Format {
 	if id == h.id {
-		return fsm.NewestFormat
+		return h.config.MaxFormat
 	}
 	return max(h.peer(id).MaxFormat, fsm.FirstFormat)
 }

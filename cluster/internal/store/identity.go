@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 
 	"github.com/hashicorp/raft"
@@ -42,13 +43,15 @@ type Identity struct {
 // disk. Its slices must not be changed.
 func (s *Store) Identity() Identity { return *s.stored.Load() }
 
-// Update changes the identity, durably.
+// Update changes the identity, durably. Many callers may bring the same news at once,
+// and only the first writes it, or on a slow disk they would queue without end.
 func (s *Store) Update(change func(*Identity)) {
 	s.identityMu.Lock()
 	defer s.identityMu.Unlock()
-	change(&s.identity)
-	s.write(s.putIdentity)
-	s.stored.Store(new(s.identity))
+	if change(&s.identity); !reflect.DeepEqual(s.identity, s.Identity()) {
+		s.write(s.putIdentity)
+		s.stored.Store(new(s.identity))
+	}
 }
 
 func (s *Store) putIdentity() error {
@@ -91,7 +94,10 @@ func (s *Store) RaiseFormat(format fsm.Format) (raised bool) {
 	}
 	s.identityMu.Lock()
 	defer s.identityMu.Unlock()
-	s.identity.Format = max(s.identity.Format, format)
+	if format <= s.identity.Format {
+		return false
+	}
+	s.identity.Format = format
 	s.write(func() error {
 		s.ledger.countUnstamped()
 		if err := s.putIdentity(); err != nil {

@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime/debug"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -50,16 +49,16 @@ type Store struct {
 	lock   io.Closer
 	bolt   disk.DB[raft.Log]
 
-	writeMu    sync.Mutex // taken after the others
+	writeMu    disk.Mutex // taken after the others
 	writeTimes writeTimes
 	ledger     ledger
 	last       atomic.Uint64 // the index of the log's last entry
 
-	identityMu sync.Mutex
+	identityMu disk.Mutex
 	identity   Identity
 	stored     atomic.Pointer[Identity] // a copy, made after each write
 
-	voteMu          sync.Mutex
+	voteMu          disk.Mutex
 	vote            vote
 	pendingVoteTerm uint64
 }
