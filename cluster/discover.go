@@ -26,14 +26,17 @@ func (d *discovery) discover() {
 	started := time.Now()
 	var joined time.Time
 	for {
-		// A node that has just started is eager: its peers may be starting too.
-		interval := min(50*time.Millisecond+time.Since(started)/10, searchInterval)
+		// A new node is eager: its peers may be starting too.
+		interval, isNew := searchInterval, !d.members().has(d.id)
+		if isNew {
+			interval = min(50*time.Millisecond+time.Since(started)/10, searchInterval)
+		}
 		if since := time.Since(joined); since >= rejoinInterval || since >= interval && d.missingPeers() {
 			d.joinAll()
 			joined = time.Now()
 		}
-		d.health.refresh(d.ctx)
-		if !d.members().has(d.id) {
+		if isNew {
+			d.health.refresh(d.ctx)
 			if waitingFor := d.seekCluster(); waitingFor != "" && time.Since(started) > quietSearch {
 				d.logs.warn("in no cluster yet: " + waitingFor)
 			}
@@ -48,15 +51,19 @@ func (d *discovery) discover() {
 }
 
 func (d *discovery) missingPeers() bool {
-	members, present := d.members(), d.sees()
-	return len(members) == 0 || slices.ContainsFunc(members, func(m member) bool { return !d.health.alive(m) || !slices.Contains(present, m.id) })
+	members := d.members()
+	return len(members) == 0 || slices.ContainsFunc(members, d.isMissing)
 }
 
-// joinAll contacts the seeds and the members, and notes which seeds did not answer.
+func (d *discovery) isMissing(m member) bool {
+	return !d.health.alive(m) || !slices.Contains(d.sees(), m.id)
+}
+
+// joinAll contacts the seeds and the missing members, and notes which seeds did not answer.
 func (d *discovery) joinAll() {
 	addrs := slices.Clone(d.config.Join)
 	for _, m := range d.members().without(d.id) {
-		if known, ok := d.gossip.Find(m.id); ok && !slices.Contains(addrs, known.GossipAddr) {
+		if known, ok := d.gossip.Find(m.id); ok && d.isMissing(m) && !slices.Contains(addrs, known.GossipAddr) {
 			addrs = append(addrs, known.GossipAddr)
 		}
 	}

@@ -179,6 +179,7 @@ func (l *leadership) commit(batch []transport.Request) bool {
 
 	future := l.raft.Apply(data, enqueueTimeout)
 	if err := await(l.ctx, future); err != nil {
+		l.config.Logger.Debug("a log entry has failed", "in_doubt", fateAfter(err) == transport.Unknown, "error", err)
 		transport.FinishAll(batch, fateAfter(err))
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +21,9 @@ const (
 
 // machine is the state as Raft sees it.
 type machine struct {
-	state *fsm.State
-	halt  func(error)
+	state  *fsm.State
+	logger *slog.Logger
+	halt   func(error)
 	// installed is called when the leader's snapshot has become the state.
 	installed func() error
 	// formatSeen is called with the state's format whenever that may have risen.
@@ -46,7 +48,8 @@ func (m *machine) Apply(entry *raft.Log) any {
 }
 
 // StoreConfiguration is called by Raft once a change of membership is committed.
-func (m *machine) StoreConfiguration(_ uint64, configuration raft.Configuration) {
+func (m *machine) StoreConfiguration(index uint64, configuration raft.Configuration) {
+	m.logger.Debug("a change of membership is committed", "index", index, "members", configuration)
 	m.committed.Store(new(membersOf(configuration.Servers)))
 }
 
@@ -90,8 +93,11 @@ func (r *replica) dropOvertaken(log raft.LogStore) error {
 		return err
 	}
 	var entry raft.Log
-	if log.GetLog(snapshot.Index, &entry) == nil && entry.Term == snapshot.Term {
-		return nil
+	if log.GetLog(snapshot.Index, &entry) == nil {
+		if entry.Term == snapshot.Term {
+			return nil
+		}
+		r.config.Logger.Debug("a snapshot overrules entries that were never committed", "index", snapshot.Index)
 	}
 	return log.DeleteRange(first, snapshot.Index)
 }

@@ -66,7 +66,7 @@ func (n *Node) Drain() {
 func (n *Node) Close() {
 	n.leaving.Store(true)
 	// This comes last because a leader that has handed over can be elected again
-	// if it lingers (hashicorp/raft#696).
+	// if it lingers.
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
 		n.health.refresh(n.ctx)
 		_ = n.elections.handOver(n.elections.transferTargets()) // failing that, the others elect one
@@ -76,9 +76,9 @@ func (n *Node) Close() {
 
 // kill stops the node with no courtesy to its peers' requests.
 func (n *Node) kill() {
-	stopped := n.withdraw()
+	n.cancel()
+	<-n.withdrawn
 	n.mux.Close()
-	_ = stopped.Error() // it only waits
 	n.running.Wait()
 	n.store.Close()
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -38,11 +37,9 @@ func Open(config Config) (*Node, error) {
 			return nil, err
 		}
 	}
-	n.withdraw = sync.OnceValue(func() raft.Future {
-		n.cancel()
-		defer n.gossip.Close()
-		return n.raft.Shutdown()
-	})
+	r.withdrawn = make(chan struct{})
+	r.running.Go(r.withdraw)
+	config.Logger.Debug("opened the data directory", "id", r.id)
 
 	n.mux.HandleLinks(n.proposer.forwarded)
 	n.mux.HandleCalls(transport.Probe, n.answerProbe)
@@ -78,7 +75,7 @@ func (r *replica) openStore() (err error) {
 		return errSucceeded(identity.Successor)
 	}
 	r.id = identity.ID
-	r.machine = &machine{state: r.state, halt: r.config.Halt, formatSeen: r.learnFormat}
+	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
 	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
 	r.learnFormat(r.state.Format())
 	r.machine.snapshotBytes.Store(identity.Snapshot.Size)
@@ -135,12 +132,14 @@ func (r *replica) startRaft() error {
 			return r.leads(term) && r.members().has(string(peer))
 		},
 		OnlyInSnapshot: func(index, _ uint64) bool { return index <= r.store.Identity().Snapshot.Index },
-		AnyVoter: func() (id raft.ServerID) {
+		VoterFor: func(candidate raft.ServerID) raft.ServerID {
 			<-started
-			for _, voter := range r.members().voters() {
-				id = raft.ServerID(voter.id)
+			voters := r.members().voters()
+			if len(voters) == 0 || voters.has(string(candidate)) {
+				return candidate
 			}
-			return id
+			r.config.Logger.Debug("a vote is asked for by a node that is not known as a voter", "id", candidate)
+			return raft.ServerID(voters[0].id)
 		},
 		PreVotePatience: r.config.ElectionTimeout / 2,
 		Logger:          r.logs.raft(),

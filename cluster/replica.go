@@ -40,8 +40,7 @@ type replica struct {
 	ctx              context.Context // ends when the node is removed or closed
 	cancel           context.CancelFunc
 	running          sync.WaitGroup
-	// withdraw ends this node's part in Raft and gossip.
-	withdraw func() raft.Future
+	withdrawn        chan struct{} // closed when Raft has been told to stop, and gossip has
 }
 
 // Format returns the cluster's format, as far as this node knows.
@@ -97,11 +96,20 @@ func (r *replica) Serving() error {
 	return nil
 }
 
+// withdraw ends this node's part in Raft and gossip, once it is removed or closed.
+func (r *replica) withdraw() {
+	<-r.ctx.Done()
+	stopped := r.raft.Shutdown()
+	r.gossip.Close()
+	close(r.withdrawn)
+	_ = stopped.Error() // it only waits
+}
+
 // stopServing ends the service of a node that has been removed. It stays up to say so.
 func (r *replica) stopServing() {
 	if !r.removed.Swap(true) {
 		r.config.Logger.Warn(r.Serving().Error())
-		r.running.Go(func() { r.withdraw() })
+		r.cancel()
 	}
 }
 

@@ -46,8 +46,10 @@ func (h *health) clocks() clocks {
 // awaitClocks gives a leader that has only just met its voters time to read their
 // clocks. Without that, it would refuse its first leases.
 func (h *health) awaitClocks(ctx context.Context) {
-	for start := time.Now(); !h.clocks().known && time.Since(start) < pollTimeout && sleep(ctx, time.Millisecond); {
+	if !h.clocks().known {
 		h.poll(true)
+	}
+	for start := time.Now(); !h.clocks().known && time.Since(start) < pollTimeout && sleep(ctx, time.Millisecond); {
 	}
 }
 

@@ -1,8 +1,18 @@
-# The chaos tests; see docs/chaos.md. All but jepsen-vagrant need root.
+# The chaos tests; see docs/chaos.md. Those that say so need root.
 
 NODES ?= 3
+FAULTS ?= 100000
 
-.PHONY: jepsen jepsen-ci jepsen-selftest jepsen-vagrant
+.PHONY: jepsen jepsen-ci jepsen-selftest jepsen-vagrant simulate simulate-ci simulate-selftest
+
+simulate: ## FAULTS leader faults in the simulator
+	go run ./jepsen simulate --faults $(FAULTS)
+
+simulate-ci: ## A minute in the simulator
+	go run ./jepsen simulate --time 1m
+
+simulate-selftest: ## Plant bugs, and require that the simulator finds each within five minutes
+	go run ./jepsen simulate-selftest
 
 jepsen: ## The long chaos campaign, on three and five nodes (root)
 	go run ./jepsen campaign

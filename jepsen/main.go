@@ -25,6 +25,8 @@ const usage = `Usage: go run ./jepsen COMMAND [flags]
   check DIR           check a saved run again
   selftest [BUG...]   plant bugs, and require that each is caught
   campaign            runs on three and five nodes, until enough faults and calls add up
+  simulate            random schedules of faults, on a simulated network and disks
+  simulate-selftest   plant bugs, and require that the simulator finds each
   list                name the workloads, faults and bugs
 
 COMMAND --help lists its flags.
@@ -37,11 +39,13 @@ var (
 )
 
 var commands = map[string]func(ctx context.Context, args []string, out io.Writer) error{
-	"run":      run,
-	"check":    check,
-	"selftest": selftest,
-	"campaign": campaign,
-	"list":     list,
+	"run":               run,
+	"check":             check,
+	"selftest":          selftest,
+	"campaign":          campaign,
+	"simulate":          simulate,
+	"simulate-selftest": simulateSelftest,
+	"list":              list,
 	runner.SandboxCommand: func(ctx context.Context, args []string, out io.Writer) error {
 		return runner.InSandbox(ctx, strings.Join(args, " "), out)
 	},

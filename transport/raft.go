@@ -26,8 +26,9 @@ type RaftConfig struct {
 	// OnlyInSnapshot reports whether this node's snapshot covers an entry, so that
 	// its log need not hold it.
 	OnlyInSnapshot func(index, term uint64) bool
-	// AnyVoter, if set, returns some voter of this node's configuration.
-	AnyVoter func() raft.ServerID
+	// VoterFor, if set, returns the candidate if this node's configuration has it as
+	// a voter, and otherwise any that it has.
+	VoterFor func(candidate raft.ServerID) raft.ServerID
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger
@@ -104,8 +105,8 @@ func (t *raftTransport) skipSnapshot(a *raft.AppendEntriesRequest) {
 // it can learn of that only from a leader, whose election may need its vote.
 // The library uses the ID for nothing else: it records a vote by address.
 func (t *raftTransport) vouchFor(candidate *raft.RPCHeader) {
-	if t.config.AnyVoter != nil {
-		candidate.ID = []byte(t.config.AnyVoter())
+	if t.config.VoterFor != nil {
+		candidate.ID = []byte(t.config.VoterFor(raft.ServerID(candidate.ID)))
 	}
 }
 

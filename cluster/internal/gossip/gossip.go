@@ -83,7 +83,8 @@ func Start(config Config) (*Gossip, error) {
 	// As Go does for a listener, prefer a name's IPv4 address.
 	c.AdvertiseAddr, _, _ = net.SplitHostPort(advertise[max(slices.IndexFunc(advertise, isIPv4), 0)])
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
-	c.DNSConfigPath = "" // names are resolved here, by the system's rules
+	c.EnableCompression = false // the messages are a few hundred bytes
+	c.DNSConfigPath = ""        // names are resolved here, by the system's rules
 	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, g.directory, g.directory, config.Logger
 	if len(config.Keys) > 0 {
 		if c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {

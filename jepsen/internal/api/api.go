@@ -73,8 +73,10 @@ func (a Access) Dial(addr string, timeout time.Duration) (net.Conn, error) {
 
 // Conn is a kept-open connection, dialled again after a failure. It is for one goroutine.
 type Conn struct {
-	Addr    string
-	Access  Access
+	Addr   string
+	Access Access
+	// Dial, if set, takes the place of Access.Dial.
+	Dial    func(addr string, timeout time.Duration) (net.Conn, error)
 	socket  net.Conn
 	replies *bufio.Reader
 	buffer  []byte
@@ -85,7 +87,11 @@ func (c *Conn) Open(timeout time.Duration) error {
 	if c.socket != nil {
 		return nil
 	}
-	socket, err := c.Access.Dial(c.Addr, timeout)
+	dial := c.Access.Dial
+	if c.Dial != nil {
+		dial = c.Dial
+	}
+	socket, err := dial(c.Addr, timeout)
 	if err != nil {
 		return err
 	}

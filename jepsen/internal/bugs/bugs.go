@@ -14,6 +14,9 @@ type Bug struct {
 	Name, About       string
 	Patches           []build.Patch
 	Workloads, Faults []string
+	// Sign is for the simulator: a text near the end of a failure's log if this bug is
+	// its cause. Without it, any other stall would count as finding the bug.
+	Sign string
 }
 
 // Catalog holds every bug.

@@ -14,7 +14,7 @@ func TestEveryBugStillApplies(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, bug := range Catalog.All() {
+	for _, bug := range append(Catalog.All(), Simulated.All()...) {
 		t.Run(bug.Name, func(t *testing.T) {
 			files, err := build.Apply(root, bug.Patches)
 			if err != nil || len(files) == 0 {

@@ -38,6 +38,7 @@ type Options struct {
 	Patches      []Patch
 	JumpingClock bool
 	ForLinux     bool // for other machines, which have this one's architecture
+	simulator    bool
 }
 
 // Binary builds today's ticketd below dir, and returns its path.
@@ -47,6 +48,16 @@ func Binary(ctx context.Context, dir string, options Options) (string, error) {
 		return "", err
 	}
 	return compile(ctx, root, filepath.Join(dir, "today"), options)
+}
+
+// Simulator builds the simulator below dir, and returns its path. It is a test
+// binary, since only a test can have simulated time.
+func Simulator(ctx context.Context, dir string, patches []Patch) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	return compile(ctx, root, filepath.Join(dir, "simulator"), Options{Patches: patches, simulator: true})
 }
 
 // Released is Binary for the released commit, which takes no patches.
@@ -75,7 +86,11 @@ func compile(ctx context.Context, root, dir string, options Options) (string, er
 		return "", err
 	}
 	binary := filepath.Join(dir, "ticketd")
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./cmd/ticketd")
+	verb, target := []string{"build"}, "./cmd/ticketd"
+	if options.simulator {
+		verb, target = []string{"test", "-c", "-vet=off"}, "./jepsen/sim"
+	}
+	cmd := exec.CommandContext(ctx, "go", append(verb, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, target)...)
 	cmd.Dir = root
 	if options.ForLinux {
 		cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")

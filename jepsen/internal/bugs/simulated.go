@@ -1,0 +1,47 @@
+package bugs
+
+import (
+	"github.com/ticketd/ticketd/jepsen/internal/build"
+	"github.com/ticketd/ticketd/jepsen/internal/catalog"
+)
+
+// Simulated holds the bugs that the simulator must find from random schedules.
+// Each takes a history too long for real processes to stumble on.
+var Simulated = catalog.New[Bug]("simulated bug")
+
+func init() {
+	for _, bug := range []Bug{{
+		Name: "second-founding", About: "a seed counts as answered if any of its addresses answers, and only the founder's own seeds count",
+		Sign: "founded a cluster",
+		Patches: []build.Patch{
+			{File: "cluster/internal/gossip/gossip.go", Old: "return answered, silent", New: "if answered > 0 {\nsilent = nil\n}\nreturn answered, silent"},
+			{File: "cluster/health.go", Old: "*h.silentSeeds.Load()", New: "nil"},
+		},
+	}, {
+		Name: "raft-transfer", About: "the lead is handed over by Raft's own transfer, which can block for good",
+		Sign: "leadership transfer in progress",
+		Patches: []build.Patch{{
+			File: "cluster/transfer.go",
+			Old:  "if e.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {",
+			New: `if e.leads(term) {
+				_ = await(e.ctx, e.raft.LeadershipTransferToServer(raft.ServerID(target.id), raft.ServerAddress(target.address)))`,
+		}},
+	}, {
+		Name: "unknown-candidate", About: "a node refuses its vote to a candidate that joined while it was away",
+		Sign:    "request since node is not",
+		Patches: []build.Patch{{File: "transport/raft.go", Old: "if t.config.VoterFor != nil {", New: "if false {"}},
+	}, {
+		Name: "tail-at-snapshot", About: "a follower keeps uncommitted entries that reach the index of a snapshot which it is sent",
+		Sign: "previous log term mis-match",
+		Patches: []build.Patch{
+			{File: "cluster/machine.go", Old: "var entry raft.Log", New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
+			{
+				File: "cluster/open.go",
+				Old:  "return index <= r.store.Identity().Snapshot.Index",
+				New:  "return index <= r.store.Identity().Snapshot.Index && r.store.GetLog(index, new(raft.Log)) != nil",
+			},
+		},
+	}} {
+		Simulated.Add(bug.Name, bug)
+	}
+}
