@@ -19,6 +19,8 @@ type action struct {
 	do      func(w *world, h *host, random *rand.Rand)
 }
 
+const blackout = "blackout" // a power cut of every host
+
 var actions = []action{
 	{"kill", 3, true, func(_ *world, h *host, _ *rand.Rand) { h.end(false) }},
 	{"power-cut", 3, true, func(_ *world, h *host, _ *rand.Rand) { h.end(true) }},
@@ -37,7 +39,7 @@ var actions = []action{
 	{"jump-clock", 1, true, func(_ *world, h *host, random *rand.Rand) {
 		h.clockOffset.Store(int64(oneOf(random, -time.Hour, -3*time.Second, 500*time.Millisecond, 3*time.Second, time.Hour)))
 	}},
-	{"blackout", 1, true, func(w *world, _ *host, _ *rand.Rand) {
+	{blackout, 1, true, func(w *world, _ *host, _ *rand.Rand) {
 		for _, h := range w.hosts {
 			h.end(true)
 		}

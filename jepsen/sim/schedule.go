@@ -66,14 +66,18 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		Wipes: oneOf(random, 0, 0.05, 0.2), Moves: oneOf(random, 0, 0, 0.2),
 	}
 	s.Repairs = oneOf(random, 10*time.Millisecond, 500*time.Millisecond, 500*time.Millisecond)
-	if s.Reckless = random.IntN(6) == 0; s.Reckless {
+	if s.Reckless = random.IntN(5) == 0; s.Reckless {
 		s.Nodes, s.Wipes, s.Repairs = oneOf(random, 3, 5, 5), 0.7, 5*time.Second
 	}
 	s.Founders = oneOf(random, 3, 3, s.Nodes)
 	var menu []action
 	for len(menu) == 0 {
 		for _, a := range actions {
-			for range a.weight * oneOf(random, 0, 1, 1, 3) {
+			favour := oneOf(random, 0, 1, 1, 3)
+			if s.Reckless && a.name == blackout {
+				favour = 20 // only a host that was down can come back wiped
+			}
+			for range a.weight * favour {
 				menu = append(menu, a)
 			}
 		}

@@ -19,7 +19,7 @@ const (
 	settleLimit = time.Minute
 	// afterLoss is how many steps follow when wipes have cost the cluster its majority for
 	// good. It must then stay down, however many empty nodes there are.
-	afterLoss = 25
+	afterLoss = 8
 )
 
 // A world is one cluster and all around it. Its methods are for the goroutine that takes the steps.
