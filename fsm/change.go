@@ -63,7 +63,7 @@ func intentOf(cmd Change) [8]byte {
 func (t *txn) targetOf(cmd Change) *common {
 	kind, name := cmd.target()
 	if r := t.generators[kind]; r != nil && r.byName[name] != nil {
-		return r.byName[name].base()
+		return t.own(r.byName[name]).base()
 	}
 	return nil
 }

@@ -49,6 +49,12 @@ func (s *codeSpace) state(c *codec.Codec) {
 	s.lastImport.fields(c)
 }
 
+func (s *codeSpace) fork() generator {
+	next := *s
+	next.indexes, next.words = s.indexes.fork(), s.words.fork()
+	return &next
+}
+
 // prepare makes the empty space of s.format.
 func (s *codeSpace) prepare() (err error) {
 	if s.codec, err = s.format.Codec(); err == nil {

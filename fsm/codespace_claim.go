@@ -161,7 +161,7 @@ func (l *LookUpCode) reply(c *codec.Codec) {
 }
 
 func (l *LookUpCode) apply(t *txn) error {
-	s, err := find[*codeSpace](t.contents, CodeSpaces, l.Name)
+	s, err := find[*codeSpace](t, CodeSpaces, l.Name)
 	if err != nil {
 		return err
 	}

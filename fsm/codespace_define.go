@@ -12,11 +12,7 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-const (
-	maxListedWords = 2000 // reserved or blocked, in one definition
-	// A page of code spaces ends early once their lists hold this many words.
-	maxWordsOnPage = 50_000
-)
+const maxListedWords = 2000 // reserved or blocked, in one definition
 
 // CodeSpaceInfo is a code space's definition and how full it is.
 type CodeSpaceInfo struct {
@@ -129,7 +125,7 @@ func (p *PutCodeSpace) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	s, _ := find[*codeSpace](t.contents, CodeSpaces, p.Name)
+	s, _ := find[*codeSpace](t, CodeSpaces, p.Name)
 	released := 0 // the reserved words of a space that gives way
 	if s != nil {
 		if err := s.conflictWith(p.Name, wanted); err != nil {
@@ -183,7 +179,7 @@ func (g *GetCodeSpace) request(c *codec.Codec) { c.String(&g.Name) }
 func (g *GetCodeSpace) reply(c *codec.Codec)   { codeSpaceInfoFields(c, &g.Info) }
 
 func (g *GetCodeSpace) apply(t *txn) error {
-	s, err := find[*codeSpace](t.contents, CodeSpaces, g.Name)
+	s, err := find[*codeSpace](t, CodeSpaces, g.Name)
 	if err == nil {
 		g.Info = s.info(g.Name)
 	}
@@ -206,14 +202,7 @@ func (l *ListCodeSpaces) reply(c *codec.Codec) {
 }
 
 func (l *ListCodeSpaces) apply(t *txn) (err error) {
-	l.Infos, l.NextPage, err = list(t, CodeSpaces, l.Page, func(name string, s *codeSpace) CodeSpaceInfo { return s.info(name) })
-	words := 0
-	for i, info := range l.Infos {
-		if words += len(info.Reserved) + len(info.BlockedWords); words > maxWordsOnPage {
-			l.Infos, l.NextPage = l.Infos[:i], l.Infos[i-1].Name
-			break
-		}
-	}
+	l.Infos, l.NextPage, err = list(t, CodeSpaces, l.Page, codeSpaceInfoFields, func(name string, s *codeSpace) CodeSpaceInfo { return s.info(name) })
 	return err
 }
 

@@ -93,7 +93,7 @@ func (v *ViewRange) reply(c *codec.Codec) {
 }
 
 func (v *ViewRange) apply(t *txn) error {
-	s, err := find[*codeSpace](t.contents, CodeSpaces, v.Name)
+	s, err := find[*codeSpace](t, CodeSpaces, v.Name)
 	if err != nil {
 		return err
 	}

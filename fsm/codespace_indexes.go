@@ -53,6 +53,17 @@ func newIndexSet(capacity uint64) indexSet {
 	return s
 }
 
+func (s *indexSet) fork() indexSet {
+	next := *s
+	next.open, next.scattered = nil, s.scattered.fork()
+	for _, r := range s.open {
+		copied := *r
+		copied.used = r.used.Clone()
+		next.open = append(next.open, &copied)
+	}
+	return next
+}
+
 func (s *indexSet) free() uint64   { return s.capacity - s.used }
 func (s *indexSet) ranges() uint64 { return (s.capacity-1)/s.rangeSize + 1 }
 

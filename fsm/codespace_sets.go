@@ -17,6 +17,9 @@ type numberSet struct {
 
 func newNumberSet() numberSet { return numberSet{btree.NewOrderedG[uint64](64)} }
 
+// fork shares the tree's nodes until they change.
+func (s numberSet) fork() numberSet { return numberSet{s.Clone()} }
+
 // add reports whether n is new.
 func (s numberSet) add(n uint64) bool {
 	_, had := s.ReplaceOrInsert(n)
@@ -31,7 +34,7 @@ func (s numberSet) fields(c *codec.Codec, next, end uint64) {
 			gap := n - next
 			c.Uint(&gap)
 			next = n + 1
-			return true
+			return !c.Failed()
 		})
 		return
 	}
@@ -62,6 +65,8 @@ func packWord(word string) (n uint64, ok bool) {
 	n, err := wordDigits.Decode(word)
 	return 1<<(6*len(word)) | n, err == nil // the high bit keeps leading hyphens
 }
+
+func (s *wordSet) fork() wordSet { return wordSet{s.short.fork(), s.long.Fork()} }
 
 func (s *wordSet) len() int { return s.short.Len() + s.long.Len() }
 

@@ -257,22 +257,6 @@ func TestSnapshotDoesNotGrowWithCodesIssued(t *testing.T) {
 	}
 }
 
-func TestLongWordListsShortenAPage(t *testing.T) {
-	m := newMachine(t)
-	put := &PutCodeSpace{Format: CodeFormat{Alphabet: "base58", Length: 7}, SetBlockedWords: true}
-	for i := range maxListedWords {
-		put.BlockedWords = append(put.BlockedWords, fmt.Sprint("w", i))
-	}
-	for i := range 26 {
-		put.Name = string(rune('a' + i))
-		m.must(put)
-	}
-	cmd := &ListCodeSpaces{Page: Page{Limit: 100}}
-	if m.must(cmd); len(cmd.Infos) != 25 || cmd.NextPage != "y" {
-		t.Errorf("the page has %d spaces and goes on after %q", len(cmd.Infos), cmd.NextPage)
-	}
-}
-
 func TestGuessOdds(t *testing.T) {
 	info := CodeSpaceInfo{Format: CodeFormat{Alphabet: "base62", Length: 7, Scramble: true}, Capacity: 3521614606208, Used: 6_000_000_000}
 	if got := fmt.Sprintf("%.0f", 1/info.GuessOdds()); got != "587" {

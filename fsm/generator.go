@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +18,9 @@ type generator interface {
 	base() *common
 	// state lists what a snapshot holds beyond common.
 	state(*codec.Codec)
+	// fork returns a copy that can be changed while a View writes the original. It
+	// must copy or fork whatever commands change in place, such as a map or a table.
+	fork() generator
 	// distance is how far the generator has moved, in the unit of a restore's
 	// skip. It is zero only if the generator has never moved.
 	distance() uint64
@@ -42,9 +47,12 @@ type common struct {
 	older, recent Mark
 	lastChange    change
 
-	// For keyHolders; not saved.
-	path      string // kind/name
-	heapIndex int
+	kind Kind
+	name string
+
+	// Not saved.
+	heapIndex int    // in keyHolders
+	views     uint64 // if the state's count differs, a view may hold this generator
 }
 
 func (g *common) base() *common { return g }
@@ -62,7 +70,35 @@ func (g *common) fields(c *codec.Codec) {
 // A registry holds the generators of one kind. None is ever forgotten.
 type registry struct {
 	byName map[string]generator
-	names  []string // sorted
+	sorted []generator // by name
+}
+
+// search returns where a name is, or would be, in r.sorted.
+func (r *registry) search(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(r.sorted, name, func(g generator, name string) int { return strings.Compare(g.base().name, name) })
+}
+
+// put adds g, or replaces the generator of its name.
+func (r *registry) put(g generator) {
+	r.byName[g.base().name] = g
+	if at, found := r.search(g.base().name); found {
+		r.sorted[at] = g
+	} else {
+		r.sorted = slices.Insert(r.sorted, at, g)
+	}
+}
+
+// all yields every generator, by kind and name.
+func (s *contents) all() iter.Seq[generator] {
+	return func(yield func(generator) bool) {
+		for _, kind := range slices.Sorted(maps.Keys(s.generators)) {
+			for _, g := range s.generators[kind].sorted {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+	}
 }
 
 const maxNameLength = 128
@@ -82,19 +118,22 @@ func CheckName(name string) error {
 	return nil
 }
 
-// find returns a generator, retired or not.
-func find[G generator](s *contents, kind Kind, name string) (G, error) {
-	g, ok := s.generators[kind].byName[name].(G)
+// find returns a generator, retired or not. Unless t is a query, it may be changed.
+func find[G generator](t *txn, kind Kind, name string) (G, error) {
+	g, ok := t.generators[kind].byName[name].(G)
 	if !ok {
 		return g, problem.New(problem.NotFound, "there is no %s named %q; check the name, or create it with PUT /v1/%s/%s",
 			kinds[kind].noun, name, kind, name)
+	}
+	if t.leader == nil {
+		g = t.own(g).(G)
 	}
 	return g, nil
 }
 
 // findActive returns a generator that may issue.
 func findActive[G generator](t *txn, kind Kind, name string) (G, error) {
-	g, err := find[G](t.contents, kind, name)
+	g, err := find[G](t, kind, name)
 	if err != nil {
 		return g, err
 	}
@@ -114,7 +153,7 @@ func replaceable(g generator) bool { return g.base().retired && g.distance() == 
 func (t *txn) install(kind Kind, name string, g generator) error {
 	r := t.generators[kind]
 	if old := r.byName[name]; old != nil {
-		t.totals.keys -= int64(len(old.base().keys.byScope))
+		t.totals.keys -= old.base().keys.count()
 		t.keyHolders.remove(old.base())
 	} else {
 		if err := CheckName(name); err != nil {
@@ -123,14 +162,12 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 		if t.totals.generators >= t.Limits.Generators {
 			return problem.New(problem.LimitReached, "the cluster holds its limit of %d generators; raise --max-generators", t.Limits.Generators)
 		}
-		at, _ := slices.BinarySearch(r.names, name)
-		r.names = slices.Insert(r.names, at, name)
 		t.totals.generators++
 	}
-	born := Mark{AtMS: t.NowMS}
-	g.base().older, g.base().recent = born, born
-	r.byName[name] = g
-	t.keyHolders.add(kind, name, g.base())
+	b, born := g.base(), Mark{AtMS: t.NowMS}
+	b.kind, b.name, b.views, b.older, b.recent = kind, name, t.views, born, born
+	r.put(g)
+	t.keyHolders.add(b)
 	return nil
 }
 
@@ -151,45 +188,9 @@ func (r *Retire) apply(t *txn) error {
 	if t.generators[r.Kind] == nil {
 		return problem.New(problem.Invalid, "%q is not a kind of generator", r.Kind)
 	}
-	g, err := find[generator](t.contents, r.Kind, r.Name)
+	g, err := find[generator](t, r.Kind, r.Name)
 	if err == nil {
 		g.base().retired = true
 	}
 	return err
-}
-
-// MaxPageLimit is the most generators that one page lists.
-const MaxPageLimit = 1000
-
-// Page selects generators of one kind, by name.
-type Page struct {
-	Prefix string // only names that start with it
-	After  string // only names above it
-	Limit  int64
-}
-
-func (p *Page) fields(c *codec.Codec) {
-	c.String(&p.Prefix)
-	c.String(&p.After)
-	c.Int(&p.Limit)
-}
-
-// list describes the generators on a page. next is the After of the following
-// page, or empty on the last.
-func list[G generator, I any](t *txn, kind Kind, p Page, describe func(name string, g G) I) (infos []I, next string, err error) {
-	if p.Limit < 1 || p.Limit > MaxPageLimit {
-		return nil, "", problem.New(problem.Invalid, "limit must be from 1 to %d", MaxPageLimit)
-	}
-	r := t.generators[kind]
-	from, _ := slices.BinarySearch(r.names, max(p.Prefix, p.After+"\x00"))
-	for i, name := range r.names[from:] {
-		if !strings.HasPrefix(name, p.Prefix) {
-			break
-		}
-		if int64(i) == p.Limit {
-			return infos, r.names[from+i-1], nil
-		}
-		infos = append(infos, describe(name, r.byName[name].(G)))
-	}
-	return infos, "", nil
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"github.com/ticketd/ticketd/fsm/internal/table"
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -19,40 +20,15 @@ const (
 
 // keyTable holds a generator's newest idempotency keys and their replies.
 type keyTable struct {
-	keep    int64
-	order   []string // scopes, oldest first
-	byScope map[string]keyRecord
+	keep        int64
+	table.Queue // by scope; the parameters tell a retry from another request with the same key
 }
 
-type keyRecord struct {
-	parameters string // to tell a retry from another request with the same key
-	reply      string
-}
+func (k *keyTable) count() int64 { return int64(k.Len()) }
 
 func (k *keyTable) fields(c *codec.Codec) {
 	c.Int(&k.keep)
-	codec.Slice(c, &k.order, func(c *codec.Codec, scope *string) {
-		c.String(scope)
-		record := k.byScope[*scope]
-		c.String(&record.parameters)
-		c.String(&record.reply)
-		if c.Reading() {
-			k.put(*scope, record)
-		}
-	})
-	c.Require(len(k.order) == len(k.byScope))
-}
-
-func (k *keyTable) put(scope string, record keyRecord) {
-	if k.byScope == nil {
-		k.byScope = map[string]keyRecord{}
-	}
-	k.byScope[scope] = record
-}
-
-func (k *keyTable) dropOldest() {
-	delete(k.byScope, k.order[0])
-	k.order[0], k.order = "", k.order[1:]
+	k.Fields(c)
 }
 
 func checkKey(key string) error {
@@ -84,16 +60,16 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 		return false, do()
 	}
 	// The length in front keeps a key from running into its partition.
-	scope := string([]byte{byte(len(r.key))}) + r.key + r.partition
+	scope := append(append(append(make([]byte, 0, 128), byte(len(r.key))), r.key...), r.partition...)
 	keys := &g.keys
 	if r.retryKey {
 		keys = &t.retryKeys
 	}
-	if record, ok := keys.byScope[scope]; ok {
-		if record.parameters != r.parameters {
+	if parameters, first, ok := keys.Get(scope); ok {
+		if string(parameters) != r.parameters {
 			return false, problem.New(problem.KeyMismatch, "the Idempotency-Key %q was used with other parameters; use a new key for a new request", r.key)
 		}
-		return true, codec.Read([]byte(record.reply), reply)
+		return true, codec.Read(first, reply)
 	}
 	if err := do(); err != nil || t.inDoubt {
 		return false, err
@@ -101,11 +77,10 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 	if !r.retryKey {
 		t.makeRoomForKey(g)
 		defer t.keyHolders.update(g)
-	} else if int64(len(keys.order)) >= keys.keep {
-		keys.dropOldest()
+	} else if keys.count() >= keys.keep {
+		keys.DropOldest()
 	}
-	keys.put(scope, keyRecord{parameters: r.parameters, reply: string(codec.Append(make([]byte, 0, 32), reply))})
-	keys.order = append(keys.order, scope)
+	keys.Push(scope, []byte(r.parameters), codec.Append(make([]byte, 0, 32), reply))
 	return false, nil
 }
 
@@ -114,16 +89,17 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 func (t *txn) makeRoomForKey(g *common) {
 	for range 2 {
 		evicted := g
-		if int64(len(g.keys.order)) < g.keys.keep {
+		if g.keys.count() < g.keys.keep {
 			if t.totals.keys < t.Limits.Keys {
 				break
 			}
 			if t.format >= sinceFairEviction {
-				evicted = t.keyHolders[0]
+				first := t.keyHolders[0]
+				evicted = t.own(t.generators[first.kind].byName[first.name]).base()
 			}
 		}
-		if len(evicted.keys.order) > 0 {
-			evicted.keys.dropOldest()
+		if evicted.keys.count() > 0 {
+			evicted.keys.DropOldest()
 			t.keyHolders.update(evicted)
 			t.totals.keys--
 		}

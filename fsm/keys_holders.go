@@ -7,10 +7,7 @@ import "container/heap"
 // a key, or else the one with the most. Names break ties, so all nodes pick the same.
 type keyHolders []*common
 
-func (h *keyHolders) add(kind Kind, name string, g *common) {
-	g.path = string(kind) + "/" + name
-	heap.Push(h, g)
-}
+func (h *keyHolders) add(g *common) { heap.Push(h, g) }
 
 func (h *keyHolders) remove(g *common) { heap.Remove(h, g.heapIndex) }
 
@@ -23,14 +20,16 @@ func (h keyHolders) Len() int { return len(h) }
 
 func (h keyHolders) Less(i, j int) bool {
 	a, b := h[i], h[j]
-	aKeys, bKeys := len(a.keys.order), len(b.keys.order)
+	aKeys, bKeys := a.keys.count(), b.keys.count()
 	switch aFirst, bFirst := a.retired && aKeys > 0, b.retired && bKeys > 0; {
 	case aFirst != bFirst:
 		return aFirst
 	case aKeys != bKeys:
 		return aKeys > bKeys
+	case a.kind != b.kind:
+		return a.kind < b.kind
 	}
-	return a.path < b.path
+	return a.name < b.name
 }
 
 func (h keyHolders) Swap(i, j int) {

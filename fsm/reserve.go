@@ -36,7 +36,7 @@ func (r *reserve) request(c *codec.Codec) {
 }
 
 func (r *reserve) apply(t *txn) error {
-	s, err := find[*sequence](t.contents, Sequences, r.name)
+	s, err := find[*sequence](t, Sequences, r.name)
 	if err != nil || s.partitioned {
 		return err
 	}

@@ -57,6 +57,12 @@ func (s *sequence) state(c *codec.Codec) {
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && s.shift <= s.furthest)
 }
 
+func (s *sequence) fork() generator {
+	next := *s
+	next.partitions = s.partitions.Fork()
+	return &next
+}
+
 func (s *sequence) capacity() uint64 { return uint64((s.max-s.start)/s.step) + 1 }
 
 // left returns how many IDs lie at or past a position.

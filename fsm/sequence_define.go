@@ -106,7 +106,7 @@ func (p *PutSequence) apply(t *txn) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	s, _ := find[*sequence](t.contents, Sequences, p.Name)
+	s, _ := find[*sequence](t, Sequences, p.Name)
 	if s != nil {
 		if err := p.conflictWith(s); err != nil {
 			if !replaceable(s) {
@@ -159,7 +159,7 @@ func (g *GetSequence) request(c *codec.Codec) {
 }
 
 func (g *GetSequence) apply(t *txn) error {
-	s, err := find[*sequence](t.contents, Sequences, g.Name)
+	s, err := find[*sequence](t, Sequences, g.Name)
 	if err == nil && g.Partition != "" {
 		err = s.checkPartition(g.Name, g.Partition)
 	}
@@ -185,7 +185,7 @@ func (l *ListSequences) reply(c *codec.Codec) {
 }
 
 func (l *ListSequences) apply(t *txn) (err error) {
-	l.Infos, l.NextPage, err = list(t, Sequences, l.Page, func(name string, s *sequence) SequenceInfo {
+	l.Infos, l.NextPage, err = list(t, Sequences, l.Page, sequenceInfoFields, func(name string, s *sequence) SequenceInfo {
 		return s.info(t, name, "")
 	})
 	return err

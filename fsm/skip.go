@@ -18,14 +18,15 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var report []Skipped
-	s.each(func(kind Kind, name string, g generator) {
-		skip := skipFor(kind, name)
-		before := usageOf(kind, name, g, skip.NowMS)
+	for g := range s.all() {
+		g = s.own(g)
+		skip := skipFor(g.base().kind, g.base().name)
+		before := usageOf(g, skip.NowMS)
 		summary := g.skip(skip)
 		// The jump is no part of the generator's rate.
 		now := Mark{AtMS: skip.NowMS, Distance: g.distance()}
 		g.base().older, g.base().recent = now, now
-		report = append(report, Skipped{Before: before, After: usageOf(kind, name, g, skip.NowMS), Summary: summary})
-	})
+		report = append(report, Skipped{Before: before, After: usageOf(g, skip.NowMS), Summary: summary})
+	}
 	return report
 }

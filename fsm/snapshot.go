@@ -1,7 +1,9 @@
 package fsm
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -9,20 +11,24 @@ import (
 )
 
 // Snapshot returns the whole state and the index that it stands at. Equal
-// states give equal bytes.
+// states give equal bytes. To do without the copy, write a [View].
 func (s *State) Snapshot() (data []byte, index uint64) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return codec.Append(nil, s.fields), s.index
+	v := s.View()
+	return codec.Append(nil, v.contents.fields), v.Index()
 }
 
 // Restore replaces the state with a snapshot. On an error nothing has changed.
-func (s *State) Restore(data []byte) error {
+func (s *State) Restore(data []byte) error { return s.Load(bytes.NewReader(data)) }
+
+// Load is Restore from a stream, which must end with the snapshot.
+func (s *State) Load(snapshot io.Reader) error {
 	restored := emptyContents()
-	if err := codec.Read(data, restored.fields); err != nil {
+	if err := codec.ReadFrom(snapshot, restored.fields); err != nil {
 		return err
 	}
-	restored.each(func(kind Kind, name string, g generator) { restored.keyHolders.add(kind, name, g.base()) })
+	for g := range restored.all() {
+		restored.keyHolders.add(g.base())
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.contents = restored
@@ -48,24 +54,28 @@ func (s *contents) fields(c *codec.Codec) {
 	codec.Slice(c, &present, func(c *codec.Codec, kind *Kind) {
 		c.String((*string)(kind))
 		if r := s.generators[*kind]; r != nil {
-			r.fields(c, kinds[*kind].create)
+			c.Require(len(r.sorted) == 0)
+			r.fields(c, *kind)
 		} else {
 			c.Fail(fmt.Errorf("the kind of generator %q is %w", *kind, ErrNewer))
 		}
 	})
 }
 
-func (r *registry) fields(c *codec.Codec, create func() generator) {
+func (r *registry) fields(c *codec.Codec, kind Kind) {
 	previous := ""
-	codec.Slice(c, &r.names, func(c *codec.Codec, name *string) {
-		c.String(name)
-		c.Require(*name > previous)
-		previous = *name
+	codec.Slice(c, &r.sorted, func(c *codec.Codec, g *generator) {
 		if c.Reading() {
-			r.byName[*name] = create()
+			*g = kinds[kind].create()
 		}
-		g := r.byName[*name]
-		g.base().fields(c)
-		g.state(c)
+		b := (*g).base()
+		c.String(&b.name)
+		c.Require(b.name > previous)
+		previous = b.name
+		if c.Reading() {
+			b.kind, r.byName[b.name] = kind, *g
+		}
+		b.fields(c)
+		(*g).state(c)
 	})
 }

@@ -121,6 +121,12 @@ func (f *flake) state(c *codec.Codec) {
 	}
 }
 
+func (f *flake) fork() generator {
+	next := *f
+	next.slots = slices.Clone(f.slots)
+	return &next
+}
+
 func (f *flake) distance() uint64 { return f.grants }
 
 func (f *flake) expiresMS() int64 { return f.layout.Expires().UnixMilli() }
@@ -155,7 +161,7 @@ var ErrClockUnchecked = &problem.Error{Code: problem.ClockSkew, Detail: "the lea
 
 // findTimely returns a snowflake that may hand out time by the entry's clock.
 func findTimely(t *txn, name string) (*flake, error) {
-	f, err := find[*flake](t.contents, Snowflakes, name)
+	f, err := find[*flake](t, Snowflakes, name)
 	switch {
 	case err != nil:
 		return nil, err

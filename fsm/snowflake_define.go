@@ -96,7 +96,7 @@ func (p *PutSnowflake) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	f, _ := find[*flake](t.contents, Snowflakes, p.Name)
+	f, _ := find[*flake](t, Snowflakes, p.Name)
 	if f != nil {
 		if err := p.conflictWith(f); err != nil {
 			if !replaceable(f) {
@@ -157,7 +157,7 @@ func (g *GetSnowflake) request(c *codec.Codec) {
 }
 
 func (g *GetSnowflake) apply(t *txn) error {
-	f, err := find[*flake](t.contents, Snowflakes, g.Name)
+	f, err := find[*flake](t, Snowflakes, g.Name)
 	if g.Active {
 		f, err = findActive[*flake](t, Snowflakes, g.Name)
 	}
@@ -183,7 +183,7 @@ func (l *ListSnowflakes) reply(c *codec.Codec) {
 }
 
 func (l *ListSnowflakes) apply(t *txn) (err error) {
-	l.Infos, l.NextPage, err = list(t, Snowflakes, l.Page, func(name string, f *flake) SnowflakeInfo {
+	l.Infos, l.NextPage, err = list(t, Snowflakes, l.Page, snowflakeInfoFields, func(name string, f *flake) SnowflakeInfo {
 		return f.info(name, t.NowMS)
 	})
 	return err

@@ -150,7 +150,7 @@ func (r *ReleaseLease) request(c *codec.Codec) {
 }
 
 func (r *ReleaseLease) apply(t *txn) error {
-	f, err := find[*flake](t.contents, Snowflakes, r.Name)
+	f, err := find[*flake](t, Snowflakes, r.Name)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (l *ListLeases) request(c *codec.Codec) { c.String(&l.Name) }
 func (l *ListLeases) reply(c *codec.Codec)   { codec.Slice(c, &l.Windows, windowFields) }
 
 func (l *ListLeases) apply(t *txn) error {
-	f, err := find[*flake](t.contents, Snowflakes, l.Name)
+	f, err := find[*flake](t, Snowflakes, l.Name)
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func init() {
 // try runs a command on the snowflake "s", and checks that a refusal changes nothing.
 func (m *machine) try(cmd Command) error {
 	saved := func() []byte {
-		return codec.Append(nil, func(c *codec.Codec) { m.state.generators[Snowflakes].fields(c, nil) })
+		return codec.Append(nil, func(c *codec.Codec) { m.state.generators[Snowflakes].fields(c, Snowflakes) })
 	}
 	before := saved()
 	err := m.do(cmd)
@@ -247,7 +247,7 @@ func TestRestoredWindowsStartAfterTheOldClusters(t *testing.T) {
 func TestLeasesHeldAtOnceAreBounded(t *testing.T) {
 	m := newMachine(t)
 	m.must(&PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: "time:41,worker:20,sequence:2", TickMS: 1, MaxTTLMS: 1000}})
-	f, _ := find[*flake](&m.state.contents, Snowflakes, "s")
+	f := m.state.generators[Snowflakes].byName["s"].(*flake)
 	for worker := range int64(maxSlots) {
 		f.slots = append(f.slots, slot{Window: snowflake.Window{Worker: worker, UntilMS: m.header.NowMS + 1000}, lease: "held"})
 	}

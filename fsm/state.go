@@ -21,7 +21,10 @@ type contents struct {
 	tokens     tokenTable
 	totals     totals
 	retryKeys  keyTable
-	keyHolders keyHolders // not saved
+
+	// Not saved.
+	keyHolders keyHolders
+	views      uint64 // how many have been taken
 }
 
 // totals count, over all generators, what Limits bound.

@@ -51,28 +51,38 @@ func share(used, capacity uint64) float64 {
 	return min(float64(used)/float64(capacity), 1-1e-15)
 }
 
+// usagesAtOnce is how many generators Usages describes before it lets entries be applied.
+const usagesAtOnce = 1000
+
 // Usages describes every generator, by kind and name. loggedMS is the leader's
 // time in the last entry applied.
 func (s *State) Usages(nowMS int64) (usages []Usage, loggedMS int64) {
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		for after := ""; ; {
+			var some []Usage
+			if some, loggedMS = s.usagesAfter(kind, after, nowMS); len(some) == 0 {
+				break
+			}
+			usages, after = append(usages, some...), some[len(some)-1].Name
+		}
+	}
+	return usages, loggedMS
+}
+
+func (s *State) usagesAfter(kind Kind, name string, nowMS int64) (usages []Usage, loggedMS int64) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	s.each(func(kind Kind, name string, g generator) {
-		usages = append(usages, usageOf(kind, name, g, nowMS))
-	})
+	r := s.generators[kind]
+	from, _ := r.search(name + "\x00")
+	for _, g := range r.sorted[from:min(from+usagesAtOnce, len(r.sorted))] {
+		usages = append(usages, usageOf(g, nowMS))
+	}
 	return usages, s.nowMS
 }
 
-func usageOf(kind Kind, name string, g generator, nowMS int64) Usage {
-	u := Usage{Kind: kind, Name: name, Retired: g.base().retired, Distance: g.distance(), Earlier: g.base().older}
+func usageOf(g generator, nowMS int64) Usage {
+	b := g.base()
+	u := Usage{Kind: b.kind, Name: b.name, Retired: b.retired, Distance: g.distance(), Earlier: b.older}
 	g.describe(&u, nowMS)
 	return u
-}
-
-func (s *contents) each(visit func(Kind, string, generator)) {
-	for _, kind := range slices.Sorted(maps.Keys(s.generators)) {
-		r := s.generators[kind]
-		for _, name := range r.names {
-			visit(kind, name, r.byName[name])
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 )
 
 // ErrMalformed means that the input is cut short, runs on, or holds an impossible value.
@@ -19,6 +20,7 @@ type Codec struct {
 	buf     []byte
 	reading bool
 	err     error
+	stream  *stream // nil if buf is all that there is
 
 	format  byte // decides which fields exist
 	dropped bool // a value had no place in the format
@@ -58,16 +60,18 @@ func (c *Codec) Since(format byte, fields func()) {
 		fields()
 	case !c.reading:
 		// Zero values, and no others, are written as zero bytes.
+		stream := c.stream
+		c.stream = nil // so that they stay in the buffer
 		fields()
 		c.dropped = c.dropped || len(bytes.Trim(c.buf[start:], "\x00")) > 0
-		c.buf = c.buf[:start]
+		c.buf, c.stream = c.buf[:start], stream
 	}
 }
 
 // Dropped reports whether Since has left out a value that is not zero.
 func (c *Codec) Dropped() bool { return c.dropped }
 
-// Failed reports whether a read has failed.
+// Failed reports whether a read, or a write to a stream, has failed.
 func (c *Codec) Failed() bool { return c.err != nil }
 
 // Fail ends a read with err, unless it has failed already.
@@ -87,8 +91,12 @@ func (c *Codec) Require(ok bool) {
 // Uint codes an unsigned varint.
 func (c *Codec) Uint(v *uint64) {
 	if !c.reading {
+		c.spill()
 		c.buf = binary.AppendUvarint(c.buf, *v)
 		return
+	}
+	if len(c.buf) < binary.MaxVarintLen64 {
+		c.fill(binary.MaxVarintLen64)
 	}
 	value, n := binary.Uvarint(c.buf)
 	*v = value
@@ -128,11 +136,12 @@ func (c *Codec) Bool(v *bool) {
 }
 
 // Len codes the length n of what follows and returns it. A length beyond the
-// rest of the input fails, so a damaged one cannot cause a huge allocation.
+// rest of the input fails, but in a stream only once that ends. So allocate for
+// what has been read, not for the length.
 func (c *Codec) Len(n int) int {
 	length := uint64(n)
 	c.Uint(&length)
-	if c.reading && length > uint64(len(c.buf)) {
+	if c.reading && length > uint64(len(c.buf)) && (c.stream == nil || length > math.MaxInt) {
 		c.Fail(ErrMalformed)
 		return 0
 	}
@@ -156,7 +165,8 @@ func (c *Codec) Bytes(v *[]byte) {
 	}
 }
 
-// View codes a byte slice. What it reads shares memory with the input.
+// View codes a byte slice. What it reads shares memory with the input. From a
+// stream, it lasts only until the next field is read.
 func (c *Codec) View(v *[]byte) {
 	if n := c.Len(len(*v)); c.reading {
 		*v = c.take(n)
@@ -192,6 +202,9 @@ func Slice[T any](c *Codec, list *[]T, element func(*Codec, *T)) {
 }
 
 func (c *Codec) take(n int) []byte {
+	if n > len(c.buf) {
+		c.fill(n)
+	}
 	if n > len(c.buf) {
 		c.Fail(ErrMalformed)
 		return nil

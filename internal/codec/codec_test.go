@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"math"
@@ -36,13 +38,16 @@ func TestTheEncodingNeverChanges(t *testing.T) {
 		t.Errorf("read %+v, %v", read, err)
 	}
 
-	damaged := [][]byte{append(data, 0), {0, 0xff, 0xff, 0xff, 0xff, 0x0f}, {0, 0, 2, 0, 0, 0}}
+	damaged := [][]byte{append(data, 0), {0, 0xff, 0xff, 0xff, 0xff, 0x0f}, {0, 0, 2, 0, 0, 0}, binary.AppendUvarint([]byte{0, 0, 0}, 1<<62)}
 	for length := range len(data) {
 		damaged = append(damaged, data[:length])
 	}
 	for _, data := range damaged {
 		if err := Read(data, new(record).fields); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%x: %v", data, err)
+		}
+		if err := ReadFrom(bytes.NewReader(data), new(record).fields); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%x as a stream: %v", data, err)
 		}
 	}
 }

@@ -1,122 +1,121 @@
-// Package table is a map from short strings to numbers that never deletes.
-//
-// It is made for tens of millions of entries. Against a Go map it takes a third
-// of the memory, holds no pointer for the collector to follow, and keeps its
-// entries in the order of insertion, so that its encoding is the same on every
-// node and costs one copy.
 package table
 
 import (
 	"encoding/binary"
-	"hash/maphash"
+	"math/bits"
+	"slices"
 
 	"github.com/ticketd/ticketd/internal/codec"
 )
 
 const (
-	valueSize  = 8
-	offsetBits = 40 // of a slot; the rest holds the top of the key's hash
-	offsetMask = 1<<offsetBits - 1
+	valueSize = 8
+	pageSize  = 256 // values
 )
 
-// The seed places entries in slots, which are never encoded or iterated over.
-var seed = maphash.MakeSeed()
-
-// Table maps keys to values. The zero Table is empty.
+// Table maps keys to numbers, and never deletes. The zero Table is empty.
+//
+// A record's payload is its position in the order of insertion. The values, which
+// change, lie apart in that order, so a change after a fork copies only a page of them.
 type Table struct {
-	records []byte   // each: the key's length as a varint, the key, the value
-	slots   []uint64 // open addressing; 0 is free, otherwise a hash tag and a record's offset + 1
-	count   int
+	keys        indexed
+	pages       []*page
+	forks       uint64
+	encodedSize int
+}
+
+type page struct {
+	values []uint64
+	forks  uint64 // if the table's differs, the page is shared with an earlier table
 }
 
 // Len returns the number of keys.
-func (t *Table) Len() int { return t.count }
+func (t *Table) Len() int { return t.keys.count }
+
+// Fork returns the table to go on with. From then on t is good only for Len and
+// for being written by Fields, which may happen while the new table changes.
+func (t *Table) Fork() Table {
+	return Table{keys: t.keys.fork(), pages: slices.Clone(t.pages), forks: t.forks + 1, encodedSize: t.encodedSize}
+}
 
 // Get returns the value of key.
 func (t *Table) Get(key string) (value uint64, ok bool) {
-	if t.count == 0 {
+	position, ok := t.position([]byte(key))
+	if !ok {
 		return 0, false
 	}
-	if _, stored := t.find(key, maphash.String(seed, key)); stored != nil {
-		return binary.LittleEndian.Uint64(stored), true
-	}
-	return 0, false
+	return t.value(position), true
 }
 
 // Set gives key a value and reports whether the key is new.
-func (t *Table) Set(key string, value uint64) (added bool) {
-	if t.count >= len(t.slots)/4*3 {
-		t.index(max(8, 2*len(t.slots)))
-	}
-	hash := maphash.String(seed, key)
-	slot, stored := t.find(key, hash)
-	if stored != nil {
-		binary.LittleEndian.PutUint64(stored, value)
+func (t *Table) Set(key string, value uint64) (added bool) { return t.set([]byte(key), value) }
+
+func (t *Table) set(key []byte, value uint64) (added bool) {
+	position, known := t.position(key)
+	if known {
+		t.ownPage(position).values[position%pageSize] = value
 		return false
 	}
-	t.slots[slot] = hash&^offsetMask | uint64(len(t.records)+1)
-	t.records = binary.AppendUvarint(t.records, uint64(len(key)))
-	t.records = append(t.records, key...)
-	t.records = binary.LittleEndian.AppendUint64(t.records, value)
-	t.count++
+	position = uint64(t.Len())
+	var payload [binary.MaxVarintLen64]byte
+	t.keys.add(key, binary.AppendUvarint(payload[:0], position))
+	if position%pageSize == 0 {
+		// The first page starts small, as most tables stay.
+		t.pages = append(t.pages, &page{values: make([]uint64, 0, min(position, pageSize)), forks: t.forks})
+	}
+	last := t.ownPage(position)
+	last.values = append(last.values, value)
+	t.encodedSize += (bits.Len(uint(len(key))|1)+6)/7 + len(key) + valueSize
 	return true
 }
 
-// Fields writes or reads the table.
+func (t *Table) position(key []byte) (position uint64, ok bool) {
+	payload, ok := t.keys.get(key)
+	position, _ = binary.Uvarint(payload)
+	return position, ok
+}
+
+func (t *Table) value(position uint64) uint64 {
+	return t.pages[position/pageSize].values[position%pageSize]
+}
+
+// ownPage returns the page of a position, for changing it.
+func (t *Table) ownPage(position uint64) *page {
+	p := &t.pages[position/pageSize]
+	if (*p).forks != t.forks {
+		*p = &page{values: slices.Clone((*p).values), forks: t.forks}
+	}
+	return *p
+}
+
+// Fields writes the table, or reads into an empty one. The encoding is its size in
+// bytes, then each key after its length and before its value.
 func (t *Table) Fields(c *codec.Codec) {
-	c.Bytes(&t.records)
-	if !c.Reading() {
+	size := c.Len(t.encodedSize)
+	if c.Reading() {
+		t.read(c, size)
 		return
 	}
-	t.count = 0
-	for rest := t.records; len(rest) > 0; t.count++ {
-		length, n := binary.Uvarint(rest)
-		if n <= 0 || len(rest)-n < valueSize || length > uint64(len(rest)-n-valueSize) {
-			*t = Table{}
-			c.Fail(codec.ErrMalformed)
+	var position uint64
+	var value [valueSize]byte
+	for key := range t.keys.all() {
+		binary.LittleEndian.PutUint64(value[:], t.value(position))
+		c.View(&key)
+		c.Fixed(value[:])
+		if position++; c.Failed() {
 			return
 		}
-		rest = rest[n+int(length)+valueSize:]
-	}
-	if t.count > 0 {
-		size := 8
-		for t.count >= size/4*3 {
-			size *= 2
-		}
-		t.index(size)
 	}
 }
 
-// find returns the stored value of key, or else nil and the slot for it.
-func (t *Table) find(key string, hash uint64) (slot int, value []byte) {
-	mask := len(t.slots) - 1
-	for slot = int(hash) & mask; t.slots[slot] != 0; slot = (slot + 1) & mask {
-		if entry := t.slots[slot]; entry&^offsetMask == hash&^offsetMask {
-			if k, v, _ := t.record(int(entry&offsetMask) - 1); string(k) == key {
-				return slot, v
-			}
-		}
+func (t *Table) read(c *codec.Codec, size int) {
+	var key, view []byte
+	var value [valueSize]byte
+	for t.encodedSize < size && !c.Failed() {
+		c.View(&view)
+		key = append(key[:0], view...)
+		c.Fixed(value[:])
+		c.Require(t.set(key, binary.LittleEndian.Uint64(value[:])))
 	}
-	return slot, nil
-}
-
-func (t *Table) record(offset int) (key, value []byte, next int) {
-	length, n := binary.Uvarint(t.records[offset:])
-	end := offset + n + int(length)
-	return t.records[offset+n : end], t.records[end : end+valueSize], end + valueSize
-}
-
-// index builds the slots anew; size is a power of two.
-func (t *Table) index(size int) {
-	t.slots = make([]uint64, size)
-	for offset := 0; offset < len(t.records); {
-		key, _, next := t.record(offset)
-		hash := maphash.Bytes(seed, key)
-		slot := int(hash) & (size - 1)
-		for t.slots[slot] != 0 {
-			slot = (slot + 1) & (size - 1)
-		}
-		t.slots[slot] = hash&^offsetMask | uint64(offset+1)
-		offset = next
-	}
+	c.Require(t.encodedSize == size)
 }

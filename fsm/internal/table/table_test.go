@@ -1,7 +1,11 @@
 package table
 
 import (
-	"slices"
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -31,16 +35,65 @@ func TestATableIsAMapThatKeepsItsOrder(t *testing.T) {
 				}
 			}
 		}
-		var keys []string
-		for offset := 0; offset < len(table.records); {
-			key, _, next := table.record(offset)
-			keys, offset = append(keys, string(key)), next
-			if value, _ := table.Get(string(key)); value != model[string(key)] {
-				t.Fatalf("%q is %d, want %d", key, value, model[string(key)])
-			}
-		}
-		if !slices.Equal(keys, order) || table.Len() != len(order) {
-			t.Fatalf("the keys are %q, want %q", keys, order)
+		if got := codec.Append(nil, table.Fields); !bytes.Equal(got, encodeTable(order, model)) || table.Len() != len(order) {
+			t.Fatalf("the table of %q is encoded as %q", order, got)
 		}
 	})
+}
+
+// encodeTable spells out the encoding, which snapshots depend on.
+func encodeTable(order []string, values map[string]uint64) []byte {
+	var all []byte
+	for _, key := range order {
+		all = binary.LittleEndian.AppendUint64(append(binary.AppendUvarint(all, uint64(len(key))), key...), values[key])
+	}
+	return append(binary.AppendUvarint(nil, uint64(len(all))), all...)
+}
+
+func TestAForkLeavesALargeTableAsItWas(t *testing.T) {
+	table, model, order := new(Table), map[string]uint64{}, []string(nil)
+	forked := map[*Table][]byte{}
+	random := rand.New(rand.NewPCG(1, 2))
+	for step := range 10 * splitAt {
+		key := strconv.Itoa(random.IntN(4 * splitAt))
+		want, known := model[key]
+		if got, ok := table.Get(key); got != want || ok != known {
+			t.Fatalf("%q is %d, %t; want %d, %t", key, got, ok, want, known)
+		}
+		if model[key] = random.Uint64(); table.Set(key, model[key]) {
+			order = append(order, key)
+		}
+		if step%7001 == 0 {
+			forked[table] = encodeTable(order, model)
+			table = new(table.Fork())
+		}
+	}
+	for old, want := range forked {
+		if !bytes.Equal(codec.Append(nil, old.Fields), want) {
+			t.Errorf("the table of %d keys changed after its fork", old.Len())
+		}
+	}
+}
+
+// The bytes that one insertion allocates are a measure of the work that it does.
+func TestATableGrowsInStepsAlsoAfterItWasRead(t *testing.T) {
+	const keys, batch = 150_000, 100
+	saved, table := new(Table), new(Table)
+	for i := range keys {
+		saved.Set(strconv.Itoa(i), 1)
+	}
+	if err := codec.Read(codec.Append(nil, saved.Fields), table.Fields); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	for from := keys; from < 2*keys; from += batch {
+		runtime.ReadMemStats(&before)
+		for i := range batch {
+			table.Set(strconv.Itoa(from+i), 1)
+		}
+		runtime.ReadMemStats(&after)
+		if grown := after.TotalAlloc - before.TotalAlloc; grown > 3*chunkSize {
+			t.Fatalf("at %d keys, %d more allocated %d bytes", from, batch, grown)
+		}
+	}
 }
