@@ -1,0 +1,65 @@
+// Package objectstore keeps named objects, which never change once written, in a
+// directory or an S3 bucket.
+package objectstore
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+)
+
+// A Store is a flat set of objects. A name has 1 to 200 letters, digits, '-' and
+// '.', and is not "." or "..". Whatever else lies in the same place is left alone.
+//
+// A Store is safe for concurrent use. A call takes as long as its context allows.
+type Store interface {
+	// List returns every name, sorted. A directory that does not exist is empty; a
+	// missing bucket is an error.
+	List(ctx context.Context) ([]string, error)
+
+	// Get fails with fs.ErrNotExist if there is no such object. The context bounds
+	// the reading too.
+	Get(ctx context.Context, name string) (io.ReadCloser, error)
+
+	// Create stores an object whole and durably, or not at all, and fails with
+	// fs.ErrExist if the name is taken. size is -1 if unknown; otherwise content must
+	// have just that many bytes. Large objects are streamed, with bounded memory. Of
+	// several calls that race for one name exactly one wins, provided that the size
+	// is known and at most 16 MiB.
+	//
+	// After any other error the object may exist all the same, or appear later: the
+	// store may have been slow, or its answer lost. And fs.ErrExist may be about the
+	// caller's own object, if the request was sent again after a lost answer. To know
+	// who won, put something unique in the object and read it back.
+	//
+	// Create does not interrupt a read of content, and makes none after it returns.
+	Create(ctx context.Context, name string, content io.Reader, size int64) error
+
+	// Delete succeeds if there is no such object.
+	Delete(ctx context.Context, name string) error
+
+	// String returns the URL, which has no secret.
+	String() string
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9.-]+$`)
+
+func validName(name string) bool {
+	return len(name) <= 200 && namePattern.MatchString(name) && name != "." && name != ".."
+}
+
+func checkName(name string) error {
+	if !validName(name) {
+		return fmt.Errorf("%q is not a valid name for an object", name)
+	}
+	return nil
+}
+
+// checkSize compares the number of bytes that Create has read with the size that it was given.
+func checkSize(read, size int64) error {
+	if size >= 0 && read != size {
+		return fmt.Errorf("the content does not have the stated size of %d bytes", size)
+	}
+	return nil
+}
