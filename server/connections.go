@@ -1,8 +1,6 @@
 package server
 
 import (
-	"net"
-	"sync"
 	"syscall"
 )
 
@@ -31,52 +29,4 @@ func limitConnections(config *Config) (http, resp int) {
 	config.Cluster.Logger.Warn("the limit on open files allows fewer client connections than usual; raise it with ulimit -n or LimitNOFILE",
 		"limit", descriptors, "http_connections", http, "redis_connections", resp)
 	return http, resp
-}
-
-// A limitedListener leaves connections past its limit in the kernel's queue.
-// Unlike netutil.LimitListener, it lets a handler reach the socket.
-type limitedListener struct {
-	net.Listener
-	slots  chan struct{}
-	closed chan struct{}
-	stop   func()
-}
-
-func withLimit(listener net.Listener, limit int) net.Listener {
-	l := &limitedListener{Listener: listener, slots: make(chan struct{}, limit), closed: make(chan struct{})}
-	l.stop = sync.OnceFunc(func() { close(l.closed) })
-	return l
-}
-
-func (l *limitedListener) Accept() (net.Conn, error) {
-	select {
-	case l.slots <- struct{}{}:
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-	release := sync.OnceFunc(func() { <-l.slots })
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return &limitedConn{conn, release}, nil
-}
-
-func (l *limitedListener) Close() error {
-	l.stop()
-	return l.Listener.Close()
-}
-
-type limitedConn struct {
-	net.Conn
-	release func()
-}
-
-// NetConn returns the connection underneath.
-func (c *limitedConn) NetConn() net.Conn { return c.Conn }
-
-func (c *limitedConn) Close() error {
-	defer c.release()
-	return c.Conn.Close()
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/network"
 	"github.com/ticketd/ticketd/server/internal/httpapi"
+	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/resp"
 	"github.com/ticketd/ticketd/server/internal/service"
@@ -41,9 +41,8 @@ type Server struct {
 	service *service.Service
 
 	httpAddr, respAddr string
-	http               *http.Server
+	http               *httpserver.Server
 	resp               *resp.Server // nil without a RESPAddr
-	serving            sync.WaitGroup
 }
 
 // Start returns once the node listens. It may have no cluster yet.
@@ -83,20 +82,10 @@ func Start(config Config) (*Server, error) {
 	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {
 		s.respAddr = config.advertised(forRESP.Addr())
-		s.resp = resp.Serve(security.forClients(withLazyDeadlines(forRESP), c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: maxRESP})
+		s.resp = resp.Serve(security.forClients(forRESP, c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: maxRESP})
 	}
-	s.http = &http.Server{
-		Handler:           httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure}),
-		ConnContext:       httpapi.ConnContext,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      90 * time.Second, // adding a node may take a minute
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    16 << 10,
-		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelDebug),
-	}
-	forHTTP = security.forClients(withLazyDeadlines(withLimit(forHTTP, maxHTTP)), c.Logger)
-	s.serving.Go(func() { _ = s.http.Serve(forHTTP) }) // it ends only at Stop
+	api := httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure})
+	s.http = httpserver.Serve(security.forClients(forHTTP, c.Logger), httpserver.Config{Handler: api.Handle, MaxConns: maxHTTP, Logger: c.Logger})
 	c.Logger.Info("started", "id", status.ID, "http", s.httpAddr, "gossip", s.GossipAddr(), "version", status.Version)
 	return s, nil
 }
@@ -135,13 +124,12 @@ func (s *Server) Stop() {
 	s.node.Drain()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
+	var draining sync.WaitGroup
 	if s.resp != nil {
-		s.serving.Go(func() { s.resp.Shutdown(ctx) })
+		draining.Go(func() { s.resp.Shutdown(ctx) })
 	}
-	if s.http.Shutdown(ctx) != nil {
-		s.http.Close()
-	}
-	s.serving.Wait()
+	s.http.Shutdown(ctx)
+	draining.Wait()
 	s.service.Close()
 	s.node.Close()
 }

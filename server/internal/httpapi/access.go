@@ -59,13 +59,13 @@ func (c *call) authenticate() (caller service.Caller, err error) {
 		return caller, err
 	}
 	if caller, err = c.api.Service.Authenticate(c.context(), c.bearer()); problem.Is(err, problem.Unauthorized) {
-		c.w.Header().Set("WWW-Authenticate", `Bearer realm="ticketd"`)
+		c.setHeader("WWW-Authenticate", `Bearer realm="ticketd"`)
 	}
 	return caller, err
 }
 
 func (c *call) bearer() string {
-	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	scheme, token, _ := strings.Cut(c.header("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
 	}
@@ -75,11 +75,11 @@ func (c *call) bearer() string {
 // checkOrigin refuses what a browser sends for another origin's page. Unlike
 // http.CrossOriginProtection it covers GET, which can start a backup.
 func (c *call) checkOrigin() error {
-	switch site, origin := c.r.Header.Get("Sec-Fetch-Site"), c.r.Header.Get("Origin"); {
+	switch site, origin := c.header("Sec-Fetch-Site"), c.header("Origin"); {
 	case site == "same-origin", site == "none", site == "" && origin == "":
 		return nil
 	case site == "": // browsers send it only to localhost and over TLS
-		if u, err := url.Parse(origin); err == nil && strings.EqualFold(u.Host, c.r.Host) {
+		if u, err := url.Parse(origin); err == nil && strings.EqualFold(u.Host, c.host()) {
 			return nil
 		}
 	}
@@ -89,7 +89,7 @@ func (c *call) checkOrigin() error {
 // checkHost defends a node that has no tokens against DNS rebinding, in which a
 // hostile page points its own domain at the node, and so shares its origin.
 func (c *call) checkHost() error {
-	host := c.r.Host
+	host := c.host()
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
@@ -101,7 +101,7 @@ func (c *call) checkHost() error {
 		return nil
 	}
 	// A browser adds Origin to every request that could change something.
-	if c.api.AnyHostname && c.r.Header.Get("Origin") == "" {
+	if c.api.AnyHostname && c.header("Origin") == "" {
 		return nil
 	}
 	return problem.New(problem.Forbidden,

@@ -3,10 +3,13 @@
 package httpapi
 
 import (
-	"net/http"
 	"sync/atomic"
 
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttpadaptor"
+
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
@@ -30,13 +33,16 @@ type API struct {
 	Config
 	endpoints [maxSegments + 1][]*endpoint // by their number of segments
 	unrouted  *endpoint
+	scrape    fasthttp.RequestHandler
 
-	requests, largeBodies atomic.Int64 // under way
+	lobby    lobby
+	requests atomic.Int64 // that are admitted
 }
 
 // New returns the handler of a node.
 func New(config Config) *API {
 	a := &API{Config: config, unrouted: newEndpoint(route{pattern: "unknown"}, config.Metrics)}
+	a.scrape = fasthttpadaptor.NewFastHTTPHandler(config.Metrics)
 	for _, r := range routes {
 		e := newEndpoint(r, config.Metrics)
 		a.endpoints[len(e.segments)] = append(a.endpoints[len(e.segments)], e)
@@ -44,23 +50,34 @@ func New(config Config) *API {
 	return a
 }
 
-func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := newCall(a, w, r)
+// Handle answers one request.
+func (a *API) Handle(conn *httpserver.Conn, request *fasthttp.RequestCtx) {
+	c := newCall(a, conn, request)
 	defer c.end()
-	if err := a.serve(c); err != nil {
+	err := c.findRoute()
+	if err == nil {
+		err = c.route.serve(c)
+	}
+	if err != nil {
 		c.refuse(err)
 	}
 }
 
-func (a *API) serve(c *call) error {
-	if err := c.findRoute(); err != nil {
-		return err
+// admit counts the call among the requests under way, until it ends. It comes after
+// the body, so that a client which never finishes one keeps nobody out.
+func (c *call) admit() error {
+	if c.route.always {
+		return nil
 	}
-	if !c.route.always {
-		defer a.requests.Add(-1)
-		if a.requests.Add(1) > maxRequests {
-			return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxRequests)
-		}
+	if c.admitted = true; c.api.requests.Add(1) > maxRequests {
+		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxRequests)
 	}
-	return c.route.serve(c)
+	return nil
+}
+
+// dismiss undoes admit.
+func (c *call) dismiss() {
+	if c.admitted {
+		c.api.requests.Add(-1)
+	}
 }

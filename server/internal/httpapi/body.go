@@ -3,9 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,19 +13,16 @@ import (
 )
 
 const (
-	maxBodyBytes   = 1 << 20
-	smallBodyBytes = 4 << 10
-	maxLargeBodies = 256 // being read at once
-	maxParams      = 32
-	spaces         = " \t\r\n"
+	maxParams = 32
+	spaces    = " \t\r\n"
 )
 
 // readParams gathers the parameters of the query string and the body.
 func (c *call) readParams() error {
-	if err := c.parseForm(c.r.URL.RawQuery); err != nil {
+	if err := c.parseForm(c.query); err != nil {
 		return err
 	}
-	if c.route.stream || c.r.ContentLength == 0 {
+	if c.route.stream || c.conn.Body().Len() == 0 {
 		return nil
 	}
 	body, err := c.readBody()
@@ -36,30 +30,6 @@ func (c *call) readParams() error {
 		return err
 	}
 	return c.parseBody(body)
-}
-
-var errBodyTooLarge = problem.New(problem.TooLarge, "the body is past the limit of 1 MiB")
-
-func (c *call) readBody() (body []byte, err error) {
-	switch length := c.r.ContentLength; {
-	case length > maxBodyBytes:
-		return nil, errBodyTooLarge
-	case length > 0 && length <= smallBodyBytes:
-		body = c.scratch(int(length))[:length]
-		_, err = io.ReadFull(c.r.Body, body)
-	default:
-		defer c.api.largeBodies.Add(-1)
-		if c.api.largeBodies.Add(1) > maxLargeBodies {
-			return nil, problem.New(problem.Overloaded, "this node is reading its limit of %d large bodies; try again shortly", maxLargeBodies)
-		}
-		body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errBodyTooLarge
-	} else if err != nil {
-		return nil, problem.New(problem.Invalid, "the body was cut short: %v", err)
-	}
-	return body, nil
 }
 
 // parseBody pays no heed to Content-Type, since curl -d calls everything a form.

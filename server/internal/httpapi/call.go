@@ -3,24 +3,36 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/httpserver"
 )
 
-// A call is one request on its way through a route.
+// watchDelay is how long a request runs before its connection is watched for a hang-up.
+const watchDelay = 100 * time.Millisecond
+
+// roomBytes holds the body, and then the reply, of a small request.
+const roomBytes = 128
+
+// A call is one request on its way through a route. Its strings are copies, which
+// may be kept: the bytes in http belong to the connection's next request too.
 type call struct {
 	api      *API
-	w        http.ResponseWriter
-	r        *http.Request
+	conn     *httpserver.Conn
+	http     *fasthttp.RequestCtx
 	start    time.Time
 	route    *endpoint
 	segments [maxSegments]string
-	status   int // of the reply, unless that is a 200 which a handler has streamed
+	query    string
+	admitted bool
 
 	key    string // the Idempotency-Key, if the route honours one
 	params []param
@@ -30,20 +42,23 @@ type call struct {
 
 	// Room for the parameters, body and reply of a small request.
 	paramRoom [2]param
-	room      [128]byte
+	room      [roomBytes]byte
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
-func newCall(api *API, w http.ResponseWriter, r *http.Request) *call {
+func newCall(api *API, conn *httpserver.Conn, request *fasthttp.RequestCtx) *call {
 	c := calls.Get().(*call)
-	c.api, c.route, c.w, c.r, c.start, c.params = api, api.unrouted, w, r, time.Now(), c.paramRoom[:0]
+	c.api, c.route, c.conn, c.http, c.start, c.params = api, api.unrouted, conn, request, time.Now(), c.paramRoom[:0]
 	return c
 }
 
 // end gives the call up for reuse. Nothing may hold it past its handler's return.
 func (c *call) end() {
-	c.route.meter.Observe(cmp.Or(c.status, http.StatusOK), time.Since(c.start))
+	c.dismiss()
+	if !errors.Is(c.conn.Body().Err(), httpserver.ErrBodyNotSent) { // or else it comes again
+		c.route.meter.Observe(c.http.Response.StatusCode(), time.Since(c.start))
+	}
 	*c = call{}
 	calls.Put(c)
 }
@@ -51,7 +66,17 @@ func (c *call) end() {
 // scratch returns an empty buffer, which is valid until the next call of scratch.
 func (c *call) scratch(capacity int) []byte { return slices.Grow(c.room[:0], capacity) }
 
-func (c *call) context() context.Context { return c.r.Context() }
+// context ends when the caller hangs up. It is the connection's, and so outlives the call.
+func (c *call) context() context.Context { return c.conn.Context() }
+
+// callerLeft reports whether the caller has closed its connection.
+func (c *call) callerLeft() bool { return c.conn.Left() }
+
+func (c *call) header(name string) string { return string(c.http.Request.Header.Peek(name)) }
+
+func (c *call) host() string { return string(c.http.Request.Header.Host()) }
+
+func (c *call) setHeader(name, value string) { c.http.Response.Header.Set(name, value) }
 
 // segment returns the part of the path that the route calls placeholder, such as "{id}".
 func (c *call) segment(placeholder string) string {
@@ -61,7 +86,8 @@ func (c *call) segment(placeholder string) string {
 	return ""
 }
 
-// parse reads the idempotency key and the parameters, and refuses those that the route does not take.
+// parse reads the idempotency key and the parameters, and refuses those that the
+// route does not take. Then the request is whole, and is admitted.
 func (c *call) parse() error {
 	if err := c.checkKey(); err != nil {
 		return err
@@ -74,11 +100,16 @@ func (c *call) parse() error {
 			return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes %s", p.name, cmp.Or(strings.Join(c.route.params, ", "), "none"))
 		}
 	}
-	return nil
+	if c.route.method != http.MethodGet && c.route.key == keyNeedless {
+		c.conn.Watch(0) // a late copy of a change could undo a later one
+	} else {
+		c.conn.Watch(watchDelay)
+	}
+	return c.admit()
 }
 
 func (c *call) checkKey() error {
-	keys := c.r.Header["Idempotency-Key"]
+	keys := c.http.Request.Header.PeekAll("Idempotency-Key")
 	switch {
 	case len(keys) == 0 || c.route.key == keyNeedless:
 		return nil
@@ -87,6 +118,6 @@ func (c *call) checkKey() error {
 	case len(keys) > 1 || len(keys[0]) < 1 || len(keys[0]) > 128:
 		return problem.New(problem.Invalid, "give one Idempotency-Key, of 1 to 128 bytes")
 	}
-	c.key = keys[0]
+	c.key = string(keys[0])
 	return nil
 }

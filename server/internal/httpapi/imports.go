@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"mime"
 	"mime/multipart"
 	"net/http"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/tablefile"
+	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
@@ -32,15 +34,15 @@ func importCodes(c *call, admin service.Admin) error {
 	if c.err != nil {
 		return c.err
 	}
-	if c.r.ContentLength > codefile.MaxBytes {
+	if c.conn.Body().Len() > codefile.MaxBytes {
 		return problem.New(problem.TooLarge, "%v", codefile.ErrTooLarge)
 	}
 	ctx, cancel := context.WithTimeout(c.context(), importLimit)
 	defer cancel()
-	file := &upload{ctx: ctx, connection: http.NewResponseController(c.w), body: c.r.Body}
-	_ = file.connection.SetWriteDeadline(time.Now().Add(importLimit + uploadStall)) // if it fails, the usual limit holds
-	if form, err := c.r.MultipartReader(); err == nil {
-		file.body = &formFile{form: form}
+	file := &upload{ctx: ctx, conn: c.conn, body: c.conn.Body()}
+	kind, params, _ := mime.ParseMediaType(c.header("Content-Type"))
+	if boundary, ok := params["boundary"]; ok && (kind == "multipart/form-data" || kind == "multipart/mixed") {
+		file.body = &formFile{form: multipart.NewReader(file.body, boundary)}
 	}
 
 	report, err := admin.Import(ctx, file, options)
@@ -52,18 +54,18 @@ func importCodes(c *call, admin service.Admin) error {
 
 // An upload is a body that may take long, provided that it keeps coming.
 type upload struct {
-	ctx        context.Context
-	connection *http.ResponseController
-	body       io.Reader
+	ctx  context.Context
+	conn *httpserver.Conn
+	body io.Reader
 }
 
 func (u *upload) Read(p []byte) (n int, err error) {
-	_ = u.connection.SetReadDeadline(time.Now().Add(uploadStall))
+	_ = u.conn.SetReadDeadline(time.Now().Add(uploadStall))
 	if err = u.ctx.Err(); err == nil {
 		n, err = u.body.Read(p)
 	}
 	if errors.Is(err, io.EOF) {
-		_ = u.connection.SetReadDeadline(time.Time{}) // its passing would cancel the request
+		u.conn.Watch(0)
 	} else if err != nil {
 		err = problem.New(problem.Invalid, "the file did not arrive whole, and nothing was claimed: %v", err)
 	}

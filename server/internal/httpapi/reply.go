@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"mime"
@@ -12,24 +13,22 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-// Header values that every reply shares, to spare the allocations.
-var (
-	jsonType    = []string{"application/json"}
-	textType    = []string{"text/plain; charset=utf-8"}
-	problemType = []string{"application/problem+json"}
-	noStore     = []string{"no-store"}
+const (
+	jsonType    = "application/json"
+	textType    = "text/plain; charset=utf-8"
+	problemType = "application/problem+json"
 )
 
 // write sends a reply. No cache may keep one: it would hand out an ID twice.
-func (c *call) write(status int, contentType []string, body []byte) error {
-	header := c.w.Header()
-	header["Content-Type"], header["Cache-Control"] = contentType, noStore
-	if len(body) > 2048 { // net/http would send it in chunks
-		header.Set("Content-Length", strconv.Itoa(len(body)))
+func (c *call) write(status int, contentType string, body []byte) error {
+	c.http.SetStatusCode(status)
+	c.http.SetContentType(contentType)
+	c.setHeader("Cache-Control", "no-store")
+	if len(body) <= roomBytes {
+		c.http.SetBody(body) // a copy, since it goes out when the call has another user
+	} else {
+		c.http.Response.SetBodyRaw(body) // the connection would keep a copy's memory
 	}
-	c.status = status
-	c.w.WriteHeader(status)
-	_, _ = c.w.Write(body) // if the caller is gone, its IDs are burned
 	return nil
 }
 
@@ -57,8 +56,7 @@ func asIs[T any](value T) T { return value }
 // noContent takes the result of an operation that has no value.
 func (c *call) noContent(err error) error {
 	if err == nil {
-		c.status = http.StatusNoContent
-		c.w.WriteHeader(c.status)
+		c.http.SetStatusCode(http.StatusNoContent)
 	}
 	return err
 }
@@ -66,7 +64,7 @@ func (c *call) noContent(err error) error {
 // wantsText reports whether the caller names text/plain and prefers it to JSON.
 // Many HTTP libraries list both by default, with equal weight, and mean JSON.
 func (c *call) wantsText() bool {
-	accept := strings.ToLower(strings.Join(c.r.Header["Accept"], ","))
+	accept := strings.ToLower(string(bytes.Join(c.http.Request.Header.PeekAll("Accept"), []byte(","))))
 	if !strings.Contains(accept, "text/plain") {
 		return false
 	}
@@ -122,20 +120,20 @@ func appendText(body []byte, text string) []byte { return append(body, text...) 
 // markReplayed says so if a reply is the repeat of an earlier one.
 func (c *call) markReplayed(replayed bool) {
 	if replayed {
-		c.w.Header().Set("Idempotent-Replayed", "true")
+		c.setHeader("Idempotent-Replayed", "true")
 	}
 }
 
 // refuse sends a problem as RFC 9457 describes.
 func (c *call) refuse(err error) {
 	if outdated, ok := errors.AsType[*service.OutdatedError](err); ok {
-		c.w.Header().Set(revisionHeader, strconv.FormatUint(outdated.Revision, 10))
+		c.setHeader(revisionHeader, strconv.FormatUint(outdated.Revision, 10))
 		err = problem.New(problem.Outdated, "%v; if the request still stands, send it with %s: %d", err, revisionHeader, outdated.Revision)
 	}
 	refusal := problem.From(err)
 	status := refusal.Code.Status()
 	if status == http.StatusServiceUnavailable {
-		c.w.Header().Set("Retry-After", "1")
+		c.setHeader("Retry-After", "1")
 	}
 	body, _ := json.Marshal(struct { // strings and a number cannot fail
 		Status int    `json:"status"`

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -45,16 +46,19 @@ const (
 	keyHonoured
 )
 
-// findRoute is used in place of http.ServeMux, which answers an unclean path
-// with a redirect and an unknown one with plain text.
+// findRoute matches the path as it was sent. fasthttp's own would take %2F for a slash, and resolve "..".
 func (c *call) findRoute() error {
-	segments := c.splitPath()
+	path, err := c.readTarget()
+	if err != nil {
+		return err
+	}
+	segments, method := c.splitPath(path), c.http.Method()
 	var allowed []string
 	for _, r := range c.api.endpoints[len(segments)] {
 		if !r.matches(segments) {
 			continue
 		}
-		if r.method == c.r.Method || r.method == http.MethodGet && c.r.Method == http.MethodHead {
+		if r.method == string(method) || r.method == http.MethodGet && c.http.IsHead() {
 			c.route = r
 			return nil
 		}
@@ -63,26 +67,36 @@ func (c *call) findRoute() error {
 		}
 	}
 	if len(allowed) == 0 {
-		return problem.New(problem.NotFound, "there is no route %.200q; /openapi.json lists them", c.r.URL.Path)
+		return problem.New(problem.NotFound, "there is no route %.200q; /openapi.json lists them", path)
 	}
 	slices.Sort(allowed)
-	c.w.Header().Set("Allow", strings.Join(allowed, ", "))
-	return problem.New(problem.MethodNotAllowed, "this route takes %s, not %.20q", strings.Join(allowed, " or "), c.r.Method)
+	c.setHeader("Allow", strings.Join(allowed, ", "))
+	return problem.New(problem.MethodNotAllowed, "this route takes %s, not %.20q", strings.Join(allowed, " or "), method)
+}
+
+// readTarget notes the query, and returns the path. Both are still escaped.
+func (c *call) readTarget() (path string, err error) {
+	target := string(c.http.Request.Header.RequestURI())
+	if path, c.query, _ = strings.Cut(target, "?"); strings.HasPrefix(path, "/") && !strings.Contains(path, "%") {
+		return path, nil
+	}
+	parsed, err := url.ParseRequestURI(target)
+	if err != nil {
+		return "", problem.New(problem.Invalid, "the path %.200q is malformed; write a %% as %%25", path)
+	}
+	return cmp.Or(parsed.RawPath, parsed.EscapedPath()), nil
 }
 
 // splitPath returns the path's segments, or none if no route can have them.
-func (c *call) splitPath() []string {
-	path, escaped := c.r.URL.Path, c.r.URL.RawPath != ""
-	if escaped {
-		path = c.r.URL.RawPath // so that %2F stays within its segment
-	}
+func (c *call) splitPath(path string) []string {
+	escaped := strings.Contains(path, "%")
 	segments := c.segments[:0]
 	for segment := range strings.SplitSeq(strings.Trim(path, "/"), "/") {
 		if len(segments) == maxSegments {
 			return nil
 		}
 		if escaped {
-			segment, _ = url.PathUnescape(segment) // net/http has checked it
+			segment, _ = url.PathUnescape(segment) // readTarget has checked it
 		}
 		segments = append(segments, segment)
 	}

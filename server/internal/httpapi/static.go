@@ -13,5 +13,5 @@ import (
 var openAPI []byte
 
 func describeAPI(c *call) error    { return c.write(http.StatusOK, jsonType, openAPI) }
-func statusPage(c *call) error     { return statuspage.Serve(c.w, "index.html") }
-func statusPageFile(c *call) error { return statuspage.Serve(c.w, c.segment("{file}")) }
+func statusPage(c *call) error     { return statuspage.Serve(&c.http.Response, "index.html") }
+func statusPageFile(c *call) error { return statuspage.Serve(&c.http.Response, c.segment("{file}")) }

@@ -4,7 +4,8 @@ package statuspage
 
 import (
 	"embed"
-	"net/http"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -26,16 +27,16 @@ var contentTypes = map[string]string{
 }
 
 // Serve writes one of the page's files, or refuses a name that it does not have.
-func Serve(w http.ResponseWriter, name string) error {
+func Serve(reply *fasthttp.Response, name string) error {
 	content, err := files.ReadFile("static/" + name)
 	if err != nil {
 		return problem.New(problem.NotFound, "the status page has no file %.100q", name)
 	}
-	header := w.Header()
+	header := &reply.Header
 	header.Set("Content-Type", contentTypes[name])
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-cache")
-	_, _ = w.Write(content) // it fails only if the browser has gone
+	reply.SetBodyRaw(content)
 	return nil
 }
