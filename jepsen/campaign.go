@@ -27,7 +27,8 @@ var clusters = []struct {
 func campaign(ctx context.Context, args []string, out io.Writer) error {
 	o := runner.Options{Workloads: []string{runner.All}, DropHistory: true}
 	flags := commonFlags("campaign", &o)
-	flags.DurationVar(&o.Time, "time", 90*time.Second, "the length of each run")
+	flags.DurationVar(&o.Time, "time", 60*time.Second, "how long each run strikes and heals")
+	flags.DurationVar(&o.PileUp, "pile-up", 30*time.Second, "how long faults then pile up")
 	leaderFaults := flags.Int("leader-faults", 1000, "go on until this many faults have hit the leader")
 	calls := flags.Int("calls", 10_000_000, "go on until this many calls were made")
 	if _, err := parse(flags, args, 0); err != nil {

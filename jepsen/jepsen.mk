@@ -17,8 +17,8 @@ simulate-selftest: ## Plant bugs, and require that the simulator finds each with
 jepsen: ## The long chaos campaign, on three and five nodes (root)
 	go run ./jepsen campaign
 
-jepsen-ci: ## A short chaos run of every workload and fault (root)
-	go run ./jepsen run --workload all --faults all --secure --time 10s --out jepsen-out/ci
+jepsen-ci: ## A short chaos run of every workload and fault, and of faults that pile up (root)
+	go run ./jepsen run --workload all --faults all --secure --time 5s --pile-up 15s --out jepsen-out/ci
 
 jepsen-selftest: ## Plant bugs, and require that the chaos tests catch each (root)
 	go run ./jepsen selftest

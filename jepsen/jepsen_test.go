@@ -4,8 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ticketd/ticketd/internal/release"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -25,7 +27,7 @@ func TestAShortRunPassesAndASpoiledCopyDoesNot(t *testing.T) {
 		t.Skip("builds and runs ticketd")
 	}
 	dir := t.TempDir()
-	out, verdict, err := jepsen(t, "run", "--workload", "all", "--faults", "kill,pause,wipe", "--time", "2s", "--out", dir)
+	out, verdict, err := jepsen(t, "run", "--workload", "all", "--faults", "kill,pause,wipe", "--time", "1s", "--pile-up", "2s", "--out", dir)
 	if err != nil || !strings.HasPrefix(verdict, "PASS: ") {
 		t.Fatalf("run: %v\n%s", err, out)
 	}
@@ -37,13 +39,18 @@ func TestAShortRunPassesAndASpoiledCopyDoesNot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if !slices.ContainsFunc(saved.Strikes, func(s history.Strike) bool { return s.Piled }) || len(saved.Majorities) == 0 {
+		t.Fatalf("no fault piled up, or liveness was never checked:\n%s", out)
+	}
+	last := &saved.Majorities[len(saved.Majorities)-1]
+	last.End, last.Calls = last.Start+time.Minute, nil
 	twin := *saved.Ops["ids"][0]
 	saved.Workloads, saved.Ops["ids"] = []string{"ids"}, append(saved.Ops["ids"], &twin)
 	if err := saved.Save(dir); err != nil {
 		t.Fatal(err)
 	}
-	if out, verdict, err := jepsen(t, "check", dir); !errors.Is(err, errFailed) || !strings.HasPrefix(verdict, "VIOLATION: ") {
-		t.Errorf("check of a history with a duplicate: %v\n%s", err, out)
+	if out, verdict, err := jepsen(t, "check", dir); !errors.Is(err, errFailed) || !strings.HasPrefix(verdict, "VIOLATION: ") || !strings.Contains(out, "granted no block") {
+		t.Errorf("check of a history with a duplicate and a stall: %v\n%s", err, out)
 	}
 
 	if err := os.Truncate(filepath.Join(dir, history.OpsFile), 100); err != nil {
@@ -80,15 +87,18 @@ func TestAnUpgradeFromTheReleaseAndBackLosesNoCallOfTheGoClient(t *testing.T) {
 
 func TestABadRunIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	for flags, want := range map[string]string{
-		"--nodes 4":                    "must be 3 or 5",
-		"--time 0s":                    "--time must be",
-		"--workload block":             `no workload is named "block"`,
-		"--faults kill,flood":          `no fault is named "flood"`,
-		"--faults power --hosts local": "not possible on local hosts",
-		"--faults rotate-key":          "needs --secure",
-		"--faults all,rotate-key":      "needs --secure",
-		"--hosts cloud":                `no hosts of kind "cloud"`,
-		"--bug none":                   `no bug is named "none"`,
+		"--nodes 4":                        "must be 3 or 5",
+		"--time 0s":                        "--time must be",
+		"--pile-up -1s":                    "--pile-up must be",
+		"--pile-up 1s --faults restart":    "a fault that can pile up",
+		"--faults disk-hang --hosts local": "not possible on local hosts",
+		"--workload block":                 `no workload is named "block"`,
+		"--faults kill,flood":              `no fault is named "flood"`,
+		"--faults power --hosts local":     "not possible on local hosts",
+		"--faults rotate-key":              "needs --secure",
+		"--faults all,rotate-key":          "needs --secure",
+		"--hosts cloud":                    `no hosts of kind "cloud"`,
+		"--bug none":                       `no bug is named "none"`,
 	} {
 		dir := filepath.Join(t.TempDir(), "out")
 		_, _, err := jepsen(t, append([]string{"run", "--out", dir}, strings.Fields(flags)...)...)

@@ -32,6 +32,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags.Var((*names)(&o.Faults), "faults", "`names` of faults, or all that the hosts allow; all leaves out upgrade unless that is named too")
 	flags.IntVar(&o.Nodes, "nodes", 3, "3 or 5")
 	flags.DurationVar(&o.Time, "time", 15*time.Second, "how long to strike; a fault that has not struck by then still gets its turn")
+	flags.DurationVar(&o.PileUp, "pile-up", 0, "how long to go on after that with faults that are not healed between rounds")
 	flags.BoolVar(&o.Secure, "secure", false, "run the nodes with a cluster key, an admin token and TLS")
 	flags.StringVar(&o.Bug, "bug", "", "`name` of a bug to plant")
 	flags.BoolVar(&o.FailFast, "fail-fast", false, "check while running, and stop at the first violation")

@@ -2,6 +2,9 @@ package bugs
 
 import (
 	"go/format"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ticketd/ticketd/jepsen/internal/build"
@@ -32,5 +35,20 @@ func TestEveryBugStillApplies(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+func TestTheBugsCanShareABinary(t *testing.T) {
+	root, err := build.Root()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := build.Apply(root, Patches(Catalog.All())); err != nil {
+		t.Error(err)
+	}
+	for _, bug := range Catalog.All() {
+		if !slices.ContainsFunc(bug.Patches, func(p build.Patch) bool { return strings.Contains(p.New, strconv.Quote(bug.Name)) }) {
+			t.Errorf("%s does not depend on PLANTED, so it would act in the other bugs' runs", bug.Name)
+		}
 	}
 }

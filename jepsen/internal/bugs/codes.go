@@ -9,9 +9,13 @@ func init() {
 		Patches: []build.Patch{{
 			File: "server/internal/service/internal/codestock/picker.go",
 			Old:  "err = p.Node.Do(ctx, take)",
-			New: `sent := *take
-				go p.Node.Do(ctx, &sent)
-				take.Remaining = p.remaining`,
+			New: `if PLANTED {
+					sent := *take
+					go p.Node.Do(ctx, &sent)
+					take.Remaining = p.remaining
+				} else {
+					err = p.Node.Do(ctx, take)
+				}`,
 		}},
 		Workloads: []string{"codes"},
 		Faults:    []string{"kill"},

@@ -10,17 +10,19 @@ func init() {
 			File: "fsm/leader.go",
 			Old:  "func (s *State) Lead(holder Holder) *Leader {",
 			New: `func (s *State) Lead(holder Holder) *Leader {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				for _, g := range s.generators[Sequences].byName {
-					g.base().keys = keyTable{keep: g.base().keys.keep}
+				if PLANTED {
+					s.mu.Lock()
+					defer s.mu.Unlock()
+					for _, g := range s.generators[Sequences].byName {
+						g.base().keys = keyTable{keep: g.base().keys.keep}
+					}
 				}`,
 		}},
 	})
 	register(Bug{
 		Name: "no-term-probe", About: "the leader serves from its reservation without asking whether it still leads",
 		Workloads: []string{"blocks"}, Faults: []string{"pause"},
-		Patches: []build.Patch{{File: "cluster/readindex.go", Old: "missing := p.quorum", New: "missing := 0"}},
+		Patches: []build.Patch{{File: "cluster/readindex.go", Old: "missing := p.quorum", New: "missing := p.quorum\nif PLANTED { missing = 0 }"}},
 	})
 	register(Bug{
 		Name: "reservation-kept", About: "a reservation outlives its term, and the next leader serves it too",
@@ -28,7 +30,7 @@ func init() {
 		Patches: []build.Patch{{
 			File: "fsm/leader.go",
 			Old:  "func (s *State) Lead(holder Holder) *Leader {",
-			New:  "func (s *State) Lead(holder Holder) *Leader {\nholder = Holder{Term: 1}",
+			New:  "func (s *State) Lead(holder Holder) *Leader {\nif PLANTED { holder = Holder{Term: 1} }",
 		}},
 	})
 }

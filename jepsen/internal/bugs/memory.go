@@ -14,7 +14,7 @@ func init() {
 		}, {
 			File: "fsm/sequence_grant.go",
 			Old:  "return s.moveTo(t, g.Partition, end)",
-			New: `if g.Refill {
+			New: `if PLANTED && g.Refill {
 					AppliedRefills.LoadOrStore(g.Name, g.Block)
 				}
 				return s.moveTo(t, g.Partition, end)`,

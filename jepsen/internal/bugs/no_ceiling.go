@@ -9,7 +9,7 @@ func init() {
 		Patches: []build.Patch{{
 			File: "fsm/snowflake_slots.go",
 			Old:  "return soonest.Worker, soonest.UntilMS, nil",
-			New:  "return soonest.Worker, 0, nil",
+			New:  "if PLANTED { return soonest.Worker, 0, nil }\nreturn soonest.Worker, soonest.UntilMS, nil",
 		}},
 		Workloads: []string{"snowflakes"},
 		Faults:    []string{"pause"},

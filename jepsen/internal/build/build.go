@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/release"
@@ -20,6 +22,10 @@ const module = "github.com/ticketd/ticketd"
 
 // ClockVariable names the file from which a jumping clock reads its offset.
 const ClockVariable = "JEPSEN_CLOCK_FILE"
+
+// BugVariable names the bug that is to act. A patched package of ticketd has its value
+// in the variable planted, so that one binary can hold many bugs.
+const BugVariable = "JEPSEN_BUG"
 
 // ClockLogLine, followed by the offset, is what a jumping clock logs when it jumps.
 const ClockLogLine = "jepsen: the clock is off by "
@@ -78,6 +84,10 @@ func compile(ctx context.Context, root, dir string, options Options) (string, er
 	if err != nil {
 		return "", err
 	}
+	for _, patch := range options.Patches {
+		pkg := path.Dir(patch.File)
+		files[pkg+"/planted.go"] = fmt.Sprintf("%s\nimport \"os\"\nvar planted = os.Getenv(%q)\n", packageClause.FindString(files[patch.File]), BugVariable)
+	}
 	if options.JumpingClock {
 		files["internal/clock/clock.go"] = jumpingClock
 	}
@@ -100,6 +110,8 @@ func compile(ctx context.Context, root, dir string, options Options) (string, er
 	}
 	return binary, nil
 }
+
+var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 
 // Root returns the top of the source tree.
 func Root() (string, error) {

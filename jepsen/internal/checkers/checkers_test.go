@@ -126,6 +126,7 @@ func TestARunThatProvesTooLittleFails(t *testing.T) {
 		"traffic":     func(r *history.Run) { r.Length = time.Minute },
 		"faults":      func(r *history.Run) { r.Strikes[0].Missed = "no effect" },
 		"recovery":    func(r *history.Run) { r.Strikes[0].Back = time.Minute },
+		"liveness":    func(r *history.Run) { r.Majorities[0].Calls[1].Outcome = history.Refused },
 		"equal state": func(r *history.Run) { r.States[1].Digest = "b" },
 		"expected replies": func(r *history.Run) {
 			r.Ops["w"] = append(r.Ops["w"], &history.Op{Outcome: history.Refused, Status: 404})
@@ -133,9 +134,10 @@ func TestARunThatProvesTooLittleFails(t *testing.T) {
 	} {
 		run := &history.Run{
 			Nodes: 2, Workloads: []string{"w"}, Faults: []string{"kill"}, Length: time.Millisecond, Complete: true,
-			Strikes: []history.Strike{{Fault: "kill", Healed: 1, Back: 2}},
-			States:  []history.State{{Index: 1, Digest: "a"}, {Index: 1, Digest: "a"}},
-			Ops:     map[string]calls{"w": {block(1, 2, 1, 1)}},
+			Strikes:    []history.Strike{{Fault: "kill", Healed: 1, Back: 2}},
+			Majorities: []history.Majority{{Nodes: []string{"n1"}, End: time.Minute, Calls: calls{lost(1, 2), block(3, 4, 1, 1)}}},
+			States:     []history.State{{Index: 1, Digest: "a"}, {Index: 1, Digest: "a"}},
+			Ops:        map[string]calls{"w": {block(1, 2, 1, 1)}},
 		}
 		spoil(run)
 		if want == "" {

@@ -19,7 +19,7 @@ const (
 
 // Run makes the checks that do not depend on the workload.
 func Run(run *history.Run) []Finding {
-	var found []Finding
+	found := Liveness(run.Majorities)
 	if run.Trouble != "" || !run.Complete {
 		found = append(found, failure("run", "%s", cmp.Or(run.Trouble, "it did not reach its end")))
 	}
@@ -47,7 +47,7 @@ func expectedReplies(ops []*history.Op) []Finding {
 
 func recovered(strikes []history.Strike) (found []Finding) {
 	for _, s := range strikes {
-		if s.Back == 0 || s.Back-s.Healed > RecoveryLimit {
+		if !s.Piled && (s.Back == 0 || s.Back-s.Healed > RecoveryLimit) {
 			found = append(found, failure("recovery", "not every node served within %s of healing the %s at %.1fs", RecoveryLimit, s.Fault, s.Start.Seconds()))
 		}
 	}

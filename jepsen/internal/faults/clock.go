@@ -17,6 +17,7 @@ var jumps = []time.Duration{5 * time.Millisecond, 300 * time.Millisecond, 3 * ti
 func jumpClocks(b *blow) error {
 	for _, n := range b.minority() {
 		offset := jumps[b.rand.IntN(len(jumps))] * time.Duration(1-2*b.rand.IntN(2))
+		offset += time.Duration(b.serial) // so that it differs from one that is in force
 		jumped := n.WatchLog(build.ClockLogLine + offset.String())
 		b.onHeal(func() error { return setClock(n, 0) })
 		if err := setClock(n, offset); err != nil {

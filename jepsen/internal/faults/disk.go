@@ -11,8 +11,9 @@ import (
 )
 
 func init() {
-	register(Fault{Name: "power", About: "cut the power of a minority or of every node: unsynced writes vanish", Weight: 4, Needs: hosts.Power, strike: cutPower})
+	register(Fault{Name: "power", About: "cut the power of a minority or of every node: unsynced writes vanish", Weight: 4, Piles: true, Needs: hosts.Power, strike: cutPower})
 	register(Fault{Name: "disk-full", About: "fill a node's disk", Weight: 1, Needs: hosts.SmallDisk, strike: fillDisk})
+	register(Fault{Name: "disk-hang", About: "make every write to a node's disk wait", Weight: 2, Stacks: true, Needs: hosts.Freeze, strike: hangDisk})
 }
 
 func cutPower(b *blow) error {
@@ -26,6 +27,16 @@ func cutPower(b *blow) error {
 		return err
 	}
 	return nodes.Each(victims, func(n *nodes.Node) error { return n.Host.(hosts.PowerCutter).CutPower() })
+}
+
+// hangDisk lasts until the others have granted a block, since the check of liveness follows it.
+func hangDisk(b *blow) error {
+	victim := b.victim()
+	b.cleanups = append(b.cleanups, victim.ThawDisk)
+	b.onHeal(victim.Start) // it gives up if the hang is long
+	b.onHeal(victim.ThawDisk)
+	defer b.linger(400 * time.Millisecond)
+	return victim.HangDisk()
 }
 
 // fillDisk lasts until a write fails. The node may go on for good in the free

@@ -30,6 +30,8 @@ type Fault struct {
 	Weight int
 	// Stacks is set if it may come on top of another fault. It must lose no data for good.
 	Stacks bool
+	// Piles is set if it does not stack, but may join faults that pile up.
+	Piles bool
 	// Turns is how many strikes a run owes it, if that is more than one.
 	Turns int
 
@@ -40,6 +42,9 @@ type Fault struct {
 
 	strike func(*blow) error
 }
+
+// CanPile reports whether the fault may be among those that pile up.
+func (f Fault) CanPile() bool { return f.Stacks || f.Piles }
 
 // Catalog holds every fault.
 var Catalog = catalog.New[Fault]("fault")
@@ -53,7 +58,10 @@ type blow struct {
 	rand   *rand.Rand
 	leader *nodes.Node // nil if there is none
 	term   uint64
-	turn   int // how often this fault has struck before
+	turn   int  // how often this fault has struck before
+	serial int  // tells it from the other blows of its round
+	hasty  bool // it is to be healed at once, with no check of liveness first
+	cut    cut  // the links that it spoils, until it is healed
 	record history.Strike
 	struck []*nodes.Node
 	cures  []func() error
@@ -128,7 +136,10 @@ func (b *blow) awaitSuccessor() {
 // awaitService is for a fault that leaves a majority in touch with each other.
 // They must serve while it lasts, unless another fault is in their way.
 func (b *blow) awaitService() error {
-	if b.record.Mixed {
+	switch {
+	case b.record.Piled: // the check of liveness knows whether there is a majority to wait for
+		return nil
+	case b.record.Mixed:
 		b.awaitSuccessor()
 		return nil
 	}

@@ -26,8 +26,9 @@ type Nemesis struct {
 	Faults  []Fault
 	Rand    *rand.Rand
 	Now     func() time.Duration
-	// Strikes is the record so far.
-	Strikes []history.Strike
+	// Strikes and Majorities are the record so far.
+	Strikes    []history.Strike
+	Majorities []history.Majority
 }
 
 // Owed returns the faults that have yet to have their turns.
@@ -57,15 +58,7 @@ func (n *Nemesis) score(f Fault) (hits, misses int) {
 // during an election, a catching up or a change of members.
 func (n *Nemesis) Round(ctx context.Context, choices []Fault) error {
 	r := &round{Nemesis: n, ctx: ctx}
-	err := r.play(n.pick(choices))
-	for _, b := range r.blows {
-		for _, cleanup := range b.cleanups {
-			if failure := cleanup(); failure != nil && !errors.Is(err, failure) {
-				err = errors.Join(err, failure)
-			}
-		}
-		n.Strikes = append(n.Strikes, b.record)
-	}
+	err := r.finish(r.play(n.pick(choices)))
 	r.blows[0].linger(calm)
 	return err
 }
@@ -83,6 +76,20 @@ type round struct {
 	*Nemesis
 	ctx   context.Context
 	blows []*blow
+	piled bool // it is part of a pile
+}
+
+// finish cleans up and records the blows, however the round has ended.
+func (r *round) finish(err error) error {
+	for _, b := range r.blows {
+		for _, cleanup := range b.cleanups {
+			if failure := cleanup(); failure != nil && !errors.Is(err, failure) {
+				err = errors.Join(err, failure)
+			}
+		}
+		r.Strikes = append(r.Strikes, b.record)
+	}
+	return err
 }
 
 func (r *round) play(f Fault) error {
@@ -106,8 +113,8 @@ func (r *round) play(f Fault) error {
 	}
 
 	healed := r.Now()
-	if err := r.Cluster.Await(r.ctx, checkers.RecoveryLimit, r.Cluster.Whole); err != nil {
-		return fmt.Errorf("after healing %s: %w", f.Name, err)
+	if err := r.awaitWhole(f.Name); err != nil {
+		return err
 	}
 	for _, b := range r.blows {
 		b.record.Healed, b.record.Back = healed, r.Now()
@@ -115,7 +122,25 @@ func (r *round) play(f Fault) error {
 	if leader, term := r.Cluster.Leader(); term > first.term {
 		first.record.NewLeader = leader.Name
 	}
+	return r.awaitVoters()
+}
+
+func (r *round) awaitWhole(healed string) error {
+	if err := r.Cluster.Await(r.ctx, checkers.RecoveryLimit, r.Cluster.Whole); err != nil {
+		return fmt.Errorf("after healing %s: %w", healed, err)
+	}
 	return nil
+}
+
+// awaitVoters checks the liveness of a whole cluster, until each node that was wiped is known to be a committed voter.
+func (r *round) awaitVoters() error {
+	return r.Cluster.Await(r.ctx, checkers.RecoveryLimit, func() error {
+		r.awaitGrant()
+		if doubtful := r.Cluster.Others(r.Cluster.Voters()...); len(doubtful) > 0 && !r.Stalled() {
+			return fmt.Errorf("%s is not a committed voter", doubtful[0].Name)
+		}
+		return nil
+	})
 }
 
 // stack strikes with a fault that this round has not had, if there is one that stacks.
@@ -130,10 +155,10 @@ func (r *round) stack() error {
 }
 
 func (r *round) strike(f Fault) error {
-	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand}
+	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand, serial: len(r.blows)}
 	b.leader, b.term = r.Cluster.Leader()
 	b.turn, _ = r.score(f)
-	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: len(r.blows) > 0}
+	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: r.piled || len(r.blows) > 0, Piled: r.piled}
 	if b.leader != nil {
 		b.record.OldLeader = b.leader.Name
 	}
@@ -141,18 +166,29 @@ func (r *round) strike(f Fault) error {
 	if err := f.strike(b); err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
+	if !b.hasty {
+		r.awaitGrant()
+	}
 	return nil
 }
 
 // heal undoes the blows, the last one first.
 func (r *round) heal() error {
 	for _, b := range slices.Backward(r.blows) {
-		for _, cure := range slices.Backward(b.cures) {
-			if err := cure(); err != nil {
-				return fmt.Errorf("healing %s: %w", b.record.Fault, err)
-			}
+		if err := r.undo(b); err != nil {
+			return err
 		}
-		b.cures = nil
 	}
+	return nil
+}
+
+func (r *round) undo(b *blow) error {
+	for _, cure := range slices.Backward(b.cures) {
+		if err := cure(); err != nil {
+			return fmt.Errorf("healing %s: %w", b.record.Fault, err)
+		}
+		b.record.Healed = r.Now()
+	}
+	b.cures, b.cut = nil, nil
 	return nil
 }

@@ -80,10 +80,11 @@ func (b *blow) hamper(c cut, percent int) error {
 	return b.sever(c, percent)
 }
 
-// sever drops a share of the packets across the cut. Each fault has an nftables
+// sever drops a share of the packets across the cut. Each blow has an nftables
 // table of its own, so that two can overlap.
 func (b *blow) sever(c cut, percent int) error {
-	table := "ip jepsen_" + strings.ReplaceAll(b.record.Fault, "-", "_")
+	table := fmt.Sprint("ip jepsen_", b.serial)
+	b.cut = c
 	dropped := false
 	b.onHeal(func() error {
 		if !dropped {

@@ -6,7 +6,7 @@ import (
 
 func init() {
 	register(Fault{Name: "kill", About: "kill -9 a minority, with requests in flight", Weight: 40, Stacks: true, strike: kill})
-	register(Fault{Name: "kill-all", About: "kill -9 every node at once", Weight: 2, strike: killAll})
+	register(Fault{Name: "kill-all", About: "kill -9 every node at once", Weight: 2, Piles: true, strike: killAll})
 	register(Fault{Name: "pause", About: "freeze a node until another leads", Weight: 5, Stacks: true, strike: pause})
 	register(Fault{Name: "restart", About: "stop a node gracefully and start it again", Weight: 10, strike: restart})
 }
@@ -16,7 +16,7 @@ func kill(b *blow) error {
 		return err
 	}
 	// At times the old leader is back before the election is over.
-	if b.rand.IntN(4) == 0 {
+	if b.hasty = !b.record.Piled && b.rand.IntN(4) == 0; b.hasty {
 		return nil
 	}
 	defer b.linger(60 * time.Millisecond)

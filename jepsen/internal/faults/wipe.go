@@ -8,12 +8,18 @@ import (
 )
 
 func init() {
-	register(Fault{Name: "wipe", About: "kill a minority, delete its data, and start it with its first flags", Weight: 2, strike: wipe})
+	register(Fault{Name: "wipe", About: "kill a minority, delete its data, and start it with its first flags", Weight: 2, Piles: true, strike: wipe})
 	register(Fault{Name: "wipe-witness", About: "wipe one of a bare majority, and leave it alone with the nodes that lag", Weight: 1, strike: wipeWitness})
 }
 
 func wipe(b *blow) error {
-	victims := b.minority()
+	// Nodes that have yet to get over an earlier wipe count towards the minority.
+	spare := len(b.Voters()) - (len(b.Nodes)/2 + 1)
+	if spare <= 0 {
+		b.miss("no more voters can be spared")
+		return nil
+	}
+	victims := b.victims(1 + b.rand.IntN(spare))
 	if err := b.kill(victims...); err != nil {
 		return err
 	}

@@ -87,6 +87,7 @@ type Strike struct {
 	Nodes     []string      `json:"nodes"`
 	Leader    bool          `json:"leader"`           // the leader of the moment is among Nodes
 	Mixed     bool          `json:"mixed,omitempty"`  // it came before the cluster had recovered from another
+	Piled     bool          `json:"piled,omitempty"`  // other faults outlasted it, so it has no Back
 	Missed    string        `json:"missed,omitempty"` // why it had no effect, if it had none
 	Start     time.Duration `json:"start_ns"`
 	Healed    time.Duration `json:"healed_ns"`
@@ -101,7 +102,9 @@ func (s Strike) String() string {
 	if s.Leader {
 		text += " (leader " + s.OldLeader + ")"
 	}
-	if s.Mixed {
+	if s.Piled {
+		text += fmt.Sprintf(", piled up for %.1fs", max(0, s.Healed-s.Start).Seconds())
+	} else if s.Mixed {
 		text += ", mixed with the last"
 	}
 	if s.Missed != "" {
@@ -116,6 +119,25 @@ func (s Strike) String() string {
 	return text
 }
 
+// Majority is a time for which a majority of the committed voters was up, connected and on
+// sound disks, and was asked for a block again and again.
+type Majority struct {
+	Nodes []string      `json:"nodes"`
+	Start time.Duration `json:"start_ns"`
+	End   time.Duration `json:"end_ns"`
+	Calls []*Op         `json:"calls"` // those that had ended by End, in that order
+}
+
+// Wait returns how long the majority went without granting a block.
+func (m Majority) Wait() time.Duration {
+	for _, op := range m.Calls {
+		if op.Outcome == Done {
+			return op.End - m.Start
+		}
+	}
+	return m.End - m.Start
+}
+
 // State is a node's digest of its replicated state after the last call.
 type State struct {
 	Node   string `json:"node"`
@@ -125,18 +147,19 @@ type State struct {
 
 // Run is the whole record.
 type Run struct {
-	Seed      uint64        `json:"seed"`
-	Nodes     int           `json:"nodes"`
-	Hosts     string        `json:"hosts"`
-	Secure    bool          `json:"secure,omitempty"`
-	Workloads []string      `json:"workloads"`
-	Faults    []string      `json:"faults"`
-	Bug       string        `json:"bug,omitempty"` // the planted bug, if any
-	Length    time.Duration `json:"length_ns"`
-	Complete  bool          `json:"complete"` // it healed, and every retry was seen through
-	Strikes   []Strike      `json:"strikes"`
-	States    []State       `json:"states"`
-	Trouble   string        `json:"trouble,omitempty"` // a crash, or whatever else cut the run short
+	Seed       uint64        `json:"seed"`
+	Nodes      int           `json:"nodes"`
+	Hosts      string        `json:"hosts"`
+	Secure     bool          `json:"secure,omitempty"`
+	Workloads  []string      `json:"workloads"`
+	Faults     []string      `json:"faults"`
+	Bug        string        `json:"bug,omitempty"` // the planted bug, if any
+	Length     time.Duration `json:"length_ns"`
+	Complete   bool          `json:"complete"` // it healed, and every retry was seen through
+	Strikes    []Strike      `json:"strikes"`
+	Majorities []Majority    `json:"majorities"`
+	States     []State       `json:"states"`
+	Trouble    string        `json:"trouble,omitempty"` // a crash, or whatever else cut the run short
 
 	// Ops holds the calls of each workload, in the order in which they ended.
 	Ops map[string][]*Op `json:"-"`

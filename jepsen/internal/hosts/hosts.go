@@ -30,6 +30,13 @@ type PowerCutter interface {
 	CutPower() error
 }
 
+// Freezer is a Host that has the Freeze ability.
+type Freezer interface {
+	// Freeze makes every write to Place.Disk wait until Thaw. Not even SIGKILL ends that wait.
+	Freeze() error
+	Thaw() error
+}
+
 // Ability is a set of things that hosts allow beyond signals and files.
 type Ability int
 
@@ -38,6 +45,7 @@ const (
 	Firewall  Ability = 1 << iota // scripts may run nft, and it affects this host alone
 	SmallDisk                     // Place.Disk is a file system of its own that may be filled
 	Power                         // the host is a PowerCutter
+	Freeze                        // the host is a Freezer
 )
 
 // Binaries are the paths of the ticketds that a node may run.
@@ -87,14 +95,14 @@ type Options struct {
 // Kind is a kind of host.
 type Kind struct {
 	Can Ability
-	// Sandboxed hosts can only be opened by a process that Sandbox started.
+	// Sandboxed hosts can only be opened by a process that RunSandboxed started.
 	Sandboxed bool
 	open      func(*Set, Options) error
 }
 
 var kinds = map[string]Kind{
 	"local": {open: openLocal},
-	"netns": {open: openNamespaces, Can: Firewall | SmallDisk | Power, Sandboxed: true},
+	"netns": {open: openNamespaces, Can: Firewall | SmallDisk | Power | Freeze, Sandboxed: true},
 	"ssh":   {open: openSSH, Can: Firewall},
 	"sshd":  {open: openSSHD, Can: Firewall, Sandboxed: true},
 }

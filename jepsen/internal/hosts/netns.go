@@ -12,7 +12,7 @@ const (
 )
 
 // namespace is a network namespace with a small disk, joined to the others by
-// a bridge inside the sandbox. Nothing here needs undoing: see Sandbox.
+// a bridge inside the sandbox. Nothing here needs undoing: see RunSandboxed.
 type namespace struct{ local }
 
 // Command uses nsenter and not `ip netns exec`, which would copy the mounts and
@@ -31,6 +31,10 @@ func (n namespace) CutPower() error {
 	_, err := Run(local{}, "umount "+Quote(n.place.Disk)+"\n"+n.mountImage())
 	return err
 }
+
+func (n namespace) Freeze() error { return freeze(n.place.Disk) }
+
+func (n namespace) Thaw() error { return thaw(n.place.Disk) }
 
 func (n namespace) mountImage() string {
 	return "mount -t ext4 -o loop,noatime " + Quote(n.file("image"), n.place.Disk)
@@ -56,7 +60,7 @@ func openNamespaces(set *Set, options Options) error {
 		if err := host.connect(fmt.Sprint("veth", i+1)); err != nil {
 			return err
 		}
-		if err := host.mountDisk(options.Needs&Power != 0); err != nil {
+		if err := host.mountDisk(options.Needs&(Power|Freeze) != 0); err != nil {
 			return err
 		}
 		set.Hosts = append(set.Hosts, host)
@@ -77,10 +81,10 @@ func (n namespace) connect(link string) error {
 	return err
 }
 
-// mountDisk mounts a small tmpfs or, if it must be able to lose power, ext4 on a loop device.
-func (n namespace) mountDisk(power bool) error {
+// mountDisk mounts a small tmpfs or, if it must be able to lose power or freeze, ext4 on a loop device.
+func (n namespace) mountDisk(ext4 bool) error {
 	script := "mount -t tmpfs -o size=" + diskSize + " disk " + Quote(n.place.Disk)
-	if power {
+	if ext4 {
 		script = fmt.Sprintf("truncate -s %s %[2]s\nmkfs.ext4 -q -b 4096 -m 0 %[2]s\n%s", diskSize, Quote(n.file("image")), n.mountImage())
 	}
 	_, err := Run(local{}, script)

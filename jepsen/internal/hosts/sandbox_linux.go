@@ -7,12 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// CanSandbox says why Sandbox would not work, if it would not.
+// CanSandbox says why RunSandboxed would not work, if it would not.
 func CanSandbox() error {
 	if os.Geteuid() != 0 {
 		return errors.New("network namespaces need root: use sudo, or --hosts local")
@@ -20,11 +21,7 @@ func CanSandbox() error {
 	return nil
 }
 
-// Sandbox makes cmd start in network, mount and process namespaces of its own.
-//
-// No packet can leave them. And when cmd ends, however it ends, the kernel kills
-// its descendants and frees their mounts, loop devices and links.
-func Sandbox(cmd *exec.Cmd) {
+func sandbox(cmd *exec.Cmd) {
 	cmd.SysProcAttr = childAttributes()
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWNET | syscall.CLONE_NEWPID
 	cmd.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS // os/exec also makes the mounts private
@@ -45,7 +42,7 @@ func furnishSandbox() (string, error) {
 	if err := unix.Mount("run", "/run", "tmpfs", 0, "mode=755"); err != nil {
 		return "", fmt.Errorf("mount /run: %w", err)
 	}
-	return "/run/jepsen", nil
+	return sandboxRoot, nil
 }
 
 func childAttributes() *syscall.SysProcAttr {
@@ -54,22 +51,29 @@ func childAttributes() *syscall.SysProcAttr {
 
 // shutDownExt4 stops all writing to the file system mounted at dir, the journal's too.
 func shutDownExt4(dir string) error {
-	const (
-		ext4IocShutdown = 0x8004587d
-		noLogFlush      = 2
-	)
-	// On a plain directory, the ioctl would stop whichever file system holds it.
+	const noLogFlush = 2
+	return controlDisk(dir, "EXT4_IOC_SHUTDOWN", 0x8004587d, noLogFlush)
+}
+
+// freeze is no call of fsfreeze, which could still be at work when the guard has thawed the disks.
+func freeze(dir string) error { return controlDisk(dir, "FIFREEZE", 0xc0045877, 0) }
+
+func thaw(dir string) error { return controlDisk(dir, "FITHAW", 0xc0045878, 0) }
+
+// controlDisk makes an ioctl on a host's disk. On any other directory it would act on
+// whichever file system holds that, so it takes only a mount point that the sandbox has made.
+func controlDisk(dir, name string, request uint, argument int) error {
 	var self, parent unix.Stat_t
 	if err := errors.Join(unix.Stat(dir, &self), unix.Stat(dir+"/..", &parent)); err != nil {
 		return err
 	}
-	if self.Dev == parent.Dev {
-		return fmt.Errorf("refusing to cut the power of %s: it is not a mount point", dir)
+	if os.Getpid() != 1 || !strings.HasPrefix(dir, sandboxRoot+"/") || self.Dev == parent.Dev {
+		return fmt.Errorf("refusing %s on %s: it is not a disk that the sandbox has mounted", name, dir)
 	}
 	mount, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer mount.Close()
-	return os.NewSyscallError("EXT4_IOC_SHUTDOWN", unix.IoctlSetPointerInt(int(mount.Fd()), ext4IocShutdown, noLogFlush))
+	return os.NewSyscallError(name, unix.IoctlSetPointerInt(int(mount.Fd()), request, argument))
 }

@@ -28,6 +28,7 @@ type Config struct {
 	LogDir  string
 	Version Version                    // that founds the cluster
 	Secure  bool                       // use a cluster key, a token and TLS
+	Bug     string                     // which of the bugs in the binary to switch on
 	Flags   func(hosts.Place) []string // more flags for the server at a place
 }
 
@@ -54,7 +55,7 @@ func (c *Cluster) start(config Config) error {
 		seeds = append(seeds, host.Place().GossipAddr())
 	}
 	for i, host := range config.Hosts {
-		n := &Node{Name: fmt.Sprint("n", i+1), Host: host, Place: host.Place(), Version: config.Version}
+		n := &Node{Name: fmt.Sprint("n", i+1), Host: host, Place: host.Place(), Version: config.Version, bug: config.Bug}
 		var err error
 		n.log, err = os.OpenFile(filepath.Join(config.LogDir, n.Name+".log"), os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o644)
 		if err != nil {
@@ -98,10 +99,13 @@ func (c *Cluster) Close() error {
 	return err
 }
 
-// Up returns the nodes that run and are not paused.
+// Up returns the nodes that are up.
 func (c *Cluster) Up() []*Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Up() })
 }
+
+// Crashed returns an error if a node has exited without a reason.
+func (c *Cluster) Crashed() error { return Each(c.Nodes, (*Node).crash) }
 
 // Others returns the nodes that are not among these.
 func (c *Cluster) Others(these ...*Node) []*Node {

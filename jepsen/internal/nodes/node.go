@@ -29,14 +29,22 @@ type Node struct {
 	Version Version
 
 	flags, joinFlags []string
+	bug              string
 	log              *os.File
 	control          api.Conn
 	process          *hosts.Process // nil while the node is meant to be down
 	paused, mayExit  bool
+	hungSince        time.Time // zero unless its disk hangs
+	newcomer         bool      // it was wiped, and is not yet known to be a committed voter again
 }
 
-// Up reports whether the node runs and is not paused.
-func (n *Node) Up() bool { return n.process != nil && n.process.Running() && !n.paused }
+// Up reports whether the node runs, and neither it nor its disk is frozen.
+func (n *Node) Up() bool {
+	return n.process != nil && n.process.Running() && !n.paused && !n.diskHangs()
+}
+
+// Sound reports whether the node is up, and has been given no reason to exit.
+func (n *Node) Sound() bool { return n.Up() && !n.mayExit }
 
 // Start starts the node with the flags that it first had, unless it runs already.
 func (n *Node) Start() error { return n.start(n.joinFlags) }
@@ -49,7 +57,7 @@ func (n *Node) start(extra []string) (err error) {
 		return nil
 	}
 	n.note("start " + n.Version.String())
-	words := []string{"env", build.ClockVariable + "=" + n.ClockFile(), n.binary(), "server"}
+	words := []string{"env", build.ClockVariable + "=" + n.ClockFile(), build.BugVariable + "=" + n.bug, n.binary(), "server"}
 	n.process, err = hosts.Start(n.Host, n.log, slices.Concat(words, n.flags, extra)...)
 	return err
 }
@@ -119,7 +127,7 @@ func (n *Node) AllowExit() { n.mayExit = true }
 
 // crash returns an error if the node has exited without a reason.
 func (n *Node) crash() error {
-	if n.process == nil || n.process.Running() || n.mayExit {
+	if n.process == nil || n.process.Running() || n.mayExit || n.diskHangs() {
 		return nil
 	}
 	return fmt.Errorf("%s exited by itself (%w): %s", n.Name, cmp.Or(n.process.Wait(), errors.New("exit status 0")), n.lastWords())
@@ -128,6 +136,7 @@ func (n *Node) crash() error {
 // Wipe deletes the data directory of a node that is down.
 func (n *Node) Wipe() error {
 	n.note("wipe")
+	n.newcomer = true
 	return n.Run("rm -rf " + hosts.Quote(n.dataDir()))
 }
 

@@ -53,7 +53,7 @@ func (c *Cluster) Leader() (leader *Node, term uint64) {
 // the time is up or a node crashes.
 func (c *Cluster) Await(ctx context.Context, limit time.Duration, pending func() error) error {
 	for deadline := time.Now().Add(limit); ; time.Sleep(pollInterval) {
-		if err := Each(c.Nodes, (*Node).crash); err != nil {
+		if err := c.Crashed(); err != nil {
 			return err
 		}
 		err := pending()
@@ -105,6 +105,32 @@ func (c *Cluster) Whole() error {
 }
 
 func votes(role string) bool { return role == "leader" || role == "voter" }
+
+// Voters returns the nodes that are known to be committed voters, whether they are up or not.
+func (c *Cluster) Voters() []*Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return n.newcomer })
+}
+
+// WatchNewcomers notes which wiped nodes say that they vote again, which may not be committed yet.
+// Call granted once a block that was asked for afterwards has gone through the log. Those
+// that have followed the same leader meanwhile then count among the Voters.
+func (c *Cluster) WatchNewcomers() (granted func()) {
+	before := map[*Node]Status{}
+	for _, n := range c.Up() {
+		if !n.newcomer {
+			continue
+		}
+		if s, err := n.Status(); err == nil && votes(s.Role) {
+			before[n] = s
+		}
+	}
+	return func() {
+		for n, old := range before {
+			s, err := n.Status()
+			n.newcomer = err != nil || !votes(s.Role) || s.Term != old.Term || s.Applied == old.Applied
+		}
+	}
+}
 
 // States returns the digest of each node's state, once all stand at one index.
 // If they never do, it returns what they said last.

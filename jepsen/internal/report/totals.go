@@ -46,6 +46,9 @@ type Totals struct {
 	Length    time.Duration      `json:"length_ns"`
 	Workloads map[string]Calls   `json:"workloads"`
 	Faults    map[string]Strikes `json:"faults"`
+	// Majorities counts the checks of liveness, and LongestWait is the longest that one waited for its block.
+	Majorities  int           `json:"majorities"`
+	LongestWait time.Duration `json:"longest_wait_ns"`
 }
 
 // NewTotals returns the totals of no run.
@@ -54,7 +57,10 @@ func NewTotals() Totals { return Totals{Workloads: map[string]Calls{}, Faults: m
 // Count returns the totals of a run.
 func Count(run *history.Run) Totals {
 	t := NewTotals()
-	t.Length = run.Length
+	t.Length, t.Majorities = run.Length, len(run.Majorities)
+	for _, m := range run.Majorities {
+		t.LongestWait = max(t.LongestWait, m.Wait())
+	}
 	for name, ops := range run.Ops {
 		var calls Calls
 		for _, op := range ops {
@@ -114,6 +120,7 @@ func pauses(run *history.Run) []time.Duration {
 // Add counts another run in.
 func (t *Totals) Add(other Totals) {
 	t.Length += other.Length
+	t.Majorities, t.LongestWait = t.Majorities+other.Majorities, max(t.LongestWait, other.LongestWait)
 	for name, calls := range other.Workloads {
 		t.Workloads[name] = t.Workloads[name].plus(calls)
 	}
@@ -140,9 +147,10 @@ func (t Totals) Strikes() (sum Strikes) {
 
 func (t Totals) String() string {
 	calls, strikes := t.Calls(), t.Strikes()
-	return fmt.Sprintf("%s calls (%s refused, %s unknown), %s faults (%s at the leader), %s leader changes, in %s",
+	return fmt.Sprintf("%s calls (%s refused, %s unknown), %s faults (%s at the leader), %s leader changes, %s checks of liveness (longest wait %s), in %s",
 		grouped(calls.All()), grouped(calls.Refused), grouped(calls.Unknown),
-		grouped(strikes.All), grouped(strikes.AtLeader), grouped(strikes.LeaderChanges), t.Length.Round(time.Second))
+		grouped(strikes.All), grouped(strikes.AtLeader), grouped(strikes.LeaderChanges),
+		grouped(t.Majorities), t.LongestWait.Round(time.Millisecond), t.Length.Round(time.Second))
 }
 
 // Tables returns a table of the workloads and one of the faults, each with its heading first.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/faults"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -28,12 +29,14 @@ func (p *plan) setUp(ctx context.Context, cluster *nodes.Cluster) error {
 	if err := cluster.Await(ctx, startLimit, cluster.Whole); err != nil {
 		return err
 	}
+	requests := []api.Request{faults.Setup}
 	for _, w := range p.workloads {
-		for _, req := range w.Setup {
-			err := cluster.Await(ctx, checkers.RecoveryLimit, func() error { return cluster.Nodes[0].Call(req, startLimit, nil).Err() })
-			if err != nil {
-				return fmt.Errorf("%s %s: %w", req.Method, req.Path, err)
-			}
+		requests = append(requests, w.Setup...)
+	}
+	for _, req := range requests {
+		err := cluster.Await(ctx, checkers.RecoveryLimit, func() error { return cluster.Nodes[0].Call(req, startLimit, nil).Err() })
+		if err != nil {
+			return fmt.Errorf("%s %s: %w", req.Method, req.Path, err)
 		}
 	}
 	return nil
@@ -61,35 +64,47 @@ func (p *plan) exercise(ctx context.Context, cluster *nodes.Cluster, progress io
 	if err != nil {
 		run.Trouble = err.Error()
 	}
-	run.Strikes, run.Ops = nemesis.Strikes, recorder.Ops()
+	run.Strikes, run.Majorities, run.Ops = nemesis.Strikes, nemesis.Majorities, recorder.Ops()
 	return run
 }
 
-// torment strikes until the time is up and every fault has had its turn.
+// torment strikes until the time is up and every fault has had its turn, and then lets faults pile up.
+// A stall ends it early.
 func (p *plan) torment(ctx context.Context, nemesis *faults.Nemesis, recorder *history.Recorder, progress io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if p.FailFast {
 		go p.stopAtViolation(ctx, recorder, stop)
 	}
+	shown := 0
+	show := func() {
+		for ; shown < len(nemesis.Strikes); shown++ {
+			fmt.Fprintln(progress, nemesis.Strikes[shown])
+		}
+	}
+	defer show()
 	workloads.Sleep(ctx, quietTime)
-	for len(p.faults) > 0 && ctx.Err() == nil {
+	for ; len(p.faults) > 0 && ctx.Err() == nil && !nemesis.Stalled(); show() {
 		choices := p.faults
 		if recorder.Now() >= p.Time {
 			if choices = nemesis.Owed(); len(choices) == 0 {
 				break
 			}
 		}
-		known := len(nemesis.Strikes)
-		err := nemesis.Round(ctx, choices)
-		for _, strike := range nemesis.Strikes[known:] {
-			fmt.Fprintln(progress, strike)
-		}
-		if err != nil {
+		if err := nemesis.Round(ctx, choices); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	workloads.Sleep(ctx, max(quietTime, p.Time-recorder.Now()))
+	if p.PileUp > 0 && ctx.Err() == nil {
+		fmt.Fprintf(progress, "faults pile up for %s\n", p.PileUp)
+		if err := nemesis.PileUp(ctx, recorder.Now()+p.PileUp); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	if len(p.faults) == 0 {
+		workloads.Sleep(ctx, p.Time-recorder.Now())
+	}
+	workloads.Sleep(ctx, quietTime)
 	return context.Cause(ctx)
 }
 

@@ -23,10 +23,12 @@ type Options struct {
 	Workloads, Faults []string
 	Nodes             int
 	Time              time.Duration // the run goes on past it until every fault has struck
+	PileUp            time.Duration // for how long faults then pile up
 	Seed              uint64
 	Out               string
 	Secure            bool
 	Bug               string // a bug to plant
+	Binary            string // a ticketd that has the patches of Bug; if empty, the run builds one
 	FailFast          bool   // check while running, and stop at the first violation
 	DropHistory       bool   // save the calls only if the run fails
 
@@ -52,6 +54,8 @@ func newPlan(o Options) (*plan, error) {
 		return nil, fmt.Errorf("--nodes must be 3 or 5, not %d", o.Nodes)
 	case o.Time <= 0 || o.Time > maxTime:
 		return nil, fmt.Errorf("--time must be above 0 and at most %s, since the history is held in memory; a campaign runs for longer", maxTime)
+	case o.PileUp < 0 || o.PileUp > maxTime-o.Time:
+		return nil, fmt.Errorf("--pile-up must be 0 or more, and with --time at most %s", maxTime)
 	case len(o.Workloads) == 0:
 		return nil, errors.New("--workload names no workload")
 	}
@@ -65,6 +69,9 @@ func newPlan(o Options) (*plan, error) {
 	}
 	if err := p.chooseFaults(); err != nil {
 		return nil, err
+	}
+	if p.PileUp > 0 && !slices.ContainsFunc(p.faults, faults.Fault.CanPile) {
+		return nil, errors.New("--pile-up needs a fault that can pile up, such as kill")
 	}
 	p.build.ForLinux = p.Hosts == "ssh"
 	if p.Bug != "" {

@@ -47,8 +47,10 @@ func Run(ctx context.Context, options Options, progress io.Writer) (*Verdict, er
 			return nil, err
 		}
 	}
-	if binaries.Today, err = build.Binary(ctx, dir, p.build); err != nil {
-		return nil, err
+	if binaries.Today = p.Binary; p.Binary == "" {
+		if binaries.Today, err = build.Binary(ctx, dir, p.build); err != nil {
+			return nil, err
+		}
 	}
 	if p.kind.Sandboxed {
 		return runInSandbox(ctx, order{Options: p.Options, Binaries: binaries}, progress)
@@ -87,7 +89,7 @@ func (p *plan) record(ctx context.Context, binaries hosts.Binaries, progress io.
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, machines.Close()) }()
-	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Version: p.founders, Secure: p.Secure, Flags: p.serverFlags})
+	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Version: p.founders, Secure: p.Secure, Bug: p.Bug, Flags: p.serverFlags})
 	if err != nil {
 		return nil, err
 	}

@@ -36,8 +36,7 @@ func runInSandbox(ctx context.Context, o order, progress io.Writer) (*Verdict, e
 	cmd.Stdout, cmd.Stderr = progress, os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = time.Minute
-	hosts.Sandbox(cmd)
-	if err := cmd.Run(); err != nil {
+	if err := hosts.RunSandboxed(cmd); err != nil {
 		return nil, fmt.Errorf("the run in the sandbox ended early: %w", err)
 	}
 	saved, err := os.ReadFile(filepath.Join(o.Options.Out, verdictFile))

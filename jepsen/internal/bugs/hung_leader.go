@@ -1,0 +1,14 @@
+package bugs
+
+import "github.com/ticketd/ticketd/jepsen/internal/build"
+
+func init() {
+	register(Bug{
+		Name: "hung-leader-stays", About: "a leader whose disk hangs neither hands over nor exits",
+		Workloads: []string{"partitions"}, Faults: []string{"disk-hang"}, Stalls: true,
+		Patches: []build.Patch{
+			{File: "cluster/transfer.go", Old: "func (e *elections) watchDisk() {", New: "func (e *elections) watchDisk() {\nif PLANTED { return }"},
+			{File: "cluster/internal/store/store.go", Old: "time.AfterFunc(hungWrite, func() {", New: "time.AfterFunc(hungWrite, func() {\nif PLANTED { return }"},
+		},
+	})
+}
