@@ -16,14 +16,16 @@ type Change interface {
 	intent() Command
 }
 
-func (r *Retire) target() (Kind, string)       { return r.Kind, r.Name }
-func (f *Freeze) target() (Kind, string)       { return CodeSpaces, f.Name }
-func (p *PutSequence) target() (Kind, string)  { return Sequences, p.Name }
-func (p *PutCodeSpace) target() (Kind, string) { return CodeSpaces, p.Name }
-func (p *PutSnowflake) target() (Kind, string) { return Snowflakes, p.Name }
+func (r *Retire) target() (Kind, string)         { return r.Kind, r.Name }
+func (f *Freeze) target() (Kind, string)         { return CodeSpaces, f.Name }
+func (f *FreezeSequence) target() (Kind, string) { return Sequences, f.Name }
+func (p *PutSequence) target() (Kind, string)    { return Sequences, p.Name }
+func (p *PutCodeSpace) target() (Kind, string)   { return CodeSpaces, p.Name }
+func (p *PutSnowflake) target() (Kind, string)   { return Snowflakes, p.Name }
 
-func (r *Retire) intent() Command { return r }
-func (f *Freeze) intent() Command { return f }
+func (r *Retire) intent() Command         { return r }
+func (f *Freeze) intent() Command         { return f }
+func (f *FreezeSequence) intent() Command { return f }
 
 func (p *PutSequence) intent() Command {
 	keyless := *p
@@ -62,23 +64,29 @@ func intentOf(cmd Change) [8]byte {
 // targetOf returns nil if the generator does not exist.
 func (t *txn) targetOf(cmd Change) *common {
 	kind, name := cmd.target()
-	if r := t.generators[kind]; r != nil && r.byName[name] != nil {
-		return t.own(r.byName[name]).base()
+	if g := t.lookUp(generatorID{kind, name}); g != nil {
+		return t.own(g).base()
 	}
 	return nil
 }
 
 // apply runs a command, and records it if it is a Change.
 func (t *txn) apply(cmd Command) error {
-	if err := cmd.apply(t); err != nil {
+	c, isChange := cmd.(Change)
+	if !isChange {
+		return cmd.apply(t)
+	}
+	// A log that was rolled back must not define anew what the archive knows already.
+	if err := t.archive.Refusal(); err != nil {
 		return err
 	}
-	if cmd, ok := cmd.(Change); ok {
-		g := t.targetOf(cmd)
-		t.keyHolders.update(g)
-		if t.format >= sinceRevisions {
-			g.lastChange = change{t.index, intentOf(cmd)}
-		}
+	if err := c.apply(t); err != nil {
+		return err
+	}
+	g := t.targetOf(c)
+	t.keyHolders.update(g)
+	if t.format >= sinceRevisions {
+		g.lastChange = change{t.index, intentOf(c)}
 	}
 	return nil
 }

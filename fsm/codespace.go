@@ -17,9 +17,8 @@ const CodeSpaces Kind = "codespaces"
 type codeSpace struct {
 	common
 	format       CodeFormat
-	reserved     []string // canonical and sorted
-	blockedWords []string // sorted
-	frozen       bool
+	reserved     []string        // canonical and sorted
+	blockedWords []string        // sorted
 	codec        *codetext.Codec // made from format
 
 	indexes indexSet
@@ -71,11 +70,23 @@ func (s *codeSpace) distance() uint64 {
 
 func (s *codeSpace) describe(u *Usage, _ int64) { u.Share = share(s.indexes.used, s.indexes.capacity) }
 
+// extent counts in whole ranges, because picks scatter over a range.
+func (s *codeSpace) extent() extent {
+	opened := s.indexes.start(s.indexes.cursor)
+	usedInOpened := s.indexes.used - uint64(s.indexes.scattered.Len())
+	return extent{next: opened, granted: opened, lowest: opened, unused: opened - usedInOpened, capacity: s.indexes.capacity, least: s.indexes.rangeSize, grain: s.indexes.rangeSize}
+}
+
 // skip also freezes the space: no burning can cover the aliases that were
 // claimed since the state was saved, so they have to be imported.
 func (s *codeSpace) skip(skip Skip) string {
 	before := s.indexes.used
-	s.indexes.burn(skip.Count)
+	if skip.ToHorizon {
+		s.indexes.burnTo(s.horizon)
+	}
+	if !skip.ToHorizon || skip.Count > 0 {
+		s.indexes.burn(skip.Count)
+	}
 	s.frozen, s.recalledAt = true, 0
 	return fmt.Sprintf("skips %d codes, in whole ranges, which leaves %d; it is frozen until you import the newer aliases and resume it",
 		s.indexes.used-before, s.indexes.free())

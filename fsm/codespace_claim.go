@@ -52,7 +52,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 		if s.isUsed(a.Canonical) {
 			return problem.New(problem.AliasTaken, "%q is taken in the code space %q; choose another alias", a.Alias, a.Name)
 		}
-		if err := t.checkAliasRoom(1); err != nil {
+		if err := cmp.Or(t.checkAliasRoom(1), t.checkHorizon(s, 0)); err != nil {
 			return err
 		}
 		s.claim(t, a.Canonical)
@@ -101,7 +101,7 @@ func (i *ImportCodes) apply(t *txn) error {
 		return nil
 	}
 	codes, err := i.check(t, s)
-	if err != nil {
+	if err := cmp.Or(err, t.archive.Refusal()); err != nil {
 		return err
 	}
 	for position, code := range codes {

@@ -24,6 +24,7 @@ type CodeSpaceInfo struct {
 	Capacity               uint64
 	Used                   uint64 // of Capacity: issued, in a node's memory, claimed or burned
 	Aliases                uint64 // and imported codes and reserved words, of any length
+	HorizonInfo
 }
 
 // GuessOdds returns the chance that one blind guess hits a used code.
@@ -47,12 +48,21 @@ func codeSpaceInfoFields(c *codec.Codec, i *CodeSpaceInfo) {
 	c.Uint(&i.Capacity)
 	c.Uint(&i.Used)
 	c.Uint(&i.Aliases)
+	i.HorizonInfo.fields(c)
 }
 
-func (s *codeSpace) info(name string) CodeSpaceInfo {
+func (s *codeSpace) info(t *txn, name string) CodeSpaceInfo {
 	return CodeSpaceInfo{
 		Name: name, Format: s.format, Reserved: s.reserved, BlockedWords: s.blockedWords, KeepKeys: s.keys.keep,
 		Frozen: s.frozen, Retired: s.retired, Capacity: s.indexes.capacity, Used: s.indexes.used, Aliases: s.claimed,
+		HorizonInfo: t.horizonInfo(s),
+	}
+}
+
+func (s *codeSpace) definition() Command {
+	return &PutCodeSpace{
+		Name: s.name, Format: s.format, Reserved: s.reserved, BlockedWords: s.blockedWords, SetBlockedWords: true,
+		KeepKeys: s.keys.keep, Headroom: int64(s.headroom),
 	}
 }
 
@@ -65,6 +75,7 @@ type PutCodeSpace struct {
 	BlockedWords    []string
 	SetBlockedWords bool  // false if they were left out
 	KeepKeys        int64 // 0 if left out
+	Headroom        int64 // 0 if left out
 
 	Created bool
 	Info    CodeSpaceInfo
@@ -77,6 +88,7 @@ func (p *PutCodeSpace) request(c *codec.Codec) {
 	codec.Slice(c, &p.BlockedWords, (*codec.Codec).String)
 	c.Bool(&p.SetBlockedWords)
 	c.Int(&p.KeepKeys)
+	c.Since(byte(sinceArchive), func() { c.Int(&p.Headroom) })
 }
 
 func (p *PutCodeSpace) reply(c *codec.Codec) {
@@ -89,7 +101,7 @@ func (p *PutCodeSpace) define() (s *codeSpace, err error) {
 	s = &codeSpace{format: p.Format}
 	s.format.Alphabet = strings.ToLower(s.format.Alphabet)
 	s.keys.keep = defaultKeepKeys
-	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), s.prepare()); err != nil {
+	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), s.prepare()); err != nil {
 		return nil, err
 	}
 	if s.reserved, err = wordList("reserved", p.Reserved, s.canonical); err != nil {
@@ -152,8 +164,9 @@ func (p *PutCodeSpace) apply(t *txn) error {
 		s.blockedWords, s.recalledAt = wanted.blockedWords, t.index
 	}
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
+	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
 	s.retired = false
-	p.Info = s.info(p.Name)
+	p.Info = s.info(t, p.Name)
 	return nil
 }
 
@@ -181,7 +194,7 @@ func (g *GetCodeSpace) reply(c *codec.Codec)   { codeSpaceInfoFields(c, &g.Info)
 func (g *GetCodeSpace) apply(t *txn) error {
 	s, err := find[*codeSpace](t, CodeSpaces, g.Name)
 	if err == nil {
-		g.Info = s.info(g.Name)
+		g.Info = s.info(t, g.Name)
 	}
 	return err
 }
@@ -202,7 +215,7 @@ func (l *ListCodeSpaces) reply(c *codec.Codec) {
 }
 
 func (l *ListCodeSpaces) apply(t *txn) (err error) {
-	l.Infos, l.NextPage, err = list(t, CodeSpaces, l.Page, codeSpaceInfoFields, func(name string, s *codeSpace) CodeSpaceInfo { return s.info(name) })
+	l.Infos, l.NextPage, err = list(t, CodeSpaces, l.Page, codeSpaceInfoFields, func(name string, s *codeSpace) CodeSpaceInfo { return s.info(t, name) })
 	return err
 }
 
@@ -229,6 +242,6 @@ func (f *Freeze) apply(t *txn) error {
 	if s.frozen = f.Frozen; s.frozen {
 		s.recalledAt = t.index
 	}
-	f.Info = s.info(f.Name)
+	f.Info = s.info(t, f.Name)
 	return nil
 }

@@ -25,7 +25,7 @@ func findDrawable(t *txn, name string, need uint64) (*codeSpace, error) {
 	case free < need:
 		return nil, problem.New(problem.Exhausted, "the code space %q has %d codes left, too few for the request; ask for fewer, or create one with a greater length", name, free)
 	}
-	return s, nil
+	return s, t.checkHorizon(s, 0)
 }
 
 // GrantRange tells a node where to pick codes. The range is only a hint, which
@@ -63,7 +63,10 @@ func (g *GrantRange) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	r := s.indexes.rangeFor(g.Node)
+	r := s.indexes.rangeFor(g.Node, t.horizonOf(s))
+	if r == nil {
+		return t.checkHorizon(s, s.indexes.start(s.indexes.cursor+1))
+	}
 	r.node, r.activeAt = g.Node, t.index
 	g.Format, g.BlockedWords = s.format, s.blockedWords
 	g.First, g.Size, g.Used = s.indexes.start(r.number), s.indexes.size(r.number), r.used

@@ -120,15 +120,15 @@ func (s *indexSet) addOffsets(r *openRange, offsets []uint32) (lost []uint32) {
 	return lost
 }
 
-// rangeFor returns a range with a free index, of which the set must have one:
-// the node's own, else a new one, else the one that has lain idle longest.
-func (s *indexSet) rangeFor(node string) *openRange {
+// rangeFor returns a range with a free index: the node's own, else a new one, else the
+// one that has lain idle longest. It returns nil if there is none within the horizon.
+func (s *indexSet) rangeFor(node string, horizon uint64) *openRange {
 	for _, r := range s.open {
 		if r.node == node {
 			return r
 		}
 	}
-	for len(s.open) < maxOpenRanges && s.cursor < s.ranges() {
+	for len(s.open) < maxOpenRanges && s.cursor < s.ranges() && s.start(s.cursor+1) <= horizon {
 		r := &openRange{number: s.cursor, used: roaring.New()}
 		first := s.start(r.number)
 		s.advance(r.number+1, func(index uint64) { r.used.Add(uint32(index - first)) })
@@ -136,6 +136,9 @@ func (s *indexSet) rangeFor(node string) *openRange {
 			s.open = append(s.open, r)
 			return r
 		}
+	}
+	if len(s.open) == 0 {
+		return nil
 	}
 	return slices.MinFunc(s.open, func(a, b *openRange) int { return cmp.Compare(a.activeAt, b.activeAt) })
 }
@@ -161,7 +164,12 @@ func (s *indexSet) burn(count uint64) {
 		end++ // the picks had to go round it
 		return true
 	})
-	s.advance(min((end-1)/s.rangeSize+1, s.ranges()), func(uint64) {})
+	s.burnTo(end)
+}
+
+// burnTo uses up the open ranges, and every range that has an index below end.
+func (s *indexSet) burnTo(end uint64) {
+	s.advance(max(s.cursor, min((end+s.rangeSize-1)/s.rangeSize, s.ranges())), func(uint64) {})
 	s.open = nil
 	s.used = s.start(s.cursor) + uint64(s.scattered.Len())
 }

@@ -230,7 +230,7 @@ func TestRestoreCoversEveryPick(t *testing.T) {
 		}
 		var highest uint64
 		for range rapid.IntRange(1, 30).Draw(t, "draws") {
-			r := live.rangeFor(rapid.StringMatching("[a-l]").Draw(t, "node"))
+			r := live.rangeFor(rapid.StringMatching("[a-l]").Draw(t, "node"), maxPosition)
 			r.node = rapid.SampledFrom([]string{"a", "gone"}).Draw(t, "holder")
 			count := rapid.SampledFrom([]int64{1, 1, int64(live.rangeSize)}).Draw(t, "count")
 			live.addOffsets(r, offsets(0, count))

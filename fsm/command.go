@@ -27,6 +27,9 @@ var commands = map[byte]commandType{
 	3: command[Expel](1),
 	4: command[RaiseFormat](1), // it is how a cluster leaves format 1, though the first release lacks it
 	5: command[IfUnchanged](2),
+	6: command[NoteArchive](2),
+	7: command[PlaceMark](2),
+	8: command[raiseHorizons](2),
 
 	16: command[PutSequence](1),
 	17: query[GetSequence](1),
@@ -34,6 +37,7 @@ var commands = map[byte]commandType{
 	19: command[Grant](1),
 	20: command[Advance](1),
 	21: command[reserve](1),
+	22: command[FreezeSequence](2),
 
 	32: command[PutCodeSpace](1),
 	33: query[GetCodeSpace](1),

@@ -24,6 +24,10 @@ type generator interface {
 	// distance is how far the generator has moved, in the unit of a restore's
 	// skip. It is zero only if the generator has never moved.
 	distance() uint64
+	// extent says where the generator stands, for its horizon.
+	extent() extent
+	// definition returns the command that would create the generator, with its key and present settings.
+	definition() Command
 	// describe fills in the fields of u that depend on the kind.
 	describe(u *Usage, nowMS int64)
 	// skip burns all that the generator may have issued since this state was
@@ -43,9 +47,11 @@ var kinds = map[Kind]struct {
 // common is the part that every generator embeds.
 type common struct {
 	retired       bool
+	frozen        bool // each kind that can be frozen saves it
 	keys          keyTable
 	older, recent Mark
 	lastChange    change
+	bounds
 
 	kind Kind
 	name string
@@ -64,6 +70,9 @@ func (g *common) fields(c *codec.Codec) {
 	g.recent.fields(c)
 	if Format(c.Format()) >= sinceRevisions {
 		g.lastChange.fields(c)
+	}
+	if Format(c.Format()) >= sinceArchive {
+		g.bounds.fields(c)
 	}
 }
 
@@ -97,6 +106,26 @@ func (s *contents) all() iter.Seq[generator] {
 					return
 				}
 			}
+		}
+	}
+}
+
+// visitsAtOnce is how many generators visit reads before it lets entries be applied.
+const visitsAtOnce = 1000
+
+// visit calls read for every generator, by kind and name, with the state locked.
+func (s *State) visit(read func(generator)) {
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		for after, more := "", true; more; {
+			s.mu.RLock()
+			r := s.generators[kind]
+			from, _ := r.search(after + "\x00")
+			more = from+visitsAtOnce < len(r.sorted)
+			for _, g := range r.sorted[from:min(from+visitsAtOnce, len(r.sorted))] {
+				read(g)
+				after = g.base().name
+			}
+			s.mu.RUnlock()
 		}
 	}
 }
@@ -164,8 +193,11 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 		}
 		t.totals.generators++
 	}
-	b, born := g.base(), Mark{AtMS: t.NowMS}
-	b.kind, b.name, b.views, b.older, b.recent = kind, name, t.views, born, born
+	b, now := g.base(), Mark{AtMS: t.NowMS}
+	b.kind, b.name, b.views, b.older, b.recent = kind, name, t.views, now, now
+	if t.format >= sinceArchive {
+		b.born = t.index
+	}
 	r.put(g)
 	t.keyHolders.add(b)
 	return nil

@@ -29,6 +29,7 @@ type machine struct {
 	header  Header
 	index   uint64
 	term    uint64
+	shelf   shelf
 }
 
 func newMachine(t fataler) *machine {

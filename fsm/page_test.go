@@ -40,7 +40,7 @@ func TestPagesAreBoundedInBytesAndMissNothing(t *testing.T) {
 
 func TestAPageOfSequencesIsNeverShortAndUsagesMissNone(t *testing.T) {
 	m := newMachine(t)
-	const count = max(MaxPageLimit, usagesAtOnce) + 1
+	const count = max(MaxPageLimit, visitsAtOnce) + 1
 	for i := range count {
 		m.must(&PutSequence{Name: fmt.Sprintf("%0*d", maxNameLength, i), Start: 1 << 62, Step: maxExact, Max: math.MaxInt64, MaxBlock: maxExact, KeepKeys: MaxKeepKeys})
 	}

@@ -46,8 +46,8 @@ func (r *reserve) apply(t *txn) error {
 		s.next, s.holder = s.ceiling, r.holder
 	}
 	s.openAt = t.index
-	if !s.retired {
-		s.ceiling = max(s.ceiling, s.next+min(r.ahead, s.left(s.next)/spareShare))
+	if !s.retired && !s.frozen {
+		s.ceiling = max(s.ceiling, min(s.next+min(r.ahead, s.left(s.next)/spareShare), t.horizonOf(s)))
 	}
 	return nil
 }

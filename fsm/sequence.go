@@ -37,6 +37,7 @@ type sequence struct {
 
 	partitions table.Table // each partition's next position, less shift
 	shift      uint64      // what restores have skipped in every partition, seen or not
+	floor      uint64      // where a restore from the archive has put every partition, at the least
 	furthest   uint64      // the highest next position of any partition
 }
 
@@ -54,7 +55,11 @@ func (s *sequence) state(c *codec.Codec) {
 	s.partitions.Fields(c)
 	c.Uint(&s.shift)
 	c.Uint(&s.furthest)
-	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && s.shift <= s.furthest)
+	if Format(c.Format()) >= sinceArchive {
+		c.Uint(&s.floor)
+		c.Bool(&s.frozen)
+	}
+	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 }
 
 func (s *sequence) fork() generator {
@@ -72,6 +77,18 @@ func (s *sequence) idAt(position uint64) int64 { return s.start + int64(position
 
 func (s *sequence) distance() uint64 { return max(s.ceiling, s.furthest) }
 
+// partitionHeadroom is the least default headroom of a partitioned sequence. Its numbers
+// are often read by people, and each partition jumps to the horizon at a restore.
+const partitionHeadroom = 10_000
+
+func (s *sequence) extent() extent {
+	e := extent{next: max(s.next, s.furthest), granted: s.distance(), lowest: s.ceiling, capacity: s.capacity(), least: uint64(s.maxBlock), grain: 1}
+	if s.partitioned {
+		e.least, e.lowest = partitionHeadroom, max(s.shift, s.floor)
+	}
+	return e
+}
+
 // position returns where the next block of a partition starts ("" if the
 // sequence has none). Any reserved position may have been served, so the next
 // block lies above them all, unless their holder itself says otherwise.
@@ -79,7 +96,7 @@ func (s *sequence) position(t *txn, name, partition string) uint64 {
 	switch {
 	case s.partitioned:
 		stored, _ := s.partitions.Get(partition)
-		return addPositions(stored, s.shift)
+		return max(addPositions(stored, s.shift), s.floor)
 	case t.leader != nil && t.leader.holder == s.holder:
 		return max(s.next, t.leader.cursor(name))
 	case t.leader == nil && s.openAt == t.index:
@@ -91,6 +108,9 @@ func (s *sequence) position(t *txn, name, partition string) uint64 {
 
 // moveTo raises the position of a partition.
 func (s *sequence) moveTo(t *txn, partition string, position uint64) error {
+	if err := t.checkHorizon(s, position); err != nil {
+		return err
+	}
 	if !s.partitioned {
 		s.next, s.ceiling = position, max(s.ceiling, position)
 		return nil
@@ -123,16 +143,31 @@ func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.distance(), s
 
 // skip does not stop at max, which may have been raised since the state was saved.
 func (s *sequence) skip(skip Skip) string {
-	if s.partitioned {
-		s.shift, s.furthest = addPositions(s.shift, skip.Count), addPositions(s.furthest, skip.Count)
-		return fmt.Sprintf("skips %d IDs in each of %d partitions, and in any new one", skip.Count, s.partitions.Len())
+	end, moves := s.distance(), fmt.Sprintf("skips %d IDs", skip.Count)
+	if skip.ToHorizon {
+		end, moves = max(end, s.horizon), "skips to its horizon"+andFurther(skip.Count)
 	}
-	s.ceiling = addPositions(s.ceiling, skip.Count)
-	s.next, s.holder = s.ceiling, Holder{}
-	if s.left(s.next) == 0 {
-		return fmt.Sprintf("skips %d IDs, which leaves none", skip.Count)
+	end = addPositions(end, skip.Count)
+	switch {
+	case !s.partitioned:
+		s.next, s.ceiling, s.holder = end, end, Holder{}
+	case skip.ToHorizon:
+		s.floor, s.furthest, moves = end, end, moves+" in every partition"
+	default:
+		s.shift, s.floor, s.furthest = addPositions(s.shift, skip.Count), addPositions(s.floor, skip.Count), end
+		return fmt.Sprintf("%s in each of %d partitions, and in any new one", moves, s.partitions.Len())
 	}
-	return fmt.Sprintf("skips %d IDs; the next is %d", skip.Count, s.idAt(s.next))
+	if s.left(end) == 0 {
+		return moves + ", which leaves none"
+	}
+	return fmt.Sprintf("%s; the next is %d", moves, s.idAt(end))
+}
+
+func andFurther(count uint64) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d IDs further", count)
 }
 
 func addPositions(a, b uint64) uint64 {
@@ -149,7 +184,7 @@ func (s *State) SequenceFloor(name string) (floor int64, dropAll bool) {
 	switch {
 	case !ok:
 		return 0, false
-	case seq.retired || seq.left(seq.advanced) == 0:
+	case seq.retired || seq.frozen || seq.left(seq.advanced) == 0:
 		return 0, true
 	case seq.advanced == 0:
 		return 0, false

@@ -20,6 +20,8 @@ type SequenceInfo struct {
 	// With no partition asked for, these two describe the furthest one.
 	Used, Remaining uint64
 	Key             [32]byte // for public IDs; a secret
+	Frozen          bool
+	HorizonInfo
 }
 
 // Next returns the ID that the next block starts with, if any is left.
@@ -43,6 +45,8 @@ func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 	c.Uint(&i.Used)
 	c.Uint(&i.Remaining)
 	c.Fixed(i.Key[:])
+	c.Since(byte(sinceArchive), func() { c.Bool(&i.Frozen) })
+	i.HorizonInfo.fields(c)
 }
 
 func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
@@ -54,6 +58,14 @@ func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
 		Name: name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
 		Partitioned: s.partitioned, Retired: s.retired, Partitions: int64(s.partitions.Len()),
 		Used: min(position, s.capacity()), Remaining: s.left(position), Key: s.key,
+		Frozen: s.frozen, HorizonInfo: t.horizonInfo(s),
+	}
+}
+
+func (s *sequence) definition() Command {
+	return &PutSequence{
+		Name: s.name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
+		Partitioned: s.partitioned, Key: s.key, Headroom: int64(s.headroom),
 	}
 }
 
@@ -65,6 +77,7 @@ type PutSequence struct {
 	MaxBlock, KeepKeys int64 // 0 if left out
 	Partitioned        bool
 	Key                [32]byte // drawn by the proposer; used only if the sequence is new
+	Headroom           int64    // 0 if left out
 
 	Created bool
 	Info    SequenceInfo
@@ -81,6 +94,7 @@ func (p *PutSequence) request(c *codec.Codec) {
 	c.Int(&p.KeepKeys)
 	c.Bool(&p.Partitioned)
 	c.Fixed(p.Key[:])
+	c.Since(byte(sinceArchive), func() { c.Int(&p.Headroom) })
 }
 
 func (p *PutSequence) reply(c *codec.Codec) {
@@ -99,7 +113,7 @@ func (p *PutSequence) check() error {
 	case p.MaxBlock < 0 || p.MaxBlock > maxExact:
 		return problem.New(problem.Invalid, "max_block must be from 1 to %d", maxExact)
 	}
-	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys))
+	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom))
 }
 
 func (p *PutSequence) apply(t *txn) error {
@@ -127,6 +141,7 @@ func (p *PutSequence) apply(t *txn) error {
 	}
 	s.maxBlock = cmp.Or(p.MaxBlock, s.maxBlock)
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
+	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
 	s.retired = false
 	p.Info = s.info(t, p.Name, "")
 	return nil
@@ -188,5 +203,29 @@ func (l *ListSequences) apply(t *txn) (err error) {
 	l.Infos, l.NextPage, err = list(t, Sequences, l.Page, sequenceInfoFields, func(name string, s *sequence) SequenceInfo {
 		return s.info(t, name, "")
 	})
+	return err
+}
+
+// FreezeSequence makes a sequence take only advances and reads, or ends that.
+type FreezeSequence struct {
+	Name   string
+	Frozen bool
+
+	Info SequenceInfo
+}
+
+func (f *FreezeSequence) reply(c *codec.Codec) { sequenceInfoFields(c, &f.Info) }
+
+func (f *FreezeSequence) request(c *codec.Codec) {
+	c.String(&f.Name)
+	c.Bool(&f.Frozen)
+}
+
+func (f *FreezeSequence) apply(t *txn) error {
+	s, err := findActive[*sequence](t, Sequences, f.Name)
+	if err == nil {
+		s.frozen = f.Frozen
+		f.Info = s.info(t, f.Name, "")
+	}
 	return err
 }

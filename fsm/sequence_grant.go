@@ -70,10 +70,13 @@ func (g *Grant) sequence(t *txn) (*sequence, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.frozen {
+		return nil, problem.New(problem.Frozen, "the sequence %q is frozen and takes only advances and reads; once it is past every ID in use, POST /v1/sequences/%s/resume", g.Name, g.Name)
+	}
 	if g.Consecutive && s.step != 1 {
 		return nil, problem.New(problem.Invalid, "the sequence %q has step %d, so its IDs are not consecutive; take them one at a time", g.Name, s.step)
 	}
-	return s, cmp.Or(s.checkPartition(g.Name, g.Partition), checkKey(g.Key))
+	return s, cmp.Or(s.checkPartition(g.Name, g.Partition), checkKey(g.Key), t.archive.Refusal())
 }
 
 // size returns how many IDs are asked for.
@@ -112,9 +115,14 @@ func (g *Grant) apply(t *txn) error {
 	// The parameters leave out max_block, which may change before a retry.
 	request := keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
 	g.Replayed, err = t.once(&s.common, request, g.Block.fields, func() error {
-		end, err := g.cut(s, s.position(t, g.Name, g.Partition))
+		position := s.position(t, g.Name, g.Partition)
+		end, err := g.cut(s, position)
 		if err != nil {
 			return err
+		}
+		if horizon := t.horizonOf(s); end > horizon { // a refill does without its spare IDs
+			end = max(horizon, position+uint64(g.size(s)))
+			g.Block.Size = int64(end - position)
 		}
 		return s.moveTo(t, g.Partition, end)
 	})

@@ -25,7 +25,7 @@ func showSequence(i SequenceInfo) string {
 func init() {
 	verbs["sequence"] = func(s step) (string, error) {
 		cmd := &PutSequence{Name: s.name, Start: s.int("start", 1), Step: s.int("step", 1), Max: s.int("max", -1),
-			MaxBlock: s.int("max_block", 0), KeepKeys: s.int("keep_keys", 0), Partitioned: s.args["partitioned"] == "true"}
+			MaxBlock: s.int("max_block", 0), KeepKeys: s.int("keep_keys", 0), Headroom: s.int("headroom", 0), Partitioned: s.args["partitioned"] == "true"}
 		cmd.Key[0] = byte(s.index) // as each proposer draws its own
 		err := s.change(cmd)
 		return fmt.Sprintf("created %t, %s", cmd.Created, showSequence(cmd.Info)), err

@@ -4,12 +4,16 @@ package fsm
 type Skip struct {
 	Count uint64 // IDs or codes that it may have issued since the state was saved
 	NowMS int64
+	// These two are for a state that has recalled an archive's records.
+	ToHorizon    bool // first burn all up to the horizon
+	CheckHorizon bool // freeze the generator if it ends short of that
 }
 
 // Skipped reports what a restore did to one generator.
 type Skipped struct {
 	Before, After Usage
 	Summary       string
+	Short         bool // of its horizon, so it is frozen
 }
 
 // SkipAll moves every generator, retired ones too, past what it may have issued
@@ -20,13 +24,20 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 	var report []Skipped
 	for g := range s.all() {
 		g = s.own(g)
-		skip := skipFor(g.base().kind, g.base().name)
-		before := usageOf(g, skip.NowMS)
-		summary := g.skip(skip)
+		b := g.base()
+		skip := skipFor(b.kind, b.name)
+		skipped := Skipped{Before: s.usageOf(g, skip.NowMS)}
+		skipped.Summary = g.skip(skip)
+		if skipped.Short = skip.CheckHorizon && g.extent().lowest < b.horizon; skipped.Short {
+			b.frozen = true
+		}
+		// A horizon that was not reached stays, or the next restore would not know of it.
+		b.horizon = max(b.horizon, g.extent().granted)
 		// The jump is no part of the generator's rate.
 		now := Mark{AtMS: skip.NowMS, Distance: g.distance()}
-		g.base().older, g.base().recent = now, now
-		report = append(report, Skipped{Before: before, After: usageOf(g, skip.NowMS), Summary: summary})
+		b.older, b.recent = now, now
+		skipped.After = s.usageOf(g, skip.NowMS)
+		report = append(report, skipped)
 	}
 	return report
 }

@@ -48,6 +48,9 @@ func (s *contents) fields(c *codec.Codec) {
 	if s.format >= sinceRetryKeys {
 		s.retryKeys.fields(c)
 	}
+	if s.format >= sinceArchive {
+		s.archive.fields(c)
+	}
 
 	// Each kind is tagged, so a release that adds one still reads older snapshots.
 	present := slices.Sorted(maps.Keys(s.generators))

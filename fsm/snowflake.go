@@ -129,6 +129,9 @@ func (f *flake) fork() generator {
 
 func (f *flake) distance() uint64 { return f.grants }
 
+// extent is empty: a snowflake has no horizon, since that would be a wait after each restore.
+func (*flake) extent() extent { return extent{grain: 1} }
+
 func (f *flake) expiresMS() int64 { return f.layout.Expires().UnixMilli() }
 
 // tickStart returns the start of the tick that holds a time, or the epoch.
@@ -179,7 +182,16 @@ func findTimely(t *txn, name string) (*flake, error) {
 	case max(t.NowMS, f.floorMS) >= f.expiresMS():
 		return nil, snowflakeExhausted(name, f.layout)
 	}
-	return f, nil
+	return f, t.checkHorizon(f, 0)
+}
+
+// HandsOutTime reports whether a request would lease or stamp snowflakes.
+func HandsOutTime(request []byte) bool {
+	switch d, _ := decode(request); d.cmd.(type) {
+	case *TakeLease, *RenewLease, *Stamp:
+		return true
+	}
+	return false
 }
 
 // granted counts a lease or a run. Call it once nothing can refuse the command.

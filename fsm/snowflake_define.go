@@ -54,6 +54,10 @@ func (f *flake) info(name string, nowMS int64) SnowflakeInfo {
 	}
 }
 
+func (f *flake) definition() Command {
+	return &PutSnowflake{Name: f.name, Definition: f.SnowflakeDefinition, Workers: f.workers, Key: f.key}
+}
+
 // PutSnowflake creates a snowflake, confirms its definition, widens its range
 // of workers, or resumes it.
 type PutSnowflake struct {

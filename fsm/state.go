@@ -21,10 +21,12 @@ type contents struct {
 	tokens     tokenTable
 	totals     totals
 	retryKeys  keyTable
+	archive    archiveState
 
 	// Not saved.
 	keyHolders keyHolders
-	views      uint64 // how many have been taken
+	wants      map[generatorID]want // at most one for each generator
+	views      uint64               // how many have been taken
 }
 
 // totals count, over all generators, what Limits bound.
@@ -45,7 +47,7 @@ func New() *State { return &State{contents: emptyContents()} }
 
 func emptyContents() contents {
 	c := contents{format: FirstFormat, generators: map[Kind]*registry{}, retryKeys: keyTable{keep: keptRetryKeys}}
-	c.tokens.byHash = map[TokenHash]Token{}
+	c.tokens.byHash, c.wants = map[TokenHash]Token{}, map[generatorID]want{}
 	for kind := range kinds {
 		c.generators[kind] = &registry{byName: map[string]generator{}}
 	}

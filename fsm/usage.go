@@ -1,9 +1,6 @@
 package fsm
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/ticketd/ticketd/internal/codec"
 )
 
@@ -38,6 +35,10 @@ type Usage struct {
 	Earlier  Mark    // with Distance, this gives its recent rate
 	Share    float64 // used, from 0 to 1; at 1 it is exhausted
 
+	Bounded       bool    // by a horizon short of its end; only then are the next two set
+	BeforeHorizon uint64  // how many it can issue without the archive
+	PerSecond     float64 // its recent demand
+
 	ExpiresMS   int64 // snowflakes only: when the layout runs out
 	Workers     int64 // snowflakes only: how many can be leased
 	FreeWorkers int64
@@ -51,38 +52,21 @@ func share(used, capacity uint64) float64 {
 	return min(float64(used)/float64(capacity), 1-1e-15)
 }
 
-// usagesAtOnce is how many generators Usages describes before it lets entries be applied.
-const usagesAtOnce = 1000
-
 // Usages describes every generator, by kind and name. loggedMS is the leader's
 // time in the last entry applied.
 func (s *State) Usages(nowMS int64) (usages []Usage, loggedMS int64) {
-	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		for after := ""; ; {
-			var some []Usage
-			if some, loggedMS = s.usagesAfter(kind, after, nowMS); len(some) == 0 {
-				break
-			}
-			usages, after = append(usages, some...), some[len(some)-1].Name
-		}
-	}
-	return usages, loggedMS
-}
-
-func (s *State) usagesAfter(kind Kind, name string, nowMS int64) (usages []Usage, loggedMS int64) {
+	s.visit(func(g generator) { usages = append(usages, s.usageOf(g, nowMS)) })
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	r := s.generators[kind]
-	from, _ := r.search(name + "\x00")
-	for _, g := range r.sorted[from:min(from+usagesAtOnce, len(r.sorted))] {
-		usages = append(usages, usageOf(g, nowMS))
-	}
 	return usages, s.nowMS
 }
 
-func usageOf(g generator, nowMS int64) Usage {
+func (s *contents) usageOf(g generator, nowMS int64) Usage {
 	b := g.base()
 	u := Usage{Kind: b.kind, Name: b.name, Retired: b.retired, Distance: g.distance(), Earlier: b.older}
 	g.describe(&u, nowMS)
+	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity {
+		u.Bounded, u.BeforeHorizon, u.PerSecond = true, b.horizon-min(e.next, b.horizon)+e.unused, demand(g, nowMS)
+	}
 	return u
 }

@@ -34,6 +34,7 @@ const (
 	NoQuorum         Code = "no_quorum"
 	Overloaded       Code = "overloaded"
 	ClockSkew        Code = "clock_skew"
+	ArchiveBehind    Code = "archive_behind"
 	OutcomeUnknown   Code = "outcome_unknown"
 )
 
@@ -43,7 +44,7 @@ var statuses = map[Code]int{
 	Conflict: 409, Exhausted: 409, AliasTaken: 409, Frozen: 409, NoFreeWorker: 409, LeaseLost: 409,
 	LimitReached: 409, WouldLoseQuorum: 409, UpgradePending: 409,
 	Retired: 410, Outdated: 412, TooLarge: 413, KeyMismatch: 422,
-	NoQuorum: 503, Overloaded: 503, ClockSkew: 503,
+	NoQuorum: 503, Overloaded: 503, ClockSkew: 503, ArchiveBehind: 503,
 }
 
 // Status returns the HTTP status that goes with the code. That of an unknown outcome is 504.

@@ -1,0 +1,202 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/ticketd/ticketd/internal/codec"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// The archive is storage outside the cluster. This file has what the state knows of
+// it, horizon.go how it bounds each generator, and record.go what is written to it.
+
+// An ArchiveMode says whether horizons hold.
+type ArchiveMode byte
+
+// The modes. A leader that has an archive enables it by itself only if it is unused.
+const (
+	ArchiveUnused ArchiveMode = iota
+	ArchiveEnabled
+	ArchiveDisabled
+)
+
+// An ArchiveMark is committed to the log, and then written to the archive. A log
+// that lacks the archive's last mark has been rolled back. Terms and indexes would
+// not show that, because such a log repeats them.
+type ArchiveMark struct {
+	Number, Random uint64
+}
+
+func (m *ArchiveMark) fields(c *codec.Codec) {
+	c.Uint(&m.Number)
+	c.Uint(&m.Random)
+}
+
+// keptMarks bounds the marks in the state. Each later one passed a check of its own.
+const keptMarks = 16
+
+// ArchiveState is what the state knows of the archive.
+type ArchiveState struct {
+	Mode ArchiveMode
+	// Generation is this cluster's number in the archive; 0 until it has one.
+	Generation uint64
+	// Recorded is the number of the last mark whose record is known to be stored.
+	Recorded             uint64
+	RecordedMS, BackupMS int64
+	// Untold means that it was disabled by force, and does not know that yet.
+	Untold bool
+
+	// Each of these stops all issuing: the first until a record is stored, the others for good.
+	Unchecked  bool
+	RolledBack bool
+	Successor  string // the cluster that has taken the archive over
+}
+
+type archiveState struct {
+	ArchiveState
+	marks []ArchiveMark // oldest first; never changed in place
+}
+
+func (a *archiveState) fields(c *codec.Codec) {
+	c.Byte((*byte)(&a.Mode))
+	c.Uint(&a.Generation)
+	c.Uint(&a.Recorded)
+	c.Int(&a.RecordedMS)
+	c.Int(&a.BackupMS)
+	c.Bool(&a.Untold)
+	c.Bool(&a.Unchecked)
+	c.Bool(&a.RolledBack)
+	c.String(&a.Successor)
+	codec.Slice(c, &a.marks, func(c *codec.Codec, m *ArchiveMark) { m.fields(c) })
+	c.Require(a.Mode <= ArchiveDisabled)
+}
+
+// Stopped returns why the cluster will never issue again, or nil.
+func (a *ArchiveState) Stopped() error {
+	switch {
+	case a.Successor != "":
+		return problem.New(problem.ArchiveBehind, "a restore has handed the archive to the cluster %.40q, so this one issues nothing; use the new one", a.Successor)
+	case a.RolledBack:
+		return problem.New(problem.ArchiveBehind,
+			"the archive has a record that this cluster's log lacks, so its disks were rolled back and it issues nothing; stop every node, and run `ticketd recover --archive` on one")
+	}
+	return nil
+}
+
+// Refusal returns why the cluster issues nothing at present, or nil.
+func (a *ArchiveState) Refusal() error {
+	if err := a.Stopped(); err != nil || !a.Unchecked {
+		return err
+	}
+	return problem.New(problem.ArchiveBehind, "the cluster has restarted, and issues nothing until its archive has vouched for its disks; `ticketd archive status` says what is in the way")
+}
+
+func (a *archiveState) lastMark() ArchiveMark {
+	if len(a.marks) == 0 {
+		return ArchiveMark{}
+	}
+	return a.marks[len(a.marks)-1]
+}
+
+func (a *archiveState) hasMark(mark ArchiveMark) bool {
+	return mark.Number == 0 || len(a.marks) > 0 && mark.Number < a.marks[0].Number || slices.Contains(a.marks, mark)
+}
+
+// Archive returns what this node's copy of the state knows of the archive.
+func (s *State) Archive() ArchiveState {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.archive.ArchiveState
+}
+
+// ResetArchive readies a restored state, which no node serves yet, to be a generation
+// of an archive. With generation 0 it has no archive, and its horizons are lifted.
+func (s *State) ResetArchive(generation uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.archive = (archiveState{}); generation > 0 {
+		s.archive.Mode, s.archive.Generation = ArchiveEnabled, generation
+	}
+}
+
+// An ArchiveEvent is something that the leader has done with the archive, or found there.
+type ArchiveEvent byte
+
+// The events.
+const (
+	ArchiveCheckDue  ArchiveEvent = iota + 1 // disks may have been rolled back
+	ArchiveAbsent                            // the leader has none
+	ArchiveTurnedOn                          // horizons are set where the generators stand
+	ArchiveTurnedOff                         // and it has a record that says so
+	ArchiveForcedOff                         // and it has no such record
+	ArchiveBackedUp                          // it has a new backup
+	ArchiveTakenOver                         // by Successor
+)
+
+// NoteArchive puts an event in the state. Like the other commands for the archive,
+// it is for the leader alone to propose, within its own term.
+type NoteArchive struct {
+	Event     ArchiveEvent
+	Successor string
+}
+
+func (*NoteArchive) reply(*codec.Codec) {}
+
+func (n *NoteArchive) request(c *codec.Codec) {
+	c.Byte((*byte)(&n.Event))
+	c.String(&n.Successor)
+}
+
+func (n *NoteArchive) apply(t *txn) error {
+	a := &t.archive
+	if err := a.Stopped(); err != nil && n.Event != ArchiveTakenOver {
+		return err
+	}
+	switch n.Event {
+	case ArchiveCheckDue:
+		a.Unchecked = a.Mode != ArchiveDisabled
+	case ArchiveAbsent:
+		a.Unchecked = a.Unchecked && a.Mode == ArchiveEnabled
+	case ArchiveTurnedOn:
+		if a.Mode != ArchiveEnabled {
+			a.ArchiveState = ArchiveState{Mode: ArchiveEnabled, Unchecked: a.Unchecked}
+			t.resetHorizons()
+		}
+	case ArchiveTurnedOff, ArchiveForcedOff:
+		a.Untold = n.Event == ArchiveForcedOff && (a.Untold || a.Mode == ArchiveEnabled && a.Generation > 0)
+		a.Mode, a.Unchecked = ArchiveDisabled, false
+	case ArchiveBackedUp:
+		a.BackupMS = t.NowMS
+	case ArchiveTakenOver:
+		a.Successor = n.Successor
+	}
+	return nil
+}
+
+// PlaceMark checks that the log has the archive's last mark, and adds the next one.
+// If it lacks that mark, the cluster stops for good.
+type PlaceMark struct {
+	Generation uint64
+	Last       ArchiveMark // zero if this generation has no record yet
+	Random     uint64
+
+	Mark ArchiveMark // zero if the cluster has stopped
+}
+
+func (p *PlaceMark) reply(c *codec.Codec) { p.Mark.fields(c) }
+
+func (p *PlaceMark) request(c *codec.Codec) {
+	c.Uint(&p.Generation)
+	p.Last.fields(c)
+	c.Uint(&p.Random)
+}
+
+func (p *PlaceMark) apply(t *txn) error {
+	a := &t.archive
+	if a.RolledBack = a.RolledBack || !a.hasMark(p.Last); a.Stopped() == nil {
+		p.Mark = ArchiveMark{a.lastMark().Number + 1, p.Random}
+		a.marks = append(slices.Clone(a.marks[max(len(a.marks)-keptMarks+1, 0):]), p.Mark)
+		a.Generation = p.Generation
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ticketd/ticketd/internal/codec"
+)
+
+// raisesAtOnce bounds the generators in one command that raises horizons.
+const raisesAtOnce = 1000
+
+// A Record is what the leader writes to the archive: the definitions, keys and
+// horizons of some generators, or of all.
+type Record struct {
+	Generation uint64
+	Mark       ArchiveMark
+	// Previous is the number of the record before, back to which a restore must find
+	// every one. It is 0 in a full record, which has every generator.
+	Previous uint64
+	NowMS    int64
+	// Disabled says that the cluster is about to lift its horizons.
+	Disabled bool
+
+	index   uint64
+	entries []recordEntry
+}
+
+type recordEntry struct {
+	generatorID
+	born, revision, horizon uint64
+	retired                 bool
+	definition              []byte // the request that creates the generator
+}
+
+func recordEntryFields(c *codec.Codec, e *recordEntry) {
+	c.String((*string)(&e.kind))
+	c.String(&e.name)
+	c.Uint(&e.born)
+	c.Uint(&e.revision)
+	c.Uint(&e.horizon)
+	c.Bool(&e.retired)
+	c.Bytes(&e.definition)
+}
+
+func (r *Record) fields(c *codec.Codec) {
+	format := sinceArchive
+	format.header(c, "record")
+	c.Uint(&r.Generation)
+	r.Mark.fields(c)
+	c.Uint(&r.Previous)
+	c.Int(&r.NowMS)
+	c.Bool(&r.Disabled)
+	c.Uint(&r.index)
+	codec.Slice(c, &r.entries, recordEntryFields)
+}
+
+// MarshalBinary never fails.
+func (r *Record) MarshalBinary() ([]byte, error) { return codec.Append(nil, r.fields), nil }
+
+// UnmarshalBinary is the reverse of MarshalBinary.
+func (r *Record) UnmarshalBinary(data []byte) error { return codec.Read(data, r.fields) }
+
+// Generators returns how many the record holds.
+func (r *Record) Generators() int { return len(r.entries) }
+
+// Raises returns the commands that make a record count. Propose them only once it is
+// stored, and the archive has then been seen to have no later generation.
+func (r *Record) Raises() []Command {
+	raise := &raiseHorizons{mark: r.Mark}
+	raises := []Command{raise}
+	for _, e := range r.entries {
+		if len(raise.entries) == raisesAtOnce {
+			raise = &raiseHorizons{mark: r.Mark}
+			raises = append(raises, raise)
+		}
+		e.definition = nil
+		raise.entries = append(raise.entries, e)
+	}
+	return raises
+}
+
+// A RecordScope says which generators a record holds.
+type RecordScope byte
+
+// The scopes, each of which includes those before.
+const (
+	RecordWanted RecordScope = iota // those for which a request waits
+	RecordDue                       // those that have changed, or are near their horizons
+	RecordAll
+)
+
+// NewRecord returns a record of generators with their next horizons.
+func (s *State) NewRecord(scope RecordScope, nowMS int64) *Record {
+	r := &Record{NowMS: nowMS}
+	add := func(g generator) {
+		if horizon, due := s.nextHorizon(g, nowMS); due || scope == RecordAll {
+			b := g.base()
+			r.entries = append(r.entries, recordEntry{generatorID{b.kind, b.name}, b.born, b.lastChange.revision, horizon, b.retired, Encode(g.definition())})
+		}
+	}
+	if scope > RecordWanted {
+		s.visit(add)
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if r.index = s.index; scope == RecordWanted {
+		for id := range s.wants {
+			add(s.lookUp(id))
+		}
+	}
+	return r
+}
+
+// Recall adds what records know, oldest first, to a state that no node serves yet: the
+// generators that it lacks, later settings, and each generator's highest horizon. The
+// newest record need not have that, because a deposed leader may wake and write.
+func (s *State) Recall(records []*Record) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.format = NewestFormat
+	entries := map[generatorID][]recordEntry{}
+	for _, r := range records {
+		s.index = max(s.index, r.index) // so that revisions go on rising
+		for _, e := range r.entries {
+			entries[e.generatorID] = append(entries[e.generatorID], e)
+		}
+	}
+	for id, history := range entries {
+		if err := s.recall(history); err != nil {
+			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
+		}
+	}
+	return nil
+}
+
+func (s *contents) recall(history []recordEntry) error {
+	newest := history[len(history)-1]
+	d, err := decode(newest.definition)
+	if err != nil {
+		return err
+	}
+	t := &txn{contents: s, Header: Header{Limits: Limits{Generators: math.MaxInt64, Aliases: math.MaxInt64}}}
+	if put, ok := d.cmd.(*PutSnowflake); ok {
+		t.NowMS = put.Definition.EpochMS // at which any layout is valid
+	}
+	switch g := s.lookUp(newest.generatorID); {
+	case g == nil || g.distance() == 0: // one that had not moved may have been replaced since, key and all
+		err = t.recreate(newest, d.cmd)
+	case g.base().born == newest.born && g.base().lastChange.revision < newest.revision:
+		err = d.cmd.apply(t)
+		s.own(s.lookUp(newest.generatorID)).base().retired = newest.retired
+	}
+	if err != nil {
+		return err
+	}
+	b := s.own(s.lookUp(newest.generatorID)).base()
+	history = slices.DeleteFunc(history, func(e recordEntry) bool { return e.born != b.born && e.born != newest.born })
+	b.horizon = max(b.horizon, slices.MaxFunc(history, func(x, y recordEntry) int { return cmp.Compare(x.horizon, y.horizon) }).horizon)
+	return nil
+}
+
+// recreate makes a generator from its definition, in place of any of its name.
+func (t *txn) recreate(e recordEntry, put Command) error {
+	empty := &txn{contents: new(emptyContents()), Header: t.Header}
+	if err := put.apply(empty); err != nil {
+		return err
+	}
+	g := empty.lookUp(e.generatorID)
+	if g == nil {
+		return codec.ErrMalformed
+	}
+	if old, ok := t.lookUp(e.generatorID).(*codeSpace); ok {
+		t.totals.aliases -= int64(old.claimed)
+	}
+	t.totals.aliases += empty.totals.aliases
+	err := t.install(e.kind, e.name, g)
+	b := g.base()
+	b.born, b.retired, b.lastChange.revision = e.born, e.retired, e.revision
+	return err
+}
