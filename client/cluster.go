@@ -19,6 +19,7 @@ type Status struct {
 	Term         uint64 `json:"term"`
 	AppliedIndex uint64 `json:"applied_index"`
 	Version      string `json:"version"`
+	Drill        bool   `json:"drill,omitempty"` // the cluster was restored for practice; use none of its IDs
 
 	// Only [Client.StatusWithDigest] fills these in.
 	StateDigest string `json:"state_digest,omitempty"`

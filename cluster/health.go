@@ -101,7 +101,7 @@ func (h *health) report(to string) *report {
 		Applied: h.raft.AppliedIndex(), Member: members.has(h.id), Leaving: h.leaving.Load(), Removed: h.removed.Load(),
 		// Until its removal is committed, the next leader may need the node for a majority.
 		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
-		Predecessors:  identity.Predecessors, Namesakes: identity.Namesakes,
+		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 	}
 	if r.Cluster == "" {

@@ -71,8 +71,8 @@ func (r *replica) openStore() (err error) {
 		return err
 	}
 	identity := r.store.Identity()
-	if identity.Successor != "" {
-		return errSucceeded(identity.Successor)
+	if err := checkSuccession(identity); err != nil {
+		return err
 	}
 	r.id = identity.ID
 	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
@@ -95,16 +95,17 @@ func (r *replica) listen() error {
 		Dial:     r.config.Network.Dial,
 		Self: func() transport.Identity {
 			i := r.store.Identity()
-			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors}
+			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors, Probation: i.Probation}
 		},
 		Resolve: func(id string) string {
 			member, _ := r.gossip.Find(id)
 			return member.RaftAddr
 		},
-		Succeeded:   r.succeeded,
-		Keys:        r.config.Keys,
-		KeyMismatch: r.logs.keyMismatch,
-		Logger:      r.config.Logger,
+		Succeeded:         r.succeeded,
+		PredecessorCalled: r.oldCalls.note,
+		Keys:              r.config.Keys,
+		KeyMismatch:       r.logs.keyMismatch,
+		Logger:            r.config.Logger,
 	})
 	r.control, r.probes = r.mux.Caller(transport.Control), r.mux.Caller(transport.Probe)
 

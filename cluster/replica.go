@@ -2,7 +2,7 @@ package cluster
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,6 +35,9 @@ type replica struct {
 	control, probes *transport.Caller
 	gossip          *gossip.Gossip
 	gossipChanged   chan struct{}
+
+	oldCalls oldCalls
+	refusal  atomic.Pointer[problem.Error] // why this node serves nothing; nil while it serves
 
 	leaving, removed atomic.Bool
 	ctx              context.Context // ends when the node is removed or closed
@@ -87,13 +90,18 @@ func (r *replica) reach(ctx context.Context, goal progress) bool {
 	return true
 }
 
-// Serving returns an error if this node has been removed, and so must serve
-// nothing, not even from its memory.
+// Serving returns an error if this node must serve nothing, not even from its
+// memory, as when it has been removed.
 func (r *replica) Serving() error {
-	if r.removed.Load() {
-		return problem.New(problem.NoQuorum, "this node was removed from its cluster; use another. To bring it back, stop it, empty its data directory and start it again")
+	if refusal := r.refusal.Load(); refusal != nil {
+		return refusal
 	}
 	return nil
+}
+
+// refuseAll makes Serving fail from now on. The first reason stands.
+func (r *replica) refuseAll(reason error) {
+	r.refusal.CompareAndSwap(nil, problem.From(problem.New(problem.NoQuorum, "%v", reason)))
 }
 
 // withdraw ends this node's part in Raft and gossip, once it is removed or closed.
@@ -107,21 +115,9 @@ func (r *replica) withdraw() {
 
 // stopServing ends the service of a node that has been removed. It stays up to say so.
 func (r *replica) stopServing() {
+	r.refuseAll(errors.New("this node was removed from its cluster; use another. To bring it back, stop it, empty its data directory and start it again"))
 	if !r.removed.Swap(true) {
 		r.config.Logger.Warn(r.Serving().Error())
 		r.cancel()
 	}
-}
-
-// succeeded stops this node for good, since what it could grant, the cluster
-// that has replaced its own may grant too.
-func (r *replica) succeeded(successor string) {
-	r.removed.Store(true)
-	r.store.Update(func(i *store.Identity) { i.Successor = successor })
-	r.config.Halt(errSucceeded(successor))
-}
-
-func errSucceeded(successor string) error {
-	return fmt.Errorf("this node's cluster was replaced by the cluster %.40q, through a restore or `ticketd recover`, and must not run again; "+
-		"empty the data directory to have this node join the new one", successor)
 }

@@ -22,6 +22,12 @@ type Saved struct {
 
 	Removed   bool   // the node was removed from its cluster
 	Successor string // the cluster that is known to have replaced this one
+	YieldedTo string // the cluster that was found running after this one was restored from it
+
+	// The caller may set these for Found.
+	Drill          bool // make a cluster that stops no other, and says that it is a drill
+	SkipProbation  bool // issue at once, and never yield to the old cluster; only if something else stops that one
+	EvenIfReplaced bool // go on despite a Successor
 
 	predecessors []string
 	store        *store.Store // nil for a backup
@@ -43,7 +49,7 @@ func ReadDataDir(dataDir string) (*Saved, error) {
 	_, loggedMS := state.Usages(0)
 	return &Saved{
 		State: state, ClusterID: identity.Cluster, Node: nameOf(identity.ID), SavedMS: loggedMS,
-		Removed: identity.Removed || state.Expelled(identity.ID), Successor: identity.Successor,
+		Removed: identity.Removed || state.Expelled(identity.ID), Successor: identity.Successor, YieldedTo: identity.YieldedTo,
 		predecessors: identity.Predecessors, store: data,
 	}, nil
 }
@@ -76,10 +82,10 @@ func (s *Saved) Close() {
 // CheckFound returns the reason for which Found would refuse.
 func (s *Saved) CheckFound(dataDir, name string) error {
 	switch {
-	case s.Successor != "":
-		// No skip could be enough: both would go on from about the same place.
+	case s.Successor != "" && !s.EvenIfReplaced:
+		// While that one runs no skip is enough: both would go on from about the same place.
 		return fmt.Errorf("the cluster of %s was replaced by the cluster %.40q, which has been issuing from the same generators; "+
-			"recover a node of that cluster or restore its backup, and empty this directory", dataDir, s.Successor)
+			"recover a node of that cluster or restore its backup", dataDir, s.Successor)
 	case s.store != nil && s.State.Index() == 0:
 		return fmt.Errorf("%s holds nothing to recover: its node never received any state; use another node, or a backup", dataDir)
 	case s.store == nil:
@@ -104,8 +110,13 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 	id := newID(rand.Reader, name)
 	// It keeps no peers, so that a trial restore never contacts the old cluster, which is still in service.
 	identity := store.Identity{
-		ID: id, Cluster: newClusterID(rand.Reader), Format: fsm.NewestFormat, Predecessors: append(slices.Clone(s.predecessors), s.ClusterID),
+		ID: id, Cluster: newClusterID(rand.Reader), Format: fsm.NewestFormat,
 		Snapshot: store.Snapshot{Index: index + 1, Term: 1, Members: []raft.Server{founder(id, "")}, MembersIndex: index + 1},
+	}
+	if s.Drill {
+		identity.Cluster = drillPrefix + identity.Cluster
+	} else {
+		identity.Predecessors, identity.Probation = s.lineage(), !s.SkipProbation
 	}
 	if s.store != nil {
 		err = s.store.Replace(identity, state)
@@ -113,4 +124,13 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 		err = store.Create(dataDir, identity, state)
 	}
 	return identity.ID, identity.Cluster, err
+}
+
+// lineage returns the clusters that must not run beside one that is founded from this state.
+func (s *Saved) lineage() []string {
+	clusters := append(slices.Clone(s.predecessors), s.ClusterID)
+	if s.Successor != "" {
+		clusters = append(clusters, s.Successor)
+	}
+	return clusters
 }

@@ -27,6 +27,12 @@ func (r *rig) backup(i int) *Saved {
 
 func (r *rig) found(saved *Saved, config *Config, skip uint64) {
 	r.Helper()
+	saved.SkipProbation = true
+	r.foundOnProbation(saved, config, skip)
+}
+
+func (r *rig) foundOnProbation(saved *Saved, config *Config, skip uint64) {
+	r.Helper()
 	defer saved.Close()
 	saved.State.SkipAll(func(fsm.Kind, string) fsm.Skip { return fsm.Skip{Count: skip} })
 	if _, _, err := saved.Found(config.DataDir, config.Name); err != nil {
@@ -49,7 +55,7 @@ func (r *rig) killAll() {
 	}
 }
 
-// startSucceeded starts an old node, and checks that it halts in favour of a cluster.
+// startSucceeded starts a node, and checks that it halts in favour of a cluster.
 func (r *rig) startSucceeded(i int, successor string) {
 	r.Helper()
 	halted := make(chan error, 1)
@@ -60,8 +66,8 @@ func (r *rig) startSucceeded(i int, successor string) {
 		}
 	}
 	r.start(i)
-	r.until("the old node has halted", func() bool { return len(halted) > 0 })
-	if err := <-halted; !strings.Contains(err.Error(), successor) {
+	r.until("the node has halted", func() bool { return len(halted) > 0 })
+	if err := <-halted; !strings.Contains(err.Error(), successor) || strings.Contains(err.Error(), "empty") {
 		r.Errorf("it halted with %v", err)
 	}
 	r.kill(i)
@@ -174,10 +180,10 @@ func TestANodeThatJoinedARecoveredClusterStopsOldNodesToo(t *testing.T) {
 	r.startSucceeded(2, r.nodes[1].clusterID())
 }
 
-func TestADrillDoesNotStopTheRealCluster(t *testing.T) {
+func TestARestoredClusterStopsNoOtherByCallingIt(t *testing.T) {
 	r := startRig(t)
 	last, saved := r.grant(0), r.backup(0)
-	// By mistake, the drill is even given the real cluster's --join.
+	// By mistake, the trial is even given the real cluster's --join.
 	drill := r.add(func(c *Config) { r.found(saved, c, 1_000_000) })
 	r.grant(drill)
 

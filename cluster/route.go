@@ -25,6 +25,9 @@ func (p *proposer) setRoute(submit func(transport.Request), l *leadership) {
 
 // trackLeader leads or follows, and starts afresh whenever Raft's leader or term changes.
 func (p *proposer) trackLeader() {
+	if !p.passProbation() {
+		return
+	}
 	changes := make(chan raft.Observation, 1)
 	observer := raft.NewObserver(changes, false, func(o *raft.Observation) bool {
 		_, ok := o.Data.(raft.LeaderObservation)

@@ -42,6 +42,7 @@ type Status struct {
 	Term         uint64 `json:"term"`
 	AppliedIndex uint64 `json:"applied_index"`
 	Version      string `json:"version"`
+	Drill        bool   `json:"drill,omitempty"` // the cluster was restored for practice
 }
 
 // Overview is the cluster as one node sees it.
@@ -78,7 +79,7 @@ func (n *Node) Status() Status {
 	leader := n.leaderID()
 	return Status{
 		Name: nameOf(n.id), ID: n.id, ClusterID: n.clusterID(), Role: n.health.role(n.id, n.members(), leader), Leader: nameOf(leader),
-		Term: n.raft.CurrentTerm(), AppliedIndex: n.raft.AppliedIndex(), Version: version.String(),
+		Term: n.raft.CurrentTerm(), AppliedIndex: n.raft.AppliedIndex(), Version: version.String(), Drill: n.Drill(),
 	}
 }
 
@@ -128,6 +129,11 @@ func (h *health) overview() Overview {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
 	o.Warnings = warnings(o)
+	if identity := h.store.Identity(); isDrill(identity.Cluster) {
+		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
+	} else if identity.Probation {
+		o.Warnings = slices.Insert(o.Warnings, 0, probationWarning)
+	}
 	return o
 }
 

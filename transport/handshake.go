@@ -42,6 +42,15 @@ type Identity struct {
 	Cluster string // empty until it has one
 	// Predecessors are the clusters that this one was restored or recovered from.
 	Predecessors []string
+	// Probation keeps this node from telling their nodes that they are replaced.
+	Probation bool
+}
+
+// replaces reports whether a caller belongs to a cluster that this node's takes over from.
+// One that names this node's own ID does not count. It knew this node as a newcomer,
+// which then joined a trial restore, and its cluster is still in service.
+func (i Identity) replaces(h hello) bool {
+	return slices.Contains(i.Predecessors, h.cluster) && h.to != i.ID
 }
 
 // hello is the first frame on a connection.
@@ -76,9 +85,7 @@ func judge(self Identity, h hello) verdict {
 	switch {
 	case h.version != protocolVersion:
 		return verdict{refusal: fmt.Sprintf("it speaks version %d of the peer protocol, not %d", protocolVersion, h.version)}
-	case slices.Contains(self.Predecessors, h.cluster) && h.to != self.ID:
-		// A caller that names this node's own ID is not told to stop. It knew this node
-		// as a newcomer, which then joined a trial restore, and its cluster is still in service.
+	case self.replaces(h):
 		return verdict{refusal: "its cluster has replaced the caller's", successor: self.Cluster}
 	case h.to != self.ID:
 		// Raft's messages name no recipient, and an empty node votes for anyone.

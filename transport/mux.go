@@ -30,6 +30,8 @@ type Config struct {
 	Resolve func(id string) (hostPort string)
 	// Succeeded is called when a peer says that its cluster has replaced ours.
 	Succeeded func(successor string)
+	// PredecessorCalled is told of each call from a predecessor's node during a probation.
+	PredecessorCalled func(cluster string, leads bool)
 	// Keys, unless nil, put every connection under mutual TLS. KeyMismatch is
 	// then told of each peer that fails it.
 	Keys        *clusterkey.Ring
@@ -159,7 +161,11 @@ func (m *Mux) admit(conn *Conn) (handler func(*Conn), err error) {
 	if err := conn.receive(maxHandshakeBytes, h.fields); err != nil {
 		return nil, err
 	}
-	v := judge(m.config.Self(), h)
+	self := m.config.Self()
+	if self.Probation && self.replaces(h) {
+		return nil, m.overhear(conn, h)
+	}
+	v := judge(self, h)
 	if handler = m.handlers[h.channel]; handler == nil && v.refusal == "" {
 		v.refusal = fmt.Sprintf("it knows no channel %d", h.channel)
 	}

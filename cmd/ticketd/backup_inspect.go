@@ -21,12 +21,17 @@ type origin struct {
 	Saved     string `json:"saved,omitempty"`
 	Removed   bool   `json:"removed,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	YieldedTo string `json:"yielded_to,omitempty"`
+	Drill     bool   `json:"drill,omitempty"`
 
 	age time.Duration
 }
 
 func originOf(saved *cluster.Saved, now time.Time) origin {
-	o := origin{ClusterID: saved.ClusterID, Node: saved.Node, Index: saved.State.Index(), Removed: saved.Removed, Successor: saved.Successor}
+	o := origin{
+		ClusterID: saved.ClusterID, Node: saved.Node, Index: saved.State.Index(),
+		Removed: saved.Removed, Successor: saved.Successor, YieldedTo: saved.YieldedTo, Drill: saved.FromDrill(),
+	}
 	if at := time.UnixMilli(saved.SavedMS); saved.SavedMS != 0 {
 		o.Saved, o.age = at.UTC().Format(time.RFC3339), now.Sub(at)
 	}
@@ -107,7 +112,13 @@ func (i inspection) print(c *cli.Context) {
 		say(c, "This node was removed, and its cluster went on without it.")
 	}
 	if i.Successor != "" {
-		say(c, "This cluster was replaced by the cluster %s, and cannot be recovered.", i.Successor)
+		say(c, "This cluster was replaced by the cluster %s, so to recover it takes --force.", i.Successor)
+	}
+	if i.YieldedTo != "" {
+		say(c, "This node found the cluster %s still running and issued nothing, so to recover it takes --force.", i.YieldedTo)
+	}
+	if i.Drill {
+		say(c, "This is the state of a drill, not of the real cluster.")
 	}
 	if len(i.Generators) == 0 {
 		return

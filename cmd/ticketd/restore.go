@@ -30,6 +30,7 @@ func restoreFlags(own ...cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.StringSliceFlag{Name: "skip", Usage: "burn `N` IDs or codes of each generator; repeat as KIND/NAME=N for one that differs", Required: true},
 		&cli.BoolFlag{Name: "dry-run", Usage: "show the result and change nothing"},
+		&cli.BoolFlag{Name: "drill", Usage: "make a cluster for practice, which stops no other and says \"drill\" in its status"},
 		&cli.BoolFlag{Name: "force", Usage: "go on even if a generator is used up, or despite another stated objection"},
 		jsonFlag(),
 	)
@@ -70,6 +71,7 @@ func recoverNode(c *cli.Context) error {
 // restoration is what a restore or a recovery has done, or would do.
 type restoration struct {
 	DryRun     bool         `json:"dry_run"`
+	Drill      bool         `json:"drill"`
 	ID         string       `json:"id,omitempty"`
 	ClusterID  string       `json:"cluster_id,omitempty"`
 	Clock      string       `json:"clock"` // this machine's, by which snowflakes skip
@@ -98,13 +100,14 @@ func unknowable(now string) []string {
 		"Generators created since. They are gone: create them again above their highest ID, or import their codes.",
 		"Aliases claimed since. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
 		"Other changes since, such as a raised max, a deletion or a revoked token. Make them again.",
-		"Whether old nodes still run. Stop and wipe every one, and start no second cluster from the same state.",
+		"Whether old nodes still run. Stop every one, and start no second cluster from the same state.",
 	}
 }
 
 // found moves a saved state past what its cluster may have issued, and makes it a new cluster.
 func found(c *cli.Context, saved *cluster.Saved, skips skips, name string) error {
 	dir, now := c.String("data-dir"), clock.Now()
+	saved.Drill, saved.EvenIfReplaced = c.Bool("drill"), true // review objects to a replaced one
 	if err := saved.CheckFound(dir, name); err != nil {
 		return err
 	}
@@ -133,7 +136,7 @@ func found(c *cli.Context, saved *cluster.Saved, skips skips, name string) error
 func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.Time) restoration {
 	clockText := now.UTC().Format(time.RFC3339)
 	r := restoration{
-		Clock: clockText, From: originOf(saved, now), Tokens: tokenNames(saved.State), Unknown: unknowable(clockText),
+		Drill: saved.Drill, Clock: clockText, From: originOf(saved, now), Tokens: tokenNames(saved.State), Unknown: unknowable(clockText),
 		Generators: []skipReport{}, Objections: []string{}, Warnings: []string{},
 	}
 	var usedUp, outrun []string
@@ -156,9 +159,7 @@ func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.T
 	if len(usedUp) > 0 {
 		r.Objections = append(r.Objections, "the skip would use up "+listSome(usedUp))
 	}
-	if saved.Removed {
-		r.Objections = append(r.Objections, "this node was removed, and its cluster went on without it and may still run: prefer a member's directory or a later backup")
-	}
+	r.Objections = append(r.Objections, objectionsToSource(saved)...)
 	hasSnowflake := slices.ContainsFunc(skipped, func(g fsm.Skipped) bool { return g.After.Kind == fsm.Snowflakes })
 	if hasSnowflake && r.From.age.Milliseconds() < -fsm.MaxSkewMS {
 		r.Objections = append(r.Objections, fmt.Sprintf("this machine's clock is %v before the time of saving, and snowflakes skip by that clock: set it right", -r.From.age.Round(time.Second)))
@@ -167,6 +168,26 @@ func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.T
 		r.Warnings = append(r.Warnings, "at their recent rates until now, these would have moved further than their skip: "+listSome(outrun))
 	}
 	return r
+}
+
+// objectionsToSource returns the signs that another cluster has gone further than a saved state.
+func objectionsToSource(saved *cluster.Saved) (objections []string) {
+	if saved.Drill {
+		return nil // nobody uses its IDs
+	}
+	if saved.Removed {
+		objections = append(objections, "this node was removed, and its cluster went on without it and may still run: prefer a member's directory or a later backup")
+	}
+	if saved.Successor != "" {
+		objections = append(objections, fmt.Sprintf("this node's cluster was replaced by the cluster %.40q: stop that one first, and skip all that it burned and issued too", saved.Successor))
+	}
+	if saved.YieldedTo != "" {
+		objections = append(objections, fmt.Sprintf("this node found the cluster %.40q still running: stop that one first, and skip all that it has issued since", saved.YieldedTo))
+	}
+	if saved.FromDrill() {
+		objections = append(objections, "this is the state of a drill, which knows nothing of what the real cluster has issued since and cannot stop it: use the real cluster's, or add --drill")
+	}
+	return objections
 }
 
 func (r restoration) print(c *cli.Context, dir string) {
@@ -198,6 +219,9 @@ func (r restoration) print(c *cli.Context, dir string) {
 		}
 		say(c, "This was a dry run: nothing was changed.")
 		return
+	}
+	if r.Drill {
+		say(c, "This is a drill: it stops no other cluster, so use none of its IDs.")
 	}
 	say(c, "Made the cluster %s, with the one node %s. Start it, then have empty nodes join it:", r.ClusterID, r.ID)
 	say(c, "  ticketd server --data-dir %s", dir)

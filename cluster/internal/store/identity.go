@@ -37,6 +37,11 @@ type Identity struct {
 	Snapshot  Snapshot        `json:"snapshot,omitzero"`
 	Removed   bool            `json:"removed,omitempty"`
 	Successor string          `json:"successor,omitempty"` // the cluster that has replaced this one
+
+	// Probation is set from a restore until the node has made sure that no predecessor
+	// still runs. If one does, YieldedTo names it.
+	Probation bool   `json:"probation,omitempty"`
+	YieldedTo string `json:"yielded_to,omitempty"`
 }
 
 // Identity returns the node's identity as it is stored. It never waits for the

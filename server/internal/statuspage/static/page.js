@@ -1,7 +1,7 @@
 // Whatever comes from the API enters the page as text, through element().
 
 /**
- * @typedef {{name: string, role: string, leader: string, term: number, applied_index: number}} Status
+ * @typedef {{name: string, role: string, leader: string, term: number, applied_index: number, drill?: boolean}} Status
  * @typedef {{name: string, http_addr: string, role: string, health: string, lag: number, clock_skew_ms: number, version: string}} Member
  * @typedef {{nodes: Member[], leader: string, voters: number, failures_to_spare: number, warnings: string[]}} Cluster
  * @typedef {{name: string, retired: boolean, frozen?: boolean}} Generator
@@ -134,7 +134,8 @@ function nodeRow(node) {
 
 /** @param {Status} status @param {Cluster} cluster */
 function showNodes(status, cluster) {
-  setVerdict(...verdict(status, cluster));
+  const [tone, text] = verdict(status, cluster);
+  setVerdict(tone, status.drill ? `Drill: ${text}` : text);
   $("source").textContent = `Live from ${status.name}`;
   fill($("notices"), (cluster.warnings ?? []).map((text) => element("p", "notice warn", text)));
   fill($("figures"), definitions([
