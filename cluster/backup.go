@@ -1,12 +1,16 @@
 package cluster
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
+	"strings"
 
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
@@ -18,7 +22,7 @@ import (
 // snapshot, so that any release can check any backup.
 const backupMagic = "ticketd backup\n"
 
-// Backup returns a backup that holds all that was committed before the call.
+// Backup returns a backup that holds all that was committed before the call; see [Saved.Encode].
 func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err error) {
 	savedMS := n.config.Now().UnixMilli() // the state is no older than this
 	if err := n.CatchUp(ctx); err != nil {
@@ -26,8 +30,7 @@ func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err er
 	}
 	identity := n.store.Identity()
 	saved := Saved{State: n.state, ClusterID: identity.Cluster, Node: nameOf(n.id), SavedMS: savedMS, predecessors: identity.Predecessors}
-	backup, size = saved.Encode()
-	return backup, size, nil
+	return saved.encode()
 }
 
 func (s *Saved) header(c *codec.Codec) {
@@ -37,62 +40,124 @@ func (s *Saved) header(c *codec.Codec) {
 	c.Int(&s.SavedMS)
 }
 
-// Encode returns the state as a backup.
+// Encode returns the state as a backup, which is encoded while it is read. It is
+// also an io.Closer: close it to free its memory at once if you stop before its end.
 func (s *Saved) Encode() (backup io.Reader, size int64) {
-	state, _ := s.State.Snapshot()
-	// A snapshot starts with its format.
-	head := codec.Append(append([]byte(backupMagic), state[0]), func(c *codec.Codec) {
+	backup, size, _ = s.encode() // only a running node's state can fail
+	return backup, size
+}
+
+func (s *Saved) encode() (backup io.Reader, size int64, err error) {
+	view := s.State.View()
+	stateSize, err := view.WriteTo(io.Discard)
+	if err != nil {
+		return nil, 0, err
+	}
+	head := codec.Append(append([]byte(backupMagic), byte(view.Format())), func(c *codec.Codec) {
 		s.header(c)
-		c.Len(len(state))
+		c.Len(int(stateSize))
 	})
-	sum := sha256.New()
-	sum.Write(head)
-	sum.Write(state)
-	backup = io.MultiReader(bytes.NewReader(head), bytes.NewReader(state), bytes.NewReader(sum.Sum(nil)))
-	return backup, int64(len(head) + len(state) + sha256.Size)
+	return newPipe(func(w io.Writer) error {
+		sum := sha256.New()
+		summed := io.MultiWriter(sum, w)
+		_, err := summed.Write(head)
+		if err == nil {
+			_, err = view.WriteTo(summed)
+		}
+		if err == nil {
+			_, err = w.Write(sum.Sum(nil))
+		}
+		return err
+	}), int64(len(head)) + stateSize + sha256.Size, nil
 }
 
 // CheckBackup reads a backup of any format and returns it if it is whole.
 func CheckBackup(backup io.Reader) ([]byte, error) {
 	var whole bytes.Buffer
-	if _, err := io.CopyN(&whole, backup, int64(len(backupMagic))); err != nil && !errors.Is(err, io.EOF) {
+	if err := CopyBackup(&whole, backup); err != nil {
 		return nil, err
 	}
-	if whole.String() != backupMagic {
-		return nil, errors.New("it is not a ticketd backup, or is damaged at its start; if it was compressed or encrypted, undo that first")
+	return whole.Bytes(), nil
+}
+
+// CopyBackup is CheckBackup for a backup that is too large to hold. After an
+// error, what it has written is of no use.
+func CopyBackup(to io.Writer, backup io.Reader) error {
+	body, err := openBackup(io.TeeReader(backup, to))
+	if err != nil {
+		return err
 	}
-	if _, err := whole.ReadFrom(backup); err != nil {
-		return nil, err
-	}
-	data, end := whole.Bytes(), whole.Len()-sha256.Size
-	if end <= len(backupMagic) || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
-		return nil, errors.New("it is damaged or cut short, for its checksum is wrong; use another copy or an older backup")
-	}
-	return data, nil
+	return body.check()
 }
 
 // ReadBackup loads a backup.
 func ReadBackup(backup io.Reader) (*Saved, error) {
-	data, err := CheckBackup(backup)
+	body, err := openBackup(backup)
 	if err != nil {
 		return nil, err
 	}
-	data = data[len(backupMagic) : len(data)-sha256.Size]
-	if fsm.Format(data[0]) > fsm.NewestFormat {
-		return nil, fmt.Errorf("backup format %d is %w", data[0], fsm.ErrNewer)
-	}
-	s := &Saved{State: fsm.New()}
-	var state []byte
-	err = codec.Read(data[1:], func(c *codec.Codec) {
-		s.header(c)
-		c.View(&state)
-		c.Require(len(state) > 0 && state[0] == data[0] && s.ClusterID != "")
-	})
-	if err == nil {
-		err = s.State.Restore(state)
-	}
-	if err != nil {
-		return nil, store.BlameVersion(err)
+	s, err := loadBackup(body)
+	// Damage explains any other error.
+	if err := cmp.Or(body.check(), err); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+func loadBackup(body io.Reader) (*Saved, error) {
+	s := &Saved{State: fsm.New()}
+	var format byte
+	err := codec.ReadFrom(body, func(c *codec.Codec) {
+		if c.Byte(&format); fsm.Format(format) > fsm.NewestFormat {
+			c.Fail(fmt.Errorf("backup format %d is %w", format, fsm.ErrNewer))
+		}
+		s.header(c)
+		c.Nested(s.State.Load)
+		c.Require(s.State.Format() == fsm.Format(format) && s.ClusterID != "")
+	})
+	return s, store.BlameVersion(err)
+}
+
+// A backupBody reads what lies between a backup's magic and its checksum.
+type backupBody struct {
+	in  *bufio.Reader
+	sum hash.Hash
+	err error // the first from in, other than its end
+}
+
+func openBackup(backup io.Reader) (*backupBody, error) {
+	var magic strings.Builder
+	if _, err := io.CopyN(&magic, backup, int64(len(backupMagic))); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if magic.String() != backupMagic {
+		return nil, errors.New("it is not a ticketd backup, or is damaged at its start; if it was compressed or encrypted, undo that first")
+	}
+	body := &backupBody{in: bufio.NewReaderSize(backup, 64<<10), sum: sha256.New()}
+	body.sum.Write([]byte(backupMagic))
+	return body, nil
+}
+
+func (b *backupBody) Read(p []byte) (int, error) {
+	ahead, err := b.in.Peek(min(len(p)+sha256.Size, b.in.Size()))
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.err = cmp.Or(b.err, err)
+	}
+	if b.err != nil || len(ahead) <= sha256.Size {
+		return 0, cmp.Or(b.err, err)
+	}
+	n := copy(p, ahead[:len(ahead)-sha256.Size])
+	b.sum.Write(p[:n])
+	return b.in.Discard(n)
+}
+
+// check reads the rest of the backup, and compares its checksum.
+func (b *backupBody) check() error {
+	if _, err := io.Copy(io.Discard, b); err != nil {
+		return err
+	}
+	if stated, _ := b.in.Peek(sha256.Size); !bytes.Equal(stated, b.sum.Sum(nil)) {
+		return errors.New("it is damaged or cut short, for its checksum is wrong; use another copy or an older backup")
+	}
+	return nil
 }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 )
@@ -82,4 +85,64 @@ func FuzzReadBackup(f *testing.F) {
 			t.Fatalf("a restore would write a state that cannot be read: %v", err)
 		}
 	})
+}
+
+// largeSaved returns a state whose backup takes many pieces.
+func largeSaved(t *testing.T) *Saved {
+	cmds := []fsm.Command{&fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Partitioned: true}}
+	for i := range 20_000 {
+		cmds = append(cmds, &fsm.Grant{Name: "s", Partition: fmt.Sprintf("%0200d", i)})
+	}
+	saved := &Saved{State: fsm.New(), ClusterID: "old"}
+	if _, err := saved.State.Apply(1, entryOf(cmds...)); err != nil {
+		t.Fatal(err)
+	}
+	return saved
+}
+
+func TestABackupIsSentAndCheckedWithoutACopyOfIt(t *testing.T) {
+	saved := largeSaved(t)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	backup, size := saved.Encode()
+	err := CopyBackup(io.Discard, backup)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > uint64(size)/2 {
+		t.Errorf("a backup of %d bytes took %d of memory: %v", size, allocated, err)
+	}
+}
+
+func TestABackupHoldsTheStateOfItsStart(t *testing.T) {
+	saved := largeSaved(t)
+	want, _ := saved.State.Snapshot()
+	backup, _ := saved.Encode()
+	if _, err := saved.State.Apply(2, entryOf(&fsm.Grant{Name: "s", Partition: "new"})); err != nil {
+		t.Fatal(err)
+	}
+	read, err := ReadBackup(backup)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := read.State.Snapshot(); !bytes.Equal(got, want) {
+		t.Error("the backup holds another state")
+	}
+}
+
+func TestAnAbandonedBackupStopsBeingWritten(t *testing.T) {
+	ended := make(chan struct{})
+	_, _ = newPipe(func(w io.Writer) error {
+		defer close(ended)
+		_, err := w.Write([]byte("more than is read"))
+		return err
+	}).Read(make([]byte, 1))
+	for deadline := time.After(10 * time.Second); ; {
+		runtime.GC()
+		select {
+		case <-ended:
+			return
+		case <-deadline:
+			t.Fatal("its writer still waits")
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
 }

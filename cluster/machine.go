@@ -32,7 +32,6 @@ type machine struct {
 	committed atomic.Pointer[members] // the last configuration that is known to be committed
 
 	entries, logBytes atomic.Int64 // since the last snapshot
-	snapshotBytes     atomic.Int64 // the size of that one
 }
 
 // Apply returns the results of the entry's commands, as a [][]byte.
@@ -53,17 +52,14 @@ func (m *machine) StoreConfiguration(index uint64, configuration raft.Configurat
 	m.committed.Store(new(membersOf(configuration.Servers)))
 }
 
+// Snapshot runs between two entries, so it only takes a view. Raft writes that out beside the entries that follow.
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
-	data, _ := m.state.Snapshot()
-	m.startCounting(data)
-	return snapshot(data), nil
+	m.startCounting()
+	return snapshot{m.state.View()}, nil
 }
 
 func (m *machine) Restore(file io.ReadCloser) error {
-	data, err := io.ReadAll(file)
-	if err == nil {
-		err = m.state.Restore(data)
-	}
+	err := m.state.Install(file)
 	if err == nil {
 		err = m.installed()
 	}
@@ -71,14 +67,13 @@ func (m *machine) Restore(file io.ReadCloser) error {
 		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
 	m.formatSeen(m.state.Format())
-	m.startCounting(data)
+	m.startCounting()
 	return nil
 }
 
-func (m *machine) startCounting(snapshot []byte) {
+func (m *machine) startCounting() {
 	m.entries.Store(0)
 	m.logBytes.Store(0)
-	m.snapshotBytes.Store(int64(len(snapshot)))
 }
 
 // dropOvertaken deletes the log up to the snapshot, unless the log leads to that
@@ -102,14 +97,14 @@ func (r *replica) dropOvertaken(log raft.LogStore) error {
 	return log.DeleteRange(first, snapshot.Index)
 }
 
-type snapshot []byte
+type snapshot struct{ view *fsm.View }
 
 func (snapshot) Release() {}
 
 // Persist returns Close's error too. Raft would otherwise drop the log in
 // favour of a snapshot that never reached the disk.
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if _, err := sink.Write(s); err != nil {
+	if _, err := s.view.WriteTo(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()
@@ -125,7 +120,7 @@ func (r *replica) takeSnapshots() {
 	}
 	for sleep(r.ctx, interval) {
 		logged := m.logBytes.Load()
-		if (uint64(m.entries.Load()) >= limit || logged >= snapshotLogBytes) && logged >= m.snapshotBytes.Load()/8 {
+		if (uint64(m.entries.Load()) >= limit || logged >= snapshotLogBytes) && logged >= r.store.Identity().Snapshot.Size/8 {
 			if err := await(r.ctx, r.raft.Snapshot()); err != nil && r.ctx.Err() == nil {
 				r.logs.warn("could not take a snapshot", "error", err)
 			}

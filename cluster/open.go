@@ -78,7 +78,6 @@ func (r *replica) openStore() (err error) {
 	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
 	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
 	r.learnFormat(r.state.Format())
-	r.machine.snapshotBytes.Store(identity.Snapshot.Size)
 	r.store.Update(func(i *store.Identity) { i.Boots++ })
 	return r.writeFounders()
 }

@@ -106,7 +106,8 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 	// The log starts empty, above the state's own index. That index can then
 	// only rise, and since there is no entry 1, a newcomer is sent the snapshot.
 	s.State.Upgrade()
-	state, index := s.State.Snapshot()
+	state := s.State.View()
+	index := state.Index()
 	id := newID(rand.Reader, name)
 	// It keeps no peers, so that a trial restore never contacts the old cluster, which is still in service.
 	identity := store.Identity{

@@ -159,10 +159,10 @@ func (s *failingSink) Cancel() error               { s.cancelled = true; return 
 
 func TestASnapshotThatWasNotWrittenIsAnError(t *testing.T) {
 	full := errors.New("disk full")
-	if err := snapshot("state").Persist(&failingSink{close: full}); !errors.Is(err, full) {
+	if err := (snapshot{fsm.New().View()}).Persist(&failingSink{close: full}); !errors.Is(err, full) {
 		t.Errorf("a failed Close gave %v", err)
 	}
-	if sink := (&failingSink{write: full}); !errors.Is(snapshot("state").Persist(sink), full) || !sink.cancelled {
+	if sink := (&failingSink{write: full}); !errors.Is((snapshot{fsm.New().View()}).Persist(sink), full) || !sink.cancelled {
 		t.Error("a failed Write was not reported and cancelled")
 	}
 }

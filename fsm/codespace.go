@@ -54,6 +54,10 @@ func (s *codeSpace) fork() generator {
 	return &next
 }
 
+func (s *codeSpace) dropTables() {
+	s.indexes.scattered, s.words = newNumberSet(), wordSet{short: newNumberSet(), dropped: s.words.len()}
+}
+
 // prepare makes the empty space of s.format.
 func (s *codeSpace) prepare() (err error) {
 	if s.codec, err = s.format.Codec(); err == nil {

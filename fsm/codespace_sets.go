@@ -50,8 +50,9 @@ func (s numberSet) fields(c *codec.Codec, next, end uint64) {
 // A wordSet holds the used texts that are not codes of their space. Most are
 // short enough to be kept as numbers, in a third of the table's memory.
 type wordSet struct {
-	short numberSet
-	long  table.Table
+	short   numberSet
+	long    table.Table
+	dropped int // by dropTables; they still count
 }
 
 // wordDigits are all the characters of an alias. Snapshots depend on their order.
@@ -66,9 +67,9 @@ func packWord(word string) (n uint64, ok bool) {
 	return 1<<(6*len(word)) | n, err == nil // the high bit keeps leading hyphens
 }
 
-func (s *wordSet) fork() wordSet { return wordSet{s.short.fork(), s.long.Fork()} }
+func (s *wordSet) fork() wordSet { return wordSet{s.short.fork(), s.long.Fork(), s.dropped} }
 
-func (s *wordSet) len() int { return s.short.Len() + s.long.Len() }
+func (s *wordSet) len() int { return s.short.Len() + s.long.Len() + s.dropped }
 
 func (s *wordSet) has(word string) bool {
 	if n, ok := packWord(word); ok {

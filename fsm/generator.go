@@ -21,6 +21,8 @@ type generator interface {
 	// fork returns a copy that can be changed while a View writes the original. It
 	// must copy or fork whatever commands change in place, such as a map or a table.
 	fork() generator
+	// dropTables forgets what grows with use, to make room for a snapshot.
+	dropTables()
 	// distance is how far the generator has moved, in the unit of a restore's
 	// skip. It is zero only if the generator has never moved.
 	distance() uint64

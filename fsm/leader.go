@@ -73,6 +73,9 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 	defer l.mu.Unlock()
 	l.state.mu.RLock()
 	defer l.state.mu.RUnlock()
+	if l.state.incomplete {
+		return nil, false // another node leads, so the log will refuse it
+	}
 	t := &txn{contents: &l.state.contents, Header: Header{NowMS: nowMS}, leader: l}
 	if isQuery || d.format > t.format {
 		return d.run(t), true

@@ -68,6 +68,8 @@ func (s *sequence) fork() generator {
 	return &next
 }
 
+func (s *sequence) dropTables() { s.partitions = table.Table{} }
+
 func (s *sequence) capacity() uint64 { return uint64((s.max-s.start)/s.step) + 1 }
 
 // left returns how many IDs lie at or past a position.

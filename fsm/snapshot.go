@@ -8,13 +8,16 @@ import (
 	"slices"
 
 	"github.com/ticketd/ticketd/internal/codec"
+	"github.com/ticketd/ticketd/internal/problem"
 )
 
 // Snapshot returns the whole state and the index that it stands at. Equal
 // states give equal bytes. To do without the copy, write a [View].
 func (s *State) Snapshot() (data []byte, index uint64) {
+	var whole bytes.Buffer
 	v := s.View()
-	return codec.Append(nil, v.contents.fields), v.Index()
+	_, _ = v.WriteTo(&whole) // during Install it writes nothing, which is no snapshot
+	return whole.Bytes(), v.Index()
 }
 
 // Restore replaces the state with a snapshot. On an error nothing has changed.
@@ -34,6 +37,23 @@ func (s *State) Load(snapshot io.Reader) error {
 	s.contents = restored
 	return nil
 }
+
+// Install is Load for a node that halts if it fails. It first lets go of the large
+// tables, so that the node never holds two states. Until it has succeeded, the
+// state still tells what a node must stop serving, but gives no answer and no snapshot.
+func (s *State) Install(snapshot io.Reader) error {
+	s.mu.Lock()
+	s.incomplete, s.retryKeys = true, keyTable{}
+	for g := range s.all() {
+		g = s.own(g)
+		g.base().keys = keyTable{}
+		g.dropTables()
+	}
+	s.mu.Unlock()
+	return s.Load(snapshot)
+}
+
+var errIncomplete = problem.New(problem.Overloaded, "this node is loading the leader's snapshot; try again shortly, or at another node")
 
 func (s *contents) fields(c *codec.Codec) {
 	s.format.header(c, "snapshot")

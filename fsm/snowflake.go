@@ -97,8 +97,9 @@ type flake struct {
 
 	grants  uint64 // leases and runs so far
 	floorMS int64  // the ceiling that restores have set for every worker, seen or not
-	slots   []slot // the workers that were ever leased, in order
-	lastID  int64  // of a layout with no worker
+	slots   []slot // the workers that were ever leased, in order; change them with putSlot
+	index   slotIndex
+	lastID  int64 // of a layout with no worker
 }
 
 func (f *flake) state(c *codec.Codec) {
@@ -118,14 +119,19 @@ func (f *flake) state(c *codec.Codec) {
 		var err error
 		f.layout, err = f.Layout()
 		c.Require(err == nil && f.workers.fit(f.layout) && f.lastID >= 0)
+		if !c.Failed() {
+			f.reindex()
+		}
 	}
 }
 
 func (f *flake) fork() generator {
 	next := *f
-	next.slots = slices.Clone(f.slots)
+	next.slots = slices.Clone(f.slots) // a view does not use the index
 	return &next
 }
+
+func (*flake) dropTables() {} // its workers are few
 
 func (f *flake) distance() uint64 { return f.grants }
 
@@ -155,6 +161,7 @@ func (f *flake) skip(skip Skip) string {
 	for i := range f.slots {
 		f.slots[i].lease = "" // the worker may have had another holder since
 	}
+	f.reindex()
 	f.grants++
 	return fmt.Sprintf("ends every lease and issues nothing before %s", timeText(f.floorMS))
 }

@@ -3,8 +3,6 @@ package fsm
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/ticketd/ticketd/id/snowflake"
 	"github.com/ticketd/ticketd/internal/codec"
@@ -77,9 +75,8 @@ func (l *TakeLease) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	suffix := "-" + l.Nonce
-	if i := slices.IndexFunc(f.slots, func(s slot) bool { return s.held(t.NowMS) && strings.HasSuffix(s.lease, suffix) }); i >= 0 {
-		l.Lease = f.leaseIn(&f.slots[i])
+	if s := f.heldWith(l.Nonce, t.NowMS); s != nil {
+		l.Lease = f.leaseIn(s)
 		return nil
 	}
 	worker, ceilingMS, err := f.vacancy(l.Name, t.NowMS)
@@ -92,16 +89,12 @@ func (l *TakeLease) apply(t *txn) error {
 	}
 
 	f.granted(t.NowMS)
-	i, found := f.slotIndex(worker)
-	if !found {
-		f.slots = slices.Insert(f.slots, i, slot{})
-	}
-	s := &f.slots[i]
 	// With the count in it, even a very late repeat cannot revive a lost lease.
-	*s = slot{lease: fmt.Sprintf("%d-%d%s", worker, f.grants, suffix), ttlMS: cmp.Or(l.TTLMS, f.MaxTTLMS)}
+	s := slot{lease: fmt.Sprintf("%d-%d-%s", worker, f.grants, l.Nonce), ttlMS: cmp.Or(l.TTLMS, f.MaxTTLMS)}
 	s.Worker, s.FromMS = worker, fromMS
-	f.extend(s, t.NowMS)
-	l.Lease = f.leaseIn(s)
+	f.extend(&s, t.NowMS)
+	f.putSlot(s)
+	l.Lease = f.leaseIn(&s)
 	return nil
 }
 
@@ -125,12 +118,13 @@ func (r *RenewLease) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	s := f.slotOf(r.Secret)
-	if s == nil || !s.renewable() {
+	s, ok := f.slotOf(r.Secret)
+	if !ok || !s.renewable() {
 		return leaseLost(r.Name)
 	}
-	f.extend(s, t.NowMS)
-	r.Lease = f.leaseIn(s)
+	f.extend(&s, t.NowMS)
+	f.putSlot(s)
+	r.Lease = f.leaseIn(&s)
 	return nil
 }
 
@@ -154,8 +148,8 @@ func (r *ReleaseLease) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	s := f.slotOf(r.Secret)
-	if s == nil {
+	s, ok := f.slotOf(r.Secret)
+	if !ok {
 		return leaseLost(r.Name)
 	}
 	// A holder that stamped nothing gives the epoch, or the tick before its window.
@@ -167,6 +161,7 @@ func (r *ReleaseLease) apply(t *txn) error {
 		s.UntilMS = max(s.FromMS, f.tickEnd(r.LastMS))
 	}
 	s.released = true
+	f.putSlot(s)
 	return nil
 }
 

@@ -3,8 +3,8 @@ package fsm
 import (
 	"cmp"
 	"crypto/subtle"
-	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -47,20 +47,19 @@ func (s *slot) freeAtMS() int64 {
 	return s.UntilMS - maxLeadMS
 }
 
+// readyAtMS returns when the worker can be leased with a window that starts at once.
+func (s *slot) readyAtMS() int64 { return max(s.freeAtMS(), s.UntilMS) }
+
 func (f *flake) freeWorkers(nowMS int64) int64 {
 	if f.floorMS-maxLeadMS > nowMS {
 		return 0
 	}
-	free := f.workers.Count
-	for i := range f.slots {
-		if f.slots[i].freeAtMS() > nowMS {
-			free--
-		}
-	}
-	return free
+	used := f.index.byFreeAt
+	taken := len(used) - sort.Search(len(used), func(i int) bool { return used[i].atMS > nowMS })
+	return f.workers.Count - int64(taken)
 }
 
-func (f *flake) slotIndex(worker int64) (int, bool) {
+func (f *flake) slotPosition(worker int64) (int, bool) {
 	return slices.BinarySearchFunc(f.slots, worker, func(s slot, worker int64) int { return cmp.Compare(s.Worker, worker) })
 }
 
@@ -71,33 +70,25 @@ func (f *flake) vacancy(name string, nowMS int64) (worker, ceilingMS int64, err 
 		return 0, 0, problem.New(problem.NoFreeWorker,
 			"after a restore, the snowflake %q waits for the old cluster's leases to end; try again in %v", name, millis(waitMS))
 	}
-	var soonest *slot
-	unused, firstFreeMS := f.workers.First, int64(math.MaxInt64)
-	for i := range f.slots {
-		s := &f.slots[i]
-		if s.Worker == unused {
-			unused++
-		}
-		switch {
-		case s.freeAtMS() > nowMS:
-			firstFreeMS = min(firstFreeMS, s.freeAtMS())
-		case s.UntilMS <= nowMS:
-			return s.Worker, s.UntilMS, nil
-		case soonest == nil || s.UntilMS < soonest.UntilMS:
-			soonest = s
-		}
+	if s := f.firstReady(nowMS); s != nil {
+		return s.Worker, s.UntilMS, nil
 	}
-	switch {
-	case unused < f.workers.end() && len(f.slots) < maxSlots:
+	unused := f.workers.First + int64(sort.Search(len(f.slots), func(i int) bool { return f.slots[i].Worker != f.workers.First+int64(i) }))
+	if unused < f.workers.end() && len(f.slots) < maxSlots {
 		return unused, 0, nil
-	case soonest != nil:
-		return soonest.Worker, soonest.UntilMS, nil
+	}
+	// None is ready, so a free worker has been released, and the first to be free has the lowest ceiling.
+	first := f.index.byFreeAt[0]
+	switch {
+	case first.atMS <= nowMS:
+		i, _ := f.slotPosition(first.worker)
+		return first.worker, f.slots[i].UntilMS, nil
 	case unused < f.workers.end():
 		return 0, 0, problem.New(problem.LimitReached, "the snowflake %q has its limit of %d leases at once; release one, or let one expire", name, maxSlots)
 	}
 	return 0, 0, problem.New(problem.NoFreeWorker,
 		"every worker of the snowflake %q (%v) is taken; release a lease or widen workers, or try again in %v, when the first window ends",
-		name, f.workers, millis(firstFreeMS-nowMS))
+		name, f.workers, millis(first.atMS-nowMS))
 }
 
 // extend makes a window last for its ttl from now, in whole ticks and at least one.
@@ -105,13 +96,13 @@ func (f *flake) extend(s *slot, nowMS int64) {
 	s.UntilMS = min(max(s.UntilMS, f.tickEnd(s.FromMS), f.tickEnd(nowMS+s.ttlMS-1)), f.expiresMS())
 }
 
-// slotOf returns the slot of a lease, or nil if its worker has gone to another.
-func (f *flake) slotOf(lease string) *slot {
+// slotOf returns a copy of the slot of a lease, unless its worker has gone to another.
+func (f *flake) slotOf(lease string) (s slot, ok bool) {
 	prefix, _, _ := strings.Cut(lease, "-")
 	worker, err := strconv.ParseInt(prefix, 10, 64)
-	i, found := f.slotIndex(worker)
+	i, found := f.slotPosition(worker)
 	if err != nil || !found || subtle.ConstantTimeCompare([]byte(f.slots[i].lease), []byte(lease)) == 0 {
-		return nil
+		return slot{}, false
 	}
-	return &f.slots[i]
+	return f.slots[i], true
 }

@@ -249,7 +249,7 @@ func TestLeasesHeldAtOnceAreBounded(t *testing.T) {
 	m.must(&PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: "time:41,worker:20,sequence:2", TickMS: 1, MaxTTLMS: 1000}})
 	f := m.state.generators[Snowflakes].byName["s"].(*flake)
 	for worker := range int64(maxSlots) {
-		f.slots = append(f.slots, slot{Window: snowflake.Window{Worker: worker, UntilMS: m.header.NowMS + 1000}, lease: "held"})
+		f.putSlot(slot{Window: snowflake.Window{Worker: worker, UntilMS: m.header.NowMS + 1000}, lease: "held"})
 	}
 	if err := m.do(&TakeLease{Name: "s", Nonce: "a"}); !problem.Is(err, problem.LimitReached) {
 		t.Errorf("got %v", err)

@@ -27,6 +27,7 @@ type contents struct {
 	keyHolders keyHolders
 	wants      map[generatorID]want // at most one for each generator
 	views      uint64               // how many have been taken
+	incomplete bool                 // see Install
 }
 
 // totals count, over all generators, what Limits bound.

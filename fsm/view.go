@@ -55,8 +55,12 @@ func (v *View) Index() uint64 { return v.contents.index }
 // Format returns the format in which the view is written.
 func (v *View) Format() Format { return v.contents.format }
 
-// WriteTo writes the view as a snapshot. Equal states give equal bytes.
+// WriteTo writes the view as a snapshot. Equal states give equal bytes. It refuses
+// a view that was taken during [State.Install].
 func (v *View) WriteTo(w io.Writer) (int64, error) {
+	if v.contents.incomplete {
+		return 0, errIncomplete
+	}
 	return codec.WriteTo(yielding{w}, v.contents.fields)
 }
 

@@ -2,7 +2,9 @@ package fsm
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"testing"
 	"testing/iotest"
@@ -106,4 +108,42 @@ func TestAViewStaysAsTheStateWasAtItsIndex(t *testing.T) {
 		}
 		m.restart()
 	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestAStateThatIsBeingReplacedHoldsNoTablesAndGivesNoAnswers(t *testing.T) {
+	m := newMachine(t)
+	m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Partitioned: true})
+	m.must(&Grant{Name: "s", Partition: "p", Key: "k"})
+	m.must(&Retire{Kind: Sequences, Name: "s"})
+	m.must(&PutCodeSpace{Name: "c", Format: CodeFormat{Alphabet: "digits", Length: 6}, Reserved: []string{"taken"}})
+	want, _ := m.state.Snapshot()
+	earlier, snapshot := m.state.View(), bytes.NewReader(want)
+	entry, _ := m.leader.Propose(m.header, nil)
+
+	err := m.state.Install(readerFunc(func(p []byte) (int, error) {
+		s, c := m.state.generators[Sequences].byName["s"].(*sequence), m.state.generators[CodeSpaces].byName["c"].(*codeSpace)
+		if held := s.keys.Len() + s.partitions.Len() + c.words.short.Len(); held > 0 {
+			t.Errorf("the old state still has %d entries", held)
+		}
+		if _, dropAll := m.state.SequenceFloor("s"); !dropAll {
+			t.Error("a retired sequence may be served again")
+		}
+		if _, ok := m.leader.Serve(Encode(&LookUpCode{Name: "c", Code: "taken"}), 0); ok {
+			t.Error("a former leader answered")
+		}
+		_, viewErr := m.state.View().WriteTo(io.Discard)
+		if _, err := m.state.Apply(9, entry); !errors.Is(err, errIncomplete) || !errors.Is(viewErr, errIncomplete) {
+			t.Errorf("Apply gave %v, and a view %v", err, viewErr)
+		}
+		return snapshot.Read(p)
+	}))
+	var old bytes.Buffer
+	_, _ = earlier.WriteTo(&old)
+	if got, _ := m.state.Snapshot(); err != nil || !bytes.Equal(got, want) || !bytes.Equal(old.Bytes(), want) {
+		t.Errorf("the new state or an earlier view is not whole: %v", err)
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -45,10 +46,20 @@ func backupSave(c *cli.Context, api *session) error {
 	if path == "-" && c.Bool("json") {
 		return usagef("--json and the backup cannot both go to standard output")
 	}
-	var backup []byte
+	var size int64
+	var whole bytes.Buffer // output cannot be taken back, so it waits for the checksum
 	err := api.Backup(c.Context, func(body io.Reader) (err error) {
-		if backup, err = cluster.CheckBackup(body); err != nil {
-			return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
+		receive := func(to io.Writer) error {
+			if err := cluster.CopyBackup(to, body); err != nil {
+				return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
+			}
+			return nil
+		}
+		if path == "-" {
+			return receive(&whole)
+		}
+		if size, err = replaceFile(path, receive); err != nil {
+			return fmt.Errorf("save %s: %w", path, err)
 		}
 		return nil
 	})
@@ -56,46 +67,45 @@ func backupSave(c *cli.Context, api *session) error {
 		return explain(c, err)
 	}
 	if path == "-" {
-		_, err := c.App.Writer.Write(backup)
+		_, err := whole.WriteTo(c.App.Writer)
 		return err
-	}
-	if err := replaceFile(path, backup); err != nil {
-		return fmt.Errorf("save %s: %w", path, err)
 	}
 	saved := struct {
 		File  string `json:"file"`
-		Bytes int    `json:"bytes"`
-	}{path, len(backup)}
-	return printResult(c, saved, func() { say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", len(backup), path) })
+		Bytes int64  `json:"bytes"`
+	}{path, size}
+	return printResult(c, saved, func() { say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", size, path) })
 }
 
 // replaceFile writes a file that only its owner can read. A crash leaves the
 // old contents or the new.
-func replaceFile(path string, data []byte) error {
+func replaceFile(path string, write func(io.Writer) error) (size int64, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a plain file; name a file, or - for standard output")
+		return 0, errors.New("it is not a plain file; name a file, or - for standard output")
 	}
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer dir.Close()
 	draft, err := os.CreateTemp(dir.Name(), ".ticketd-backup-")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	_, err = draft.Write(data)
+	if err = write(draft); err == nil {
+		size, err = draft.Seek(0, io.SeekCurrent)
+	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
 		os.Remove(draft.Name())
-		return err
+		return 0, err
 	}
-	return dir.Sync()
+	return size, dir.Sync()
 }
 
 // readBackup loads a backup from a file, or with - from standard input.

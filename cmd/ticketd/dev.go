@@ -68,7 +68,7 @@ func runDev(c *cli.Context) error {
 		}
 		all.Wait()
 	}()
-	defer raiseHeapFloor()()
+	defer tuneCollector()()
 	var urls []string
 	for i := range nodes {
 		s, err := startDevNode(dir, i, nodes, port, logger)

@@ -107,7 +107,7 @@ func runServer(c *cli.Context) error {
 		return usageError{err}
 	}
 	hangups := catchHangups()
-	defer raiseHeapFloor()()
+	defer tuneCollector()()
 	s, err := server.Start(config)
 	if err != nil {
 		return err

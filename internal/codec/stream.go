@@ -27,6 +27,30 @@ func ReadFrom(r io.Reader, fields func(*Codec)) error {
 	return c.err
 }
 
+// Nested reads a byte slice of any size by handing it to read, which must use all of it.
+func (c *Codec) Nested(read func(io.Reader) error) {
+	if r := (&nested{c, c.Len(0)}); c.err == nil {
+		if err := read(r); err != nil {
+			c.Fail(err)
+		}
+		c.Require(r.left == 0)
+	}
+}
+
+type nested struct {
+	c    *Codec
+	left int
+}
+
+func (r *nested) Read(p []byte) (int, error) {
+	if r.left == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, r.c.take(min(len(p), r.left, pieceSize)))
+	r.left -= n
+	return n, r.c.err
+}
+
 // A stream is where a Codec's buffer is emptied into, or filled from.
 type stream struct {
 	out     io.Writer

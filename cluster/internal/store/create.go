@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 )
 
@@ -14,7 +15,7 @@ func (s *Store) draftPath() string { return filepath.Join(s.config.Dir, draftNam
 
 // Create makes a data directory that holds a snapshot and no log. The directory
 // must be empty, or not exist.
-func Create(dir string, identity Identity, state []byte) error {
+func Create(dir string, identity Identity, state io.WriterTo) error {
 	s := &Store{config: Config{Dir: dir}}
 	defer s.Close()
 	_, err := s.after(s.makeDir, s.lockDir, s.checkEmpty, func() error { return s.Replace(identity, state) })
@@ -68,7 +69,7 @@ func (s *Store) createIfNew() error {
 // Replace makes the directory that of another node, with no log, and with state
 // as the snapshot that its identity describes, if it describes one. Cut off at
 // any point, it leaves the old contents or the new.
-func (s *Store) Replace(identity Identity, state []byte) error {
+func (s *Store) Replace(identity Identity, state io.WriterTo) error {
 	next := &Store{config: s.config, identity: identity}
 	err := next.writeDraft(state)
 	if err == nil {
@@ -83,7 +84,7 @@ func (s *Store) Replace(identity Identity, state []byte) error {
 	return next.removeLeftovers()
 }
 
-func (s *Store) writeDraft(state []byte) (err error) {
+func (s *Store) writeDraft(state io.WriterTo) (err error) {
 	draft, err := s.disk().Create(s.draftPath())
 	if err == nil {
 		err = errors.Join(draft.Close(), s.disk().SyncDir(s.config.Dir))
@@ -99,7 +100,7 @@ func (s *Store) writeDraft(state []byte) (err error) {
 		if err != nil {
 			return err
 		}
-		if _, err := file.Write(state); err != nil {
+		if _, err := state.WriteTo(file); err != nil {
 			return errors.Join(err, file.Cancel())
 		}
 		if err := file.finish(); err != nil {

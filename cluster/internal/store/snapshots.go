@@ -22,6 +22,8 @@ const (
 	snapshotsName = "snapshots"
 	unfinished    = ".tmp"
 	shortageLimit = time.Minute
+	// syncEvery bounds what a snapshot leaves for the disk to write at once, as the log's writes wait behind that.
+	syncEvery = 2 << 20
 )
 
 var snapshotName = regexp.MustCompile(`^\d+-\d+-\d+(\.tmp)?$`)
@@ -62,10 +64,7 @@ func (s *Store) loadSnapshot() error {
 	file, err := s.openSnapshot(d)
 	if err == nil {
 		defer file.Close()
-		data := make([]byte, d.Size)
-		if _, err = io.ReadFull(file, data); err == nil {
-			err = BlameVersion(state.Restore(data))
-		}
+		err = BlameVersion(state.Load(file))
 	}
 	if err != nil {
 		return unreadable(s.snapshotPath(d), err)
@@ -156,6 +155,9 @@ func (k *sink) ID() string { return k.Name }
 func (k *sink) Write(data []byte) (int, error) {
 	n, err := k.file.Write(data)
 	k.Size, k.Checksum = k.Size+int64(n), crc32.Update(k.Checksum, castagnoli, data[:n])
+	if err == nil && k.Size%syncEvery < int64(n) {
+		err = k.file.Sync()
+	}
 	return n, err
 }
 

@@ -8,8 +8,8 @@ func init() {
 		About: "a lease starts at the leader's clock, whatever its worker's last holder has stamped",
 		Patches: []build.Patch{{
 			File: "fsm/snowflake_slots.go",
-			Old:  "return soonest.Worker, soonest.UntilMS, nil",
-			New:  "if PLANTED { return soonest.Worker, 0, nil }\nreturn soonest.Worker, soonest.UntilMS, nil",
+			Old:  "return first.worker, f.slots[i].UntilMS, nil",
+			New:  "if PLANTED { return first.worker, 0, nil }\nreturn first.worker, f.slots[i].UntilMS, nil",
 		}},
 		Workloads: []string{"snowflakes"},
 		Faults:    []string{"pause"},
