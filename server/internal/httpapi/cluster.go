@@ -45,7 +45,10 @@ func status(c *call, monitor service.Monitor) error {
 	if digest := c.flag("digest"); c.err != nil {
 		return c.err
 	} else if digest {
-		sum, index := monitor.Digest()
+		sum, index, err := monitor.Digest()
+		if err != nil {
+			return err
+		}
 		view.StateDigest, view.DigestIndex = hex.EncodeToString(sum[:]), &index
 	}
 	return reply(c, http.StatusOK, view)

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"io"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 )
 
 const (
-	// maxBackups bounds the backups under way, each of which holds a copy of the state.
+	// maxBackups bounds the backups under way, each of which keeps a view of the state alive.
 	maxBackups = 2
 	// readyTimeout is short because whoever asks will ask again.
 	readyTimeout = 900 * time.Millisecond
@@ -24,14 +23,6 @@ func (s *Service) Ready(ctx context.Context) error {
 	return cmp.Or(s.config.Log.Serving(), s.config.Log.Ready(ctx))
 }
 
-// Digest returns a hash of this node's state, which is equal on nodes with an equal index.
-func (m Monitor) Digest() (sum [sha256.Size]byte, index uint64) {
-	m.s.digesting.Lock()
-	defer m.s.digesting.Unlock()
-	state, index := m.s.config.Log.State().Snapshot()
-	return sha256.Sum256(state), index
-}
-
 // Backup gives send a backup of all that was committed before the call.
 func (o Operator) Backup(ctx context.Context, send func(backup io.Reader, size int64)) error {
 	defer o.s.backups.Add(-1)
@@ -39,8 +30,12 @@ func (o Operator) Backup(ctx context.Context, send func(backup io.Reader, size i
 		return problem.New(problem.Overloaded, "this node is sending its limit of %d backups; try again shortly, or at another node", maxBackups)
 	}
 	backup, size, err := o.s.config.Log.Backup(ctx)
-	if err == nil {
-		send(backup, size)
+	if err != nil {
+		return err
 	}
-	return err
+	if closer, ok := backup.(io.Closer); ok {
+		defer closer.Close()
+	}
+	send(backup, size)
+	return nil
 }

@@ -64,7 +64,7 @@ type Service struct {
 	ciphers    sync.Map // of public IDs, by generator: at most one for each
 
 	imports, backups atomic.Int64 // under way
-	digesting        sync.Mutex   // a digest needs a copy of the whole state
+	digests          digests
 }
 
 // Counts say what this node has done with IDs and codes.
