@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -135,8 +136,28 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 	return nil
 }
 
+// New entries wait while old ones are deleted, and the log behind a large state's
+// snapshot is long. So its head is deleted in steps, with a pause after each.
+const (
+	deleteStep  = 1024 // entries
+	deletePause = 5 * time.Millisecond
+)
+
 // DeleteRange is a part of raft.LogStore. Raft deletes only a head or a tail.
 func (s *Store) DeleteRange(from, to uint64) error {
+	for to < s.last.Load() {
+		first, err := s.FirstIndex()
+		if err != nil || first < max(from, 1) || first+deleteStep > to {
+			break
+		}
+		s.deleteAtOnce(first, first+deleteStep-1)
+		time.Sleep(deletePause)
+	}
+	s.deleteAtOnce(from, to)
+	return nil
+}
+
+func (s *Store) deleteAtOnce(from, to uint64) {
 	s.write(func() error {
 		last := s.last.Load()
 		if from > last {
@@ -149,7 +170,6 @@ func (s *Store) DeleteRange(from, to uint64) error {
 		}
 		return s.cut(last, from, to)
 	})
-	return nil
 }
 
 // cut makes last the end of the log, then deletes entries. If a crash comes in

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -95,5 +96,31 @@ func TestOnlyTheLatestSnapshotIsKept(t *testing.T) {
 	}
 	if list, _ := s.Snapshots().List(); len(list) != 1 || list[0].Index != 30 || len(readFiles(t, dir)) != 2 {
 		t.Errorf("it lists %v and holds %v", list, slices.Collect(maps.Keys(readFiles(t, dir))))
+	}
+}
+
+func TestALongHeadOfTheLogIsDeletedInSteps(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := open(t, dir)
+	const kept = 3*deleteStep + 7
+	var entries []*raft.Log
+	for index := range uint64(kept + 5) {
+		entries = append(entries, &raft.Log{Index: index + 1, Term: 1, Type: raft.LogNoop})
+	}
+	must(t, s.StoreLogs(entries))
+	must(t, saveSnapshot(s, kept, stateAt(t, kept)))
+	var firsts []uint64
+	s.config.Wrote = func(time.Duration) {
+		first, _ := s.FirstIndex()
+		firsts = append(firsts, first)
+	}
+	must(t, s.DeleteRange(1, kept-1))
+	if want := []uint64{deleteStep + 1, 2*deleteStep + 1, 3*deleteStep + 1, kept}; !slices.Equal(firsts, want) {
+		t.Errorf("after each write the log began at %v, want %v", firsts, want)
+	}
+	s.Close()
+	if last, _ := open(t, dir).LastIndex(); last != kept+5 {
+		t.Errorf("the log ends at %d", last)
 	}
 }
