@@ -35,6 +35,11 @@ type indexSet struct {
 	cursor    uint64       // how many ranges have been opened
 	open      []*openRange // by number
 	scattered numberSet
+
+	// An import can fill hundreds of ranges in a row. These two, which are not saved,
+	// let the cursor pass such a range without a look at its indexes.
+	claims map[uint64]uint64 // how many are scattered in a range, if its first index is
+	passed int               // how many of scattered lie below the cursor, and no longer count
 }
 
 type openRange struct {
@@ -45,7 +50,7 @@ type openRange struct {
 }
 
 func newIndexSet(capacity uint64) indexSet {
-	s := indexSet{capacity: capacity, rangeSize: min(capacity/minRanges, maxRangeSize), scattered: newNumberSet()}
+	s := indexSet{capacity: capacity, rangeSize: min(capacity/minRanges, maxRangeSize), scattered: newNumberSet(), claims: map[uint64]uint64{}}
 	if capacity < ff1.MinDomain {
 		// Too small to scramble, but a pick from the whole space needs no scramble.
 		s.rangeSize = capacity
@@ -98,11 +103,24 @@ func (s *indexSet) add(index uint64) bool {
 		r := s.openRange(index / s.rangeSize)
 		return r != nil && len(s.addOffsets(r, []uint32{uint32(index % s.rangeSize)})) == 0
 	}
-	added := s.scattered.add(index)
-	if added {
-		s.used++
+	if !s.scattered.add(index) {
+		return false
 	}
-	return added
+	s.used++
+	if number := index / s.rangeSize; index == s.start(number) {
+		s.scattered.AscendRange(index, s.start(number+1), s.countClaim)
+	} else {
+		s.countClaim(index)
+	}
+	return true
+}
+
+// countClaim keeps s.claims up to date. It returns true, to go on through a tree.
+func (s *indexSet) countClaim(index uint64) bool {
+	if number := index / s.rangeSize; index == s.start(number) || s.claims[number] > 0 {
+		s.claims[number]++
+	}
+	return true
 }
 
 // addOffsets is add for many indexes of one range. It returns those that were not free.
@@ -129,11 +147,7 @@ func (s *indexSet) rangeFor(node string, horizon uint64) *openRange {
 		}
 	}
 	for len(s.open) < maxOpenRanges && s.cursor < s.ranges() && s.start(s.cursor+1) <= horizon {
-		r := &openRange{number: s.cursor, used: roaring.New()}
-		first := s.start(r.number)
-		s.advance(r.number+1, func(index uint64) { r.used.Add(uint32(index - first)) })
-		if r.used.GetCardinality() < s.size(r.number) {
-			s.open = append(s.open, r)
+		if r := s.openNext(); r != nil {
 			return r
 		}
 	}
@@ -143,13 +157,25 @@ func (s *indexSet) rangeFor(node string, horizon uint64) *openRange {
 	return slices.MinFunc(s.open, func(a, b *openRange) int { return cmp.Compare(a.activeAt, b.activeAt) })
 }
 
-// advance moves the cursor, and hands over the scattered indexes that it passes.
-func (s *indexSet) advance(cursor uint64, passed func(index uint64)) {
-	s.cursor = cursor
-	for index, ok := s.scattered.Min(); ok && s.opened(index); index, ok = s.scattered.Min() {
-		s.scattered.DeleteMin()
-		passed(index)
+// openNext moves the cursor past one range, and returns it unless claims have filled it.
+func (s *indexSet) openNext() *openRange {
+	number, first, claims := s.cursor, s.start(s.cursor), s.claims[s.cursor]
+	delete(s.claims, number)
+	s.cursor++
+	if claims == s.size(number) {
+		s.passed += int(claims)
+		return nil
 	}
+	r := &openRange{number: number, used: roaring.New()}
+	s.scattered.AscendRange(first, s.start(s.cursor), func(index uint64) bool {
+		r.used.Add(uint32(index - first))
+		return true
+	})
+	for _, offset := range r.used.ToArray() {
+		s.scattered.Delete(first + uint64(offset))
+	}
+	s.open = append(s.open, r)
+	return r
 }
 
 // burn uses up every range that nodes could have picked from while count more
@@ -157,7 +183,7 @@ func (s *indexSet) advance(cursor uint64, passed func(index uint64)) {
 // as many again as may be open, with a single pick in each.
 func (s *indexSet) burn(count uint64) {
 	end := addPositions(addPositions(s.start(s.cursor), count), maxOpenRanges*s.rangeSize)
-	s.scattered.Ascend(func(index uint64) bool {
+	s.scattered.AscendGreaterOrEqual(s.start(s.cursor), func(index uint64) bool {
 		if index >= end {
 			return false
 		}
@@ -169,8 +195,10 @@ func (s *indexSet) burn(count uint64) {
 
 // burnTo uses up the open ranges, and every range that has an index below end.
 func (s *indexSet) burnTo(end uint64) {
-	s.advance(max(s.cursor, min((end+s.rangeSize-1)/s.rangeSize, s.ranges())), func(uint64) {})
-	s.open = nil
+	s.cursor, s.open, s.passed = max(s.cursor, min((end+s.rangeSize-1)/s.rangeSize, s.ranges())), nil, 0
+	for index, ok := s.scattered.Min(); ok && s.opened(index); index, ok = s.scattered.Min() {
+		s.scattered.DeleteMin()
+	}
 	s.used = s.start(s.cursor) + uint64(s.scattered.Len())
 }
 
@@ -190,8 +218,9 @@ func (s *indexSet) fields(c *codec.Codec) {
 		c.Uint(&r.activeAt)
 		next, unused = r.number+1, unused+s.size(r.number)-r.used.GetCardinality()
 	})
-	s.scattered.fields(c, s.start(s.cursor), s.capacity)
+	s.scattered.fields(c, s.scattered.Len()-s.passed, s.start(s.cursor), s.capacity)
 	if c.Reading() {
+		s.scattered.Ascend(s.countClaim)
 		s.used = s.start(s.cursor) - unused + uint64(s.scattered.Len())
 	}
 }

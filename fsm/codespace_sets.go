@@ -26,11 +26,11 @@ func (s numberSet) add(n uint64) bool {
 	return !had
 }
 
-// fields codes each number as its distance from the one before. All lie from next up to end.
-func (s numberSet) fields(c *codec.Codec, next, end uint64) {
-	count := c.Len(s.Len())
+// fields codes the count numbers that lie from next up to end, each as its distance from the one before.
+func (s numberSet) fields(c *codec.Codec, count int, next, end uint64) {
+	count = c.Len(count)
 	if !c.Reading() {
-		s.Ascend(func(n uint64) bool {
+		s.AscendGreaterOrEqual(next, func(n uint64) bool {
 			gap := n - next
 			c.Uint(&gap)
 			next = n + 1
@@ -88,6 +88,6 @@ func (s *wordSet) add(word string) bool {
 }
 
 func (s *wordSet) fields(c *codec.Codec) {
-	s.short.fields(c, 0, math.MaxUint64)
+	s.short.fields(c, s.short.Len(), 0, math.MaxUint64)
 	s.long.Fields(c)
 }
