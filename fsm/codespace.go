@@ -55,7 +55,8 @@ func (s *codeSpace) fork() generator {
 }
 
 func (s *codeSpace) dropTables() {
-	s.indexes.scattered, s.words = newNumberSet(), wordSet{short: newNumberSet(), dropped: s.words.len()}
+	s.indexes.scattered, s.indexes.passed = newNumberSet(), -s.indexes.pastCursor() // which then stays the same
+	s.words = wordSet{short: newNumberSet(), dropped: s.words.len()}
 }
 
 // prepare makes the empty space of s.format.
@@ -77,7 +78,7 @@ func (s *codeSpace) describe(u *Usage, _ int64) { u.Share = share(s.indexes.used
 // extent counts in whole ranges, because picks scatter over a range.
 func (s *codeSpace) extent() extent {
 	opened := s.indexes.start(s.indexes.cursor)
-	usedInOpened := s.indexes.used - uint64(s.indexes.scattered.Len())
+	usedInOpened := s.indexes.used - uint64(s.indexes.pastCursor())
 	return extent{next: opened, granted: opened, lowest: opened, unused: opened - usedInOpened, capacity: s.indexes.capacity, least: s.indexes.rangeSize, grain: s.indexes.rangeSize}
 }
 

@@ -72,6 +72,9 @@ func (s *indexSet) fork() indexSet {
 func (s *indexSet) free() uint64   { return s.capacity - s.used }
 func (s *indexSet) ranges() uint64 { return (s.capacity-1)/s.rangeSize + 1 }
 
+// pastCursor returns how many indexes are used in the ranges that are not yet opened.
+func (s *indexSet) pastCursor() int { return s.scattered.Len() - s.passed }
+
 // start returns the first index of a range, or the capacity past the last.
 func (s *indexSet) start(number uint64) uint64 { return min(number*s.rangeSize, s.capacity) }
 func (s *indexSet) size(number uint64) uint64  { return s.start(number+1) - s.start(number) }
@@ -199,7 +202,7 @@ func (s *indexSet) burnTo(end uint64) {
 	for index, ok := s.scattered.Min(); ok && s.opened(index); index, ok = s.scattered.Min() {
 		s.scattered.DeleteMin()
 	}
-	s.used = s.start(s.cursor) + uint64(s.scattered.Len())
+	s.used = s.start(s.cursor) + uint64(s.pastCursor())
 }
 
 func (s *indexSet) fields(c *codec.Codec) {
@@ -218,10 +221,10 @@ func (s *indexSet) fields(c *codec.Codec) {
 		c.Uint(&r.activeAt)
 		next, unused = r.number+1, unused+s.size(r.number)-r.used.GetCardinality()
 	})
-	s.scattered.fields(c, s.scattered.Len()-s.passed, s.start(s.cursor), s.capacity)
+	s.scattered.fields(c, s.pastCursor(), s.start(s.cursor), s.capacity)
 	if c.Reading() {
 		s.scattered.Ascend(s.countClaim)
-		s.used = s.start(s.cursor) - unused + uint64(s.scattered.Len())
+		s.used = s.start(s.cursor) - unused + uint64(s.pastCursor())
 	}
 }
 

@@ -28,7 +28,7 @@ func TestRangesThatImportsHaveFilledArePassedWhole(t *testing.T) {
 		}
 		// What was passed is in no snapshot, and does not lengthen a restore's skip.
 		again := newIndexSet(capacity)
-		if err := codec.Read(codec.Append(nil, s.fields), again.fields); err != nil || again.used != s.used || again.scattered.Len() != int(s.rangeSize) {
+		if err := codec.Read(codec.Append(nil, s.fields), again.fields); err != nil || again.used != s.used || again.scattered.Len() != s.pastCursor() {
 			t.Fatalf("read %d used of %d, %d of them scattered: %v", again.used, s.used, again.scattered.Len(), err)
 		}
 		s.burn(1)

@@ -85,6 +85,9 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.incomplete {
+		return nil, errIncomplete
+	}
 	s.index, s.nowMS = index, header.NowMS
 	t := &txn{contents: &s.contents, Header: header, inDoubt: inDoubt}
 	results := make([][]byte, len(cmds))
