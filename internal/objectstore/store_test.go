@@ -17,6 +17,7 @@ import (
 	"testing/iotest"
 
 	"github.com/ticketd/ticketd/internal/objectstore"
+	"github.com/ticketd/ticketd/internal/objectstore/objectstoretest"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
@@ -26,6 +27,8 @@ const large = 17 << 20
 func TestADirectoryConforms(t *testing.T) {
 	conform(t, func(t testing.TB) string { return filepath.Join(t.TempDir(), "not", "yet") })
 }
+
+func TestABucketConforms(t *testing.T) { conform(t, objectstoretest.S3) }
 
 // conform checks the contract of Store. fresh returns the location of an empty one.
 func conform(t *testing.T, fresh func(testing.TB) string) {
