@@ -167,7 +167,7 @@ func (s *Store) boltPath() string { return filepath.Join(s.config.Dir, boltName)
 // leader with a dead disk would go on leading (hashicorp/raft#503, #614).
 func (s *Store) write(do func() error) {
 	start := time.Now()
-	watchdog := time.AfterFunc(hungWrite, func() {
+	stopWatchdog := watchdog(hungWrite, func() {
 		s.config.Halt(fmt.Errorf("a write to %s has hung for %v; check the disk, then start the node again", s.boltPath(), hungWrite))
 	})
 	s.writeMu.Lock()
@@ -175,7 +175,7 @@ func (s *Store) write(do func() error) {
 	s.writeTimes.begin()
 	defer s.writeTimes.end()
 	err := guard(do)
-	watchdog.Stop()
+	stopWatchdog()
 	if err != nil {
 		s.config.Halt(fmt.Errorf("a write to %s failed: %w; check the disk and its free space, then start the node again", s.boltPath(), err))
 	}

@@ -8,7 +8,7 @@ func init() {
 		Workloads: []string{"partitions"}, Faults: []string{"disk-hang"}, Stalls: true,
 		Patches: []build.Patch{
 			{File: "cluster/transfer.go", Old: "func (e *elections) watchDisk() {", New: "func (e *elections) watchDisk() {\nif PLANTED { return }"},
-			{File: "cluster/internal/store/store.go", Old: "time.AfterFunc(hungWrite, func() {", New: "time.AfterFunc(hungWrite, func() {\nif PLANTED { return }"},
+			{File: "cluster/internal/store/store.go", Old: "watchdog(hungWrite, func() {", New: "watchdog(hungWrite, func() {\nif PLANTED { return }"},
 		},
 	})
 }
