@@ -48,8 +48,8 @@ func (s *blockSource) take(want int64) (Block, error) {
 		size := max(1, min(want, s.maxBlock, int64(s.left/spareShare)))
 		block, err := s.client.Block(s.client.open, s.name, BlockRequest{Size: size})
 		switch {
-		case size > 1 && (errors.Is(err, ErrExhausted) || errors.Is(err, ErrInvalid)):
-			// Others took what was left, or max_block was lowered.
+		case size > 1 && (errors.Is(err, ErrExhausted) || errors.Is(err, ErrInvalid) || errors.Is(err, ErrOverBudget)):
+			// Others took what was left, max_block was lowered, or the token's budget has less.
 			want, s.limitsRead = size/2, time.Time{}
 		case err != nil:
 			return Block{}, err

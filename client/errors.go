@@ -36,6 +36,7 @@ var (
 	ErrUpgradePending   error = httpclient.Code("upgrade_pending")    // it needs a later format; see Client.FinishUpgrade
 	ErrTooLarge         error = httpclient.Code("too_large")          // the body is past its limit
 	ErrKeyMismatch      error = httpclient.Code("key_mismatch")       // the key was used with other parameters
+	ErrOverBudget       error = httpclient.Code("over_budget")        // the token has used its budget of IDs, for now
 	ErrNoQuorum         error = httpclient.Code("no_quorum")          // no majority of voters is in reach
 	ErrOverloaded       error = httpclient.Code("overloaded")         // the node's queue is full
 	ErrClockSkew        error = httpclient.Code("clock_skew")         // a clock is too far from the others

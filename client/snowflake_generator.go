@@ -58,7 +58,7 @@ func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options Sn
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	keeper := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL))
+	keeper := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL), leasekeeper.Forever)
 	g := &SnowflakeGenerator{layout: layout, keeper: keeper}
 	if _, err := keeper.Refresh(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())

@@ -14,8 +14,10 @@ import (
 const (
 	// patience is how long a request waits for a leader: just under the five
 	// seconds within which callers are promised an answer.
-	patience    = 4750 * time.Millisecond
-	maxInFlight = 4096
+	patience = 4750 * time.Millisecond
+	// maxInFlight is well above what the service admits of clients' requests, so
+	// that those leave room for probes and for the node's own commands.
+	maxInFlight = 14_000
 	// spreadLimit is how long a change waits for the other nodes to learn of it.
 	spreadLimit = 500 * time.Millisecond
 )

@@ -38,6 +38,7 @@ var commands = map[byte]commandType{
 	20: command[Advance](1),
 	21: command[reserve](1),
 	22: command[FreezeSequence](2),
+	23: query[ReplayGrant](2),
 
 	32: command[PutCodeSpace](1),
 	33: query[GetCodeSpace](1),
@@ -63,6 +64,7 @@ var commands = map[byte]commandType{
 	65: command[RevokeToken](1),
 	66: query[FindToken](1),
 	67: query[ListTokens](1),
+	68: command[SetBudget](2),
 }
 
 type commandType struct {

@@ -107,14 +107,17 @@ func (g *Grant) cut(s *sequence, position uint64) (end uint64, err error) {
 	return position + size, nil
 }
 
+// keyed leaves max_block out of the parameters, since that may change before a retry.
+func (g *Grant) keyed(s *sequence) keyedRequest {
+	return keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
+}
+
 func (g *Grant) apply(t *txn) error {
 	s, err := g.sequence(t)
 	if err != nil {
 		return err
 	}
-	// The parameters leave out max_block, which may change before a retry.
-	request := keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
-	g.Replayed, err = t.once(&s.common, request, g.Block.fields, func() error {
+	g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error {
 		position := s.position(t, g.Name, g.Partition)
 		end, err := g.cut(s, position)
 		if err != nil {

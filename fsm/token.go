@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type Token struct {
 	Prefix    string // it reaches only generators whose names start with this
 	CreatedMS int64
 	Hash      TokenHash
+	// IDsPerHour is its budget, or 0 for none. Each node keeps count for itself.
+	IDsPerHour int64
 }
 
 func tokenFields(c *codec.Codec, t *Token) {
@@ -44,6 +47,7 @@ func tokenFields(c *codec.Codec, t *Token) {
 	c.String(&t.Prefix)
 	c.Int(&t.CreatedMS)
 	c.Fixed(t.Hash[:])
+	c.Since(byte(sinceBudgets), func() { c.Int(&t.IDsPerHour) })
 }
 
 func (t *Token) check() error {
@@ -53,7 +57,14 @@ func (t *Token) check() error {
 	if t.Prefix != "" && CheckName(t.Prefix) != nil {
 		return problem.New(problem.Invalid, `no name starts with the prefix %.140q: give plain text such as "billing.", with no wildcard`, t.Prefix)
 	}
-	return CheckName(t.Name)
+	return cmp.Or(checkBudget(t.IDsPerHour), CheckName(t.Name))
+}
+
+func checkBudget(idsPerHour int64) error {
+	if idsPerHour < 0 || idsPerHour > maxExact {
+		return problem.New(problem.Invalid, "ids_per_hour must be from 1 to %d, or 0 for no budget", maxExact)
+	}
+	return nil
 }
 
 type tokenTable struct {
@@ -127,6 +138,45 @@ func (p *PutToken) apply(t *txn) error {
 	p.Token.CreatedMS = t.NowMS
 	t.tokens.byHash[p.Token.Hash] = p.Token
 	t.tokens.revision++
+	return nil
+}
+
+// SetBudget changes a token's IDsPerHour, unless any token has changed since
+// Revision. Its sender goes about it as with [IfUnchanged], and for the same reason.
+type SetBudget struct {
+	Hash       TokenHash
+	IDsPerHour int64
+	Revision   uint64 // of the tokens; the reply raises it if Outdated
+
+	Outdated bool // nothing was applied
+}
+
+func (b *SetBudget) request(c *codec.Codec) {
+	c.Fixed(b.Hash[:])
+	c.Int(&b.IDsPerHour)
+	c.Uint(&b.Revision)
+}
+
+func (b *SetBudget) reply(c *codec.Codec) {
+	c.Bool(&b.Outdated)
+	c.Uint(&b.Revision)
+}
+
+func (b *SetBudget) apply(t *txn) error {
+	if err := checkBudget(b.IDsPerHour); err != nil {
+		return err
+	}
+	token, exists := t.tokens.byHash[b.Hash]
+	switch {
+	case !exists:
+		return problem.New(problem.Conflict, "the token was revoked while its budget was being changed")
+	case b.Revision == t.tokens.revision:
+		token.IDsPerHour = b.IDsPerHour
+		t.tokens.byHash[b.Hash] = token
+		t.tokens.revision++
+	default:
+		b.Outdated, b.Revision = true, t.tokens.revision
+	}
 	return nil
 }
 

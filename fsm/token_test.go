@@ -15,8 +15,23 @@ func hashOf(secret string) TokenHash { return sha256.Sum256([]byte(secret)) }
 func init() {
 	verbs["token"] = func(s step) (string, error) {
 		cmd := &PutToken{Token{Name: s.name, Role: Role(s.args["role"]), Prefix: s.args["prefix"], Hash: hashOf(s.args["secret"])}}
+		cmd.Token.IDsPerHour, _ = strconv.ParseInt(s.args["ids_per_hour"], 10, 64)
 		err := s.do(cmd)
 		return fmt.Sprintf("created at %d", cmd.Token.CreatedMS), err
+	}
+	verbs["budget"] = func(s step) (string, error) {
+		cmd := &SetBudget{Hash: hashOf(s.args["secret"])}
+		cmd.IDsPerHour, _ = strconv.ParseInt(s.args["ids_per_hour"], 10, 64)
+		cmd.Revision, _ = strconv.ParseUint(s.args["revision"], 10, 64)
+		err := s.do(cmd)
+		return fmt.Sprintf("outdated %t, revision %d", cmd.Outdated, cmd.Revision), err
+	}
+	verbs["budgets"] = func(s step) (string, error) {
+		budgets := map[string]int64{}
+		for _, token := range s.replica.Tokens() {
+			budgets[token.Name] = token.IDsPerHour
+		}
+		return fmt.Sprint(budgets), nil
 	}
 	verbs["revoke"] = func(s step) (string, error) { return "ok", s.do(&RevokeToken{Hash: hashOf(s.args["secret"])}) }
 	verbs["whose"] = func(s step) (string, error) {

@@ -77,7 +77,7 @@ func Start(config Config) (*Server, error) {
 	s.service = service.New(service.Config{
 		Log: s.node, Now: c.Now, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
-	m.Watch(s.node, &s.service.Counts)
+	m.Watch(s.node, s.service)
 
 	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -20,6 +21,13 @@ func tokenCommand() *cli.Command {
 				Flags: remoteFlags(
 					&cli.StringFlag{Name: "role", Usage: "the `ROLE`: issue, monitor or admin", Required: true},
 					&cli.StringFlag{Name: "prefix", Usage: "reach only generators whose names start with `TEXT`"},
+					&cli.Int64Flag{Name: "ids-per-hour", Usage: "take at most `N` IDs and codes an hour at each node", DefaultText: "no limit"},
+				),
+			},
+			{
+				Name: "update", ArgsUsage: "NAME", Action: remote(tokenUpdate), Usage: "change a token's budget",
+				Flags: remoteFlags(
+					&cli.Int64Flag{Name: "ids-per-hour", Usage: "take at most `N` IDs and codes an hour at each node; 0 is no limit", Required: true},
 				),
 			},
 			{Name: "list", Action: remote(tokenList), Usage: "list the tokens, without their secrets", Flags: remoteFlags()},
@@ -30,7 +38,7 @@ func tokenCommand() *cli.Command {
 
 func tokenCreate(c *cli.Context, api *session) error {
 	name := c.Args().First()
-	token, err := api.CreateToken(api.ctx, name, client.TokenConfig{Role: c.String("role"), Prefix: c.String("prefix")})
+	token, err := api.CreateToken(api.ctx, name, client.TokenConfig{Role: c.String("role"), Prefix: c.String("prefix"), IDsPerHour: c.Int64("ids-per-hour")})
 	if errors.Is(err, client.ErrOutcomeUnknown) {
 		return advise(err, "If the token was created, its secret is lost. Run 'ticketd token revoke %s', then create it again.", name)
 	}
@@ -48,13 +56,28 @@ func tokenCreate(c *cli.Context, api *session) error {
 	})
 }
 
+func tokenUpdate(c *cli.Context, api *session) error {
+	token, err := api.SetTokenBudget(api.ctx, c.Args().First(), c.Int64("ids-per-hour"))
+	if errors.Is(err, client.ErrOutcomeUnknown) {
+		return advise(err, "It may have been changed. Run this again to be sure.")
+	}
+	return api.print(err, func() { say(c, "The token %s may take %s IDs an hour at each node.", token.Name, budgetText(token)) })
+}
+
+func budgetText(token client.Token) string {
+	if token.IDsPerHour == 0 {
+		return "unlimited"
+	}
+	return strconv.FormatInt(token.IDsPerHour, 10)
+}
+
 func tokenList(c *cli.Context, api *session) error {
 	row := func(t client.Token) []string {
-		return []string{t.Name, t.Role, t.Prefix, t.Created.Format(time.RFC3339)}
+		return []string{t.Name, t.Role, t.Prefix, t.Created.Format(time.RFC3339), budgetText(t)}
 	}
 	tokens, err := api.Tokens(api.ctx)
 	return api.print(err, func() {
-		printList(c, tokens, "There are no tokens.", []string{"NAME", "ROLE", "PREFIX", "CREATED"}, row)
+		printList(c, tokens, "There are no tokens.", []string{"NAME", "ROLE", "PREFIX", "CREATED", "IDS/HOUR"}, row)
 	})
 }
 

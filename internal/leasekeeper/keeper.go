@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/id/snowflake"
@@ -14,6 +16,9 @@ import (
 
 // attemptTimeout bounds one renewal. It outlasts a node's wait for an election.
 const attemptTimeout = 7 * time.Second
+
+// Forever is the idle time of a keeper that never gives up its lease.
+const Forever time.Duration = math.MaxInt64
 
 var (
 	// ErrLost is how a [Source] says that a lease can never be renewed again.
@@ -55,13 +60,19 @@ type Keeper struct {
 	now    func() time.Time
 	source Source
 	ttl    time.Duration
+	idle   time.Duration
+
+	used atomic.Bool   // since run last looked
+	turn chan struct{} // holds an element while a caller has its turn at gen
 
 	requests chan chan<- outcome // callers who wait for a fresh window
 	stop     context.CancelFunc
 	stopped  chan struct{}
 	closing  sync.Once
 
-	secret string // of the lease, if there is one; it belongs to run until stopped is closed
+	// These belong to run until stopped is closed.
+	secret string // of the lease, if there is one
+	usedAt time.Time
 }
 
 // outcome is the result of one attempt to get a fresh window.
@@ -70,12 +81,13 @@ type outcome struct {
 	err    error
 }
 
-// New returns a keeper with no lease yet. The caller must close it.
-func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl time.Duration) *Keeper {
+// New returns a keeper with no lease yet. It releases a lease that has been unused
+// for the idle time, and takes another when it is next asked. The caller must close it.
+func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl, idle time.Duration) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
 	k := &Keeper{
-		gen: snowflake.NewGenerator(layout, now), now: now, source: source, ttl: ttl,
-		requests: make(chan chan<- outcome), stop: stop, stopped: make(chan struct{}),
+		gen: snowflake.NewGenerator(layout, now), now: now, source: source, ttl: ttl, idle: idle, turn: make(chan struct{}, 1),
+		requests: make(chan chan<- outcome), stop: stop, stopped: make(chan struct{}), usedAt: time.Now(),
 	}
 	go k.run(ctx)
 	return k
@@ -84,20 +96,51 @@ func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl time
 // Fill fills ids with new IDs. It turns to the cluster only when the window is
 // over; if that fails, the error wraps both the cause and [snowflake.ErrWindowOver].
 func (k *Keeper) Fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	err := k.gen.Fill(ctx, ids, fields)
+	if !k.used.Load() { // reading alone keeps the callers from fighting over it
+		k.used.Store(true)
+	}
+	err := k.fillInTurn(ctx, ids, fields)
 	var fresh snowflake.Window
 	// Twice, because the first answer may date from before a pause of this process.
 	for try := 0; try < 2 && errors.Is(err, snowflake.ErrWindowOver); try++ {
 		if fresh, err = k.Refresh(ctx); err != nil {
 			return fmt.Errorf("%w: %w", snowflake.ErrWindowOver, err)
 		}
-		err = k.gen.Fill(ctx, ids, fields)
+		err = k.fillInTurn(ctx, ids, fields)
 	}
 	if errors.Is(err, snowflake.ErrWindowOver) {
 		granted := time.UnixMilli(fresh.UntilMS).Add(-k.ttl)
 		return &AheadError{Ahead: k.now().Sub(granted).Round(time.Millisecond)}
 	}
 	return err
+}
+
+// noWait makes the generator fail where it would wait for the next tick.
+var noWait = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// fillInTurn serves callers in the order of their arrival. If they all drew at once,
+// each would get a part of every tick, and under too much demand none would finish.
+func (k *Keeper) fillInTurn(ctx context.Context, ids []int64, fields map[string]int64) error {
+	if len(ids) == 1 && len(k.turn) == 0 { // the commonest call needs no turn unless the tick is full
+		if err := k.gen.Fill(noWait, ids, fields); !errors.Is(err, context.Canceled) {
+			return err
+		}
+	}
+	select {
+	case k.turn <- struct{}{}: // a free turn wins over a context that has ended
+	default:
+		select {
+		case k.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	defer func() { <-k.turn }()
+	return k.gen.Fill(ctx, ids, fields)
 }
 
 // Refresh renews the lease, or takes one, and returns its window. Callers that
@@ -123,14 +166,35 @@ func (k *Keeper) Close(ctx context.Context) (err error) {
 	k.closing.Do(func() {
 		k.stop()
 		<-k.stopped
-		if lastMS := k.gen.Stop(); k.secret != "" {
-			err = k.source.Release(ctx, k.secret, lastMS)
-		}
+		err = k.release(ctx)
 	})
 	if errors.Is(err, ErrLost) {
 		return nil
 	}
 	return err
+}
+
+// release stops the generator before it hands back what that has not stamped.
+func (k *Keeper) release(ctx context.Context) error {
+	secret, lastMS := k.secret, k.gen.Stop()
+	if k.secret = ""; secret == "" {
+		return nil
+	}
+	return k.source.Release(ctx, secret, lastMS)
+}
+
+// releaseIfIdle reports whether it has given up the lease.
+func (k *Keeper) releaseIfIdle(ctx context.Context) bool {
+	if k.used.Swap(false) || len(k.turn) > 0 {
+		k.usedAt = time.Now()
+	}
+	if time.Since(k.usedAt) < k.idle {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_ = k.release(ctx) // failing that, the worker comes free when the window ends
+	return true
 }
 
 func (k *Keeper) run(ctx context.Context) {
@@ -142,6 +206,9 @@ func (k *Keeper) run(ctx context.Context) {
 		case first := <-k.requests:
 			askers = append(askers, first)
 		case <-due:
+			if k.releaseIfIdle(ctx) {
+				continue
+			}
 		case <-ctx.Done():
 			return
 		}

@@ -12,7 +12,10 @@ import (
 	"github.com/ticketd/ticketd/id/snowflake"
 )
 
-const ttl = time.Minute
+const (
+	ttl  = time.Minute
+	idle = 20 * ttl
+)
 
 var errCutOff = errors.New("cut off")
 
@@ -67,7 +70,7 @@ func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Keeper,
 			t.Fatal(err)
 		}
 		s := new(source)
-		h := New(layout, func() time.Time { return time.Now().Add(skew) }, s, ttl)
+		h := New(layout, func() time.Time { return time.Now().Add(skew) }, s, ttl, idle)
 		defer h.Close(t.Context())
 		test(t, h, s)
 	})
@@ -149,5 +152,25 @@ func TestCloseReleasesOnceFromTheLastStamp(t *testing.T) {
 		if _, err := nextWorker(h); !errors.Is(err, ErrClosed) {
 			t.Errorf("after Close: %v", err)
 		}
+	})
+}
+
+func TestGivesUpOnlyAnIdleLease(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, h *Keeper, s *source) {
+		var stamped int64
+		for range 4 {
+			expectWorker(t, h, 1)
+			stamped = time.Now().UnixMilli()
+			time.Sleep(idle - ttl)
+		}
+		time.Sleep(2 * ttl)
+		s.change(func() { s.calls = 0 })
+		time.Sleep(idle)
+		s.change(func() {
+			if s.calls != 0 || len(s.released) != 1 || s.released[0] != stamped {
+				t.Errorf("%d calls while idle; released at %v, want once at %d", s.calls, s.released, stamped)
+			}
+		})
+		expectWorker(t, h, 2)
 	})
 }

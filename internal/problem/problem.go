@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Code is the stable name of a kind of refusal.
@@ -31,6 +32,7 @@ const (
 	Outdated         Code = "outdated"
 	TooLarge         Code = "too_large"
 	KeyMismatch      Code = "key_mismatch"
+	OverBudget       Code = "over_budget"
 	NoQuorum         Code = "no_quorum"
 	Overloaded       Code = "overloaded"
 	ClockSkew        Code = "clock_skew"
@@ -43,7 +45,7 @@ var statuses = map[Code]int{
 	Invalid: 400, Unauthorized: 401, Forbidden: 403, NotFound: 404, MethodNotAllowed: 405,
 	Conflict: 409, Exhausted: 409, AliasTaken: 409, Frozen: 409, NoFreeWorker: 409, LeaseLost: 409,
 	LimitReached: 409, WouldLoseQuorum: 409, UpgradePending: 409,
-	Retired: 410, Outdated: 412, TooLarge: 413, KeyMismatch: 422,
+	Retired: 410, Outdated: 412, TooLarge: 413, KeyMismatch: 422, OverBudget: 429,
 	NoQuorum: 503, Overloaded: 503, ClockSkew: 503, ArchiveBehind: 503,
 }
 
@@ -54,6 +56,8 @@ func (c Code) Status() int { return cmp.Or(statuses[c], 504) }
 type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	// RetryAfter is how long it is no use to ask again, if the node that refuses knows.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Detail }

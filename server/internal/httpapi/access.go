@@ -40,6 +40,7 @@ func named[A any](check func(service.Caller, string) (A, error), handle handler[
 		if err != nil {
 			return err
 		}
+		c.caller = caller
 		access, err := check(caller, c.segment("{name}"))
 		if err == nil {
 			err = c.parse()

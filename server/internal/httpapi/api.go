@@ -3,19 +3,13 @@
 package httpapi
 
 import (
-	"sync/atomic"
-
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
-	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/metrics"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
-
-// maxRequests bounds the requests under way. One more is refused at once.
-const maxRequests = 4096
 
 // Config is what the routes work with.
 type Config struct {
@@ -35,8 +29,7 @@ type API struct {
 	unrouted  *endpoint
 	scrape    fasthttp.RequestHandler
 
-	lobby    lobby
-	requests atomic.Int64 // that are admitted
+	lobby lobby
 }
 
 // New returns the handler of a node.
@@ -60,24 +53,5 @@ func (a *API) Handle(conn *httpserver.Conn, request *fasthttp.RequestCtx) {
 	}
 	if err != nil {
 		c.refuse(err)
-	}
-}
-
-// admit counts the call among the requests under way, until it ends. It comes after
-// the body, so that a client which never finishes one keeps nobody out.
-func (c *call) admit() error {
-	if c.route.always {
-		return nil
-	}
-	if c.admitted = true; c.api.requests.Add(1) > maxRequests {
-		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxRequests)
-	}
-	return nil
-}
-
-// dismiss undoes admit.
-func (c *call) dismiss() {
-	if c.admitted {
-		c.api.requests.Add(-1)
 	}
 }

@@ -29,7 +29,7 @@ func FuzzParams(f *testing.F) {
 			c.nonNegative(p.name)
 			c.boolean(p.name)
 			c.text(p.name)
-			c.texts(p.name)
+			c.texts(p.name, 3)
 		}
 	})
 }

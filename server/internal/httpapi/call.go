@@ -14,6 +14,7 @@ import (
 
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/httpserver"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // watchDelay is how long a request runs before its connection is watched for a hang-up.
@@ -32,7 +33,8 @@ type call struct {
 	route    *endpoint
 	segments [maxSegments]string
 	query    string
-	admitted bool
+	caller   service.Caller // unless the route is for anyone
+	slots    slots
 
 	key    string // the Idempotency-Key, if the route honours one
 	params []param
@@ -55,7 +57,7 @@ func newCall(api *API, conn *httpserver.Conn, request *fasthttp.RequestCtx) *cal
 
 // end gives the call up for reuse. Nothing may hold it past its handler's return.
 func (c *call) end() {
-	c.dismiss()
+	c.slots.release()
 	if !errors.Is(c.conn.Body().Err(), httpserver.ErrBodyNotSent) { // or else it comes again
 		c.route.meter.Observe(c.http.Response.StatusCode(), time.Since(c.start))
 	}

@@ -43,8 +43,8 @@ func putCodeSpace(c *call, admin service.Admin) error {
 		Length:       c.positive("length", codetext.MaxLength),
 		Scramble:     c.boolean("scramble"),
 		FilterWords:  c.boolean("filter_words"),
-		Reserved:     c.texts("reserved"),
-		BlockedWords: c.texts("blocked_words"),
+		Reserved:     c.texts("reserved", service.MaxWords),
+		BlockedWords: c.texts("blocked_words", service.MaxWords),
 		KeepKeys:     c.positive("keep_keys", fsm.MaxKeepKeys),
 	}, admin.DefineCodeSpace, viewCodeSpace)
 }

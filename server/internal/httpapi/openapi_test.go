@@ -235,6 +235,7 @@ func (s *specTour) theRest() {
 	s.visit(200, "GET /v1/decode/175928847299117063?layout=discord")
 	token := s.visit(201, `PUT /v1/tokens/shop {"role": "issue", "prefix": "shop."}`)["token"]
 	s.visit(403, "GET /v1/tokens", fmt.Sprint("Authorization: Bearer ", token))
+	s.visit(200, `PUT /v1/tokens/shop {"ids_per_hour": 5}`)
 	s.visit(200, "GET /v1/tokens")
 	s.visit(204, "DELETE /v1/tokens/shop")
 	s.visit(401, "GET /v1/tokens", fmt.Sprint("Authorization: Bearer ", token))

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
@@ -89,8 +88,12 @@ func (c *call) parseInteger(p param, least, most int64) int64 {
 	return value
 }
 
-// count is how many IDs or codes are asked for.
-func (c *call) count() int64 { return max(c.positive("count", service.MaxCount), 1) }
+// count is how many IDs or codes are asked for. With many, it waits for the call's turn.
+func (c *call) count() int64 {
+	count := max(c.positive("count", service.MaxCount), 1)
+	c.awaitTurnFor(int(count))
+	return count
+}
 
 // text returns "" if the parameter is left out, and refuses an empty one.
 func (c *call) text(name string) string {
@@ -126,35 +129,54 @@ func (c *call) boolean(name string) *bool {
 	return &value
 }
 
-// list returns the elements of a JSON array, or of a form's value with commas.
-func (c *call) list(name string) (items []param) {
+// list returns the elements of a JSON array, or of a form's value with commas. It
+// counts them as it goes, since a body can hold half a million.
+func (c *call) list(name string, most int) (items []param) {
 	p, ok := c.param(name)
-	switch {
-	case !ok:
-	case !p.json:
-		for item := range strings.SplitSeq(p.value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, param{name: name, value: item})
-			}
-		}
-	case p.value[0] == '[':
-		var elements []json.RawMessage
-		_ = json.Unmarshal([]byte(p.value), &elements) // parseBody has checked it
-		for _, item := range elements {
-			items = append(items, param{name: name, value: string(item), json: true})
-		}
-	default:
+	if !ok {
+		return nil
+	}
+	if p.json && p.value[0] != '[' {
 		c.invalid("%s must be a list, not %.60q", name, p.value)
+		return nil
+	}
+	for value := range p.elements {
+		if len(items) == most {
+			c.invalid("%s may have %d values, and has more", name, most)
+			return nil
+		}
+		items = append(items, param{name: name, value: value, json: p.json})
 	}
 	return items
 }
 
+// elements yields the values in a list.
+func (p param) elements(yield func(string) bool) {
+	if !p.json {
+		for value := range strings.SplitSeq(p.value, ",") {
+			if value = strings.TrimSpace(value); value != "" && !yield(value) {
+				return
+			}
+		}
+		return
+	}
+	for rest := p.value[1:]; ; { // parseBody has checked it
+		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == ']' {
+			return
+		}
+		var value string
+		if value, rest = cutValue(rest); !yield(value) {
+			return
+		}
+	}
+}
+
 // texts returns a list of strings, which is nil only if the parameter is left out.
-func (c *call) texts(name string) (texts []string) {
+func (c *call) texts(name string, most int) (texts []string) {
 	if c.given(name) {
 		texts = []string{}
 	}
-	for _, item := range c.list(name) {
+	for _, item := range c.list(name, most) {
 		text, ok := item.text()
 		if !ok {
 			c.invalid("%s must be a list of strings, and %.60q is not one", name, item.value)

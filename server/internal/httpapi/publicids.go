@@ -17,11 +17,11 @@ type publicIDs fsm.Kind
 // batch returns a list that must have 1 to service.MaxCount items.
 func (c *call) batch(name string) []param {
 	c.require(name)
-	items := c.list(name)
-	if len(items) < 1 || len(items) > service.MaxCount {
-		c.invalid("%s must have 1 to %d values, not %d", name, service.MaxCount, len(items))
-		return nil
+	items := c.list(name, service.MaxCount)
+	if len(items) == 0 {
+		c.invalid("%s must have 1 to %d values, not 0", name, service.MaxCount)
 	}
+	c.awaitTurnFor(len(items))
 	return items
 }
 

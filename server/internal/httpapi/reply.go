@@ -24,9 +24,12 @@ func (c *call) write(status int, contentType string, body []byte) error {
 	c.http.SetStatusCode(status)
 	c.http.SetContentType(contentType)
 	c.setHeader("Cache-Control", "no-store")
-	if len(body) <= roomBytes {
+	switch {
+	case len(body) <= roomBytes:
 		c.http.SetBody(body) // a copy, since it goes out when the call has another user
-	} else {
+	case len(body) > largeBytes:
+		c.writeLarge(body)
+	default:
 		c.http.Response.SetBodyRaw(body) // the connection would keep a copy's memory
 	}
 	return nil
@@ -134,6 +137,8 @@ func (c *call) refuse(err error) {
 	status := refusal.Code.Status()
 	if status == http.StatusServiceUnavailable {
 		c.setHeader("Retry-After", "1")
+	} else if refusal.RetryAfter > 0 {
+		c.setHeader("Retry-After", strconv.Itoa(int(refusal.RetryAfter.Seconds())))
 	}
 	body, _ := json.Marshal(struct { // strings and a number cannot fail
 		Status int    `json:"status"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/metrics"
+	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const maxSegments = 6
@@ -19,7 +20,8 @@ type route struct {
 	pattern string
 	params  string // all that it accepts, in the query or the body
 	serve   func(*call) error
-	always  bool // even a node that is overloaded answers
+	always  bool             // even a node that is overloaded answers; a route for anyone must be so
+	turn    service.Resource // what it waits for, if its reply may be large
 	key     keyPolicy
 	stream  bool // the handler reads the body, which holds no parameters
 }

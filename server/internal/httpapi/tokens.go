@@ -9,31 +9,39 @@ import (
 )
 
 type tokenView struct {
-	Name    string    `json:"name"`
-	Role    fsm.Role  `json:"role"`
-	Prefix  string    `json:"prefix"`
-	Created time.Time `json:"created"`
-	Secret  string    `json:"token,omitempty"`
-	Warning string    `json:"warning,omitempty"`
+	Name       string    `json:"name"`
+	Role       fsm.Role  `json:"role"`
+	Prefix     string    `json:"prefix"`
+	IDsPerHour int64     `json:"ids_per_hour,omitempty"`
+	Created    time.Time `json:"created"`
+	Secret     string    `json:"token,omitempty"`
+	Warning    string    `json:"warning,omitempty"`
 }
 
 func viewToken(token fsm.Token) tokenView {
-	return tokenView{Name: token.Name, Role: token.Role, Prefix: token.Prefix, Created: time.Unix(token.CreatedMS/1000, 0).UTC()}
+	return tokenView{Name: token.Name, Role: token.Role, Prefix: token.Prefix, IDsPerHour: token.IDsPerHour, Created: time.Unix(token.CreatedMS/1000, 0).UTC()}
 }
 
-func createToken(c *call, operator service.Operator) error {
-	c.require("role")
-	role, prefix := fsm.Role(c.text("role")), c.text("prefix")
+func putToken(c *call, operator service.Operator) error {
+	config := service.TokenConfig{Role: fsm.Role(c.text("role")), Prefix: c.text("prefix"), CreateOnly: c.flag("create_only")}
+	if p, ok := c.param("ids_per_hour"); ok {
+		config.IDsPerHour = new(c.parseInteger(p, 0, maxExact))
+	} else {
+		c.require("role")
+	}
 	if c.err != nil {
 		return c.err
 	}
-	token, secret, err := operator.CreateToken(c.context(), c.segment("{token}"), role, prefix)
+	token, secret, err := operator.PutToken(c.context(), c.segment("{token}"), config, c.callerLeft)
 	if err != nil {
 		return err
 	}
 	view := viewToken(token)
 	if view.Secret = secret; !c.api.Service.ChecksTokens() {
 		view.Warning = "this node has no --admin-token-file, so it checks no tokens"
+	}
+	if secret == "" {
+		return reply(c, http.StatusOK, view)
 	}
 	return reply(c, http.StatusCreated, view)
 }

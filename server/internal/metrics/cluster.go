@@ -29,10 +29,11 @@ func (s *Set) Events() cluster.Events {
 }
 
 // Watch adds the metrics that are read from a node at each scrape.
-func (s *Set) Watch(node *cluster.Node, counts *service.Counts) {
+func (s *Set) Watch(node *cluster.Node, served *service.Service) {
 	s.Registry.MustRegister(
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, node.Status(), node.LastOverview()) }),
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, counts) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, &served.Counts) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTokens(out, served.TakenByToken()) }),
 		&generators{read: func(now time.Time) []fsm.Usage {
 			usages, _ := node.State().Usages(now.UnixMilli())
 			return usages

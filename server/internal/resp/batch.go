@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"sync"
@@ -14,12 +15,15 @@ import (
 const (
 	maxBatchIncrements = 1024
 	maxBatchSequences  = 16
+	// shortBatch is the most increments of one sequence that count as an ordinary request.
+	shortBatch = 128
 )
 
 // A batch is the increments that stand side by side in a pipeline. Those of one
 // sequence share one grant, and the grants of all sequences are asked for at
 // once, so the batch costs one round to the leader.
 type batch struct {
+	caller     service.Caller
 	draws      []draw
 	increments []increment
 }
@@ -48,29 +52,50 @@ type increment struct {
 	err  error
 }
 
-func (b *batch) full() bool {
-	return len(b.increments) == maxBatchIncrements || len(b.draws) == maxBatchSequences
+// hasRoomFor takes an increment whose draw is -1 if its sequence is new to the batch.
+func (b *batch) hasRoomFor(inc increment) bool {
+	return len(b.increments) < maxBatchIncrements && (inc.draw >= 0 || len(b.draws) < maxBatchSequences)
 }
 
 // grant replies to every increment and empties the batch.
 func (b *batch) grant(server *Server, out *replies) {
-	if len(b.draws) == 1 {
-		b.draw(server, 0)
-	} else if len(b.draws) > 1 {
-		var all sync.WaitGroup
-		for i := range b.draws {
-			all.Go(func() { b.draw(server, i) })
-		}
-		all.Wait()
+	if len(b.increments) == 0 {
+		return
 	}
+	refusal := b.drawAll(server)
 	for _, inc := range b.increments {
-		if inc.err != nil {
-			out.refusal(inc.err)
+		if err := cmp.Or(refusal, inc.err); err != nil {
+			out.refusal(err)
 		} else {
 			out.integer(inc.last)
 		}
 	}
 	b.draws, b.increments = b.draws[:0], b.increments[:0]
+}
+
+// drawAll returns an error if the node has no room for the batch. A large batch
+// waits for its turn, which slows its client down instead of everyone else.
+func (b *batch) drawAll(server *Server) error {
+	resource, start := service.Requests, time.Now()
+	if len(b.draws) > 1 || len(b.increments) > shortBatch {
+		resource = service.BulkWork
+	}
+	slot, err := b.caller.Admit(server.ctx, resource, b.draws[0].sequence)
+	if err != nil {
+		server.incrs.ObserveCall(start, err)
+		return err
+	}
+	defer slot.Release()
+	if len(b.draws) == 1 {
+		b.draw(server, 0)
+		return nil
+	}
+	var all sync.WaitGroup
+	for i := range b.draws {
+		all.Go(func() { b.draw(server, i) })
+	}
+	all.Wait()
+	return nil
 }
 
 // of yields the increments that belong to a draw, in order.
@@ -120,5 +145,5 @@ func (b *batch) drawSingly(server *Server, draw int) {
 
 // dependsOnRequest reports whether a smaller or plainer grant might be spared this refusal.
 func dependsOnRequest(err error) bool {
-	return problem.Is(err, problem.Invalid) || problem.Is(err, problem.Exhausted)
+	return problem.Is(err, problem.Invalid) || problem.Is(err, problem.Exhausted) || problem.Is(err, problem.OverBudget)
 }

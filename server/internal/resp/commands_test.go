@@ -145,7 +145,7 @@ func TestAuthorization(t *testing.T) {
 	s := needsSecret(t)
 	admin, _ := s.Authenticate(t.Context(), "secret")
 	operator, _ := admin.Operator()
-	_, token, err := operator.CreateToken(t.Context(), "shop", fsm.RoleIssue, "orders")
+	_, token, err := operator.PutToken(t.Context(), "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "orders"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
@@ -27,17 +28,22 @@ func (s *session) incrBy(args [][]byte) error {
 
 // increment adds to the batch, which replies later.
 func (s *session) increment(name []byte, inc increment) error {
-	if s.batch.full() {
-		s.reply()
-	}
 	inc.draw = slices.IndexFunc(s.batch.draws, func(d draw) bool { return d.sequence == string(name) })
+	if !s.batch.hasRoomFor(inc) {
+		s.reply()
+		inc.draw = -1
+	}
 	if inc.draw < 0 {
-		sequence := string(name)
-		issuer, err := access(s, service.Caller.Issuer, sequence)
+		caller, err := s.authenticate()
 		if err != nil {
 			return err
 		}
-		inc.draw = len(s.batch.draws)
+		sequence := string(name)
+		issuer, err := caller.Issuer(sequence)
+		if err != nil {
+			return err
+		}
+		s.batch.caller, inc.draw = caller, len(s.batch.draws)
 		s.batch.draws = append(s.batch.draws, draw{sequence, issuer})
 	}
 	s.batch.increments = append(s.batch.increments, inc)
@@ -47,12 +53,12 @@ func (s *session) increment(name []byte, inc increment) error {
 // get gives the last ID that was granted or burned, or null before the first.
 func (s *session) get(args [][]byte) error {
 	out := s.reply() // it must see the increments before it
-	reader, err := access(s, service.Caller.Reader, string(args[0]))
+	caller, err := s.authenticate()
 	if err != nil {
 		return err
 	}
 	start := time.Now()
-	info, err := reader.Sequence(s.server.ctx, "")
+	info, err := s.server.describe(caller, string(args[0]))
 	switch s.server.gets.ObserveCall(start, err); {
 	case err != nil:
 		return err
@@ -64,4 +70,17 @@ func (s *session) get(args [][]byte) error {
 		out.bulk(strconv.FormatInt(info.Start+int64(info.Used-1)*info.Step, 10))
 	}
 	return nil
+}
+
+func (s *Server) describe(caller service.Caller, sequence string) (info fsm.SequenceInfo, err error) {
+	reader, err := caller.Reader(sequence)
+	if err != nil {
+		return info, err
+	}
+	slot, err := caller.Admit(s.ctx, service.Requests, sequence)
+	if err != nil {
+		return info, err
+	}
+	defer slot.Release()
+	return reader.Sequence(s.ctx, "")
 }

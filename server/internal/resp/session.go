@@ -18,7 +18,7 @@ const (
 // whole command in it, and sends all their replies at once.
 type session struct {
 	server *Server
-	conn   net.Conn
+	conn   *readAhead
 	id     int64
 
 	in    []byte   // the start of a command that has not all arrived
@@ -34,7 +34,8 @@ type session struct {
 }
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
-	s := &session{server: server, conn: conn, id: id, in: make([]byte, 0, firstBufferBytes)}
+	s := &session{server: server, id: id, in: make([]byte, 0, firstBufferBytes)}
+	s.conn = newReadAhead(s, conn)
 	if _, err := s.authenticate(); err != nil {
 		s.loginBy = time.Now().Add(server.config.StallTimeout)
 	}
@@ -42,6 +43,7 @@ func newSession(server *Server, conn net.Conn, id int64) *session {
 }
 
 func (s *session) run() {
+	defer s.conn.release()
 	deadline := time.Now().Add(s.server.config.IdleTimeout)
 	for !s.done && s.receive(deadline) {
 		waiting := len(s.in)
@@ -67,7 +69,11 @@ func (s *session) receive(deadline time.Time) bool {
 	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Err() != nil {
 		return false
 	}
-	n, _ := s.conn.Read(s.in[len(s.in):cap(s.in)])
+	n, err := s.conn.Read(s.in[len(s.in):cap(s.in)])
+	if errors.Is(err, errReadAhead) {
+		s.reply().refusal(err)
+		s.send()
+	}
 	s.in = s.in[:len(s.in)+n]
 	if len(s.in) == cap(s.in) && cap(s.in) < maxCommandBytes {
 		s.in = append(make([]byte, 0, 2*cap(s.in)), s.in...)
@@ -120,13 +126,4 @@ func (s *session) send() {
 // authenticate is called for every access, so that revoking a token reaches open connections.
 func (s *session) authenticate() (service.Caller, error) {
 	return s.server.config.Service.Authenticate(s.server.ctx, s.token)
-}
-
-// access runs one of the service's access checks.
-func access[A service.Issuer | service.Reader](s *session, check func(service.Caller, string) (A, error), sequence string) (A, error) {
-	caller, err := s.authenticate()
-	if err != nil {
-		return A{}, err
-	}
-	return check(caller, sequence)
 }

@@ -11,15 +11,19 @@ import (
 // A Caller is the sender of a request. Every operation is a method of one of the
 // types below, and only the Caller's access check of the same name returns one.
 type Caller struct {
-	s     *Service
-	token auth.Caller
+	s       *Service
+	token   auth.Caller
+	account *account
 }
 
 type (
 	// A Reader may read one generator.
 	Reader struct{ generator }
 	// An Issuer may draw from one generator.
-	Issuer struct{ generator }
+	Issuer struct {
+		generator
+		payer payer
+	}
 	// An Admin may define, move and retire one generator, and see its key.
 	Admin struct{ generator }
 
@@ -42,7 +46,7 @@ type generator struct {
 // tokens, everyone is an admin.
 func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
 	caller, err := s.guard.Check(ctx, token)
-	return Caller{s, caller}, err
+	return Caller{s, caller, s.accounts.of(caller, s.config.Log)}, err
 }
 
 // ChecksTokens reports whether the node has an admin token.
@@ -56,7 +60,7 @@ func (c Caller) Reader(name string) (Reader, error) {
 }
 
 func (c Caller) Issuer(name string) (Issuer, error) {
-	return Issuer{generator{c.s, name}}, c.mayUse(auth.Issue, name)
+	return Issuer{generator{c.s, name}, payer{c.account, c.token.IDsPerHour}}, c.mayUse(auth.Issue, name)
 }
 
 func (c Caller) Admin(name string) (Admin, error) {

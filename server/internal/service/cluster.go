@@ -17,10 +17,14 @@ const (
 )
 
 // Ready returns an error unless this node can get a block granted. It needs no token.
+// Probes that overlap share one check, so they need no slot however many they are.
 func (s *Service) Ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
-	defer cancel()
-	return cmp.Or(s.config.Log.Serving(), s.config.Log.Ready(ctx))
+	_, err, _ := s.probing.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
+		defer cancel()
+		return nil, cmp.Or(s.config.Log.Serving(), s.config.Log.Ready(ctx))
+	})
+	return err
 }
 
 // Backup gives send a backup of all that was committed before the call.

@@ -74,6 +74,9 @@ func (b Browser) CodeSpaces(ctx context.Context, page Page) (infos []fsm.CodeSpa
 
 // Codes appends count codes from this node's memory to codes.
 func (i Issuer) Codes(ctx context.Context, count int, codes []string) ([]string, error) {
+	if err := i.payer.reserve(int64(count)); err != nil {
+		return nil, err
+	}
 	s := i.s
 	entry, ok := s.stocks.Load(i.name)
 	if !ok {
@@ -82,6 +85,7 @@ func (i Issuer) Codes(ctx context.Context, count int, codes []string) ([]string,
 	}
 	stock := entry.(*codestock.Stock)
 	drawn, err := stock.Take(ctx, count)
+	i.payer.settle(int64(count), int64(count), err)
 	if err != nil {
 		// So that mistyped names take no memory. A second stock of one space is harmless.
 		if stock.Held() == 0 {
@@ -107,10 +111,17 @@ func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical st
 	if key == "" { // the node may ask twice, and must not lose to its own first attempt
 		claim.Key, claim.RetryKey = i.s.retryKey()
 	}
+	reserved, err := i.reserveAlias(ctx, alias, key)
+	if err != nil {
+		return "", false, err
+	}
 	err = i.doWithAlias(ctx, alias, claim)
+	var issued int64
 	if replayed = claim.Replayed && key != ""; err == nil && !replayed {
+		issued = 1
 		i.s.CodeSpaces.Issued.Add(1)
 	}
+	i.payer.settle(reserved, issued, err)
 	return claim.Canonical, replayed, err
 }
 

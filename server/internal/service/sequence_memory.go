@@ -26,20 +26,37 @@ type idMemory struct {
 }
 
 func (m *idMemory) take(ctx context.Context, name string, count int64, ids []int64) ([]int64, error) {
-	var deadline <-chan time.Time
+	b := m.lockBuffer(name)
+	if b.waiters == 0 && m.holds(name, b, count) {
+		defer b.mu.Unlock()
+		return m.serve(name, b, count, ids), nil
+	}
+	b.waiters++
+	b.mu.Unlock()
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.waiters--
+		m.forgetIfUnusable(name, b)
+	}()
+	return m.takeInTurn(ctx, name, b, count, ids)
+}
+
+// takeInTurn serves waiters in the order of their arrival, so that small requests
+// cannot use up one refill after another while a large one waits.
+func (m *idMemory) takeInTurn(ctx context.Context, name string, b *idBuffer, count int64, ids []int64) ([]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return nil, errNoRefill
+	}
 	for {
-		b := m.lockBuffer(name)
-		if burned := b.dropBelow(m.log.State().SequenceFloor(name)); burned > 0 {
-			m.flow.Burned.Add(uint64(burned))
-		}
-		if b.held >= count {
-			ids = b.take(count, ids)
-			if b.refill == nil && b.held < b.refillAt {
-				m.startRefill(name, b, 1)
-			}
-			b.mu.Unlock()
-			m.flow.Issued.Add(uint64(count))
-			return ids, nil
+		if b.mu.Lock(); m.holds(name, b, count) {
+			defer b.mu.Unlock()
+			return m.serve(name, b, count, ids), nil
 		}
 		own := b.refill == nil
 		if own {
@@ -48,13 +65,8 @@ func (m *idMemory) take(ctx context.Context, name string, count int64, ids []int
 		refill := b.refill
 		b.mu.Unlock()
 
-		if deadline == nil {
-			deadline = time.After(patience)
-		}
 		select {
 		case <-refill.done:
-		case <-deadline:
-			return nil, errNoRefill
 		case <-ctx.Done():
 			return nil, errNoRefill
 		}
@@ -65,13 +77,39 @@ func (m *idMemory) take(ctx context.Context, name string, count int64, ids []int
 	}
 }
 
+// holds reports whether b, which is locked, has count IDs that may still be served.
+func (m *idMemory) holds(name string, b *idBuffer, count int64) bool {
+	if burned := b.dropBelow(m.log.State().SequenceFloor(name)); burned > 0 {
+		m.flow.Burned.Add(uint64(burned))
+	}
+	return b.held >= count
+}
+
+// serve appends count IDs of b, which is locked and holds them.
+func (m *idMemory) serve(name string, b *idBuffer, count int64, ids []int64) []int64 {
+	ids = b.take(count, ids)
+	if b.refill == nil && b.held < b.refillAt {
+		m.startRefill(name, b, 1)
+	}
+	m.flow.Issued.Add(uint64(count))
+	return ids
+}
+
+// forgetIfUnusable sees to it that mistyped names take no memory. b is locked.
+func (m *idMemory) forgetIfUnusable(name string, b *idBuffer) {
+	if b.refused && b.held == 0 && b.waiters == 0 && b.refill == nil {
+		b.forgotten = true
+		m.buffers.Delete(name)
+	}
+}
+
 var errNoRefill = problem.New(problem.NoQuorum, "this node has run out of IDs and could not get more from the leader; try another node, and see `ticketd status`")
 
 func (m *idMemory) lockBuffer(name string) *idBuffer {
 	for {
 		entry, ok := m.buffers.Load(name)
 		if !ok {
-			entry, _ = m.buffers.LoadOrStore(name, new(idBuffer))
+			entry, _ = m.buffers.LoadOrStore(name, &idBuffer{turn: make(chan struct{}, 1)})
 		}
 		b := entry.(*idBuffer)
 		if b.mu.Lock(); !b.forgotten {
@@ -99,13 +137,11 @@ func (m *idMemory) startRefill(name string, b *idBuffer, need int64) {
 		r.err = m.fetch(grant)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.refill, b.refillAt = nil, 0
+		b.refill, b.refillAt, b.refused = nil, 0, r.err != nil
 		if r.err == nil {
 			b.add(grant)
-		} else if b.held == 0 { // so that mistyped names take no memory
-			b.forgotten = true
-			m.buffers.Delete(name)
 		}
+		m.forgetIfUnusable(name, b)
 	}()
 }
 
@@ -130,9 +166,13 @@ type idBuffer struct {
 	held      int64
 	forgotten bool // it has left the table, and must not be filled
 
+	waiters int
+	turn    chan struct{} // holds an element while a waiter has its turn
+
 	refill   *refill // the one under way
 	refillAt int64   // with fewer IDs than this, the next starts ahead of need
 	refilled time.Time
+	refused  bool // the last one was
 	spare    int64
 }
 

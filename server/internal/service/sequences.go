@@ -6,7 +6,11 @@ import (
 	"crypto/rand"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
 )
+
+// defaultBlockSize is what a grant with no size takes of a plain sequence, if max_block allows.
+const defaultBlockSize = 1000
 
 // SequenceConfig defines a sequence. What is left out takes its default, or stays
 // as it is if the sequence exists.
@@ -65,15 +69,38 @@ func (i Issuer) Block(ctx context.Context, req BlockRequest) (block fsm.Block, r
 	if req.Partition != "" && req.Key == "" { // the node may ask twice, which must not leave a gap
 		grant.Key, grant.RetryKey = i.s.retryKey()
 	}
-	err = i.s.do(ctx, grant)
-	if replayed = grant.Replayed && req.Key != ""; err == nil && !replayed {
-		i.s.Sequences.Issued.Add(uint64(grant.Block.Size))
+	reserved, err := i.reserveBlock(ctx, grant)
+	if problem.Is(err, problem.OverBudget) && req.Key != "" {
+		return i.replayBlock(ctx, grant, err)
+	} else if err != nil {
+		return block, false, err
 	}
+	err = i.s.do(ctx, grant)
+	var issued int64
+	if replayed = grant.Replayed && req.Key != ""; err == nil && !replayed {
+		issued = grant.Block.Size
+		i.s.Sequences.Issued.Add(uint64(issued))
+	}
+	i.payer.settle(reserved, issued, err)
 	return grant.Block, replayed, err
+}
+
+// replayBlock gives a token that is over its budget the block that it has paid for
+// already, if the key has one. Otherwise the refusal stands.
+func (i Issuer) replayBlock(ctx context.Context, grant *fsm.Grant, refusal error) (block fsm.Block, replayed bool, err error) {
+	if err = i.s.do(ctx, &fsm.ReplayGrant{Grant: grant}); err == nil && !grant.Replayed {
+		err = refusal
+	}
+	return grant.Block, grant.Replayed, err
 }
 
 // IDs appends count IDs from this node's memory to ids. They lie above all that
 // it has served of the sequence before.
 func (i Issuer) IDs(ctx context.Context, count int64, ids []int64) ([]int64, error) {
-	return i.s.ids.take(ctx, i.name, count, ids)
+	if err := i.payer.reserve(count); err != nil {
+		return nil, err
+	}
+	ids, err := i.s.ids.take(ctx, i.name, count, ids)
+	i.payer.settle(count, count, err)
+	return ids, err
 }

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
 )
@@ -23,6 +25,8 @@ import (
 const (
 	// MaxCount is the most IDs, codes or public IDs in one request.
 	MaxCount = 10_000
+	// MaxWords is the most reserved or blocked words of one code space.
+	MaxWords = 2000
 	// patience is how long a request waits for memory to be refilled.
 	patience = 4800 * time.Millisecond
 )
@@ -57,6 +61,9 @@ type Service struct {
 	config    Config
 	guard     *auth.Guard
 	stopGuard func()
+	accounts  accounts
+	supplies  [resourceCount]supply
+	probing   singleflight.Group
 
 	ids        idMemory
 	snowflakes snowflakeMemory
@@ -80,7 +87,8 @@ type Flow struct {
 
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
-	s := &Service{config: config, stopGuard: func() {}}
+	s := &Service{config: config, stopGuard: func() {}, supplies: newSupplies()}
+	s.accounts.byHash = map[fsm.TokenHash]*account{}
 	s.ids = idMemory{log: config.Log, flow: &s.Sequences}
 	s.snowflakes = snowflakeMemory{Service: s, flakes: map[string]*flake{}}
 	if len(config.AdminTokens) > 0 {
@@ -99,8 +107,13 @@ func (s *Service) Close() {
 	s.stopGuard()
 }
 
-// do runs a command at the leader.
-func (s *Service) do(ctx context.Context, cmd fsm.Command) error { return s.config.Log.Do(ctx, cmd) }
+// do runs a command at the leader, unless it is malformed.
+func (s *Service) do(ctx context.Context, cmd fsm.Command) error {
+	if err := fsm.Validate(cmd); err != nil {
+		return err
+	}
+	return s.config.Log.Do(ctx, cmd)
+}
 
 // awaitPeers returns the error of a command. After a success it first gives the other
 // nodes time to apply the command, and so to drop from memory what they may no longer issue.

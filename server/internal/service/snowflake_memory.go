@@ -19,6 +19,8 @@ const (
 	longestFill = 4 * time.Second
 	// releaseLimit is short because a node with no quorum waits this long to stop.
 	releaseLimit = time.Second
+	// idleTTLs is for how many times its length an unused lease is kept up.
+	idleTTLs = 3
 )
 
 // snowflakeMemory issues snowflakes: under this node's own lease, which it takes
@@ -37,6 +39,8 @@ type flake struct {
 	keeper     *leasekeeper.Keeper // nil if the layout has no worker
 	// Until a snowflake has issued something, it may be given another definition.
 	final atomic.Bool
+	// backlog counts the IDs that the requests under way have asked the keeper for.
+	backlog atomic.Int64
 }
 
 func (m *snowflakeMemory) take(ctx context.Context, name string, count int64, fields map[string]int64) ([]int64, error) {
@@ -47,11 +51,11 @@ func (m *snowflakeMemory) take(ctx context.Context, name string, count int64, fi
 	if err := f.layout.Check(fields); err != nil {
 		return nil, problem.New(problem.Invalid, "fields: %v", err)
 	}
-	ids := make([]int64, count)
+	var ids []int64
 	if f.keeper == nil {
-		err = m.stamp(ctx, &fsm.Stamp{Name: name, Count: count, Fields: fields}, ids)
+		ids, err = m.stamp(ctx, &fsm.Stamp{Name: name, Count: count, Fields: fields})
 	} else {
-		err = f.fill(ctx, ids, fields)
+		ids, err = f.queue(ctx, count, fields)
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +107,8 @@ func (m *snowflakeMemory) find(ctx context.Context, name string) (*flake, error)
 	}
 	f = &flake{definition: definition, layout: layout}
 	if get.Info.Workers.Count > 0 {
-		f.keeper = leasekeeper.New(layout, m.config.Now, ownLeases{Issuer{generator{m.Service, name}}, definition}, time.Duration(definition.MaxTTLMS)*time.Millisecond)
+		ttl := time.Duration(definition.MaxTTLMS) * time.Millisecond
+		f.keeper = leasekeeper.New(layout, m.config.Now, ownLeases{Issuer{generator: generator{m.Service, name}}, definition}, ttl, idleTTLs*ttl)
 	}
 	m.flakes[name] = f
 	return f, nil
@@ -111,11 +116,12 @@ func (m *snowflakeMemory) find(ctx context.Context, name string) (*flake, error)
 
 var errStopping = problem.New(problem.NoQuorum, "this node is stopping; try another")
 
-// stamp takes ids through the log.
-func (m *snowflakeMemory) stamp(ctx context.Context, stamp *fsm.Stamp, ids []int64) error {
+// stamp takes IDs through the log.
+func (m *snowflakeMemory) stamp(ctx context.Context, stamp *fsm.Stamp) ([]int64, error) {
 	if err := m.do(ctx, stamp); err != nil {
-		return err
+		return nil, err
 	}
+	ids := make([]int64, stamp.Count)
 	for i := range ids {
 		ids[i] = stamp.Run.At(int64(i))
 	}
@@ -124,14 +130,30 @@ func (m *snowflakeMemory) stamp(ctx context.Context, stamp *fsm.Stamp, ids []int
 	case <-time.After(time.Duration(stamp.LeadMS) * time.Millisecond):
 	case <-ctx.Done():
 	}
-	return nil
+	return ids, nil
+}
+
+// queue makes IDs once the requests before it have theirs. It refuses at once a request
+// that could not be done in time, which would only use up the time of those behind it.
+func (f *flake) queue(ctx context.Context, count int64, fields map[string]int64) ([]int64, error) {
+	if most := f.madeIn(longestFill); count > most {
+		return nil, problem.New(problem.Invalid, "count must be from 1 to %d: a worker of the layout %s makes no more in %v", most, f.layout, longestFill)
+	}
+	defer f.backlog.Add(-count)
+	if f.backlog.Add(count) > f.madeIn(patience) {
+		return nil, f.overloaded()
+	}
+	ids := make([]int64, count)
+	return ids, f.fill(ctx, ids, fields)
+}
+
+// madeIn returns the most IDs that one worker makes in a time.
+func (f *flake) madeIn(d time.Duration) int64 {
+	return (int64(d/f.layout.Tick()) + 1) * f.layout.Size(snowflake.Sequence)
 }
 
 // fill makes ids under this node's lease.
 func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	if most := (int64(longestFill/f.layout.Tick()) + 1) * f.layout.Size(snowflake.Sequence); int64(len(ids)) > most {
-		return problem.New(problem.Invalid, "count must be from 1 to %d: a worker of the layout %s makes no more in %v", most, f.layout, longestFill)
-	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := f.keeper.Fill(ctx, ids, fields)
@@ -155,6 +177,10 @@ func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) 
 	case refused || errors.Is(err, snowflake.ErrWindowOver):
 		return problem.New(problem.NoQuorum, "this node's lease has ended and it could not get another from the leader; try another node, and see `ticketd status`")
 	}
+	return f.overloaded()
+}
+
+func (f *flake) overloaded() error {
 	return problem.New(problem.Overloaded, "this node is asked for IDs faster than one worker of the layout %s can make them; spread the requests over the nodes, or take leases", f.layout)
 }
 

@@ -83,7 +83,11 @@ func (r Reader) DecodeSnowflake(ctx context.Context, id string) (decoded formats
 
 // SnowflakeIDs returns count new IDs with the caller's fields.
 func (i Issuer) SnowflakeIDs(ctx context.Context, count int64, fields map[string]int64) ([]int64, error) {
+	if err := i.payer.reserve(count); err != nil {
+		return nil, err
+	}
 	ids, err := i.s.snowflakes.take(ctx, i.name, count, fields)
+	i.payer.settle(count, count, err)
 	i.s.Snowflakes.Issued.Add(uint64(len(ids)))
 	return ids, i.s.countClockRefusal(err)
 }

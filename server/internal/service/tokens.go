@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,13 +10,46 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
 )
 
-// CreateToken creates a token, and returns its secret, which is stored nowhere.
-func (o Operator) CreateToken(ctx context.Context, name string, role fsm.Role, prefix string) (token fsm.Token, secret string, err error) {
+// TokenConfig describes a token. What is left out stays as it is if the token exists.
+type TokenConfig struct {
+	Role       fsm.Role
+	Prefix     string
+	IDsPerHour *int64 // 0 for no budget
+	CreateOnly bool   // refuse a name that exists, rather than change its budget
+}
+
+// PutToken creates a token and returns its secret, which is stored nowhere. Given a
+// budget and the name of a token that exists, it changes that token's budget
+// instead, and returns no secret. abandoned is as in [Attempt].
+func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, abandoned func() bool) (token fsm.Token, secret string, err error) {
+	if c.IDsPerHour != nil && !c.CreateOnly {
+		token, err = o.findToken(ctx, name)
+		if err == nil {
+			return o.amendToken(ctx, token, c, abandoned)
+		} else if c.Role == "" || !problem.Is(err, problem.NotFound) {
+			return token, "", err
+		}
+	}
 	secret, hash := auth.NewSecret()
-	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: role, Prefix: prefix, Hash: hash}}
+	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: c.Role, Prefix: c.Prefix, Hash: hash, IDsPerHour: valueOr(c.IDsPerHour, 0)}}
 	// A node that has the token in its own state needs no leader to accept it.
 	err = o.s.awaitPeers(ctx, o.s.do(ctx, put))
 	return put.Token, secret, err
+}
+
+func (o Operator) amendToken(ctx context.Context, token fsm.Token, c TokenConfig, abandoned func() bool) (_ fsm.Token, noSecret string, err error) {
+	if cmp.Or(c.Role, token.Role) != token.Role || cmp.Or(c.Prefix, token.Prefix) != token.Prefix {
+		return token, "", problem.New(problem.Conflict,
+			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name", token.Name, token.Role, token.Prefix)
+	}
+	token.IDsPerHour = *c.IDsPerHour
+	set := &fsm.SetBudget{Hash: token.Hash, IDsPerHour: token.IDsPerHour}
+	for !abandoned() {
+		if err := o.s.do(ctx, set); err != nil || !set.Outdated {
+			return token, "", o.s.awaitPeers(ctx, err)
+		}
+	}
+	return token, "", ErrAbandoned
 }
 
 // Tokens returns every token, by name.
@@ -25,19 +59,24 @@ func (o Operator) Tokens(ctx context.Context) ([]fsm.Token, error) {
 	return list.Tokens, err
 }
 
+func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error) {
+	tokens, err := o.Tokens(ctx)
+	if at := slices.IndexFunc(tokens, func(token fsm.Token) bool { return token.Name == name }); at >= 0 {
+		return tokens[at], err
+	}
+	// The name is not echoed: someone may have given the secret in its place.
+	return fsm.Token{}, cmp.Or(err, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names"))
+}
+
 // RevokeToken ends a token. abandoned is as in [Attempt].
 func (o Operator) RevokeToken(ctx context.Context, name string, abandoned func() bool) error {
-	tokens, err := o.Tokens(ctx)
-	at := slices.IndexFunc(tokens, func(token fsm.Token) bool { return token.Name == name })
-	switch {
-	case err != nil:
+	token, err := o.findToken(ctx, name)
+	if err != nil {
 		return err
-	case at < 0:
-		// The name is not echoed: someone may have given the secret in its place.
-		return problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
-	case abandoned(): // the name may have gone to another token since
+	}
+	if abandoned() { // the name may have gone to another token since
 		return ErrAbandoned
 	}
 	// A node too far behind to apply it within this wait hears of it through Guard.Watch.
-	return o.s.awaitPeers(ctx, o.s.do(ctx, &fsm.RevokeToken{Hash: tokens[at].Hash}))
+	return o.s.awaitPeers(ctx, o.s.do(ctx, &fsm.RevokeToken{Hash: token.Hash}))
 }

@@ -50,7 +50,11 @@ func (l *Log) Serve(t testing.TB, config service.Config) *service.Service {
 func (l *Log) Apply(cmd fsm.Command) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	request, nowMS := fsm.Encode(cmd), time.Now().UnixMilli()
+	request, err := l.Format().Encode(cmd)
+	if err != nil {
+		return err
+	}
+	nowMS := time.Now().UnixMilli()
 	if result, ok := l.leader.Serve(request, nowMS); ok {
 		return fsm.ReadResult(cmd, result)
 	}

@@ -19,10 +19,11 @@ const (
 )
 
 // A Caller is what a token has proved about a request's sender.
-type Caller struct {
-	Role   fsm.Role
-	Prefix string // of the only generators that it may reach
-}
+// It has no name if no tokens are checked.
+type Caller fsm.Token
+
+// AdminName stands for the node's own admin tokens. No other token can have this name.
+const AdminName = "(admin)"
 
 // May refuses a caller whose role lacks the right.
 func (c Caller) May(right Right) error {

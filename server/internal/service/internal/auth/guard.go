@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service/internal/fair"
 )
 
 // watchInterval is how often a node asks the leader whether its tokens are current.
@@ -34,12 +35,14 @@ type Guard struct {
 	node   Node
 	admins []fsm.TokenHash
 	heard  atomic.Int64 // the highest revision that a leader has reported; -1 before the first
+
+	questions fair.Pool // to the leader, on behalf of callers
 }
 
 // NewGuard returns a Guard that accepts the cluster's tokens and the node's own
 // admin tokens. Run its Watch for as long as it is in use.
 func NewGuard(node Node, adminTokens []string) *Guard {
-	g := &Guard{node: node}
+	g := &Guard{node: node, questions: fair.Pool{Open: 1024, Shared: 2048}}
 	g.heard.Store(-1)
 	for _, secret := range adminTokens {
 		g.admins = append(g.admins, hash(secret))
@@ -58,7 +61,7 @@ func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
 	// Only hashes are compared, so the time taken says nothing about a secret.
 	sum := hash(secret)
 	if slices.Contains(g.admins, sum) {
-		return Caller{Role: fsm.RoleAdmin}, nil
+		return Caller{Name: AdminName, Role: fsm.RoleAdmin, Hash: sum}, nil
 	}
 	if !strings.HasPrefix(secret, secretPrefix) {
 		return Caller{}, errUnknown
@@ -66,7 +69,7 @@ func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
 	heard := g.heard.Load()
 	token, found, revision := g.node.State().Token(sum)
 	if !found || heard < 0 || int64(revision) < heard {
-		answer, err := g.ask(ctx, sum)
+		answer, err := g.askForCaller(ctx, sum)
 		if err != nil {
 			refusal := problem.From(err)
 			return Caller{}, problem.New(refusal.Code, "only the leader can vouch for this token, and %s", refusal.Detail)
@@ -75,10 +78,20 @@ func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
 			return Caller{}, errUnknown
 		}
 	}
-	return Caller{Role: token.Role, Prefix: token.Prefix}, nil
+	return Caller(token), nil
 }
 
 var errUnknown = problem.New(problem.Unauthorized, "the token is not valid: it is mistyped, revoked or from another cluster")
+
+// askForCaller takes a slot first, since anyone can send a token that nobody knows.
+func (g *Guard) askForCaller(ctx context.Context, sum fsm.TokenHash) (*fsm.FindToken, error) {
+	slot, ok := g.questions.Take(ctx, 0, string(sum[:]))
+	if !ok {
+		return nil, problem.New(problem.Overloaded, "this node is asking it about too many; try again shortly, or at another node")
+	}
+	defer slot.Release()
+	return g.ask(ctx, sum)
+}
 
 func (g *Guard) ask(ctx context.Context, sum fsm.TokenHash) (*fsm.FindToken, error) {
 	query := &fsm.FindToken{Hash: sum}

@@ -86,7 +86,7 @@ func TestANewTokenWorksBeforeItHasArrived(t *testing.T) {
 	f := newFollower()
 	g := NewGuard(f, nil)
 	expect(t, g, secretPrefix+"unknown", problem.Unauthorized)
-	if caller, err := g.Check(t.Context(), f.create(t, "web")); err != nil || caller != (Caller{Role: fsm.RoleIssue, Prefix: "web"}) {
+	if caller, err := g.Check(t.Context(), f.create(t, "web")); err != nil || caller.Name != "web" || caller.Role != fsm.RoleIssue || caller.Prefix != "web" {
 		t.Errorf("got %+v, %v", caller, err)
 	}
 }

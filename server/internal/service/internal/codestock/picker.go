@@ -121,8 +121,9 @@ func (p *picker) requestRange(ctx context.Context, need uint64) error {
 	if grant.Format.FilterWords {
 		p.filters = append(p.filters, wordfilter.Offensive())
 	}
-	if len(grant.BlockedWords) > 0 {
-		p.filters = append(p.filters, wordfilter.New(grant.BlockedWords))
+	tooLong := func(word string) bool { return len(word) > p.length }
+	if words := slices.DeleteFunc(grant.BlockedWords, tooLong); len(words) > 0 {
+		p.filters = append(p.filters, wordfilter.New(words))
 	}
 	p.free, p.first, p.shared = roaring.Flip(grant.Used, 0, grant.Size), grant.First, false
 	p.grantedAt, p.remaining = grant.At, grant.Remaining

@@ -8,6 +8,7 @@ package codestock
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,11 @@ const (
 
 	// maxDraw bounds how many codes one refill draws for those who wait.
 	maxDraw = 1 << 16
+
+	// A stock that has needed no refill for idleTime gives up its range and its
+	// filters. It keeps up to maxIdleCodes, or a space in rare use would burn more than it issues.
+	idleTime     = time.Minute
+	maxIdleCodes = 4096
 )
 
 // Node is what a stock needs of the cluster.
@@ -70,6 +76,7 @@ type Stock struct {
 	waiters   []*waiter // in order of arrival; the API bounds the requests under way
 	refilling bool
 	drawnAt   time.Time
+	idle      *time.Timer // runs shrink; nil until there is something to give up
 
 	picker picker // used by one refill at a time
 }
@@ -157,7 +164,28 @@ func (s *Stock) startRefill() {
 			s.refill()
 		}
 		s.refilling = false
+		if s.idle != nil {
+			s.idle.Reset(idleTime)
+		} else if s.picker.codec != nil {
+			s.idle = time.AfterFunc(idleTime, s.shrink)
+		}
 	}()
+}
+
+// shrink frees the memory of a stock that has gone idle.
+func (s *Stock) shrink() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refilling {
+		return
+	}
+	s.picker.free, s.picker.codec, s.picker.filters = nil, nil, nil
+	s.dropRecalled()
+	if excess := s.held.Count() - maxIdleCodes; excess > 0 {
+		s.picker.Burned(s.cut(excess).Count())
+	}
+	s.held.Text = strings.Clone(s.held.Text) // it is the tail of all that was drawn with it
+	s.lowMark, s.spare = min(s.lowMark, s.held.Count()/2), min(s.spare, maxIdleCodes)
 }
 
 // refill makes one draw, during which it releases s.mu.

@@ -282,3 +282,18 @@ func BenchmarkTake(b *testing.B) {
 		}
 	}
 }
+
+func TestAnIdleStockShrinks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, burned, issued := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 12, FilterWords: true}), 0, 0
+		s := New(Config{Node: l, NodeName: "a", Patience: time.Minute, Burned: func(count int) { burned += count }}, "s")
+		for ; s.Held() <= maxIdleCodes; synctest.Wait() {
+			issued += len(take(t, s, 1000))
+		}
+		time.Sleep(2 * idleTime)
+		if held := s.Held(); held != maxIdleCodes || issued+held+burned != l.used(t) || s.picker.free != nil || s.picker.filters != nil {
+			t.Errorf("of %d codes, %d were issued, %d burned and %d are held; filters: %d", l.used(t), issued, burned, held, len(s.picker.filters))
+		}
+		take(t, s, 2*maxIdleCodes)
+	})
+}

@@ -6,6 +6,7 @@ package wordfilter
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -25,46 +26,26 @@ var Offensive = sync.OnceValue(func() *Filter {
 var lookalikes = [10]string{"o", "il", "z", "e", "a", "s", "g", "t", "b", "g"}
 
 // A Filter matches a fixed list of words. Goroutines may share it.
+//
+// It searches the sorted list itself, and so takes little memory beyond the words:
+// a node may have a filter for each of thousands of code spaces.
 type Filter struct {
-	// nodes is a trie of the words in lower case. Node 0 is its root.
-	nodes []node
+	words []string // in lower case
+	// The words that start with the byte c are those from starts[c] up to starts[c+1].
+	starts [257]int32
 }
-
-type node struct {
-	next [symbols]int32 // 0 where no word goes on
-	word bool
-}
-
-const (
-	characters = "0123456789abcdefghijklmnopqrstuvwxyz_-"
-	// Every other byte shares the last symbol.
-	symbols = len(characters) + 1
-)
-
-var symbolOf = func() (table [256]uint8) {
-	for c := range table {
-		table[c] = uint8(len(characters))
-	}
-	for i, c := range characters {
-		table[c], table[strings.ToUpper(string(c))[0]] = uint8(i), uint8(i)
-	}
-	return table
-}()
 
 // New returns a filter for words, which are made of A-Za-z0-9_-.
 func New(words []string) *Filter {
-	f := &Filter{nodes: make([]node, 1)}
+	f := new(Filter)
 	for _, word := range words {
-		at := int32(0)
-		for i := range len(word) {
-			symbol := symbolOf[word[i]]
-			if f.nodes[at].next[symbol] == 0 {
-				f.nodes[at].next[symbol] = int32(len(f.nodes))
-				f.nodes = append(f.nodes, node{})
-			}
-			at = f.nodes[at].next[symbol]
+		if word != "" {
+			f.words = append(f.words, strings.ToLower(word))
 		}
-		f.nodes[at].word = at != 0
+	}
+	slices.Sort(f.words)
+	for c := range f.starts {
+		f.starts[c] = int32(countBelow(f.words, 0, c))
 	}
 	return f
 }
@@ -74,30 +55,50 @@ func New(words []string) *Filter {
 // reads as a number, and is never blocked.
 func (f *Filter) Blocks(code string) bool {
 	for start := range len(code) {
-		if f.matches(0, code[start:]) {
+		if f.matches(f.words, 0, code[start:]) {
 			return strings.Trim(code, "0123456789") != ""
 		}
 	}
 	return false
 }
 
-// matches reports whether a word that has got as far as node at ends within text.
-func (f *Filter) matches(at int32, text string) bool {
-	for i := range len(text) {
-		from, c := &f.nodes[at], text[i]
-		if '0' <= c && c <= '9' {
-			for _, letter := range []byte(lookalikes[c-'0']) {
-				if to := from.next[symbolOf[letter]]; to != 0 && (f.nodes[to].word || f.matches(to, text[i+1:])) {
-					return true
-				}
+// matches reports whether one of words, whose first bytes up to depth have been
+// matched, ends within text.
+func (f *Filter) matches(words []string, depth int, text string) bool {
+	switch {
+	case len(words) == 0:
+		return false
+	case len(words[0]) == depth: // a word sorts before all that start with it
+		return true
+	case text == "":
+		return false
+	}
+	c := text[0]
+	if '0' <= c && c <= '9' {
+		for _, letter := range []byte(lookalikes[c-'0']) {
+			if f.matches(f.narrow(words, depth, letter), depth+1, text[1:]) {
+				return true
 			}
 		}
-		if at = from.next[symbolOf[c]]; at == 0 {
-			return false
-		}
-		if f.nodes[at].word {
-			return true
-		}
+	} else if 'A' <= c && c <= 'Z' {
+		c += 'a' - 'A'
 	}
-	return false
+	return f.matches(f.narrow(words, depth, c), depth+1, text[1:])
+}
+
+// narrow returns those of words that have c at depth.
+func (f *Filter) narrow(words []string, depth int, c byte) []string {
+	if depth == 0 {
+		return f.words[f.starts[c]:f.starts[int(c)+1]]
+	}
+	words = words[countBelow(words, depth, int(c)):]
+	if len(words) == 0 || words[0][depth] != c {
+		return nil
+	}
+	return words[:countBelow(words, depth, int(c)+1)]
+}
+
+// countBelow returns how many of words, which agree up to depth, have less than c there.
+func countBelow(words []string, depth, c int) int {
+	return sort.Search(len(words), func(i int) bool { return int(words[i][depth]) >= c })
 }

@@ -1,7 +1,9 @@
 package wordfilter
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/ticketd/ticketd/id/alphabet"
@@ -55,5 +57,25 @@ func TestShareSkipped(t *testing.T) {
 		if got := 100 * float64(skipped) / samples; got < c.percent-0.05 || got > c.percent+0.05 {
 			t.Errorf("%s, length %d: %.2f%% skipped, want %.1f%%", c.alphabet, c.length, got, c.percent)
 		}
+	}
+}
+
+func TestAFilterTakesLittleMemory(t *testing.T) {
+	words := make([]string, 2000)
+	for i := range words {
+		words[i] = fmt.Sprintf("%04dxxxxxxxxxxxxxxxx", i)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f := New(words)
+	runtime.ReadMemStats(&after)
+	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 200_000 || !f.Blocks(words[1234]) {
+		t.Errorf("%d bytes for 2,000 words; blocks one of them: %t", bytes, f.Blocks(words[1234]))
+	}
+}
+
+func BenchmarkBlocks(b *testing.B) {
+	for b.Loop() {
+		Offensive().Blocks("x7KpQ2m")
 	}
 }

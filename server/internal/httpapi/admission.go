@@ -1,0 +1,77 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/ticketd/ticketd/server/internal/service"
+)
+
+const (
+	// largeBytes is the size from which a body or a reply needs a slot for its memory.
+	largeBytes = 16 << 10
+	// largeCount is the number of IDs from which a request waits for its turn.
+	largeCount = 1000
+)
+
+// slots is what a call holds of the node's resources, until it ends.
+type slots struct {
+	request, body, turn service.Slot
+	reply               service.Slot // a large reply takes it over
+}
+
+func (s *slots) release() {
+	s.request.Release()
+	s.body.Release()
+	s.turn.Release()
+	s.reply.Release()
+}
+
+func (c *call) takeSlot(slot *service.Slot, resource service.Resource) (err error) {
+	if !c.route.always {
+		*slot, err = c.caller.Admit(c.context(), resource, cmp.Or(c.segment("{name}"), c.route.pattern))
+	}
+	return err
+}
+
+// admit counts the call among the requests under way. It comes after the body, so
+// that a client which never finishes one keeps nobody out.
+func (c *call) admit() error {
+	if err := c.takeSlot(&c.slots.request, service.Requests); err != nil || c.route.turn == service.Requests {
+		return err
+	}
+	return c.awaitTurn(c.route.turn)
+}
+
+// awaitTurn is for a call that may have a large reply. It makes sure of room for
+// that now, since a refusal afterwards would burn what was issued.
+func (c *call) awaitTurn(resource service.Resource) error {
+	if err := c.takeSlot(&c.slots.turn, resource); err != nil {
+		return err
+	}
+	return c.takeSlot(&c.slots.reply, service.UnsentReplies)
+}
+
+// awaitTurnFor is awaitTurn for a call that handles so many IDs. It notes a refusal in c.err.
+func (c *call) awaitTurnFor(count int) {
+	if count > largeCount && c.err == nil {
+		c.err = c.awaitTurn(service.BulkWork)
+	}
+}
+
+// An unsentReply holds its slot until fasthttp has written it, or failed to, and closes it.
+type unsentReply struct {
+	*bytes.Reader
+	slot service.Slot
+}
+
+func (r *unsentReply) Close() error {
+	r.slot.Release()
+	r.slot = service.Slot{}
+	return nil
+}
+
+func (c *call) writeLarge(body []byte) {
+	c.http.SetBodyStream(&unsentReply{bytes.NewReader(body), c.slots.reply}, len(body))
+	c.slots.reply = service.Slot{}
+}

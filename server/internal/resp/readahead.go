@@ -1,0 +1,177 @@
+package resp
+
+import (
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service"
+)
+
+const (
+	// stuckAfter is how often a write under way is looked at. One that is seen twice is stuck.
+	stuckAfter = 50 * time.Millisecond
+	chunkBytes = 1 << 20 // one slot of service.ReadAhead
+)
+
+var errReadAhead = problem.New(problem.TooLarge,
+	"too many commands were sent before any reply was read: a node holds 64 MiB of them at most. This command and those after it were not run; send shorter pipelines")
+
+// A readAhead is a connection that goes on reading while a write is stuck. Most
+// clients send a whole pipeline before they read, so with a long one each side
+// would otherwise wait for the other to read. What is read ahead is only stored:
+// a command runs, and takes IDs, once there is room for its reply.
+//
+// Read and Write are for one goroutine.
+type readAhead struct {
+	net.Conn
+	server *Server
+	admit  func() (service.Slot, error) // for one chunk; called only during a Write
+
+	mu              sync.Mutex
+	watch           *time.Timer
+	watching        bool
+	writing         bool
+	writes, watched uint64        // how many have begun, now and at the last look
+	stop, stopped   chan struct{} // of the goroutine that reads ahead, if there is one
+
+	// These belong to that goroutine until it has stopped.
+	chunks     []chunk
+	overflowed bool
+}
+
+type chunk struct {
+	data []byte
+	slot service.Slot
+}
+
+func newReadAhead(s *session, conn net.Conn) *readAhead {
+	r := &readAhead{Conn: conn, server: s.server, watching: true}
+	r.admit = func() (service.Slot, error) {
+		caller, err := s.authenticate()
+		if err != nil {
+			return service.Slot{}, err
+		}
+		return caller.Admit(s.server.ctx, service.ReadAhead, strconv.FormatInt(s.id, 10))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.watch = time.AfterFunc(stuckAfter, r.look)
+	return r
+}
+
+func (r *readAhead) Read(p []byte) (int, error) {
+	if r.overflowed {
+		return 0, errReadAhead
+	}
+	for len(r.chunks) > 0 {
+		first := &r.chunks[0]
+		if n := copy(p, first.data); n > 0 {
+			first.data = first.data[n:]
+			return n, nil
+		}
+		first.slot.Release()
+		*first, r.chunks = chunk{}, r.chunks[1:]
+	}
+	return r.Conn.Read(p)
+}
+
+// Write costs no timer of its own: on a busy connection, the watch is running already.
+func (r *readAhead) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	r.writes++
+	if r.writing = true; !r.watching {
+		r.watching = true
+		r.watch.Reset(stuckAfter)
+	}
+	r.mu.Unlock()
+
+	n, err := r.Conn.Write(p)
+
+	r.mu.Lock()
+	stop, stopped := r.stop, r.stopped
+	r.writing, r.stop = false, nil
+	r.mu.Unlock()
+	if stop != nil {
+		close(stop)
+		_ = r.SetReadDeadline(time.Now()) // the session sets its own before it reads
+		if <-stopped; r.overflowed {
+			r.discard()
+		}
+	}
+	return n, err
+}
+
+func (r *readAhead) look() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case !r.writing:
+		r.watching = false
+	case r.watched != r.writes:
+		r.watched = r.writes
+		r.watch.Reset(stuckAfter)
+	case !r.overflowed:
+		stop, stopped := make(chan struct{}), make(chan struct{})
+		r.watching, r.stop, r.stopped = false, stop, stopped
+		_ = r.SetReadDeadline(time.Time{}) // the write's deadline ends the reading too
+		go func() {
+			defer close(stopped)
+			r.store(stop)
+		}()
+	}
+}
+
+// store reads until the write has ended.
+func (r *readAhead) store(stop <-chan struct{}) {
+	for r.makeRoom() {
+		last := &r.chunks[len(r.chunks)-1]
+		n, err := r.Conn.Read(last.data[len(last.data):cap(last.data)])
+		if last.data = last.data[:len(last.data)+n]; err != nil {
+			return
+		}
+	}
+	select {
+	case <-stop: // the client does read, if slowly
+	case <-time.After(r.server.config.StallTimeout / 2):
+		// The client will read nothing, not even an error, until it has sent the rest.
+		r.overflowed = true
+		r.release()
+		r.extendWrite()
+		_, _ = io.Copy(io.Discard, r.Conn)
+	}
+}
+
+func (r *readAhead) makeRoom() bool {
+	if n := len(r.chunks); n > 0 && len(r.chunks[n-1].data) < cap(r.chunks[n-1].data) {
+		return true
+	}
+	slot, err := r.admit()
+	if err == nil {
+		r.chunks = append(r.chunks, chunk{make([]byte, 0, chunkBytes), slot})
+		r.extendWrite() // a client that is still sending has not stalled
+	}
+	return err == nil
+}
+
+func (r *readAhead) extendWrite() {
+	_ = r.SetWriteDeadline(time.Now().Add(r.server.config.StallTimeout)) // if it fails, so does the write
+}
+
+// discard drops all further input. To close a connection with input unread would
+// reset it, and lose the replies that are on their way.
+func (r *readAhead) discard() {
+	_ = r.SetReadDeadline(time.Time{})
+	r.server.running.Go(func() { _, _ = io.Copy(io.Discard, r.Conn) }) // it ends when the connection is closed
+}
+
+// release gives up all that is stored.
+func (r *readAhead) release() {
+	for _, chunk := range r.chunks {
+		chunk.slot.Release()
+	}
+	r.chunks = nil
+}
