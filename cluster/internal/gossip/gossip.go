@@ -20,7 +20,13 @@ import (
 	"github.com/ticketd/ticketd/internal/network"
 )
 
-const broadcastTimeout = 200 * time.Millisecond
+const (
+	broadcastTimeout = 200 * time.Millisecond
+	// A peer's name is looked up again and again. A node's own is looked up once, and
+	// must outlast a name server that is silent before the next is asked.
+	peerLookUpLimit = 2 * time.Second
+	ownLookUpLimit  = 30 * time.Second
+)
 
 // A Member is what a node says about itself.
 type Member struct {
@@ -66,7 +72,7 @@ func Start(config Config) (*Gossip, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the gossip address: %w", err)
 	}
-	advertise, err := g.Resolve(context.Background(), net.JoinHostPort(config.Advertise, "0"))
+	advertise, err := g.resolve(context.Background(), net.JoinHostPort(config.Advertise, "0"), ownLookUpLimit)
 	if err != nil {
 		return nil, fmt.Errorf("the address to advertise: %w", err)
 	}
@@ -108,6 +114,10 @@ func (g *Gossip) Addr() string {
 
 // Resolve returns the addresses that a host:port stands for.
 func (g *Gossip) Resolve(ctx context.Context, hostPort string) ([]string, error) {
+	return g.resolve(ctx, hostPort, peerLookUpLimit)
+}
+
+func (g *Gossip) resolve(ctx context.Context, hostPort string, limit time.Duration) ([]string, error) {
 	host, portText, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		return nil, err
@@ -116,7 +126,7 @@ func (g *Gossip) Resolve(ctx context.Context, hostPort string) ([]string, error)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a port", portText)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	ips, err := g.network.LookUp(ctx, host)
 	addrs := make([]string, len(ips))
