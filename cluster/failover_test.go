@@ -1,12 +1,19 @@
 package cluster
 
 import (
+	"context"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/network"
 )
 
 func TestADeadLeaderIsReplacedBeforeRaftWouldNotice(t *testing.T) {
@@ -127,6 +134,7 @@ func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
 }
 
 // Two nodes stand at once, and the winner dies while the loser is still a candidate.
+// The loser is behind NAT, and cannot reach the address that it advertises.
 func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
 	r := startRig(t)
 	winner, followers := r.roles()
@@ -137,6 +145,8 @@ func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
 	r.kill(newest)
 	r.kill(winner)
 
+	nat := new(withoutHairpin)
+	r.configs[loser].Network = nat
 	r.start(loser)
 	n := r.nodes[loser]
 	r.until("the candidate has heard from the winner", func() bool {
@@ -145,6 +155,44 @@ func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
 		_ = n.peerNet.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
 		return n.raft.State() == raft.Candidate && n.leaderID() != ""
 	})
+	nat.own.Store(new(r.configs[loser].RaftAddr))
+	n.peerNet.(interface{ CloseStreams() }).CloseStreams()
 	r.start(newest)
 	r.grantAbove(newest, last)
+}
+
+type withoutHairpin struct {
+	network.OS
+	own atomic.Pointer[string]
+}
+
+func (n *withoutHairpin) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	if own := n.own.Load(); own != nil && *own == addr {
+		return nil, syscall.EHOSTUNREACH
+	}
+	return n.OS.Dial(ctx, addr)
+}
+
+// slowDNS answers only after its first name server has timed out.
+type slowDNS struct{ network.OS }
+
+func (n slowDNS) LookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+	if deadline, _ := ctx.Deadline(); host == "slow.test" {
+		if time.Until(deadline) < 10*time.Second {
+			return nil, context.DeadlineExceeded
+		}
+		host = "127.0.0.1"
+	}
+	return n.OS.LookUp(ctx, host)
+}
+
+func TestANodeWaitsForASlowLookUpOfItsOwnName(t *testing.T) {
+	n, err := Open(Config{
+		DataDir: t.TempDir(), Name: "n1", RaftAddr: "127.0.0.1:0", GossipAddr: "127.0.0.1:0", Advertise: "slow.test",
+		Network: slowDNS{}, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.Close()
 }

@@ -53,7 +53,7 @@ func (p *proposer) serveAsLeader(ctx context.Context, term uint64) {
 	l.readIndex = newReadIndex(l.ctx, p.replica, term)
 	var beside sync.WaitGroup
 	if l.adoptFormat() {
-		p.health.awaitClocks(l.ctx)
+		p.health.poll(true) // for the voters' clocks, which leases need
 		beside.Go(func() { p.whileLeading(l) })
 		p.setRoute(l.submit, l)
 		l.writeLog()

@@ -22,7 +22,9 @@ type Node struct {
 // Do runs a command at the leader and fills in its reply. It waits out an
 // election, and asks again when it cannot tell what became of a request, so the
 // command may be applied twice. Every error is a *problem.Error.
-func (n *Node) Do(ctx context.Context, cmd fsm.Command) error { return n.proposer.do(ctx, cmd) }
+func (n *Node) Do(ctx context.Context, cmd fsm.Command) error {
+	return n.proposer.doPatiently(ctx, cmd)
+}
 
 // CatchUp returns once this node's state holds all that was committed before the call.
 func (n *Node) CatchUp(ctx context.Context) error { return n.proposer.catchUp(ctx) }

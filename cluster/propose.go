@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,8 @@ const (
 	// maxInFlight is well above what the service admits of clients' requests, so
 	// that those leave room for probes and for the node's own commands.
 	maxInFlight = 14_000
+	// lastTry is the part of that which is kept for the last try's answer.
+	lastTry = 400 * time.Millisecond
 	// spreadLimit is how long a change waits for the other nodes to learn of it.
 	spreadLimit = 500 * time.Millisecond
 )
@@ -35,7 +38,31 @@ type proposer struct {
 	waiters  sync.Pool
 }
 
-// do is Node.Do.
+// doPatiently is Node.Do. It asks again after a refusal that the leader is about to
+// mend by itself, for as long as a last try can still be answered in time.
+func (p *proposer) doPatiently(ctx context.Context, cmd fsm.Command) error {
+	began := time.Now()
+	err := p.do(ctx, cmd)
+	if err == nil || !p.passing(err) {
+		return err
+	}
+	ctx, cancel := context.WithDeadline(ctx, began.Add(patience))
+	defer cancel()
+	for pause := time.Millisecond; p.passing(err) && time.Since(began) < patience-lastTry && sleep(ctx, pause); pause = min(2*pause, lastTry/4) {
+		err = p.do(ctx, cmd)
+	}
+	return err
+}
+
+func (p *proposer) passing(err error) bool {
+	refusal, refused := errors.AsType[*problem.Error](err)
+	if refused && refusal.Code == problem.ArchiveBehind {
+		return new(p.state.Archive()).Stopped() == nil
+	}
+	return refused && *refusal == *fsm.ErrClockUnchecked
+}
+
+// do runs a command at the leader.
 func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
 	defer p.inFlight.Add(-1)
 	if p.inFlight.Add(1) > maxInFlight {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"slices"
 	"time"
 )
@@ -41,16 +40,6 @@ func (h *health) clocks() clocks {
 		c.medianMS = (readings[(len(readings)-1)/2] + readings[len(readings)/2]) / 2
 	}
 	return c
-}
-
-// awaitClocks gives a leader that has only just met its voters time to read their
-// clocks. Without that, it would refuse its first leases.
-func (h *health) awaitClocks(ctx context.Context) {
-	if !h.clocks().known {
-		h.poll(true)
-	}
-	for start := time.Now(); !h.clocks().known && time.Since(start) < pollTimeout && sleep(ctx, time.Millisecond); {
-	}
 }
 
 // skew returns how far a node's clock is ahead of the voters' median.

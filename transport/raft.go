@@ -40,13 +40,14 @@ type raftTransport struct {
 	mux    *Mux
 	config RaftConfig
 	rpcs   chan raft.RPC
+	closed <-chan struct{}
 }
 
 // Raft returns the transport for Raft's messages. Call it before Start.
 func (m *Mux) Raft(config RaftConfig) raft.Transport {
 	stream := &raftStream{mux: m, self: config.Self, accepted: make(chan net.Conn), closed: make(chan struct{})}
 	m.Handle(raftChannel, stream.handOver)
-	t := &raftTransport{mux: m, config: config, rpcs: make(chan raft.RPC), NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	t := &raftTransport{mux: m, config: config, rpcs: make(chan raft.RPC), closed: stream.closed, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:                  stream,
 		Logger:                  config.Logger,
 		MaxPool:                 pooledConns,
@@ -54,19 +55,19 @@ func (m *Mux) Raft(config RaftConfig) raft.Transport {
 		Timeout:                 0, // the connections set deadlines of their own
 		MsgpackUseNewTimeFormat: true,
 	})}
-	go t.receive(stream.closed)
+	go t.receive()
 	return t
 }
 
 func (t *raftTransport) Consumer() <-chan raft.RPC { return t.rpcs }
 
 // receive passes messages on to Raft, amending those that it would wrongly refuse.
-func (t *raftTransport) receive(closed <-chan struct{}) {
+func (t *raftTransport) receive() {
 	for {
 		var rpc raft.RPC
 		select {
 		case rpc = <-t.NetworkTransport.Consumer():
-		case <-closed:
+		case <-t.closed:
 			return
 		}
 		switch request := rpc.Command.(type) {
@@ -79,7 +80,7 @@ func (t *raftTransport) receive(closed <-chan struct{}) {
 		}
 		select {
 		case t.rpcs <- rpc:
-		case <-closed:
+		case <-t.closed:
 			return
 		}
 	}
@@ -175,7 +176,17 @@ func (t *raftTransport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, 
 	}
 }
 
+// TimeoutNow to this node itself does not use the network: behind NAT, a node may
+// not reach the address that it advertises.
 func (t *raftTransport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, args *raft.TimeoutNowRequest, reply *raft.TimeoutNowResponse) error {
+	if self, _ := t.config.Self.Split(); string(id) == self {
+		select {
+		case t.rpcs <- raft.RPC{Command: args, RespChan: make(chan raft.RPCResponse, 1)}:
+			return nil
+		case <-t.closed:
+			return raft.ErrTransportShutdown
+		}
+	}
 	return pastStaleConns(func() error { return t.NetworkTransport.TimeoutNow(id, to, args, reply) })
 }
 
