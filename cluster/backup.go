@@ -19,7 +19,7 @@ import (
 
 // A backup is backupMagic, the cluster's format as a byte, a header, the state's snapshot,
 // and the SHA-256 of all that. Later formats may change only the header and the
-// snapshot, so that any release can check any backup.
+// snapshot, so that any release can check any backup. Every header begins with the cluster's ID.
 const backupMagic = "ticketd backup\n"
 
 // Backup returns a backup that holds all that was committed before the call; see [Saved.Encode].

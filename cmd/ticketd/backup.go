@@ -22,7 +22,7 @@ func backupCommand() *cli.Command {
 			{
 				Name: "save", ArgsUsage: "FILE", Action: remote(backupSave), Flags: remoteFlags(),
 				Usage:       "save all that the cluster has committed, through any node",
-				Description: "FILE is replaced only once the backup is whole. With - it goes to standard output.",
+				Description: "FILE is replaced only once the backup is whole, and another cluster's backup is kept beside it. With - it goes to standard output.",
 			},
 			{
 				Name: "inspect", ArgsUsage: "FILE_OR_DATA_DIR", Action: backupInspect, Flags: []cli.Flag{jsonFlag()},
@@ -47,6 +47,7 @@ func backupSave(c *cli.Context, api *session) error {
 		return usagef("--json and the backup cannot both go to standard output")
 	}
 	var size int64
+	var kept string
 	var whole bytes.Buffer // output cannot be taken back, so it waits for the checksum
 	err := api.Backup(c.Context, func(body io.Reader) (err error) {
 		receive := func(to io.Writer) error {
@@ -58,7 +59,7 @@ func backupSave(c *cli.Context, api *session) error {
 		if path == "-" {
 			return receive(&whole)
 		}
-		if size, err = replaceFile(path, receive); err != nil {
+		if size, kept, err = replaceBackup(path, receive); err != nil {
 			return fmt.Errorf("save %s: %w", path, err)
 		}
 		return nil
@@ -73,39 +74,46 @@ func backupSave(c *cli.Context, api *session) error {
 	saved := struct {
 		File  string `json:"file"`
 		Bytes int64  `json:"bytes"`
-	}{path, size}
+		Kept  string `json:"kept,omitempty"`
+	}{path, size, kept}
+	if kept != "" {
+		remark(c, "Warning: %s held a backup of another cluster, which is kept as %s. If that is a surprise, check which cluster --addr leads to.", path, kept)
+	}
 	return printResult(c, saved, func() { say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", size, path) })
 }
 
-// replaceFile writes a file that only its owner can read. A crash leaves the
-// old contents or the new.
-func replaceFile(path string, write func(io.Writer) error) (size int64, err error) {
+// replaceBackup writes a file that only its owner can read. A crash leaves the
+// old contents or the new. If the old are another cluster's, it says where it has kept them.
+func replaceBackup(path string, write func(io.Writer) error) (size int64, kept string, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return 0, errors.New("it is not a plain file; name a file, or - for standard output")
+		return 0, "", errors.New("it is not a plain file; name a file, or - for standard output")
 	}
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	defer dir.Close()
 	draft, err := os.CreateTemp(dir.Name(), ".ticketd-backup-")
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	if err = write(draft); err == nil {
 		size, err = draft.Seek(0, io.SeekCurrent)
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		kept, err = keepOtherClusters(path, draft.Name())
+	}
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
 		os.Remove(draft.Name())
-		return 0, err
+		return 0, "", err
 	}
-	return size, dir.Sync()
+	return size, kept, dir.Sync()
 }
 
 // readBackup loads a backup from a file, or with - from standard input.
