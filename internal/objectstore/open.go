@@ -26,9 +26,6 @@ var (
 // repeat the location, which might have a secret in it by mistake.
 func Open(location string) (Store, error) {
 	location = strings.TrimSpace(location)
-	if strings.ContainsFunc(location, unicode.IsControl) {
-		return nil, errors.New("the location has a control character in it")
-	}
 	scheme := schemePattern.FindStringSubmatch(location)
 	if scheme == nil {
 		return openPath(location)
@@ -48,12 +45,17 @@ func openPath(path string) (Store, error) {
 		return nil, errors.New("the location is empty: " + forms)
 	case strings.Contains(path, "://"):
 		return nil, errors.New("the location is neither a path nor a URL: " + forms)
+	case strings.ContainsFunc(path, unicode.IsControl):
+		return nil, errors.New("the path has a control character in it")
 	case path[0] == '~':
 		return nil, errors.New("the path starts with a ~ that no shell has expanded: give it in full")
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
+	}
+	if path != strings.TrimSpace(path) {
+		return nil, errors.New("the directory's name ends in a space")
 	}
 	return newDirectory(path), nil
 }
@@ -73,7 +75,7 @@ func openS3URL(location string) (Store, error) {
 	}
 	path, query, _ := strings.Cut(location[len("s3:"):], "?")
 	path, err := url.PathUnescape(path)
-	if err != nil || strings.Contains(location, "#") || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+	if err != nil || strings.Contains(location, "#") || strings.Contains(path, "@") || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
 		return nil, errors.New("the S3 URL is malformed: " + forms)
 	}
 	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
