@@ -22,8 +22,9 @@ type CodeSpaceConfig struct {
 	FilterWords *bool  `json:"filter_words,omitempty"` // skip codes with an offensive word; default true
 	// BlockedWords are skipped too. Nil keeps the space's list, and an empty slice clears it.
 	BlockedWords []string `json:"blocked_words,omitzero"`
-	Reserved     []string `json:"reserved,omitempty"`  // used from the start
-	KeepKeys     int64    `json:"keep_keys,omitempty"` // how many idempotency keys to remember; default 100,000
+	Reserved     []string `json:"reserved,omitempty"`        // used from the start
+	KeepKeys     int64    `json:"keep_keys,omitempty"`       // how many idempotency keys to remember; default 100,000
+	Headroom     int64    `json:"headroom,omitempty,string"` // with an archive, how many codes the horizon is kept ahead
 }
 
 // CodeSpace is a code space's definition and how full it is.
@@ -45,6 +46,9 @@ type CodeSpace struct {
 	Remaining uint64  `json:"remaining,string"`
 	Aliases   int64   `json:"aliases"`    // and imported codes and reserved words, of any length
 	GuessOdds float64 `json:"guess_odds"` // the chance that one blind guess hits a used code
+
+	Horizon  *uint64 `json:"horizon,omitempty,string"`  // how many codes lie within it; nil without an archive
+	Headroom uint64  `json:"headroom,omitempty,string"` // as chosen, or else an archive's default at present
 }
 
 // AliasRequest claims an alias.
@@ -96,7 +100,7 @@ type ImportRow struct {
 
 // CreateCodeSpace creates a code space, or succeeds if it exists with this
 // definition, so a program may call it at every start. It can change
-// BlockedWords and KeepKeys, and bring back a retired space; any other
+// BlockedWords, KeepKeys and Headroom, and bring back a retired space; any other
 // difference is [ErrConflict].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
 	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("codespaces", name), Body: config, Change: true})

@@ -28,7 +28,7 @@ var (
 	ErrConflict         error = httpclient.Code("conflict")           // the name has another definition
 	ErrExhausted        error = httpclient.Code("exhausted")          // too few IDs are left
 	ErrAliasTaken       error = httpclient.Code("alias_taken")        // the alias is used
-	ErrFrozen           error = httpclient.Code("frozen")             // the code space is frozen
+	ErrFrozen           error = httpclient.Code("frozen")             // the sequence or code space is frozen
 	ErrNoFreeWorker     error = httpclient.Code("no_free_worker")     // every worker is leased
 	ErrLeaseLost        error = httpclient.Code("lease_lost")         // the lease is no longer the caller's
 	ErrLimitReached     error = httpclient.Code("limit_reached")      // a quota of the cluster is full
@@ -39,5 +39,6 @@ var (
 	ErrOverBudget       error = httpclient.Code("over_budget")        // the token has used its budget of IDs, for now
 	ErrNoQuorum         error = httpclient.Code("no_quorum")          // no majority of voters is in reach
 	ErrOverloaded       error = httpclient.Code("overloaded")         // the node's queue is full
+	ErrArchiveBehind    error = httpclient.Code("archive_behind")     // a generator is at its horizon, or the archive cannot vouch for the cluster
 	ErrClockSkew        error = httpclient.Code("clock_skew")         // a clock is too far from the others
 )

@@ -14,13 +14,14 @@ import (
 
 // SequenceConfig defines a sequence. A zero field takes the server's default.
 type SequenceConfig struct {
-	Start       *int64 `json:"start,omitempty,string"` // the first ID, such as new(int64(0)); default 1
-	Step        int64  `json:"step,omitempty"`         // default 1
-	Max         int64  `json:"max,omitempty,string"`   // no ID is above it; default 2^63 - 1
-	MaxBlock    int64  `json:"max_block,omitempty"`    // the most IDs in a block; default 10,000,000
-	KeepKeys    int64  `json:"keep_keys,omitempty"`    // how many idempotency keys to remember; default 100,000
-	Partitioned bool   `json:"partitioned,omitempty"`  // count each partition on its own
-	ZeroMax     bool   `json:"-"`                      // a Max of 0 is meant, and is not the default
+	Start       *int64 `json:"start,omitempty,string"`    // the first ID, such as new(int64(0)); default 1
+	Step        int64  `json:"step,omitempty"`            // default 1
+	Max         int64  `json:"max,omitempty,string"`      // no ID is above it; default 2^63 - 1
+	MaxBlock    int64  `json:"max_block,omitempty"`       // the most IDs in a block; default 10,000,000
+	KeepKeys    int64  `json:"keep_keys,omitempty"`       // how many idempotency keys to remember; default 100,000
+	Partitioned bool   `json:"partitioned,omitempty"`     // count each partition on its own
+	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead
+	ZeroMax     bool   `json:"-"`                         // a Max of 0 is meant, and is not the default
 }
 
 // Sequence is a sequence's definition and position.
@@ -31,6 +32,7 @@ type Sequence struct {
 	Max         int64  `json:"max,string"`
 	MaxBlock    int64  `json:"max_block"`
 	KeepKeys    int64  `json:"keep_keys"`
+	Frozen      bool   `json:"frozen"`
 	Retired     bool   `json:"retired"`
 	Partitioned bool   `json:"partitioned"`
 	Partitions  int64  `json:"partitions,omitempty"` // how many are in use
@@ -40,6 +42,11 @@ type Sequence struct {
 	Next      *int64 `json:"next,omitempty,string"`
 	Used      uint64 `json:"used,string"` // issued or burned
 	Remaining uint64 `json:"remaining,string"`
+
+	// Horizon is the highest ID that may be issued until the archive has a new
+	// record. It is nil without an archive, or if there is no such ID yet.
+	Horizon  *int64 `json:"horizon,omitempty,string"`
+	Headroom uint64 `json:"headroom,omitempty,string"` // as chosen, or else an archive's default at present
 }
 
 // BlockRequest asks for a block.
@@ -80,8 +87,8 @@ func (b Block) consistent() bool {
 
 // CreateSequence creates a sequence, or succeeds if it exists with this
 // definition, so a program may call it at every start. It can raise Max, change
-// MaxBlock and KeepKeys, and bring back a retired sequence; any other difference
-// is [ErrConflict].
+// MaxBlock, KeepKeys and Headroom, and bring back a retired sequence; any other
+// difference is [ErrConflict].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
 	body := struct {
 		SequenceConfig
@@ -170,6 +177,17 @@ func (c *Client) AdvancePartition(ctx context.Context, name, partition string, p
 
 func (c *Client) advance(ctx context.Context, name string, body map[string]string) (Sequence, error) {
 	return call[Sequence](ctx, c, post(body, "sequences", name, "advance"))
+}
+
+// FreezeSequence makes a sequence refuse blocks and IDs with [ErrFrozen]. It still
+// takes advances and reads. IDs that a [Counter] already holds are not affected.
+func (c *Client) FreezeSequence(ctx context.Context, name string) (Sequence, error) {
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("sequences", name, "freeze"), Change: true})
+}
+
+// ResumeSequence ends a freeze, also one that follows a restore.
+func (c *Client) ResumeSequence(ctx context.Context, name string) (Sequence, error) {
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPost, Path: httpclient.Path("sequences", name, "resume"), Change: true})
 }
 
 // parseIDs reads the decimal strings in which the API sends IDs.

@@ -39,6 +39,7 @@ var commands = map[byte]commandType{
 	21: command[reserve](1),
 	22: command[FreezeSequence](2),
 	23: query[ReplayGrant](2),
+	24: command[AdvancePartitions](2),
 
 	32: command[PutCodeSpace](1),
 	33: query[GetCodeSpace](1),

@@ -153,13 +153,16 @@ func CheckName(name string) error {
 func find[G generator](t *txn, kind Kind, name string) (G, error) {
 	g, ok := t.generators[kind].byName[name].(G)
 	if !ok {
-		return g, problem.New(problem.NotFound, "there is no %s named %q; check the name, or create it with PUT /v1/%s/%s",
-			kinds[kind].noun, name, kind, name)
+		return g, notFound(kind, name)
 	}
 	if t.leader == nil {
 		g = t.own(g).(G)
 	}
 	return g, nil
+}
+
+func notFound(kind Kind, name string) error {
+	return problem.New(problem.NotFound, "there is no %s named %q; check the name, or create it with PUT /v1/%s/%s", kinds[kind].noun, name, kind, name)
 }
 
 // findActive returns a generator that may issue.

@@ -77,6 +77,14 @@ func (s *sequence) left(position uint64) uint64 { return s.capacity() - min(posi
 
 func (s *sequence) idAt(position uint64) int64 { return s.start + int64(position)*s.step }
 
+// positionAfter returns the first position whose ID lies above id.
+func (s *sequence) positionAfter(id int64) uint64 {
+	if id < s.start {
+		return 0
+	}
+	return uint64((id-s.start)/s.step) + 1
+}
+
 func (s *sequence) distance() uint64 { return max(s.ceiling, s.furthest) }
 
 // partitionHeadroom is the least default headroom of a partitioned sequence. Its numbers
@@ -122,11 +130,16 @@ func (s *sequence) moveTo(t *txn, partition string, position uint64) error {
 			return problem.New(problem.LimitReached, "the cluster holds its limit of %d partitions; raise --max-partitions", t.Limits.Partitions)
 		}
 	}
+	s.setPartition(t, partition, position)
+	return nil
+}
+
+// setPartition is moveTo without its checks.
+func (s *sequence) setPartition(t *txn, partition string, position uint64) {
 	if s.partitions.Set(partition, position-s.shift) {
 		t.totals.partitions++
 	}
 	s.furthest = max(s.furthest, position)
-	return nil
 }
 
 func (s *sequence) checkPartition(name, partition string) error {

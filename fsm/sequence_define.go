@@ -214,6 +214,7 @@ type FreezeSequence struct {
 	Info SequenceInfo
 }
 
+func (f *FreezeSequence) counter() string      { return f.Name }
 func (f *FreezeSequence) reply(c *codec.Codec) { sequenceInfoFields(c, &f.Info) }
 
 func (f *FreezeSequence) request(c *codec.Codec) {

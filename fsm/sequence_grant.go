@@ -157,16 +157,14 @@ func (a *Advance) apply(t *txn) error {
 	if err := s.checkPartition(a.Name, a.Partition); err != nil {
 		return err
 	}
-	if a.Past >= s.start {
-		target := uint64((a.Past-s.start)/s.step) + 1
-		if target > s.position(t, a.Name, a.Partition) {
-			if err := s.moveTo(t, a.Partition, target); err != nil {
-				return err
-			}
+	target := s.positionAfter(a.Past)
+	if target > s.position(t, a.Name, a.Partition) {
+		if err := s.moveTo(t, a.Partition, target); err != nil {
+			return err
 		}
-		if !s.partitioned {
-			s.advanced = max(s.advanced, target)
-		}
+	}
+	if !s.partitioned {
+		s.advanced = max(s.advanced, target)
 	}
 	a.Info = s.info(t, a.Name, a.Partition)
 	return nil

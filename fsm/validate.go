@@ -8,6 +8,8 @@ func Validate(cmd Command) (err error) {
 		err = Validate(cmd.Change)
 	case *PutSequence:
 		err = cmd.check()
+	case *AdvancePartitions:
+		err = cmd.check()
 	case *PutCodeSpace:
 		_, err = cmd.define()
 	case *PutSnowflake:

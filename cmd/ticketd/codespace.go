@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -28,6 +27,7 @@ func codeSpaceCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "blocked-words", Usage: "also skip codes with one of these `WORD,...`"},
 			&cli.StringSliceFlag{Name: "reserved", Usage: "count these `ALIAS,...` as used from the start"},
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
+			headroomFlag("codes"),
 		},
 		define:   defineCodeSpace,
 		describe: (*client.Client).CodeSpace,
@@ -59,12 +59,12 @@ func codeSpaceCommand() *cli.Command {
 			},
 			codeImportCommand(),
 			&cli.Command{
-				Name: "freeze", ArgsUsage: "NAME", Action: codeSpaceSwitch((*client.Client).FreezeCodeSpace, "is frozen: it takes only imports and lookups until you resume it"),
+				Name: "freeze", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).FreezeCodeSpace, "is frozen: it takes only imports and lookups until you resume it"),
 				Usage: "take only imports and lookups",
 				Flags: remoteFlags(),
 			},
 			&cli.Command{
-				Name: "resume", ArgsUsage: "NAME", Action: codeSpaceSwitch((*client.Client).ResumeCodeSpace, "issues codes and takes aliases"),
+				Name: "resume", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).ResumeCodeSpace, "issues codes and takes aliases"),
 				Usage: "end a freeze, also the one after a restore",
 				Flags: remoteFlags(),
 			},
@@ -76,7 +76,7 @@ func defineCodeSpace(c *cli.Context, api *session, name string) (client.CodeSpac
 	return api.CreateCodeSpace(api.ctx, name, client.CodeSpaceConfig{
 		Alphabet: c.String("alphabet"), Characters: c.String("characters"), Length: c.Int("length"),
 		Scramble: optional(c, "scramble", c.Bool), FilterWords: optional(c, "filter-words", c.Bool),
-		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"),
+		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"), Headroom: c.Int64("headroom"),
 	})
 }
 
@@ -103,13 +103,6 @@ func codeSpaceCheck(c *cli.Context, api *session) error {
 		} else {
 			say(c, "%s is free", status.Canonical)
 		}
-	})
-}
-
-func codeSpaceSwitch(set func(*client.Client, context.Context, string) (client.CodeSpace, error), outcome string) cli.ActionFunc {
-	return remote(func(c *cli.Context, api *session) error {
-		s, err := set(api.Client, api.ctx, c.Args().First())
-		return api.print(err, func() { say(c, "The code space %s %s.", s.Name, outcome) })
 	})
 }
 
@@ -173,7 +166,7 @@ func codeSpaceRow(s client.CodeSpace) []string {
 }
 
 func codeSpaceDetails(s client.CodeSpace) [][]string {
-	return [][]string{
+	return append([][]string{
 		{"Name", s.Name},
 		{"State", codeSpaceState(s)},
 		{"Alphabet", cmp.Or(s.Alphabet, s.Characters)},
@@ -188,5 +181,5 @@ func codeSpaceDetails(s client.CodeSpace) [][]string {
 		{"Remaining", fmt.Sprint(s.Remaining)},
 		{"Aliases", fmt.Sprint(s.Aliases)},
 		{"Guess odds", guessOdds(s)},
-	}
+	}, horizonDetails(s.Headroom, s.Horizon)...)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/urfave/cli/v2"
@@ -44,10 +45,7 @@ func (k generatorKind[T]) commands(more ...*cli.Command) []*cli.Command {
 		{
 			Name: "list", Action: remote(k.list),
 			Usage: "list the " + k.noun + "s",
-			Flags: remoteFlags(
-				&cli.IntFlag{Name: "limit", Usage: "print one page, of at most `N`", DefaultText: "all"},
-				&cli.StringFlag{Name: "page", Usage: "print the one `PAGE` that an earlier list named"},
-			),
+			Flags: remoteFlags(pageFlags()...),
 		},
 		{
 			Name: "show", ArgsUsage: "NAME", Action: remote(k.show),
@@ -98,7 +96,7 @@ func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
 	if c.IsSet("limit") || c.IsSet("page") {
 		generators, next, err = k.page(api.Client, api.ctx, c.String("page"), c.Int("limit"))
 	} else if generators, err = k.all(api.Client, api.ctx); err == nil && c.Bool("json") {
-		return k.printPages(c, api.replies)
+		return printPages(c, k.route, api.replies)
 	}
 	return api.print(err, func() {
 		printList(c, generators, "There are no "+k.noun+"s.", k.columns, k.row)
@@ -109,7 +107,7 @@ func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
 }
 
 // printPages prints the JSON of a list's pages as one page.
-func (k generatorKind[T]) printPages(c *cli.Context, pages []json.RawMessage) error {
+func printPages(c *cli.Context, field string, pages []json.RawMessage) error {
 	all := []json.RawMessage{}
 	for _, page := range pages {
 		var fields map[string]json.RawMessage
@@ -117,12 +115,42 @@ func (k generatorKind[T]) printPages(c *cli.Context, pages []json.RawMessage) er
 			return err
 		}
 		var items []json.RawMessage
-		if err := json.Unmarshal(fields[k.route], &items); err != nil {
+		if err := json.Unmarshal(fields[field], &items); err != nil {
 			return err
 		}
 		all = append(all, items...)
 	}
-	return printJSON(c, map[string][]json.RawMessage{k.route: all})
+	return printJSON(c, map[string][]json.RawMessage{field: all})
+}
+
+// switchAction returns the action of freeze or resume, which says outcome of the generator.
+func (k generatorKind[T]) switchAction(set func(*client.Client, context.Context, string) (T, error), outcome string) cli.ActionFunc {
+	return remote(func(c *cli.Context, api *session) error {
+		_, err := set(api.Client, api.ctx, c.Args().First())
+		return api.print(err, func() { say(c, "The %s %s %s.", k.noun, c.Args().First(), outcome) })
+	})
+}
+
+// horizonDetails returns the rows of show that apply, which without an archive are usually none.
+func horizonDetails[H int64 | uint64](headroom uint64, horizon *H) (rows [][]string) {
+	if headroom > 0 {
+		rows = append(rows, []string{"Headroom", fmt.Sprint(headroom)})
+	}
+	if horizon != nil {
+		rows = append(rows, []string{"Horizon", fmt.Sprint(*horizon)})
+	}
+	return rows
+}
+
+func headroomFlag(unit string) cli.Flag {
+	return &cli.Int64Flag{Name: "headroom", Usage: "with an archive, keep the horizon `N` " + unit + " ahead; a restore burns up to so many", DefaultText: "by demand"}
+}
+
+func pageFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.IntFlag{Name: "limit", Usage: "print one page, of at most `N`", DefaultText: "all"},
+		&cli.StringFlag{Name: "page", Usage: "print the one `PAGE` that an earlier list named"},
+	}
 }
 
 func countFlag(usage string) cli.Flag {

@@ -25,6 +25,7 @@ func sequenceCommand() *cli.Command {
 			&cli.Int64Flag{Name: "max-block", Usage: "a block has at most `N` IDs", DefaultText: "10000000"},
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
 			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
+			headroomFlag("IDs"),
 		},
 		showFlags: []cli.Flag{partition()},
 		define:    defineSequence,
@@ -63,6 +64,17 @@ func sequenceCommand() *cli.Command {
 					partition(),
 				),
 			},
+			partitionsCommand(),
+			&cli.Command{
+				Name: "freeze", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).FreezeSequence, "is frozen: it takes only advances and reads until you resume it"),
+				Usage: "take only advances and reads",
+				Flags: remoteFlags(),
+			},
+			&cli.Command{
+				Name: "resume", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).ResumeSequence, "issues IDs"),
+				Usage: "end a freeze, also one after a restore",
+				Flags: remoteFlags(),
+			},
 			encryptCommand((*client.Client).SequencePublicIDs), decryptCommand((*client.Client).SequencePublicIDs),
 		),
 	}
@@ -72,7 +84,7 @@ func defineSequence(c *cli.Context, api *session, name string) (client.Sequence,
 	return api.CreateSequence(api.ctx, name, client.SequenceConfig{
 		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
 		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
-		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"),
+		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: c.Int64("headroom"),
 	})
 }
 
@@ -121,6 +133,8 @@ func sequenceState(s client.Sequence) string {
 	switch {
 	case s.Retired:
 		return "retired"
+	case s.Frozen:
+		return "frozen"
 	case !hasPosition(s):
 		return "partitioned"
 	case s.Next == nil:
@@ -167,5 +181,5 @@ func sequenceDetails(s client.Sequence) [][]string {
 		share := 100 * float64(s.Used) / (float64(s.Used) + float64(s.Remaining))
 		rows = append(rows, []string{"Next", next}, []string{"Used", fmt.Sprintf("%s (%.1f%%)", used, share)}, []string{"Remaining", remaining})
 	}
-	return rows
+	return append(rows, horizonDetails(s.Headroom, s.Horizon)...)
 }

@@ -58,9 +58,13 @@ var audiences = map[string]audience{
 	"POST /v1/sequences/{name}/blocks":  issuers,
 	"POST /v1/sequences/{name}/ids":     issuers,
 	"POST /v1/sequences/{name}/advance": owners,
+	"POST /v1/sequences/{name}/freeze":  owners,
+	"POST /v1/sequences/{name}/resume":  owners,
 	"POST /v1/sequences/{name}/encrypt": issuers,
 	"POST /v1/sequences/{name}/decrypt": issuers,
 	"GET /v1/sequences/{name}/key":      owners,
+
+	"GET /v1/sequences/{name}/partitions": readers,
 
 	"GET /v1/codespaces":                     readers,
 	"GET /v1/codespaces/{name}":              readers,

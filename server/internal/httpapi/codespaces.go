@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"math"
 	"net/http"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -25,15 +26,22 @@ type codeSpaceView struct {
 	Remaining    uint64   `json:"remaining,string"`
 	Aliases      uint64   `json:"aliases"`
 	GuessOdds    float64  `json:"guess_odds"`
+	Headroom     string   `json:"headroom,omitempty"`
+	Horizon      *uint64  `json:"horizon,omitempty,string"` // how many codes lie within it
 }
 
 func viewCodeSpace(info fsm.CodeSpaceInfo) codeSpaceView {
 	f := info.Format
-	return codeSpaceView{
+	view := codeSpaceView{
 		Name: info.Name, Alphabet: f.Alphabet, Characters: f.Characters, Length: f.Length, Scramble: f.Scramble, FilterWords: f.FilterWords,
 		BlockedWords: info.BlockedWords, Reserved: info.Reserved, KeepKeys: info.KeepKeys, Frozen: info.Frozen, Retired: info.Retired,
 		Capacity: info.Capacity, Used: info.Used, Remaining: info.Capacity - info.Used, Aliases: info.Aliases, GuessOdds: info.GuessOdds(),
+		Headroom: viewHeadroom(info.HorizonInfo),
 	}
+	if info.Bounded {
+		view.Horizon = &info.Horizon
+	}
+	return view
 }
 
 func putCodeSpace(c *call, admin service.Admin) error {
@@ -46,6 +54,7 @@ func putCodeSpace(c *call, admin service.Admin) error {
 		Reserved:     c.texts("reserved", service.MaxWords),
 		BlockedWords: c.texts("blocked_words", service.MaxWords),
 		KeepKeys:     c.positive("keep_keys", fsm.MaxKeepKeys),
+		Headroom:     c.positive("headroom", math.MaxInt64),
 	}, admin.DefineCodeSpace, viewCodeSpace)
 }
 
@@ -53,14 +62,8 @@ func getCodeSpace(c *call, reader service.Reader) error {
 	return show(c, viewCodeSpace)(reader.CodeSpace(c.context()))
 }
 
-func setFrozen(frozen bool) handler[service.Admin] {
-	return func(c *call, admin service.Admin) error {
-		attempt := c.attempt()
-		if c.err != nil {
-			return c.err
-		}
-		return show(c, viewCodeSpace)(admin.SetFrozen(c.context(), attempt, frozen))
-	}
+func freezeCodeSpace(frozen bool) handler[service.Admin] {
+	return setFrozen(service.Admin.SetFrozen, viewCodeSpace, frozen)
 }
 
 func drawCodes(c *call, issuer service.Issuer) error {

@@ -70,6 +70,25 @@ func retire(kind fsm.Kind) handler[service.Admin] {
 	}
 }
 
+// setFrozen returns the handler of a kind's freeze or resume.
+func setFrozen[I, V any](set func(service.Admin, context.Context, service.Attempt, bool) (I, error), view func(I) V, frozen bool) handler[service.Admin] {
+	return func(c *call, admin service.Admin) error {
+		attempt := c.attempt()
+		if c.err != nil {
+			return c.err
+		}
+		return show(c, view)(set(admin, c.context(), attempt, frozen))
+	}
+}
+
+// viewHeadroom returns "" if there is no archive, and no headroom was chosen.
+func viewHeadroom(info fsm.HorizonInfo) string {
+	if !info.Bounded && info.Headroom == 0 {
+		return ""
+	}
+	return strconv.FormatUint(info.Headroom, 10)
+}
+
 // revisionHeader carries the generator's revision as the client last saw it. A request
 // that the client has given up on then cannot undo a later one, even if this node
 // never learns that the client has hung up.

@@ -159,6 +159,7 @@ func TestOpenAPIDescribesEveryRealReply(t *testing.T) {
 
 	s.generators()
 	s.sequences()
+	s.partitions()
 	s.codeSpaces()
 	s.snowflakes()
 	s.theRest()

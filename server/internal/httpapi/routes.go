@@ -7,18 +7,21 @@ import (
 
 // routes is the whole interface. Each handler's wrapper is its access check.
 var routes = []route{
-	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned", serve: asAdmin(putSequence)},
+	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom", serve: asAdmin(putSequence)},
 	{pattern: "GET /v1/sequences/{name}", params: "partition", serve: asReader(getSequence)},
 	{pattern: "DELETE /v1/sequences/{name}", serve: asAdmin(retire(fsm.Sequences))},
 	{pattern: "GET /v1/sequences", params: "limit page", turn: service.Lists, serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},
 	{pattern: "POST /v1/sequences/{name}/blocks", params: "size partition", key: keyHonoured, serve: asIssuer(grantBlock)},
 	{pattern: "POST /v1/sequences/{name}/ids", params: "count", key: keyRefused, serve: asIssuer(sequenceIDs)},
-	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition", serve: asAdmin(advanceSequence)},
+	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition partitions", serve: asAdmin(advanceSequence)},
+	{pattern: "GET /v1/sequences/{name}/partitions", params: "prefix limit page", turn: service.Lists, serve: asReader(listPartitions)},
+	{pattern: "POST /v1/sequences/{name}/freeze", serve: asAdmin(freezeSequence(true))},
+	{pattern: "POST /v1/sequences/{name}/resume", serve: asAdmin(freezeSequence(false))},
 	{pattern: "POST /v1/sequences/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Sequences).encrypt)},
 	{pattern: "POST /v1/sequences/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Sequences).decrypt)},
 	{pattern: "GET /v1/sequences/{name}/key", serve: asAdmin(publicIDs(fsm.Sequences).key)},
 
-	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length scramble filter_words blocked_words reserved keep_keys", turn: service.BulkWork, serve: asAdmin(putCodeSpace)},
+	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length scramble filter_words blocked_words reserved keep_keys headroom", turn: service.BulkWork, serve: asAdmin(putCodeSpace)},
 	{pattern: "GET /v1/codespaces/{name}", turn: service.BulkWork, serve: asReader(getCodeSpace)},
 	{pattern: "DELETE /v1/codespaces/{name}", serve: asAdmin(retire(fsm.CodeSpaces))},
 	{pattern: "GET /v1/codespaces", params: "limit page", turn: service.Lists, serve: asBrowser(list(fsm.CodeSpaces, service.Browser.CodeSpaces, viewCodeSpace))},
@@ -26,8 +29,8 @@ var routes = []route{
 	{pattern: "POST /v1/codespaces/{name}/aliases", params: "alias", key: keyHonoured, serve: asIssuer(claimAlias)},
 	{pattern: "GET /v1/codespaces/{name}/codes/{code}", serve: asIssuer(lookUpCode)},
 	{pattern: "POST /v1/codespaces/{name}/imports", params: "column separator quotes from_urls skip_invalid", key: keyRefused, stream: true, serve: asAdmin(importCodes)},
-	{pattern: "POST /v1/codespaces/{name}/freeze", turn: service.BulkWork, serve: asAdmin(setFrozen(true))},
-	{pattern: "POST /v1/codespaces/{name}/resume", turn: service.BulkWork, serve: asAdmin(setFrozen(false))},
+	{pattern: "POST /v1/codespaces/{name}/freeze", turn: service.BulkWork, serve: asAdmin(freezeCodeSpace(true))},
+	{pattern: "POST /v1/codespaces/{name}/resume", turn: service.BulkWork, serve: asAdmin(freezeCodeSpace(false))},
 
 	{pattern: "PUT /v1/snowflakes/{name}", params: "layout epoch tick max_ttl workers fields", serve: asAdmin(putSnowflake)},
 	{pattern: "GET /v1/snowflakes/{name}", serve: asReader(getSnowflake)},

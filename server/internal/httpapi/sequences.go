@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,12 +20,15 @@ type sequenceView struct {
 	MaxBlock    int64  `json:"max_block"`
 	KeepKeys    int64  `json:"keep_keys"`
 	Partitioned bool   `json:"partitioned"`
+	Frozen      bool   `json:"frozen"`
 	Retired     bool   `json:"retired"`
 	Partitions  *int64 `json:"partitions,omitempty"`
 	Partition   string `json:"partition,omitempty"`
 	Next        string `json:"next,omitempty"` // absent if none is left, or it depends on the partition
 	Used        uint64 `json:"used,string"`
 	Remaining   uint64 `json:"remaining,string"`
+	Headroom    string `json:"headroom,omitempty"`
+	Horizon     string `json:"horizon,omitempty"` // the highest ID that may be issued
 }
 
 // viewPartition returns the view of one partition, or with "" of a whole sequence.
@@ -33,6 +37,10 @@ func viewPartition(partition string) func(fsm.SequenceInfo) sequenceView {
 		view := sequenceView{
 			Name: info.Name, Start: info.Start, Step: info.Step, Max: info.Max, MaxBlock: info.MaxBlock, KeepKeys: info.KeepKeys,
 			Partitioned: info.Partitioned, Retired: info.Retired, Partition: partition, Used: info.Used, Remaining: info.Remaining,
+			Frozen: info.Frozen, Headroom: viewHeadroom(info.HorizonInfo),
+		}
+		if info.Horizon > 0 {
+			view.Horizon = strconv.FormatInt(info.Start+int64(info.Horizon-1)*info.Step, 10)
 		}
 		if info.Partitioned {
 			view.Partitions = &info.Partitions
@@ -59,6 +67,7 @@ func putSequence(c *call, admin service.Admin) error {
 		Max:         c.nonNegative("max"),
 		MaxBlock:    c.positive("max_block", maxExact),
 		KeepKeys:    c.positive("keep_keys", fsm.MaxKeepKeys),
+		Headroom:    c.positive("headroom", math.MaxInt64),
 		Partitioned: c.flag("partitioned"),
 	}, admin.DefineSequence, viewPartition(""))
 }
@@ -71,7 +80,14 @@ func getSequence(c *call, reader service.Reader) error {
 	return show(c, viewPartition(partition))(reader.Sequence(c.context(), partition))
 }
 
+func freezeSequence(frozen bool) handler[service.Admin] {
+	return setFrozen(service.Admin.SetSequenceFrozen, viewPartition(""), frozen)
+}
+
 func advanceSequence(c *call, admin service.Admin) error {
+	if c.given("partitions") {
+		return advancePartitions(c, admin)
+	}
 	c.require("past")
 	partition, past := c.partition(), c.nonNegative("past")
 	if c.err != nil {

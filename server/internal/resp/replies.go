@@ -45,7 +45,7 @@ func (r *replies) refusal(err error) {
 		word = "NOAUTH"
 	case problem.Forbidden:
 		word = "NOPERM"
-	case problem.NoQuorum, problem.Overloaded:
+	case problem.NoQuorum, problem.Overloaded, problem.ArchiveBehind:
 		word = "TRYAGAIN"
 	}
 	r.failure(word + " " + string(refusal.Code) + ": " + refusal.Detail)

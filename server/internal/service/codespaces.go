@@ -28,6 +28,7 @@ const (
 type CodeSpaceConfig struct {
 	Alphabet, Characters   string
 	Length, KeepKeys       int64
+	Headroom               int64
 	Scramble, FilterWords  *bool
 	Reserved, BlockedWords []string // an empty list that is not nil clears the blocked words
 }
@@ -38,7 +39,7 @@ func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpace
 		c.Alphabet = cmp.Or(c.Alphabet, defaultAlphabet)
 	}
 	put := &fsm.PutCodeSpace{
-		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys,
+		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys, Headroom: c.Headroom,
 		Format: fsm.CodeFormat{
 			Alphabet: c.Alphabet, Characters: c.Characters, Length: cmp.Or(c.Length, defaultCodeLength),
 			Scramble: valueOr(c.Scramble, true), FilterWords: valueOr(c.FilterWords, true),

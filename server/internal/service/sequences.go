@@ -17,6 +17,7 @@ const defaultBlockSize = 1000
 type SequenceConfig struct {
 	Start, Max               *int64
 	Step, MaxBlock, KeepKeys int64
+	Headroom                 int64
 	Partitioned              bool
 }
 
@@ -24,11 +25,18 @@ type SequenceConfig struct {
 func (a Admin) DefineSequence(ctx context.Context, attempt Attempt, c SequenceConfig) (info fsm.SequenceInfo, created bool, err error) {
 	put := &fsm.PutSequence{
 		Name: a.name, Start: valueOr(c.Start, 1), Step: cmp.Or(c.Step, 1), Max: valueOr(c.Max, -1),
-		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned,
+		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, Headroom: c.Headroom,
 	}
 	rand.Read(put.Key[:])
 	err = a.change(ctx, attempt, put)
 	return put.Info, put.Created, err
+}
+
+// SetSequenceFrozen makes a sequence take only advances and reads, or ends that.
+func (a Admin) SetSequenceFrozen(ctx context.Context, attempt Attempt, frozen bool) (fsm.SequenceInfo, error) {
+	freeze := &fsm.FreezeSequence{Name: a.name, Frozen: frozen}
+	err := a.s.awaitPeers(ctx, a.change(ctx, attempt, freeze))
+	return freeze.Info, err
 }
 
 // Advance moves a sequence, or one partition, past an ID.

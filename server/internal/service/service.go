@@ -70,7 +70,8 @@ type Service struct {
 	stocks     sync.Map // of codes, by name: one for each space in use or being asked about
 	ciphers    sync.Map // of public IDs, by generator: at most one for each
 
-	imports, backups atomic.Int64 // under way
+	listing          chan struct{} // holds an element during a list of partitions, which keeps a processor busy
+	imports, backups atomic.Int64  // under way
 	digests          digests
 }
 
@@ -87,7 +88,7 @@ type Flow struct {
 
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
-	s := &Service{config: config, stopGuard: func() {}, supplies: newSupplies()}
+	s := &Service{config: config, stopGuard: func() {}, supplies: newSupplies(), listing: make(chan struct{}, 1)}
 	s.accounts.byHash = map[fsm.TokenHash]*account{}
 	s.ids = idMemory{log: config.Log, flow: &s.Sequences}
 	s.snowflakes = snowflakeMemory{Service: s, flakes: map[string]*flake{}}
