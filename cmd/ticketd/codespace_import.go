@@ -24,12 +24,19 @@ func codeImportCommand() *cli.Command {
 		Usage: "claim the codes of an old system: one a line, or a column of CSV or TSV; - reads standard input",
 		Flags: remoteFlags(
 			&cli.StringFlag{Name: "column", Usage: "the `COLUMN` with the codes: a header's name, or a number from 1"},
-			&cli.StringFlag{Name: "separator", Usage: "the `SEPARATOR` of the cells, if the file can be read in two ways: ',', ';', '|' or tab"},
-			&cli.BoolFlag{Name: "quotes", Usage: `" quotes a cell; with --quotes=false it is ordinary text`, DefaultText: "true, unless that may hide a code"},
+			separatorFlag(), quotesFlag("a code"),
 			&cli.BoolFlag{Name: "from-urls", Usage: "take each code from the last segment of a URL or path"},
 			&cli.BoolFlag{Name: "skip-invalid", Usage: "pass over bad rows, where one would refuse the whole file"},
 		),
 	}
+}
+
+func separatorFlag() cli.Flag {
+	return &cli.StringFlag{Name: "separator", Usage: "the `SEPARATOR` of the cells, if the file can be read in two ways: ',', ';', '|' or tab"}
+}
+
+func quotesFlag(hidden string) cli.Flag {
+	return &cli.BoolFlag{Name: "quotes", Usage: `" quotes a cell; with --quotes=false it is ordinary text`, DefaultText: "true, unless that may hide " + hidden}
 }
 
 func codeImport(c *cli.Context) error {

@@ -64,7 +64,7 @@ func sequenceCommand() *cli.Command {
 					partition(),
 				),
 			},
-			partitionsCommand(),
+			partitionsCommand(), partitionImportCommand(),
 			&cli.Command{
 				Name: "freeze", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).FreezeSequence, "is frozen: it takes only advances and reads until you resume it"),
 				Usage: "take only advances and reads",

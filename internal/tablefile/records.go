@@ -14,8 +14,9 @@ type record struct {
 	cells []string
 	size  int // of text and that line break
 
-	stray    bool // a quote stands elsewhere than around a cell
-	unclosed bool // a cell opens with a quote that closes no cell; it is taken as text
+	backslashes bool // it was split with \" for a quote
+	stray       bool // a quote stands elsewhere than around a cell
+	unclosed    bool // a cell opens with a quote that closes no cell; it is taken as text
 }
 
 // filled counts the cells that hold something.
@@ -65,7 +66,12 @@ func (d dialect) escapesWithBackslashes(text string, limit int) bool {
 
 // split returns the record that text starts with. The escapes in a quoted cell stay as they are written.
 func (d dialect) split(text string, backslashes bool) record {
-	r := record{lines: 1, cells: make([]string, 0, 4)}
+	return d.splitWith(text, backslashes, trim)
+}
+
+// splitWith is split, with content to make a cell of what stands between quotes.
+func (d dialect) splitWith(text string, backslashes bool, content func(string) string) record {
+	r := record{lines: 1, backslashes: backslashes, cells: make([]string, 0, 4)}
 	end, lineEnd := -1, indexFrom(text, 0, "\r\n")
 	for end < lineEnd {
 		start := end + 1
@@ -83,7 +89,7 @@ func (d dialect) split(text string, backslashes bool) record {
 				r.stray, r.unclosed = true, r.unclosed || closing >= lineEnd
 				break
 			}
-			cell, end = trim(text[open+1:closing]), after
+			cell, end = content(text[open+1:closing]), after
 			if closing > lineEnd {
 				breaks := text[lineEnd:closing]
 				r.lines += strings.Count(breaks, "\n") + strings.Count(breaks, "\r") - strings.Count(breaks, "\r\n")

@@ -1,5 +1,5 @@
-// Package tablefile reads one column of a file as people, spreadsheets and
-// databases save it: a value a line, CSV or TSV.
+// Package tablefile reads one column, or a pair of them, of a file as people,
+// spreadsheets and databases save it: a value a line, CSV or TSV.
 //
 // It is for callers that must not lose a value. Every row that is not blank is
 // reported. A file that can be read in two ways, of which one finds a value that
@@ -72,6 +72,11 @@ func Read(file io.Reader, options Options, visit func(Row) error) error {
 	if err != nil {
 		return err
 	}
+	return l.read(w, func(r record) error { return visit(l.row(r)) })
+}
+
+// read calls visit for each record that is not blank.
+func (l layout) read(w *window, visit func(record) error) error {
 	for line := 1; w.text != ""; {
 		size := 0
 		for r := range l.records(w.text, line, w.limit) {
@@ -82,7 +87,7 @@ func Read(file io.Reader, options Options, visit func(Row) error) error {
 			if r.filled() == 0 {
 				continue
 			}
-			if err := visit(l.row(r)); err != nil {
+			if err := visit(r); err != nil {
 				return err
 			}
 		}
