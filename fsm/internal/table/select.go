@@ -2,7 +2,8 @@ package table
 
 import (
 	"bytes"
-	"math/rand/v2"
+	"iter"
+	"math/bits"
 	"slices"
 )
 
@@ -20,9 +21,8 @@ func (k Keys) Lowest(prefix, after string, count int) []string {
 	var found [][]byte
 	var cutOff []byte // count keys are known to be at or below it
 	start, above := []byte(prefix), []byte(after)
-	// Read from first to last, keys that were added in falling order would all have to be sorted.
-	for _, chunk := range rand.Perm(len(k.chunks)) {
-		for rest := k.chunks[chunk]; len(rest) > 0; {
+	for rest := range k.scattered() {
+		for len(rest) > 0 {
 			var key []byte
 			key, _, rest = cutRecord(rest)
 			if cutOff != nil && bytes.Compare(key, cutOff) > 0 || bytes.Compare(key, above) <= 0 || !bytes.HasPrefix(key, start) {
@@ -40,4 +40,17 @@ func (k Keys) Lowest(prefix, after string, count int) []string {
 		keys[i] = string(found[i])
 	}
 	return keys
+}
+
+// scattered yields each chunk once: the first, the middle one, those at the quarters, and
+// so on. Read from first to last, keys that came in falling order would all have to be sorted.
+func (k Keys) scattered() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		width := bits.Len(uint(len(k.chunks)))
+		for i := range uint(1) << width {
+			if at := int(bits.Reverse(i) >> (bits.UintSize - width)); at < len(k.chunks) && !yield(k.chunks[at]) {
+				return
+			}
+		}
+	}
 }
