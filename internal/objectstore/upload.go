@@ -131,7 +131,7 @@ func (s *splitter) next() (part, error) {
 	last := len(data) < partSize
 	if !last {
 		_, err = s.content.Peek(1)
-		last = err == io.EOF // an error that only wraps io.EOF is a failure
+		last = err == io.EOF //nolint:errorlint // an error that only wraps io.EOF is a failure
 	}
 	if last {
 		err = checkSize(s.read, s.size)
