@@ -3,7 +3,8 @@
 //
 // Give [New] the address of every node. A call goes to the node that answered
 // last, and moves on at once if that node is dead, or after half a second if it
-// is silent. It is repeated only where a repeat can do no harm, and it ends with
+// is silent. Calls for blocks find their way to the leader, which is quicker.
+// A call is repeated only where a repeat can do no harm, and it ends with
 // its context or after the client's timeout, whichever comes first.
 //
 // Test errors with [errors.Is] against the Err values of this package.

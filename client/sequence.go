@@ -135,6 +135,7 @@ func (c *Client) DeleteSequence(ctx context.Context, name string) error {
 // in a partition, for which the client makes up a key if req has none.
 func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Block, error) {
 	request := post(req, "sequences", name, "blocks")
+	request.ForLeader = true
 	if request.IdempotencyKey = req.IdempotencyKey; req.IdempotencyKey == "" && req.Partition != "" {
 		request.IdempotencyKey = rand.Text()
 	}

@@ -23,6 +23,11 @@ func (p *proposer) setRoute(submit func(transport.Request), l *leadership) {
 	close(p.route.Swap(&route{submit: submit, leadership: l, changed: make(chan struct{})}).changed)
 }
 
+// Follows reports whether this node passes its commands to another, and its Raft term.
+func (n *Node) Follows() (term uint64, ok bool) {
+	return n.raft.CurrentTerm(), n.proposer.route.Load().leadership == nil
+}
+
 // trackLeader leads or follows, and starts afresh whenever Raft's leader or term changes.
 func (p *proposer) trackLeader() {
 	if !p.passProbation() {

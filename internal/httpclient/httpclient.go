@@ -51,12 +51,13 @@ type Config struct {
 
 // Caller sends requests to a cluster. It is safe for concurrent use.
 type Caller struct {
-	nodes     []string // base URLs
-	preferred atomic.Int32
-	transport *http.Transport
-	token     string
-	timeout   time.Duration
-	patience  time.Duration
+	nodes      []string // base URLs
+	preferred  atomic.Int32
+	notLeading []atomic.Uint64 // for each node, the term in which it is not worth trying as the leader, or 0
+	transport  *http.Transport
+	token      string
+	timeout    time.Duration
+	patience   time.Duration
 }
 
 // Request is one call to the API.
@@ -74,6 +75,9 @@ type Request struct {
 	// It is repeatable, and carries a revision so that a copy of it that arrives
 	// after the call has ended cannot undo a later call.
 	Change bool
+	// ForLeader says that only the leader can answer, so that it is quicker to ask it
+	// than a follower. It is for a request that is Repeatable.
+	ForLeader bool
 	// Provisional, if set, picks out the replies that stand only if no other node
 	// gives a better one. It is for a GET.
 	Provisional func(*Reply) bool
@@ -132,6 +136,7 @@ func New(cfg Config) (*Caller, error) {
 	if len(c.nodes) == 0 {
 		return nil, errors.New("no address given: name at least one node, such as 127.0.0.1:7400")
 	}
+	c.notLeading = make([]atomic.Uint64, len(c.nodes))
 	c.transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,

@@ -43,7 +43,10 @@ func (c *Caller) Do(ctx context.Context, req Request) (*Reply, error) {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 	}
-	reply, err := k.run(ctx, int(c.preferred.Load()))
+	reply, err := k.run(ctx, c.firstNode(k.preferred, req))
+	if err == nil && req.ForLeader {
+		c.noteRole(reply)
+	}
 	for range len(c.nodes) - 1 {
 		if err != nil || req.Provisional == nil || !req.Provisional(reply) {
 			break
@@ -62,6 +65,7 @@ type call struct {
 	repeatable bool
 	hedged     bool // may be with several nodes at once
 
+	preferred    int // when the call began
 	began        time.Time
 	nodes        []nodeState
 	maybeApplied bool
@@ -77,7 +81,7 @@ type nodeState struct {
 }
 
 func (c *Caller) newCall(req Request) *call {
-	k := &call{caller: c, req: req, began: time.Now(), nodes: make([]nodeState, len(c.nodes))}
+	k := &call{caller: c, req: req, preferred: int(c.preferred.Load()), began: time.Now(), nodes: make([]nodeState, len(c.nodes))}
 	k.repeatable = req.Repeatable || req.Change || req.Method == http.MethodGet || req.IdempotencyKey != ""
 	k.hedged = k.repeatable && req.Timeout == 0 && req.Upload == nil && req.Download == nil
 	if req.Timeout == 0 {
@@ -133,7 +137,7 @@ func (k *call) run(ctx context.Context, next int) (*Reply, error) {
 			k.note(r)
 			switch {
 			case r.outcome == answered:
-				k.caller.preferred.Store(int32(r.node))
+				k.prefer(r.node)
 				return r.reply, r.err
 			case r.outcome == outdated:
 				next = r.node
@@ -141,6 +145,14 @@ func (k *call) run(ctx context.Context, next int) (*Reply, error) {
 				return nil, k.giveUp(ctx)
 			}
 		}
+	}
+}
+
+// prefer makes later calls start with a node that has answered. An answer from the
+// one that was preferred is no news, and must not undo what another call has found.
+func (k *call) prefer(node int) {
+	if node != k.preferred {
+		k.caller.preferred.Store(int32(node))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 // no rules of their own, so the service only checks who may call them.
 type Members interface {
 	Status() cluster.Status
+	Follows() (term uint64, ok bool)
 	Overview(context.Context) cluster.Overview
 	Add(ctx context.Context, gossipAddr string) (cluster.Overview, error)
 	Remove(ctx context.Context, nameOrID string, force bool) (cluster.Overview, error)

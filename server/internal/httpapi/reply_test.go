@@ -1,8 +1,10 @@
 package httpapi_test
 
 import (
+	"fmt"
 	"testing"
 
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
@@ -41,4 +43,19 @@ func TestAllowListsHEADWithGET(t *testing.T) {
 		  200 application/json
 		HEAD /v1/sequences/s/blocks
 		  405 Allow: POST && !HEAD`)
+}
+
+func TestOnlyAFollowerSaysThatItForwarded(t *testing.T) {
+	t.Parallel()
+	c := servertest.Start(t, 3)
+	play(t, c.URLs(), "PUT /v1/sequences/s\n201")
+	testkit.Eventually(t, func() error { // a busy machine may see an election meanwhile
+		leader := c.Leader()
+		for i, url := range c.URLs() {
+			if term := testkit.Send(t, url, "POST /v1/sequences/s/blocks").Header.Get("Ticketd-Forwarded"); (term == "") != (i == leader) {
+				return fmt.Errorf("node %d sends %q while node %d leads", i, term, leader)
+			}
+		}
+		return nil
+	})
 }

@@ -106,6 +106,9 @@ func grantBlock(c *call, issuer service.Issuer) error {
 		return err
 	}
 	c.markReplayed(replayed)
+	if term, ok := c.api.Members.Follows(); ok {
+		c.http.Response.Header.SetBytesV("Ticketd-Forwarded", strconv.AppendUint(c.scratch(20), term, 10))
+	}
 
 	body := c.scratch(112)
 	if c.wantsText() {
