@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 // options are the flags.
 type options struct {
+	runs       int
 	rounds     int
 	turn       time.Duration
 	smoke      bool
@@ -29,20 +31,21 @@ type options struct {
 
 const defaultPort = 21400
 
-// The least that is fit to publish.
 const (
-	fullRounds = 3
+	fullRounds = 3 // the fewest that are fit to publish
 	fullTurn   = 3 * time.Second
+	leastTurn  = 2 * time.Second // that is fit to publish
 )
 
 func (o options) publishable() bool {
-	return o.rounds >= fullRounds && o.turn >= fullTurn && !o.smoke && o.profileDir == ""
+	return o.rounds >= fullRounds && o.turn >= leastTurn && !o.smoke && o.profileDir == ""
 }
 
 func main() {
 	var o options
+	flag.IntVar(&o.runs, "runs", 1, "how many times to run the suites, on fresh servers each time")
 	flag.IntVar(&o.rounds, "rounds", fullRounds, "how many turns each contender gets; fewer than the default are not saved")
-	flag.DurationVar(&o.turn, "turn", fullTurn, "how long a turn is measured; shorter than the default is not saved")
+	flag.DurationVar(&o.turn, "turn", fullTurn, "how long a turn is measured; shorter than 2s is not saved")
 	flag.BoolVar(&o.smoke, "smoke", false, "only see that the suites work: one short round on little data, not saved")
 	flag.StringVar(&o.profileDir, "profile", "", "write CPU profiles of the ticketd nodes to this `directory`; not saved")
 	flag.StringVar(&o.dataDir, "dir", "/var/tmp", "the `directory` for the servers' data; it must be on a real disk")
@@ -98,8 +101,8 @@ func run(ctx context.Context, root string, o options, names []string) error {
 	if err != nil {
 		return err
 	}
-	if o.rounds < 1 || o.turn <= 0 {
-		return errors.New("-rounds and -turn must be above 0")
+	if o.runs < 1 || o.rounds < 1 || o.turn <= 0 {
+		return errors.New("-runs, -rounds and -turn must be above 0")
 	}
 	if o.profileDir != "" {
 		if o.profileDir, err = filepath.Abs(o.profileDir); err != nil {
@@ -117,7 +120,7 @@ func run(ctx context.Context, root string, o options, names []string) error {
 
 	var reports []*report.Report
 	var failures []error
-	for _, s := range picked {
+	for _, s := range slices.Repeat(picked, o.runs) {
 		fmt.Fprintf(os.Stderr, "%s: building and starting servers\n", s.name)
 		r, err := s.measure(ctx, host, o)
 		if ctx.Err() != nil {

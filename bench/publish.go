@@ -12,60 +12,100 @@ import (
 	"github.com/ticketd/ticketd/bench/internal/report"
 )
 
-// publish saves reports in place of their suites' earlier ones, and writes the
-// page and the chart from all that is saved.
+// keptRuns is how many runs of a suite its headlines range over.
+const keptRuns = 3
+
+// publish saves reports, and writes the page, the chart and the README's figures
+// from all that is saved.
 func publish(root string, fresh ...*report.Report) error {
-	dir := filepath.Join(root, "bench", "results")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
+	dir := results(filepath.Join(root, "bench", "results"))
 	for _, r := range fresh {
-		data, err := json.MarshalIndent(r, "", " ")
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, r.Suite+".json"), append(data, '\n'), 0o644); err != nil {
+		if err := dir.save(r); err != nil {
 			return err
 		}
 	}
 
-	var saved []*report.Report
+	var newest, all []*report.Report
+	var sections []string
 	for _, s := range suites {
-		file, r := filepath.Join(dir, s.name+".json"), new(report.Report)
-		data, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
+		runs, err := dir.load(s.name)
+		if err != nil {
+			return err
+		}
+		if len(runs) == 0 {
 			continue
 		}
-		if err == nil {
-			err = json.Unmarshal(data, r)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
-		saved = append(saved, r)
+		newest, all, sections = append(newest, runs[0]), append(all, runs...), append(sections, runs[0].Figures())
 		if s.chart != nil {
-			if err := os.WriteFile(filepath.Join(root, "docs", "bench.svg"), []byte(s.chart(r)), 0o644); err != nil {
+			if err := os.WriteFile(filepath.Join(root, "docs", "bench.svg"), []byte(s.chart(runs[0])), 0o644); err != nil {
 				return err
 			}
 		}
 	}
-	return rewritePage(filepath.Join(root, "docs", "benchmarks.md"), saved)
+	headlines := report.Headlines(all...)
+	return errors.Join(
+		rewrite(filepath.Join(root, "README.md"), map[string]string{"headlines": headlines}),
+		rewrite(filepath.Join(root, "docs", "benchmarks.md"),
+			map[string]string{"headlines": headlines, "figures": strings.Join(sections, "\n"), "targets": report.Targets(newest...)}))
 }
 
-func rewritePage(file string, reports []*report.Report) error {
+// rewrite replaces the parts of a page that are marked with these names.
+func rewrite(file string, parts map[string]string) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	var sections []string
-	for _, r := range reports {
-		sections = append(sections, r.Figures())
-	}
 	page := string(data)
-	for name, content := range map[string]string{"targets": report.Targets(reports...), "figures": strings.Join(sections, "\n")} {
+	for name, content := range parts {
 		if page, err = report.Replace(page, name, content); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 	}
 	return os.WriteFile(file, []byte(page), 0o644)
+}
+
+// results is the directory of saved runs. A suite's newest is SUITE.json. One with
+// headlines keeps the runs before it too, as SUITE.2.json and so on.
+type results string
+
+func (dir results) file(suite string, age int) string {
+	if age > 0 {
+		suite = fmt.Sprint(suite, ".", age+1)
+	}
+	return filepath.Join(string(dir), suite+".json")
+}
+
+func (dir results) save(r *report.Report) error {
+	data, err := json.MarshalIndent(r, "", " ")
+	if err == nil {
+		err = os.MkdirAll(string(dir), 0o755)
+	}
+	for age := keptRuns - 1; err == nil && age > 0 && len(r.Headlines) > 0; age-- {
+		if err = os.Rename(dir.file(r.Suite, age-1), dir.file(r.Suite, age)); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(dir.file(r.Suite, 0), append(data, '\n'), 0o644)
+}
+
+// load returns the runs of a suite, the newest first.
+func (dir results) load(suite string) (runs []*report.Report, err error) {
+	for age := range keptRuns {
+		file, r := dir.file(suite, age), new(report.Report)
+		data, err := os.ReadFile(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		if err == nil {
+			err = json.Unmarshal(data, r)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		runs = append(runs, r)
+	}
+	return runs, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,11 +10,33 @@ import (
 	"github.com/ticketd/ticketd/bench/internal/report"
 )
 
-func TestSeparateRunsAddUp(t *testing.T) {
-	root := t.TempDir()
-	if err := os.CopyFS(filepath.Join(root, "docs"), os.DirFS("../docs")); err != nil {
+// copyPages returns a directory with the pages that publish rewrites.
+func copyPages(t *testing.T) (root string) {
+	root = t.TempDir()
+	readme, _ := os.ReadFile("../README.md")
+	if err := errors.Join(os.CopyFS(filepath.Join(root, "docs"), os.DirFS("../docs")), os.WriteFile(filepath.Join(root, "README.md"), readme, 0o600)); err != nil {
 		t.Fatal(err)
 	}
+	return root
+}
+
+func TestHeadlinesRangeOverTheLastThreeRuns(t *testing.T) {
+	root := copyPages(t)
+	for _, h := range []report.Headline{{Ours: 99, Theirs: 1}, {Ours: 20, Theirs: 10}, {Ours: 30, Theirs: 5}, {Ours: 12, Theirs: 4}} {
+		h.What, h.Peer = "Speed", "Other"
+		if err := publish(root, &report.Report{Suite: "redis", Headlines: []report.Headline{h}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, file := range []string{"README.md", "docs/benchmarks.md"} {
+		if page, _ := os.ReadFile(filepath.Join(root, file)); !strings.Contains(string(page), "| Speed | 12–30 | Other | 4–10 | 2–6x | 3 |") {
+			t.Errorf("%s is:\n%s", file, page)
+		}
+	}
+}
+
+func TestSeparateRunsAddUp(t *testing.T) {
+	root := copyPages(t)
 	for _, run := range [][2]string{{"soak", "first soak"}, {"grants", "only grants"}, {"soak", "second soak"}} {
 		row := &report.Row{Name: run[1]}
 		row.Add(rate, 1)

@@ -10,10 +10,10 @@ import (
 
 func init() {
 	register(suite{
-		name: "grants", order: 10, title: "Grants on one counter", run: runGrants,
-		method: "64 clients, spread over all nodes, take blocks of 1,000 from one counter.",
+		name: "grants", order: 10, title: "Grants", run: runGrants,
+		method: "64 clients, spread over all nodes, take blocks of 1,000 from one counter. In one row, each request picks one of 10,000.",
 		chart: func(r *report.Report) string {
-			return report.Chart("Blocks granted per second, on one counter",
+			return report.Chart("Blocks granted per second",
 				"64 clients and all servers on one machine. Median of the rounds, with the lowest and the highest.", r.Tables[0], rate, "ticketd")
 		},
 	})
@@ -39,6 +39,11 @@ func runGrants(l *lab) error {
 	if err != nil {
 		return err
 	}
+	spread, err := l.populated(populations[0], 10_000)
+	if err != nil {
+		return err
+	}
+	spread.Name = "ticketd, 3 nodes, HTTP over 10,000 sequences"
 	incrBy := func(addrs ...string) load.Dialer {
 		return func(i int) (load.Client, error) { return load.DialRedis(addrs[i%len(addrs)], "resp", blockSize) }
 	}
@@ -49,15 +54,20 @@ func runGrants(l *lab) error {
 	update := l.underLoad("PostgreSQL, not replicated, `UPDATE … RETURNING`", nil, fullLoad,
 		postgres.Query(fmt.Sprintf("UPDATE counters SET last = last + %d WHERE name = 'orders' RETURNING last", blockSize), blockSize))
 	err = l.inTurns(
-		plain, keyed, l.underLoad("ticketd, 3 nodes, Redis protocol", cluster, fullLoad, incrBy(cluster.RESPAddrs...)),
+		plain, keyed, spread, l.underLoad("ticketd, 3 nodes, Redis protocol", cluster, fullLoad, incrBy(cluster.RESPAddrs...)),
 		put, update, l.underLoad("PostgreSQL, not replicated, `nextval`", nil, fullLoad, postgres.Query("SELECT nextval('orders')", blockSize)),
 		l.underLoad("Redis, not replicated, `appendfsync always`", nil, fullLoad, incrBy(redis)),
 	)
 	if err != nil {
 		return err
 	}
-	l.AtLeast("HTTP blocks/s against etcd's `Put`", 4, plain.Of(rate), put.Of(rate))
+	l.AtLeast("HTTP blocks/s against etcd's `Put`", 7, plain.Of(rate), put.Of(rate))
 	l.AtLeast("HTTP blocks/s against PostgreSQL's `UPDATE … RETURNING`", 15, plain.Of(rate), update.Of(rate))
-	l.AtLeast("HTTP blocks/s with an idempotency key each, against etcd's `Put`", 1.2, keyed.Of(rate), put.Of(rate))
+	l.AtLeast("HTTP blocks/s with an idempotency key each, against etcd's `Put`", 2, keyed.Of(rate), put.Of(rate))
+	l.AtLeast("HTTP blocks/s over 10,000 sequences, against etcd's `Put`", 3, spread.Of(rate), put.Of(rate))
+	l.Headline("Blocks/s over HTTP", plain.Of(rate), "PostgreSQL, `UPDATE … RETURNING`", update.Of(rate))
+	l.Headline("Blocks/s over HTTP", plain.Of(rate), "etcd, `Put`", put.Of(rate))
+	l.Headline("The same with an idempotency key each", keyed.Of(rate), "etcd, `Put`", put.Of(rate))
+	l.Headline("The same over 10,000 sequences", spread.Of(rate), "etcd, `Put`", put.Of(rate))
 	return nil
 }

@@ -2,10 +2,14 @@ package main
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ticketd/ticketd/bench/internal/report"
 	"github.com/ticketd/ticketd/bench/internal/servers"
@@ -15,7 +19,8 @@ func init() {
 	register(suite{
 		name: "redis", order: 30, title: "Under redis-benchmark", run: runRedis,
 		method: "`redis-benchmark -c 64 INCRBY orders 1000` at ticketd's leader, and at one Redis with `appendfsync always`. " +
-			"The tool does not show the replies, so the check here is that the counter moved by at least 1,000 for every request.",
+			"The tool does not show the replies, so the check here is that the counter moved by at least 1,000 for every request. " +
+			"The time of a sync is the median of 200 small appends to a file beside the servers' data, after each of Redis's turns.",
 	})
 }
 
@@ -36,7 +41,12 @@ func runRedis(l *lab) error {
 	if err != nil {
 		return err
 	}
-	for _, depth := range []int{1, 16} {
+	for _, target := range []struct {
+		depth    int
+		factor   float64
+		headline string
+	}{{1, 1, "`INCRBY`/s at the leader"}, {16, 2, "The same in pipelines of 16"}} {
+		depth := target.depth
 		ours := newContender(fmt.Sprintf("ticketd, 3 nodes, `-P %d`", depth), cluster, func(row *report.Row) error {
 			leader, _, err := roles(cluster)
 			if err != nil {
@@ -45,13 +55,38 @@ func runRedis(l *lab) error {
 			return tools.turn(l, row, cluster.RESPAddrs[leader], depth)
 		})
 		theirs := newContender(fmt.Sprintf("Redis, not replicated, `-P %d`", depth), nil, func(row *report.Row) error {
-			return tools.turn(l, row, redisAddr, depth)
+			return errors.Join(tools.turn(l, row, redisAddr, depth), l.addSyncTime(row))
 		})
 		if err := l.inTurns(ours, theirs); err != nil {
 			return err
 		}
-		l.AtLeast(fmt.Sprintf("`INCRBY`/s with `-P %d` against Redis", depth), 1, ours.Of(rate), theirs.Of(rate))
+		l.AtLeast(fmt.Sprintf("`INCRBY`/s with `-P %d` against Redis", depth), target.factor, ours.Of(rate), theirs.Of(rate))
+		l.Headline(target.headline, ours.Of(rate), "One Redis that syncs every write", theirs.Of(rate))
 	}
+	return nil
+}
+
+// addSyncTime notes how long the disk takes to sync, which Redis's rate depends on.
+func (l *lab) addSyncTime(row *report.Row) error {
+	dir, err := l.TempDir("sync")
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var took report.Series
+	for range 200 {
+		start := time.Now()
+		_, err := file.Write(make([]byte, 1024))
+		if err = errors.Join(err, file.Sync()); err != nil {
+			return err
+		}
+		took.Rounds = append(took.Rounds, milliseconds(time.Since(start)))
+	}
+	row.Add("A sync, ms", took.Median())
 	return nil
 }
 

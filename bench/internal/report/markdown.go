@@ -60,11 +60,10 @@ func Targets(reports ...*Report) string {
 func line(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
 func spread(values []float64) string {
-	low, high := Number(slices.Min(values)), Number(slices.Max(values))
-	if low == high {
-		return ""
+	if text := span(values); strings.Contains(text, "–") {
+		return " (" + text + ")"
 	}
-	return " (" + low + "–" + high + ")"
+	return ""
 }
 
 // Number keeps three significant digits, which is already more than runs agree on.

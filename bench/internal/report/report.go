@@ -57,12 +57,13 @@ type Verdict struct {
 
 // A Report is one run of one suite.
 type Report struct {
-	Suite    string    `json:"suite"`
-	Title    string    `json:"title"`
-	Method   string    `json:"method"`
-	Setting  string    `json:"setting"` // the date, machine and versions
-	Tables   [][]*Row  `json:"tables"`
-	Verdicts []Verdict `json:"verdicts"`
+	Suite     string     `json:"suite"`
+	Title     string     `json:"title"`
+	Method    string     `json:"method"`
+	Setting   string     `json:"setting"` // the date, machine and versions
+	Tables    [][]*Row   `json:"tables"`
+	Verdicts  []Verdict  `json:"verdicts"`
+	Headlines []Headline `json:"headlines,omitempty"`
 }
 
 // AtLeast sets the target that ours is at least factor times theirs.
