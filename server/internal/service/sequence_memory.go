@@ -51,7 +51,7 @@ func (m *idMemory) takeInTurn(ctx context.Context, name string, b *idBuffer, cou
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
 	case <-ctx.Done():
-		return nil, errNoRefill
+		return nil, b.outOfTime()
 	}
 	for {
 		if b.mu.Lock(); m.holds(name, b, count) {
@@ -68,7 +68,7 @@ func (m *idMemory) takeInTurn(ctx context.Context, name string, b *idBuffer, cou
 		select {
 		case <-refill.done:
 		case <-ctx.Done():
-			return nil, errNoRefill
+			return nil, b.outOfTime()
 		}
 		// Another request's refusal may be out of date, or due to its count.
 		if own && refill.err != nil {
@@ -97,7 +97,7 @@ func (m *idMemory) serve(name string, b *idBuffer, count int64, ids []int64) []i
 
 // forgetIfUnusable sees to it that mistyped names take no memory. b is locked.
 func (m *idMemory) forgetIfUnusable(name string, b *idBuffer) {
-	if b.refused && b.held == 0 && b.waiters == 0 && b.refill == nil {
+	if b.refusal != nil && b.held == 0 && b.waiters == 0 && b.refill == nil {
 		b.forgotten = true
 		m.buffers.Delete(name)
 	}
@@ -137,7 +137,7 @@ func (m *idMemory) startRefill(name string, b *idBuffer, need int64) {
 		r.err = m.fetch(grant)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.refill, b.refillAt, b.refused = nil, 0, r.err != nil
+		b.refill, b.refillAt, b.refusal = nil, 0, r.err
 		if r.err == nil {
 			b.add(grant)
 		}
@@ -172,13 +172,23 @@ type idBuffer struct {
 	refill   *refill // the one under way
 	refillAt int64   // with fewer IDs than this, the next starts ahead of need
 	refilled time.Time
-	refused  bool // the last one was
+	refusal  error // of the last one
 	spare    int64
 }
 
 type refill struct {
 	done chan struct{}
 	err  error
+}
+
+// outOfTime returns the error of a request that has waited for a refill in vain.
+func (b *idBuffer) outOfTime() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if problem.Is(b.refusal, problem.ArchiveBehind) {
+		return b.refusal
+	}
+	return errNoRefill
 }
 
 func (b *idBuffer) add(grant *fsm.Grant) {

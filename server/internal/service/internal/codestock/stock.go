@@ -74,6 +74,7 @@ type Stock struct {
 	lowMark   int    // holding fewer than this starts a refill
 	spare     int
 	waiters   []*waiter // in order of arrival; the API bounds the requests under way
+	refusal   error     // of the last draw
 	refilling bool
 	drawnAt   time.Time
 	idle      *time.Timer // runs shrink; nil until there is something to give up
@@ -126,6 +127,9 @@ func (s *Stock) await(ctx context.Context, w *waiter) (Codes, error) {
 		return w.codes, nil
 	}
 	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+	if problem.Is(s.refusal, problem.ArchiveBehind) {
+		return Codes{}, s.refusal
+	}
 	return Codes{}, errNoRefill
 }
 
@@ -216,7 +220,7 @@ func (s *Stock) refill() {
 		s.waiters = s.waiters[1:]
 	}
 
-	s.drawnAt, s.lowMark = time.Now(), s.held.Count()/2
+	s.drawnAt, s.lowMark, s.refusal = time.Now(), s.held.Count()/2, err
 	if err != nil {
 		s.lowMark = 0 // ask again only for a caller in need
 	}
