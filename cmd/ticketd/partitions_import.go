@@ -54,7 +54,7 @@ func importPartitions(c *cli.Context, api *session) error {
 	}
 	file, err := readPartitionFile(c, sequence.Max)
 	if fault, ok := errors.AsType[*tablefile.Error](err); ok {
-		return advise(invalidf("%v", fault), "Nothing was changed.")
+		return advise(invalidf("%v", fault), "Nothing was changed. 'ticketd sequence import --help' lists the flags for columns, separators and quotes.")
 	} else if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (r partitionImport) print(c *cli.Context, sequence client.Sequence) {
 		say(c, "... and %d more.", r.MoreNotes)
 	}
 	ahead := len(r.Ahead) + r.MoreAhead
-	say(c, "Rows %d, partitions %d. Right after their last ID %d, already further on %d.", r.Rows, r.Partitions, r.Partitions-ahead, ahead)
+	say(c, "Read %d rows of %d partitions. %d will go on right after the last ID, and %d stood further on already.", r.Rows, r.Partitions, r.Partitions-ahead, ahead)
 	if ahead > 0 {
 		say(c, "A partition never moves back, so these leave a gap after the file's ID:")
 		printList(c, r.Ahead, "", []string{"PARTITION", "NEXT"}, partitionRow)

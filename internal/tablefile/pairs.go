@@ -22,8 +22,8 @@ type Pair struct {
 // Options.Column. If keyColumn is empty, no row may have more than those two cells.
 // If both are empty, the numbers are the second.
 //
-// A header is found without being named: it is the row before the first number,
-// if it has no digit in that column.
+// A header is found without being named: it stands above the first number, and has
+// no digit in that column.
 func ReadPairs(file io.Reader, keyColumn string, options Options, visit func(Pair) error) error {
 	w, err := open(file)
 	if err != nil {
@@ -58,7 +58,7 @@ func findNumbers(text string, options Options) (l layout, first record, err erro
 		return r.filled() > 1 && (asked != "" && l.IsValue(l.cell(r)) || asked == "" && slices.ContainsFunc(r.cells[r.firstFilled()+1:], l.IsValue))
 	})
 	if at < 0 {
-		return l, first, refuse(0, "no row has a number in column %s; %s", options.Column, l.describe())
+		return l, first, refuse(0, "no row has a number in column %s: if another has the numbers, name it; %s", options.Column, l.describe())
 	}
 	// A title such as "Invoices, 2026" looks like a row, and is then the cause of a refusal further down.
 	if first = l.head[at]; asked == "" {
@@ -73,12 +73,12 @@ func findNumbers(text string, options Options) (l layout, first record, err erro
 }
 
 // nameAbove returns the column's name if there is a header above head[at], or else "". Of
-// several rows that could be it, the lower ones are rather rows whose number is missing.
+// several rows that could be it, the lower ones are rather rows whose number is missing or bad.
 func (l layout) nameAbove(at int) (name string) {
 	for _, r := range slices.Backward(l.head[:at]) {
 		switch cell := l.cell(r); {
-		case isRule(r.text), cell == "", r.filled() < 2:
-		case strings.ContainsFunc(cell, unicode.IsDigit), name != "" && len(r.cells) != len(l.head[at].cells):
+		case isRule(r.text), cell == "", r.filled() < 2, strings.ContainsFunc(cell, unicode.IsDigit):
+		case name != "" && len(r.cells) != len(l.head[at].cells):
 			return name
 		default:
 			name = cell

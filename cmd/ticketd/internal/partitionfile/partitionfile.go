@@ -14,6 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/ticketd/ticketd/internal/tablefile"
 )
 
@@ -71,12 +73,24 @@ func (f *File) add(row tablefile.Pair, options Options) error {
 	case tablefile.PassedOver:
 		f.note(row.Line, "passed over %.60q: %s", row.Value, row.Detail)
 	case tablefile.Header:
-		if options.IDColumn == "" && (namesNextIDs.MatchString(row.Value) || namesLastIDs.MatchString(row.Key) && !namesLastIDs.MatchString(row.Value)) {
-			return fmt.Errorf("by its header, the column %.60q may not hold the last IDs that were used: give the one that does as --id-column", row.Value)
-		}
 		f.note(row.Line, "the header: partitions are under %.60q, and last IDs under %.60q", row.Key, row.Value)
+		if !strings.EqualFold(options.IDColumn, row.Value) {
+			return checkHeader(row, options.IDColumn != "")
+		}
 	default:
 		return errors.New(row.Detail)
+	}
+	return nil
+}
+
+// checkHeader refuses a header that the user has not named, if there is reason to doubt it.
+func checkHeader(row tablefile.Pair, columnGiven bool) error {
+	switch {
+	case missing.MatchString(row.Value):
+		return fmt.Errorf("the partition %.60q has %.60q for its ID: give it a number or remove the row, or if this is the header, give that name as --id-column", row.Key, row.Value)
+	case columnGiven:
+	case namesNextIDs.MatchString(row.Value), namesLastIDs.MatchString(row.Key) && !namesLastIDs.MatchString(row.Value):
+		return fmt.Errorf("by its header, the column %.60q may not hold the last IDs that were used: give the one that does as --id-column", row.Value)
 	}
 	return nil
 }
@@ -92,9 +106,12 @@ func (f *File) addValue(row tablefile.Pair, options Options) error {
 	if err := checkName(row.Key, options.Quotes != nil); err != nil {
 		return err
 	}
-	if strings.TrimSpace(row.Key) != row.Key {
-		f.note(row.Line, "the partition %.60q keeps the spaces inside its quotes", row.Key)
-	} else if total.MatchString(row.Key) {
+	switch {
+	case strings.TrimSpace(row.Key) != row.Key, strings.ContainsFunc(row.Key, unicode.IsControl):
+		f.note(row.Line, "the partition %.60q keeps its spaces and control characters", row.Key)
+	case !norm.NFC.IsNormalString(row.Key):
+		f.note(row.Line, "the partition %+.60q keeps its accents apart from their letters, and differs from one that joins them", row.Key)
+	case total.MatchString(row.Key):
 		f.note(row.Line, "%q is taken for a partition, though it may be a row of totals", row.Key)
 	}
 	f.Rows++
@@ -122,6 +139,7 @@ var (
 
 	namesLastIDs = regexp.MustCompile(`(?i)^(last|max|highest)`)
 	namesNextIDs = regexp.MustCompile(`(?i)^next`)
+	missing      = regexp.MustCompile(`(?i)^(null|nil|none|nan|<?n/?a>?|[-+]?inf(inity)?|\\N|#.+[!?]|#N/A|[-–?]+)$`)
 	total        = regexp.MustCompile(`(?i)^(grand )?(total|sum):?$`)
 	escape       = regexp.MustCompile(`\\[\\tnrN]`)
 )
