@@ -152,6 +152,9 @@ func (s *State) Partitions(name string, p Page) (infos []PartitionInfo, next str
 func (s *State) readPartitioned(name string, read func(*txn, *sequence)) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	if s.incomplete {
+		return errIncomplete
+	}
 	seq, ok := s.generators[Sequences].byName[name].(*sequence)
 	if !ok {
 		return notFound(Sequences, name)

@@ -135,6 +135,9 @@ func TestAStateThatIsBeingReplacedHoldsNoTablesAndGivesNoAnswers(t *testing.T) {
 		if _, ok := m.leader.Serve(Encode(&LookUpCode{Name: "c", Code: "taken"}), 0); ok {
 			t.Error("a former leader answered")
 		}
+		if _, _, err := m.state.Partitions("s", Page{Limit: 1}); !errors.Is(err, errIncomplete) {
+			t.Errorf("a list of partitions gave %v", err)
+		}
 		_, viewErr := m.state.View().WriteTo(io.Discard)
 		if _, err := m.state.Apply(9, entry); !errors.Is(err, errIncomplete) || !errors.Is(viewErr, errIncomplete) {
 			t.Errorf("Apply gave %v, and a view %v", err, viewErr)
