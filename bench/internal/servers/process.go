@@ -101,6 +101,12 @@ func (p *Process) Memory() (int64, error) {
 	if err := p.Alive(); err != nil {
 		return 0, err
 	}
+	// Where there is a /proc, it is cheap enough to be read during a measurement.
+	var size, resident int64
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.cmd.Process.Pid))
+	if _, err := fmt.Sscan(string(statm), &size, &resident); err == nil {
+		return resident * int64(os.Getpagesize()), nil
+	}
 	text, err := output(exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(p.cmd.Process.Pid)))
 	if err != nil {
 		return 0, err
