@@ -28,9 +28,13 @@ func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err er
 	if err := n.CatchUp(ctx); err != nil {
 		return nil, 0, err
 	}
-	identity := n.store.Identity()
-	saved := Saved{State: n.state, ClusterID: identity.Cluster, Node: nameOf(n.id), SavedMS: savedMS, predecessors: identity.Predecessors}
-	return saved.encode()
+	return n.saved(savedMS).encode()
+}
+
+// saved wraps this node's live state, for a backup.
+func (r *replica) saved(savedMS int64) *Saved {
+	identity := r.store.Identity()
+	return &Saved{State: r.state, ClusterID: identity.Cluster, Node: nameOf(r.id), SavedMS: savedMS, predecessors: identity.Predecessors}
 }
 
 func (s *Saved) header(c *codec.Codec) {

@@ -19,17 +19,21 @@ import (
 	"github.com/ticketd/ticketd/internal/clusterkey"
 	"github.com/ticketd/ticketd/internal/disk"
 	"github.com/ticketd/ticketd/internal/network"
+	"github.com/ticketd/ticketd/internal/objectstore"
 )
 
 // The defaults of a Config.
 const (
 	DefaultElectionTimeout = 300 * time.Millisecond
 	DefaultSnapshotEntries = 4096
+	DefaultBackupEvery     = time.Hour
+	DefaultBackups         = 24
 )
 
 const (
 	maxVoters     = 5
 	maxNameLength = 63
+	maxBackups    = 1000 // the leader lists them with each record
 )
 
 // Config describes a node.
@@ -50,6 +54,7 @@ type Config struct {
 	ElectionTimeout time.Duration
 	SnapshotEntries uint64 // how many log entries make a snapshot due
 	Limits          fsm.Limits
+	Archive         ArchiveConfig
 
 	// MaxFormat, if set, makes the node tell its peers that it knows no later format, as an older release would.
 	MaxFormat fsm.Format
@@ -65,6 +70,28 @@ type Config struct {
 	// its disk has failed. It must not return. The default panics.
 	Halt   func(error)
 	Events Events
+}
+
+// ArchiveConfig describes the archive, which must be the same on every node.
+type ArchiveConfig struct {
+	// URL is a directory's path or s3://BUCKET/PREFIX[?endpoint=URL]. Without it, or a Store, there is no archive.
+	URL         string
+	Store       objectstore.Store // takes the place of URL
+	BackupEvery time.Duration
+	Backups     int // how many to keep
+}
+
+func (c *ArchiveConfig) check() (err error) {
+	c.BackupEvery, c.Backups = cmp.Or(c.BackupEvery, DefaultBackupEvery), cmp.Or(c.Backups, DefaultBackups)
+	if c.BackupEvery < recordInterval || c.Backups < 1 || c.Backups > maxBackups {
+		return fmt.Errorf("--archive-backup-every must be %v or more, and --archive-backups from 1 to %d", recordInterval, maxBackups)
+	}
+	if c.Store == nil && c.URL != "" {
+		if c.Store, err = objectstore.Open(c.URL); err != nil {
+			return fmt.Errorf("--archive: %w", err)
+		}
+	}
+	return nil
 }
 
 // Events are told what happens, for metrics. Any may be nil; none may block.
@@ -102,7 +129,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("--join: %w", err)
 		}
 	}
-	return checkName(c.Name)
+	return cmp.Or(checkName(c.Name), c.Archive.check())
 }
 
 // Check reports what Open would refuse in the configuration itself.

@@ -22,6 +22,10 @@ const (
 	opRemove   controlOp = "remove"
 	opTransfer controlOp = "transfer"
 	opFinish   controlOp = "finish"
+
+	opVouch          controlOp = "vouch"
+	opEnableArchive  controlOp = "enable-archive"
+	opDisableArchive controlOp = "disable-archive"
 )
 
 type request struct {
@@ -33,6 +37,7 @@ type request struct {
 	Target string   `json:"target,omitempty"` // a member's name or ID
 	Force  bool     `json:"force,omitempty"`
 	Former string   `json:"former,omitempty"` // the leader that a transfer is to replace
+	Term   uint64   `json:"term,omitempty"`   // in which the sender was elected
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -40,6 +45,7 @@ type request struct {
 type response struct {
 	Refusal  *problem.Error `json:"refusal,omitempty"`
 	Again    bool           `json:"again,omitempty"` // ask whoever leads in a moment
+	Vouched  bool           `json:"vouched,omitempty"`
 	Report   *report        `json:"report,omitempty"`
 	Overview *Overview      `json:"overview,omitempty"`
 }
@@ -88,6 +94,10 @@ func (n *Node) answer(from string, req request) response {
 		return response{Again: !n.reach(ctx, req.Goal)}
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.membership.request(req)
+	case req.Op == opVouch:
+		return response{Vouched: n.archiver.vouchesFor(from, req.Term)}
+	case req.Op == opEnableArchive || req.Op == opDisableArchive:
+		return n.archiver.request(req)
 	default:
 		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", nameOf(n.id), req.Op))
 	}

@@ -18,6 +18,7 @@ type discovery struct {
 	*replica
 	health    *health
 	elections *elections
+	archiver  *archiver
 }
 
 // discover contacts the seeds and the known peers, for ever, and finds this

@@ -36,7 +36,7 @@ func (e *elections) standEarly(leader string, term uint64) {
 	}
 	current := e.leaderID()
 	replaced := current != "" && (current != leader || e.raft.CurrentTerm() != term)
-	if !replaced && e.store.VotedIn() <= term {
+	if votedIn, _ := e.store.Vote(); !replaced && votedIn <= term {
 		e.campaign()
 	}
 }

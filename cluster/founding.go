@@ -94,6 +94,9 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	if err := d.checkFounders(present); err != nil {
 		return err.Error()
 	}
+	if err := d.archiver.checkEmpty(); err != nil {
+		return err.Error()
+	}
 	if present[0].ID == d.id {
 		d.found(present)
 	}

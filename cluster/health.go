@@ -45,6 +45,8 @@ type report struct {
 	WriteMS   int64      `json:"write_ms,omitempty"`   // how long its disk takes for a write
 	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
 
+	ArchiveTrouble *string `json:"archive_trouble,omitempty"` // only from a leader
+
 	// While it has no cluster: its --bootstrap-expect, and either whom it sees or
 	// which of its seeds are silent. Nobody founds a cluster with a node that does
 	// not say whom it sees, not even a release that knows nothing of SilentSeeds.
@@ -103,6 +105,7 @@ func (h *health) report(to string) *report {
 		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
 		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
+		ArchiveTrouble: h.archiveTrouble.Load(),
 	}
 	if r.Cluster == "" {
 		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {

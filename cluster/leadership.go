@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,9 +53,10 @@ func (p *proposer) serveAsLeader(ctx context.Context, term uint64) {
 	l.ctx, l.end = context.WithCancel(ctx)
 	l.readIndex = newReadIndex(l.ctx, p.replica, term)
 	var beside sync.WaitGroup
-	if l.adoptFormat() {
+	if l.adoptFormat() && p.archiver.admit(l) {
 		p.health.poll(true) // for the voters' clocks, which leases need
 		beside.Go(func() { p.whileLeading(l) })
+		beside.Go(func() { p.archiver.serve(l) })
 		p.setRoute(l.submit, l)
 		l.writeLog()
 	}
@@ -169,12 +171,15 @@ func (l *leadership) commit(batch []transport.Request) bool {
 		transport.FinishAll(batch, transport.NotApplied)
 		return false
 	}
+	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
+	header.SkewMS, header.SkewKnown = l.health.clocks().skew(l.id)
+	if successor := l.archiver.lookIfOverdue(l.ctx, header.NowMS, batch); successor != "" {
+		batch = slices.Insert(batch, 0, ownRequest(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: successor}))
+	}
 	requests := make([][]byte, len(batch))
 	for i, request := range batch {
 		requests[i] = request.Data
 	}
-	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
-	header.SkewMS, header.SkewKnown = l.health.clocks().skew(l.id)
 	data, applied := l.memory.Propose(header, requests)
 
 	future := l.raft.Apply(data, enqueueTimeout)
@@ -186,7 +191,31 @@ func (l *leadership) commit(batch []transport.Request) bool {
 	for i, result := range applied(future.Response().([][]byte)) {
 		batch[i].Finish(transport.Answered, result)
 	}
+	if l.state.AwaitsArchive() {
+		signal(l.archiver.wanted)
+	}
 	return true
+}
+
+// commitAlone is commit for a command of the leader's own, before it serves others.
+func (l *leadership) commitAlone(cmd fsm.Command) bool {
+	return l.commit([]transport.Request{ownRequest(cmd)})
+}
+
+// ownRequest returns a request for whose result nobody waits.
+func ownRequest(cmd fsm.Command) transport.Request {
+	return transport.Request{Data: fsm.Encode(cmd), Finish: func(transport.Fate, []byte) {}}
+}
+
+// apply runs a command of the leader's own. Unlike a proposer, it never passes the
+// command on to a later leader.
+func (l *leadership) apply(cmd fsm.Command) error {
+	done := make(chan outcome, 1)
+	l.enqueue(transport.Request{Data: fsm.Encode(cmd), Finish: func(fate transport.Fate, result []byte) { done <- outcome{fate, result} }})
+	if o := <-done; o.fate == transport.Answered {
+		return fsm.ReadResult(cmd, o.result)
+	}
+	return errors.New("this node has lost the lead")
 }
 
 // fateAfter knows the only three errors that mean "not appended". After any

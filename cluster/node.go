@@ -17,6 +17,7 @@ type Node struct {
 	discovery  *discovery
 	proposer   *proposer
 	membership *membership
+	archiver   *archiver
 }
 
 // Do runs a command at the leader and fills in its reply. It waits out an
@@ -36,6 +37,9 @@ func (n *Node) Ready(ctx context.Context) error {
 		return problem.New(problem.NoQuorum, "this node is stopping")
 	}
 	if err := n.CatchUp(ctx); err != nil {
+		return err
+	}
+	if err := new(n.state.Archive()).Refusal(); err != nil {
 		return err
 	}
 	if !n.members().hasFinalRole(n.id) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
@@ -25,13 +26,18 @@ func Open(config Config) (*Node, error) {
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
 	n.elections = &elections{r, n.health, make(chan struct{}, 1)}
-	n.discovery = &discovery{r, n.health, n.elections}
-	n.proposer = &proposer{replica: r, health: n.health, elections: n.elections}
+	n.archiver = &archiver{replica: r, wanted: make(chan struct{}, 1), switches: make(chan archiveSwitch)}
+	if config.Archive.Store != nil {
+		n.archiver.archive = &archive.Archive{Store: config.Archive.Store}
+	}
+	n.discovery = &discovery{r, n.health, n.elections, n.archiver}
+	n.proposer = &proposer{replica: r, health: n.health, elections: n.elections, archiver: n.archiver}
+	n.archiver.proposer = n.proposer
 	n.membership = &membership{r, n.health, n.elections, n.proposer, make(chan change), nil}
 	n.health.silentSeeds.Store(&config.Join)
 	n.proposer.whileLeading, n.proposer.waiters.New = n.membership.manage, func() any { return newWaiter() }
 	n.proposer.route.Store(&route{changed: make(chan struct{})})
-	for _, start := range []func() error{n.openStore, n.listen, n.startRaft} {
+	for _, start := range []func() error{n.openStore, n.archiver.checkStore, n.listen, n.startRaft} {
 		if err := start(); err != nil {
 			n.abandon()
 			return nil, err
@@ -49,7 +55,7 @@ func Open(config Config) (*Node, error) {
 		n.stopServing()
 		return n, nil
 	}
-	for _, loop := range []func(){n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots} {
+	for _, loop := range []func(){n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch} {
 		n.running.Go(loop)
 	}
 	return n, nil

@@ -30,6 +30,7 @@ type proposer struct {
 	*replica
 	health    *health
 	elections *elections
+	archiver  *archiver
 	// whileLeading runs beside each leadership, and returns when that ends.
 	whileLeading func(*leadership)
 

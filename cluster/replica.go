@@ -36,6 +36,8 @@ type replica struct {
 	gossip          *gossip.Gossip
 	gossipChanged   chan struct{}
 
+	archiveTrouble atomic.Pointer[string] // why this node, as leader, cannot keep the archive; nil if it can
+
 	oldCalls oldCalls
 	refusal  atomic.Pointer[problem.Error] // why this node serves nothing; nil while it serves
 

@@ -1,14 +1,17 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 // Saved is a cluster's state as a backup or a stopped node holds it. The cluster
@@ -26,18 +29,22 @@ type Saved struct {
 
 	// The caller may set these for Found.
 	Drill          bool // make a cluster that stops no other, and says that it is a drill
-	SkipProbation  bool // issue at once, and never yield to the old cluster; only if something else stops that one
 	EvenIfReplaced bool // go on despite a Successor
 
 	predecessors []string
-	store        *store.Store // nil for a backup
+	store        *store.Store        // nil for a backup
+	disk         disk.Disk[raft.Log] // nil for the operating system's
+	generation   archive.Generation  // of the archive that the new cluster has taken over, if it has
 }
 
 // ReadDataDir loads a stopped node's snapshot and its whole log, and keeps the
 // directory locked until Close. It changes nothing.
-func ReadDataDir(dataDir string) (*Saved, error) {
+func ReadDataDir(dataDir string) (*Saved, error) { return Config{DataDir: dataDir}.ReadDataDir() }
+
+// ReadDataDir is the function of that name, on the configuration's Disk.
+func (c Config) ReadDataDir() (*Saved, error) {
 	state := fsm.New()
-	data, err := store.Read(dataDir, state)
+	data, err := store.Read(store.Config{Dir: c.DataDir, Disk: c.Disk, State: state})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +96,7 @@ func (s *Saved) CheckFound(dataDir, name string) error {
 	case s.store != nil && s.State.Index() == 0:
 		return fmt.Errorf("%s holds nothing to recover: its node never received any state; use another node, or a backup", dataDir)
 	case s.store == nil:
-		if err := store.CheckEmpty(dataDir); err != nil {
+		if err := store.CheckEmpty(store.Config{Dir: dataDir, Disk: s.disk}); err != nil {
 			return err
 		}
 	}
@@ -106,32 +113,40 @@ func (s *Saved) Found(dataDir, name string) (nodeID, clusterID string, err error
 	// The log starts empty, above the state's own index. That index can then
 	// only rise, and since there is no entry 1, a newcomer is sent the snapshot.
 	s.State.Upgrade()
+	if s.generation.Unbounded {
+		s.State.ResetArchive(0)
+	} else {
+		s.State.ResetArchive(s.generation.Number)
+	}
 	state := s.State.View()
 	index := state.Index()
 	id := newID(rand.Reader, name)
 	// It keeps no peers, so that a trial restore never contacts the old cluster, which is still in service.
 	identity := store.Identity{
-		ID: id, Cluster: newClusterID(rand.Reader), Format: fsm.NewestFormat,
+		ID: id, Cluster: cmp.Or(s.generation.Cluster, newClusterID(rand.Reader)), Format: fsm.NewestFormat,
 		Snapshot: store.Snapshot{Index: index + 1, Term: 1, Members: []raft.Server{founder(id, "")}, MembersIndex: index + 1},
 	}
 	if s.Drill {
 		identity.Cluster = drillPrefix + identity.Cluster
 	} else {
-		identity.Predecessors, identity.Probation = s.lineage(), !s.SkipProbation
+		// After a takeover the old cluster stops itself, so the new one has none to yield to.
+		identity.Predecessors, identity.Probation = s.lineage(), s.generation.Number == 0
 	}
 	if s.store != nil {
 		err = s.store.Replace(identity, state)
 	} else {
-		err = store.Create(dataDir, identity, state)
+		err = store.Create(store.Config{Dir: dataDir, Disk: s.disk}, identity, state)
 	}
 	return identity.ID, identity.Cluster, err
 }
 
 // lineage returns the clusters that must not run beside one that is founded from this state.
 func (s *Saved) lineage() []string {
-	clusters := append(slices.Clone(s.predecessors), s.ClusterID)
-	if s.Successor != "" {
-		clusters = append(clusters, s.Successor)
+	var clusters []string
+	for _, cluster := range slices.Concat(s.predecessors, []string{s.ClusterID, s.Successor}, s.generation.Replaces) {
+		if cluster != "" && !slices.Contains(clusters, cluster) {
+			clusters = append(clusters, cluster)
+		}
 	}
 	return clusters
 }

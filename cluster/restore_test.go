@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 )
@@ -27,7 +28,7 @@ func (r *rig) backup(i int) *Saved {
 
 func (r *rig) found(saved *Saved, config *Config, skip uint64) {
 	r.Helper()
-	saved.SkipProbation = true
+	saved.generation = archive.Generation{Number: 2, Unbounded: true} // as after a takeover
 	r.foundOnProbation(saved, config, skip)
 }
 

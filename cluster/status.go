@@ -128,7 +128,7 @@ func (h *health) overview() Overview {
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
-	o.Warnings = warnings(o)
+	o.Warnings = append(h.archiveProblems(), warnings(o)...)
 	if identity := h.store.Identity(); isDrill(identity.Cluster) {
 		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
 	} else if identity.Probation {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/transport"
 )
 
 // A cluster's format is decided twice: by its founders, and by FinishUpgrade. Both
@@ -28,7 +27,7 @@ func (l *leadership) adoptFormat() bool {
 	if format <= l.state.Format() {
 		return true
 	}
-	return l.commit([]transport.Request{{Data: fsm.Encode(&fsm.RaiseFormat{To: format}), Finish: func(transport.Fate, []byte) {}}})
+	return l.commitAlone(&fsm.RaiseFormat{To: format})
 }
 
 // maxFormat returns the newest format that a node knew when it last answered.

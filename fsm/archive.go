@@ -165,6 +165,7 @@ func (n *NoteArchive) apply(t *txn) error {
 	case ArchiveTurnedOff, ArchiveForcedOff:
 		a.Untold = n.Event == ArchiveForcedOff && (a.Untold || a.Mode == ArchiveEnabled && a.Generation > 0)
 		a.Mode, a.Unchecked = ArchiveDisabled, false
+		clear(t.wants)
 	case ArchiveBackedUp:
 		a.BackupMS = t.NowMS
 	case ArchiveTakenOver:

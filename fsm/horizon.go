@@ -169,6 +169,7 @@ func (t *txn) horizonInfo(g generator) HorizonInfo {
 // raiseHorizons takes in a record, or a part of one, that the archive has stored.
 type raiseHorizons struct {
 	mark    ArchiveMark
+	atMS    int64         // when the record was made
 	entries []recordEntry // without their definitions
 }
 
@@ -176,6 +177,7 @@ func (*raiseHorizons) reply(*codec.Codec) {}
 
 func (r *raiseHorizons) request(c *codec.Codec) {
 	r.mark.fields(c)
+	c.Int(&r.atMS)
 	codec.Slice(c, &r.entries, recordEntryFields)
 }
 
@@ -185,7 +187,7 @@ func (r *raiseHorizons) apply(t *txn) error {
 	if a.Mode != ArchiveEnabled || a.Stopped() != nil || r.mark != a.lastMark() {
 		return problem.New(problem.Conflict, "the record is out of date")
 	}
-	a.Recorded, a.RecordedMS, a.Unchecked = r.mark.Number, t.NowMS, false
+	a.Recorded, a.RecordedMS, a.Unchecked = r.mark.Number, r.atMS, false
 	for _, e := range r.entries {
 		if g := t.lookUp(e.generatorID); g != nil && g.base().born == e.born {
 			b := t.own(g).base()

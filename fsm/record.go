@@ -69,11 +69,11 @@ func (r *Record) Generators() int { return len(r.entries) }
 // Raises returns the commands that make a record count. Propose them only once it is
 // stored, and the archive has then been seen to have no later generation.
 func (r *Record) Raises() []Command {
-	raise := &raiseHorizons{mark: r.Mark}
+	raise := &raiseHorizons{mark: r.Mark, atMS: r.NowMS}
 	raises := []Command{raise}
 	for _, e := range r.entries {
 		if len(raise.entries) == raisesAtOnce {
-			raise = &raiseHorizons{mark: r.Mark}
+			raise = &raiseHorizons{mark: r.Mark, atMS: r.NowMS}
 			raises = append(raises, raise)
 		}
 		e.definition = nil

@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"math"
+
 	"github.com/ticketd/ticketd/internal/codec"
 )
 
@@ -42,6 +44,15 @@ type Usage struct {
 	ExpiresMS   int64 // snowflakes only: when the layout runs out
 	Workers     int64 // snowflakes only: how many can be leased
 	FreeWorkers int64
+}
+
+// SecondsToHorizon returns how long a bounded generator lasts without the archive,
+// at its recent demand. With no demand that is infinite.
+func (u Usage) SecondsToHorizon() float64 {
+	if u.PerSecond == 0 {
+		return math.Inf(1)
+	}
+	return float64(u.BeforeHorizon) / u.PerSecond
 }
 
 // share is 1 only if nothing is left: rounding must not make a generator look exhausted.

@@ -15,6 +15,7 @@ import (
 // counted against ArgsUsage, such as "NAME", "NAME [ALIAS]" or "VALUE...".
 func commands() []*cli.Command {
 	return []*cli.Command{
+		archiveCommand(),
 		backupCommand(),
 		benchCommand(),
 		codeSpaceCommand(),

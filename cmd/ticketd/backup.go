@@ -32,7 +32,7 @@ func backupCommand() *cli.Command {
 				Name: "restore", ArgsUsage: "FILE", Action: backupRestore,
 				Usage:       "make an empty directory a new cluster of one node, from a backup",
 				Description: "Stop every node of the old cluster first. " + skipHelp,
-				Flags:       restoreFlags(dataDirFlag("the empty `DIR` to restore into"), nameFlag()),
+				Flags:       restoreFlags(skipFlag(true), dataDirFlag("the empty `DIR` to restore into"), nameFlag()),
 			},
 		},
 	}

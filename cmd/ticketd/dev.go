@@ -101,7 +101,8 @@ func startDevNode(dir string, i, nodes, port int, logger *slog.Logger) (*server.
 	name := fmt.Sprintf("n%d", i+1)
 	config := server.Config{HTTPAddr: addr(i, 0), RESPAddr: addr(i, 3), Cluster: cluster.Config{
 		DataDir: filepath.Join(dir, name), Name: name, RaftAddr: addr(i, 1), GossipAddr: addr(i, 2),
-		Logger: logger.With("node", name), Halt: halt(logger),
+		Archive: cluster.ArchiveConfig{URL: filepath.Join(dir, "archive")},
+		Logger:  logger.With("node", name), Halt: halt(logger),
 	}}
 	if nodes > 1 {
 		config.Cluster.BootstrapExpect = nodes

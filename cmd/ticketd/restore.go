@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,17 +20,22 @@ func recoverCommand() *cli.Command {
 	return &cli.Command{
 		Name: "recover", Action: recoverNode,
 		Usage:       "make a survivor of a lost majority a new cluster of one node",
-		Description: "Stop every node first, and recover only one. " + skipHelp,
+		Description: "Stop every node first, and recover only one. With --archive, every generator goes on from its horizon. Without it, " + skipHelp,
 		Flags: restoreFlags(
+			&cli.StringFlag{Name: "archive", Usage: "the `URL` of the cluster's archive, in place of --skip"},
+			skipFlag(false),
 			dataDirFlag("the survivor's `DIR`, which is changed in place"),
 			&cli.StringFlag{Name: "name", Usage: "the `NAME` of the new node", DefaultText: "the survivor's"},
 		),
 	}
 }
 
+func skipFlag(required bool) cli.Flag {
+	return &cli.StringSliceFlag{Name: "skip", Usage: "burn `N` IDs or codes of each generator; repeat as KIND/NAME=N for one that differs", Required: required}
+}
+
 func restoreFlags(own ...cli.Flag) []cli.Flag {
 	return append(own,
-		&cli.StringSliceFlag{Name: "skip", Usage: "burn `N` IDs or codes of each generator; repeat as KIND/NAME=N for one that differs", Required: true},
 		&cli.BoolFlag{Name: "dry-run", Usage: "show the result and change nothing"},
 		&cli.BoolFlag{Name: "drill", Usage: "make a cluster for practice, which stops no other and says \"drill\" in its status"},
 		&cli.BoolFlag{Name: "force", Usage: "go on even if a generator is used up, or despite another stated objection"},
@@ -38,22 +45,29 @@ func restoreFlags(own ...cli.Flag) []cli.Flag {
 
 func backupRestore(c *cli.Context) error {
 	path := c.Args().First()
-	skips, err := parseSkips(c.StringSlice("skip"))
+	skips, err := parseSkips(c.StringSlice("skip"), false)
 	if err != nil {
 		return err
 	}
 	if isDir(path) {
-		return fmt.Errorf("%s is a directory, not a backup; to go on from a node's own data, use 'ticketd recover'", path)
+		return fmt.Errorf("%s is a directory, not a backup; to go on from a node's own data, use 'ticketd recover', and from an archive, 'ticketd archive restore'", path)
 	}
 	saved, err := readBackup(c, path)
 	if err != nil {
 		return err
 	}
-	return found(c, saved, skips, nodeName(c))
+	return found(c, saved, skips)
 }
 
 func recoverNode(c *cli.Context) error {
-	skips, err := parseSkips(c.StringSlice("skip"))
+	if given(c, "archive") {
+		r := archiveRestorer{c: c, inPlace: true}
+		return r.run(c.String("archive"))
+	}
+	if !c.IsSet("skip") {
+		return usagef("give --archive URL if the cluster has an archive, and otherwise --skip N")
+	}
+	skips, err := parseSkips(c.StringSlice("skip"), false)
 	if err != nil {
 		return err
 	}
@@ -62,10 +76,7 @@ func recoverNode(c *cli.Context) error {
 		return err
 	}
 	defer saved.Close()
-	if given(c, "name") {
-		return found(c, saved, skips, c.String("name"))
-	}
-	return found(c, saved, skips, saved.Node)
+	return found(c, saved, skips)
 }
 
 // restoration is what a restore or a recovery has done, or would do.
@@ -76,11 +87,14 @@ type restoration struct {
 	ClusterID  string       `json:"cluster_id,omitempty"`
 	Clock      string       `json:"clock"` // this machine's, by which snowflakes skip
 	From       origin       `json:"from"`
+	LastRecord string       `json:"last_record,omitempty"` // in the archive
 	Generators []skipReport `json:"generators"`
 	Tokens     []string     `json:"tokens"`
 	Objections []string     `json:"objections"` // each needs --force
 	Warnings   []string     `json:"warnings"`
 	Unknown    []string     `json:"unknown"`
+
+	name string // of the new node
 }
 
 type skipReport struct {
@@ -88,8 +102,11 @@ type skipReport struct {
 	Name      string   `json:"name"`
 	Skip      string   `json:"skip,omitempty"`
 	UsedRatio float64  `json:"used_ratio"`
-	UsedUp    bool     `json:"used_up"` // by this skip
+	UsedUp    bool     `json:"used_up"`         // by this skip
+	Short     bool     `json:"short,omitempty"` // of its horizon, so it is frozen
 	Summary   string   `json:"summary"`
+
+	before fsm.Usage
 }
 
 // unknowable returns what no saved state can tell.
@@ -105,69 +122,104 @@ func unknowable(now string) []string {
 }
 
 // found moves a saved state past what its cluster may have issued, and makes it a new cluster.
-func found(c *cli.Context, saved *cluster.Saved, skips skips, name string) error {
-	dir, now := c.String("data-dir"), clock.Now()
-	saved.Drill, saved.EvenIfReplaced = c.Bool("drill"), true // review objects to a replaced one
-	if err := saved.CheckFound(dir, name); err != nil {
-		return err
-	}
-	skipped := saved.State.SkipAll(func(kind fsm.Kind, name string) fsm.Skip {
+func found(c *cli.Context, saved *cluster.Saved, skips skips) error {
+	now := clock.Now()
+	r, err := skipAll(c, saved, skips, now, func(kind fsm.Kind, name string) fsm.Skip {
 		return fsm.Skip{Count: skips.of(kind, name), NowMS: now.UnixMilli()}
 	})
-	if err := skips.checkNames(skipped); err != nil {
+	if err != nil {
 		return err
 	}
-	r := review(saved, skips, skipped, now)
-	if r.DryRun = c.Bool("dry-run"); !r.DryRun {
-		if len(r.Objections) > 0 && !c.Bool("force") {
-			return advise(fmt.Errorf("%s", strings.Join(r.Objections, "; and ")), "Nothing was changed. --dry-run shows the whole result; --force goes ahead.")
-		}
-		err := c.Err() // an interrupt while a large state was loading
-		if err == nil {
-			r.ID, r.ClusterID, err = saved.Found(dir, name)
-		}
-		if err != nil {
-			return err
-		}
+	r.reviewGuess(saved, skips)
+	if err := r.checkObjections(c); err != nil {
+		return err
 	}
-	return printResult(c, r, func() { r.print(c, dir) })
+	return r.finish(c, saved)
 }
 
-func review(saved *cluster.Saved, skips skips, skipped []fsm.Skipped, now time.Time) restoration {
-	clockText := now.UTC().Format(time.RFC3339)
-	r := restoration{
-		Drill: saved.Drill, Clock: clockText, From: originOf(saved, now), Tokens: tokenNames(saved.State), Unknown: unknowable(clockText),
+func newRestoration(saved *cluster.Saved, now time.Time) restoration {
+	return restoration{
+		Clock: now.UTC().Format(time.RFC3339), From: originOf(saved, now), Tokens: tokenNames(saved.State),
 		Generators: []skipReport{}, Objections: []string{}, Warnings: []string{},
 	}
-	var usedUp, outrun []string
+}
+
+// skipAll moves every generator on, in memory, and reports what became of each.
+func skipAll(c *cli.Context, saved *cluster.Saved, skips skips, now time.Time, skipFor func(fsm.Kind, string) fsm.Skip) (restoration, error) {
+	r := newRestoration(saved, now)
+	r.DryRun, r.Drill, r.name = c.Bool("dry-run"), c.Bool("drill"), nodeName(c)
+	if c.Command.Name == "recover" && !given(c, "name") {
+		r.name = saved.Node
+	}
+	saved.Drill, saved.EvenIfReplaced = r.Drill, true // that is one of the objections
+	if err := saved.CheckFound(c.String("data-dir"), r.name); err != nil {
+		return r, err
+	}
+	skipped := saved.State.SkipAll(skipFor)
 	for _, g := range skipped {
 		kind, name := g.After.Kind, g.After.Name
-		report := skipReport{Kind: kind, Name: name, UsedRatio: g.After.Share, UsedUp: g.After.Share >= 1 && g.Before.Share < 1, Summary: g.Summary}
-		if report.UsedUp {
-			usedUp = append(usedUp, generatorPath(kind, name))
-		}
-		if count := skips.of(kind, name); kind != fsm.Snowflakes {
-			report.Skip = strconv.FormatUint(count, 10)
-			perHour, _ := recentRate(g.Before, saved.SavedMS)
-			if since := perHour * r.From.age.Hours(); since > float64(count) && g.After.Share < 1 {
-				outrun = append(outrun, fmt.Sprintf("%s (%s)", generatorPath(kind, name), wholeNumber(since)))
-			}
+		report := skipReport{Kind: kind, Name: name, UsedRatio: g.After.Share, UsedUp: g.After.Share >= 1 && g.Before.Share < 1, Short: g.Short, Summary: g.Summary, before: g.Before}
+		if kind != fsm.Snowflakes && (skips.hasUsual || skips.names(kind, name)) {
+			report.Skip = strconv.FormatUint(skips.of(kind, name), 10)
 		}
 		r.Generators = append(r.Generators, report)
 	}
+	return r, skips.checkNames(skipped)
+}
 
-	if len(usedUp) > 0 {
-		r.Objections = append(r.Objections, "the skip would use up "+listSome(usedUp))
+// named lists the generators that meet a condition.
+func (r *restoration) named(condition func(skipReport) bool) string {
+	var paths []string
+	for _, g := range r.Generators {
+		if condition(g) {
+			paths = append(paths, generatorPath(g.Kind, g.Name))
+		}
+	}
+	return listSome(paths)
+}
+
+// reviewGuess looks for signs that a skip which the operator has chosen is wrong.
+func (r *restoration) reviewGuess(saved *cluster.Saved, skips skips) {
+	r.Unknown = unknowable(r.Clock)
+	if usedUp := r.named(func(g skipReport) bool { return g.UsedUp }); usedUp != "" {
+		r.Objections = append(r.Objections, "the skip would use up "+usedUp)
 	}
 	r.Objections = append(r.Objections, objectionsToSource(saved)...)
-	hasSnowflake := slices.ContainsFunc(skipped, func(g fsm.Skipped) bool { return g.After.Kind == fsm.Snowflakes })
+	hasSnowflake := slices.ContainsFunc(r.Generators, func(g skipReport) bool { return g.Kind == fsm.Snowflakes })
 	if hasSnowflake && r.From.age.Milliseconds() < -fsm.MaxSkewMS {
 		r.Objections = append(r.Objections, fmt.Sprintf("this machine's clock is %v before the time of saving, and snowflakes skip by that clock: set it right", -r.From.age.Round(time.Second)))
+	}
+	var outrun []string
+	for _, g := range r.Generators {
+		perHour, _ := recentRate(g.before, saved.SavedMS)
+		if since := perHour * r.From.age.Hours(); g.Kind != fsm.Snowflakes && since > float64(skips.of(g.Kind, g.Name)) && g.UsedRatio < 1 {
+			outrun = append(outrun, fmt.Sprintf("%s (%s)", generatorPath(g.Kind, g.Name), wholeNumber(since)))
+		}
 	}
 	if len(outrun) > 0 {
 		r.Warnings = append(r.Warnings, "at their recent rates until now, these would have moved further than their skip: "+listSome(outrun))
 	}
-	return r
+	if saved.State.Archive().Mode == fsm.ArchiveEnabled && !r.Drill {
+		r.Warnings = append(r.Warnings, "this cluster had an archive, from which 'ticketd archive restore' and 'ticketd recover --archive' need no guess. "+
+			"After a restore with --skip alone, never restore from that archive, and give the new cluster an empty one")
+	}
+}
+
+func (r *restoration) checkObjections(c *cli.Context) error {
+	if len(r.Objections) > 0 && !r.DryRun && !c.Bool("force") {
+		return advise(errors.New(strings.Join(r.Objections, "; and ")), "Nothing was changed. --dry-run shows the whole result; --force goes ahead.")
+	}
+	return c.Err() // an interrupt while a large state was loading
+}
+
+// finish writes the data directory, unless this is a dry run, and prints the result.
+func (r *restoration) finish(c *cli.Context, saved *cluster.Saved) (err error) {
+	if !r.DryRun {
+		if r.ID, r.ClusterID, err = saved.Found(c.String("data-dir"), r.name); err != nil {
+			return err
+		}
+	}
+	return printResult(c, r, func() { r.print(c) })
 }
 
 // objectionsToSource returns the signs that another cluster has gone further than a saved state.
@@ -190,8 +242,15 @@ func objectionsToSource(saved *cluster.Saved) (objections []string) {
 	return objections
 }
 
-func (r restoration) print(c *cli.Context, dir string) {
-	say(c, "From the node %s of the cluster %s, saved %s.", r.From.Node, r.From.ClusterID, r.From.when())
+func (r *restoration) print(c *cli.Context) {
+	if r.From.Node != "" {
+		say(c, "From the node %s of the cluster %s, saved %s.", r.From.Node, r.From.ClusterID, r.From.when())
+	} else {
+		say(c, "From the records of the cluster %s alone: the archive has no backup.", r.From.ClusterID)
+	}
+	if r.LastRecord != "" {
+		say(c, "The archive's last record is from %s.", r.LastRecord)
+	}
 	if len(r.Generators) > 0 {
 		rows := [][]string{{"GENERATOR", "USED", "RESULT"}}
 		for _, g := range r.Generators {
@@ -224,5 +283,9 @@ func (r restoration) print(c *cli.Context, dir string) {
 		say(c, "This is a drill: it stops no other cluster, so use none of its IDs.")
 	}
 	say(c, "Made the cluster %s, with the one node %s. Start it, then have empty nodes join it:", r.ClusterID, r.ID)
-	say(c, "  ticketd server --data-dir %s", dir)
+	if r.LastRecord != "" && !r.Drill {
+		say(c, "  ticketd server --data-dir %s --archive %s", c.String("data-dir"), cmp.Or(c.Args().First(), c.String("archive")))
+	} else {
+		say(c, "  ticketd server --data-dir %s", c.String("data-dir"))
+	}
 }

@@ -14,11 +14,13 @@ const skipHelp = "--skip must exceed how far any generator has moved since, adva
 
 // skips are what --skip asks for.
 type skips struct {
-	usual  uint64
-	byPath map[string]uint64 // by KIND/NAME
+	usual    uint64
+	hasUsual bool
+	byPath   map[string]uint64 // by KIND/NAME
 }
 
-func parseSkips(values []string) (skips, error) {
+// parseSkips requires a skip for all generators, unless there are horizons to go by.
+func parseSkips(values []string, horizons bool) (skips, error) {
 	s := skips{byPath: map[string]uint64{}}
 	usuals := 0
 	for _, value := range values {
@@ -31,7 +33,7 @@ func parseSkips(values []string) (skips, error) {
 			return s, usagef("--skip takes N or KIND/NAME=N, with N a whole number in plain digits, not %q", value)
 		}
 		if !named {
-			s.usual = count
+			s.usual, s.hasUsual = count, true
 			usuals++
 			continue
 		}
@@ -49,7 +51,7 @@ func parseSkips(values []string) (skips, error) {
 		}
 		s.byPath[path] = count
 	}
-	if usuals != 1 {
+	if usuals > 1 || usuals == 0 && !horizons {
 		return s, usagef("give --skip N once, in plain digits without commas; it holds for every generator that no --skip KIND/NAME=N names")
 	}
 	return s, nil
@@ -60,6 +62,11 @@ func (s skips) of(kind fsm.Kind, name string) uint64 {
 		return count
 	}
 	return s.usual
+}
+
+func (s skips) names(kind fsm.Kind, name string) bool {
+	_, named := s.byPath[generatorPath(kind, name)]
+	return named
 }
 
 // checkNames refuses a mistyped name, which would leave its generator with too small a skip.

@@ -38,7 +38,9 @@ func TestARestoreRefusesAClockThatIsBehindTheBackup(t *testing.T) {
 func TestARestoreSaysWhichClockItWentBy(t *testing.T) {
 	t.Parallel()
 	slow := time.Date(2030, 5, 2, 11, 0, 0, 0, time.FixedZone("", 2*3600))
-	r := review(&cluster.Saved{State: fsm.New(), SavedMS: slow.Add(-23 * time.Hour).UnixMilli()}, skips{}, nil, slow)
+	saved := &cluster.Saved{State: fsm.New(), SavedMS: slow.Add(-23 * time.Hour).UnixMilli()}
+	r := newRestoration(saved, slow)
+	r.reviewGuess(saved, skips{})
 	const want = "2030-05-02T09:00:00Z"
 	if r.Clock != want || !strings.Contains(strings.Join(r.Unknown, "\n"), want) {
 		t.Errorf("the clock is given as %q, and what cannot be known as %q; want %s in both", r.Clock, r.Unknown, want)

@@ -30,6 +30,9 @@ func serverCommand() *cli.Command {
 			&cli.IntFlag{Name: "bootstrap-expect", Usage: "found a cluster once `N` new nodes, 3 or 5, see each other"},
 			&cli.DurationFlag{Name: "election-timeout", Value: cluster.DefaultElectionTimeout, Usage: "replace a leader that has been silent for this `TIME`"},
 			&cli.Uint64Flag{Name: "snapshot-entries", Value: cluster.DefaultSnapshotEntries, Usage: "compact the log every `N` entries"},
+			&cli.StringFlag{Name: "archive", Usage: "record how far generators may go at this `URL`, so that a restore needs no guess: a directory that every node shares, or s3://BUCKET/PREFIX[?endpoint=URL]"},
+			&cli.DurationFlag{Name: "archive-backup-every", Value: cluster.DefaultBackupEvery, Usage: "write a backup to the archive after each `TIME`"},
+			&cli.IntFlag{Name: "archive-backups", Value: cluster.DefaultBackups, Usage: "keep the archive's newest `N` backups"},
 			&cli.Int64Flag{Name: "max-generators", Value: limits.Generators, Usage: "the cluster holds `N` generators at most"},
 			&cli.Int64Flag{Name: "max-partitions", Value: limits.Partitions, Usage: "the cluster holds `N` partitions at most"},
 			&cli.Int64Flag{Name: "max-aliases", Value: limits.Aliases, Usage: "the cluster holds `N` aliases and imported codes at most"},
@@ -99,8 +102,9 @@ func runServer(c *cli.Context) error {
 				Generators: c.Int64("max-generators"), Partitions: c.Int64("max-partitions"),
 				Aliases: c.Int64("max-aliases"), Keys: c.Int64("max-keys"),
 			},
-			Logger: logger,
-			Halt:   halt(logger),
+			Archive: cluster.ArchiveConfig{URL: setting(c, "archive"), BackupEvery: c.Duration("archive-backup-every"), Backups: c.Int("archive-backups")},
+			Logger:  logger,
+			Halt:    halt(logger),
 		},
 	}
 	if err := config.Check(); err != nil {

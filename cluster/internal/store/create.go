@@ -15,19 +15,19 @@ func (s *Store) draftPath() string { return filepath.Join(s.config.Dir, draftNam
 
 // Create makes a data directory that holds a snapshot and no log. The directory
 // must be empty, or not exist.
-func Create(dir string, identity Identity, state io.WriterTo) error {
-	s := &Store{config: Config{Dir: dir}}
+func Create(config Config, identity Identity, state io.WriterTo) error {
+	s := &Store{config: config}
 	defer s.Close()
 	_, err := s.after(s.makeDir, s.lockDir, s.checkEmpty, func() error { return s.Replace(identity, state) })
 	return err
 }
 
 // CheckEmpty returns the reason for which Create would refuse a directory.
-func CheckEmpty(dir string) error {
-	if !(osDisk{}).Exists(dir) {
+func CheckEmpty(config Config) error {
+	s := &Store{config: config}
+	if !s.disk().Exists(config.Dir) {
 		return nil
 	}
-	s := &Store{config: Config{Dir: dir}}
 	defer s.Close()
 	_, err := s.after(s.lockDir, s.checkEmpty)
 	return err

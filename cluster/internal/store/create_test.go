@@ -51,7 +51,7 @@ func TestACutOffReplacementLeavesTheOldContents(t *testing.T) {
 		}
 
 		step.write(t, retried)
-		s, err := Read(retried, nil)
+		s, err := Read(Config{Dir: retried})
 		must(t, err)
 		must(t, s.Replace(successor, bytes.NewReader(stateAt(t, 40))))
 		s.Close()
@@ -84,7 +84,7 @@ func TestACutOffCreationLeavesAnEmptyDirectory(t *testing.T) {
 			t.Errorf("cut off at step %d, it starts as %+v", i, identity)
 		}
 		step.write(t, retried)
-		must(t, Create(retried, successor, bytes.NewReader(stateAt(t, 40))))
+		must(t, Create(Config{Dir: retried}, successor, bytes.NewReader(stateAt(t, 40))))
 		wantSuccessor(t, retried)
 	}
 }
@@ -96,12 +96,12 @@ func TestCreateRefusesADirectoryThatHoldsAnything(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(foreign, "notes"), nil, 0o600))
 	for dir, want := range map[string]string{used: "in use", lived(t): "not empty", foreign: "not empty"} {
 		before := readFiles(t, dir)
-		if err := Create(dir, successor, bytes.NewReader(stateAt(t, 40))); err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, readFiles(t, dir)) {
+		if err := Create(Config{Dir: dir}, successor, bytes.NewReader(stateAt(t, 40))); err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, readFiles(t, dir)) {
 			t.Errorf("got %v, want %q and no change", err, want)
 		}
 	}
 	must(t, os.Mkdir(filepath.Join(mounted, "lost+found"), 0o700))
-	must(t, Create(mounted, successor, bytes.NewReader(stateAt(t, 40))))
+	must(t, Create(Config{Dir: mounted}, successor, bytes.NewReader(stateAt(t, 40))))
 }
 
 func TestRootCreatesFilesForTheDirectorysOwner(t *testing.T) {
@@ -110,7 +110,7 @@ func TestRootCreatesFilesForTheDirectorysOwner(t *testing.T) {
 	if os.Chown(dir, owner, owner) != nil {
 		t.Skip("only root can give a file away")
 	}
-	must(t, Create(dir, successor, bytes.NewReader(stateAt(t, 40))))
+	must(t, Create(Config{Dir: dir}, successor, bytes.NewReader(stateAt(t, 40))))
 	for path := range readFiles(t, dir) {
 		info, err := os.Stat(filepath.Join(dir, path))
 		must(t, err)

@@ -72,8 +72,8 @@ func Open(config Config) (*Store, error) {
 
 // Read is Open for a directory that must exist. It changes nothing, and the
 // only way to write through the result is Replace.
-func Read(dir string, state *fsm.State) (*Store, error) {
-	s := &Store{config: Config{Dir: dir, State: state}}
+func Read(config Config) (*Store, error) {
+	s := &Store{config: config}
 	return s.after(s.lockDir, s.checkExists, s.load)
 }
 

@@ -36,11 +36,11 @@ func (s *Store) putVote() error {
 	return s.bolt.Set(voteKey, s.ledger.stamp(voteRecord, codec.Append(nil, s.vote.fields)))
 }
 
-// VotedIn returns the last term in which this node voted.
-func (s *Store) VotedIn() uint64 {
+// Vote returns the last term in which this node voted, and the address of its candidate.
+func (s *Store) Vote() (term uint64, candidate string) {
 	s.voteMu.Lock()
 	defer s.voteMu.Unlock()
-	return s.vote.term
+	return s.vote.term, string(s.vote.candidate)
 }
 
 // SetUint64 is a part of raft.StableStore.

@@ -1,0 +1,113 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ticketd/ticketd/fsm"
+)
+
+const readsAtOnce = 16
+
+// Contents are what a restore needs to know of an archive.
+type Contents struct {
+	Owner   Generation // the latest; it has no Cluster if that cannot be read
+	Records []*fsm.Record
+	Backups []string // oldest first
+	// Doubt, unless empty, is why the owner may have gone past the records' horizons.
+	Doubt string
+	// Faults are files that are damaged or missing.
+	Faults []string
+}
+
+// Read reads the archive. Its owner is the given generation, or with 0 the latest.
+func (a Archive) Read(ctx context.Context, owner uint64) (*Contents, error) {
+	l, err := a.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.Generation == 0 {
+		return nil, errors.New("it holds no archive; check the URL")
+	}
+	owner = cmp.Or(owner, l.Generation)
+	c := &Contents{Backups: l.Backups}
+	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, errNoOwner) {
+		return nil, err
+	}
+	c.Owner.Number = owner
+	lost, err := a.readRecords(ctx, l.records, c)
+	if err != nil {
+		return nil, err
+	}
+	c.Doubt = c.doubt(lost)
+	return c, nil
+}
+
+// readRecords adds the records that can be read to c, and returns the names of the others.
+func (a Archive) readRecords(ctx context.Context, names []recordName, c *Contents) (lost []recordName, err error) {
+	records, faults, errs := make([]*fsm.Record, len(names)), make([][]string, len(names)), make([]error, len(names))
+	var all sync.WaitGroup
+	turns := make(chan struct{}, readsAtOnce)
+	for i, name := range names {
+		turns <- struct{}{}
+		all.Go(func() {
+			defer func() { <-turns }()
+			var payload []byte
+			if payload, faults[i], errs[i] = a.getEither(ctx, name.String()); payload != nil {
+				records[i] = new(fsm.Record)
+				errs[i] = records[i].UnmarshalBinary(payload)
+			}
+		})
+	}
+	all.Wait()
+	for i, name := range names {
+		switch c.Faults = append(c.Faults, faults[i]...); {
+		case errs[i] != nil:
+			return nil, fmt.Errorf("%s: %w", name, errs[i])
+		case records[i] == nil:
+			lost = append(lost, name)
+		case nameOf(records[i]) != name:
+			return nil, fmt.Errorf("%s holds another record, %s; was it renamed?", name, nameOf(records[i]))
+		default:
+			c.Records = append(c.Records, records[i])
+		}
+	}
+	return lost, nil
+}
+
+// doubt checks that the records lead from the newest back to a full one, with none lost.
+func (c *Contents) doubt(lost []recordName) string {
+	if len(c.Records) == 0 {
+		return "it has no whole record"
+	}
+	newest := c.Records[len(c.Records)-1]
+	switch {
+	case newest.Disabled:
+		return "it was disabled, and its cluster went on without horizons"
+	case newest.Generation < c.Owner.Number && (c.Owner.Unbounded || c.Owner.Cluster == ""):
+		return "its latest cluster has written no record, and may have gone on without horizons"
+	}
+	link := newest
+	for link.Previous != 0 {
+		i := slices.IndexFunc(c.Records, func(r *fsm.Record) bool { return r.Generation == link.Generation && r.Mark.Number == link.Previous })
+		if i < 0 || link.Previous >= link.Mark.Number {
+			return fmt.Sprintf("both copies of record %d of generation %d are missing or damaged", link.Previous, link.Generation)
+		}
+		link = c.Records[i]
+	}
+	var needed []string
+	for _, name := range lost {
+		if name.String() > nameOf(link).String() {
+			needed = append(needed, name.String())
+		}
+	}
+	if len(needed) > 0 {
+		return "no copy of " + strings.Join(needed, ", ") + " is whole"
+	}
+	return ""
+}

@@ -1,0 +1,59 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+)
+
+// A Generation is one cluster's time as the owner of an archive. The first cluster
+// opens the first, and each restore the next. None is ever pruned.
+type Generation struct {
+	Number   uint64   `json:"number"`
+	Cluster  string   `json:"cluster"`
+	Replaces []string `json:"replaces,omitempty"` // the clusters of all earlier ones
+	// Unbounded means that the cluster has no horizons until its first record.
+	Unbounded bool `json:"unbounded,omitempty"`
+}
+
+// ErrTaken means that another cluster has opened a generation first.
+var ErrTaken = errors.New("another cluster has just taken the archive")
+
+// Open stores a generation, unless another cluster has one of that number.
+func (a Archive) Open(ctx context.Context, g Generation) error {
+	payload, err := json.Marshal(g)
+	if err != nil {
+		return err
+	}
+	// The first copy decides, so the second is written only by its winner.
+	for _, suffix := range copies {
+		name := generationName(g.Number) + suffix
+		if err = a.put(ctx, name, payload); errors.Is(err, fs.ErrExist) {
+			var stored []byte // may be this very one, whose request was sent twice
+			if stored, err = a.get(ctx, name); err == nil && string(stored) != string(payload) {
+				err = ErrTaken
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Generation reads one. faults are about its copies, and with no whole copy it fails.
+func (a Archive) Generation(ctx context.Context, number uint64) (g Generation, faults []string, err error) {
+	payload, faults, err := a.getEither(ctx, generationName(number))
+	if err == nil && payload == nil {
+		err = fmt.Errorf("%w: %s", errNoOwner, strings.Join(faults, ", and "))
+	}
+	if err == nil {
+		err = json.Unmarshal(payload, &g)
+	}
+	return g, faults, err
+}
+
+var errNoOwner = errors.New("it does not say whose it is")

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clock"
+)
+
+// seemsAlive is the age of the last record up to which its cluster is taken to be running.
+const seemsAlive = 30 * time.Second
+
+func archiveRestoreCommand() *cli.Command {
+	return &cli.Command{
+		Name: "restore", ArgsUsage: "URL", Action: archiveRestore,
+		Usage: "make an empty directory a new cluster of one node, from an archive",
+		Description: "Every generator goes on from its horizon, which the old cluster cannot have passed, so no number is needed. " +
+			"The new cluster takes the archive over, and the old one stops if it still runs.",
+		Flags: restoreFlags(archiveSkipFlag(), dataDirFlag("the empty `DIR` to restore into"), nameFlag()),
+	}
+}
+
+func archiveSkipFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "skip", Usage: "`KIND/NAME=N` moves one generator by N from the backup, in place of to its horizon; " +
+		"N alone goes so far past every horizon, for an archive that was disabled or is damaged"}
+}
+
+func archiveRestore(c *cli.Context) error {
+	r := archiveRestorer{c: c}
+	return r.run(c.Args().First())
+}
+
+// An archiveRestorer makes a new cluster from an archive's records, and either its
+// newest backup or a node's own data directory.
+type archiveRestorer struct {
+	c       *cli.Context
+	inPlace bool
+	skips   skips
+	archive *cluster.Archive
+}
+
+func (a *archiveRestorer) run(url string) (err error) {
+	c := a.c
+	if a.skips, err = parseSkips(c.StringSlice("skip"), true); err != nil {
+		return err
+	}
+	if a.archive, err = (cluster.Config{Archive: cluster.ArchiveConfig{URL: url}}).ReadArchive(c.Context); err != nil {
+		return err
+	}
+	// A trial comes first, because a takeover stops the old cluster for good.
+	saved, r, err := a.prepare()
+	if err != nil {
+		return err
+	}
+	if err = r.checkObjections(c); err == nil && (r.DryRun || r.Drill) {
+		err = r.finish(c, saved)
+	}
+	if saved.Close(); err != nil || r.DryRun || r.Drill {
+		return err
+	}
+
+	if err := a.archive.TakeOver(c.Context, a.skips.hasUsual); err != nil {
+		return advise(err, "No data directory was changed. Unless another restore is under way, run the command again.")
+	}
+	if saved, r, err = a.prepare(); err != nil {
+		return advise(err, "The archive has been taken over, so the old cluster cannot go on. Run the command again.")
+	}
+	defer saved.Close()
+	return r.finish(c, saved)
+}
+
+// prepare loads the state, and moves every generator to its horizon.
+func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err error) {
+	if doubt := a.archive.Doubt; doubt != "" && !a.skips.hasUsual {
+		return nil, r, advise(fmt.Errorf("the archive cannot say how far its cluster has come: %s", doubt),
+			"Nothing was restored. Use another copy of the archive, or give --skip N, more than any generator has moved since the last whole record.")
+	}
+	if a.inPlace {
+		saved, err = cluster.ReadDataDir(a.c.String("data-dir"))
+	} else {
+		saved, err = a.archive.LoadBackup(a.c.Context)
+	}
+	if err != nil {
+		return nil, r, err
+	}
+	now, from := clock.Now(), originOf(saved, clock.Now())
+	if err = a.archive.Recall(saved); err == nil {
+		r, err = skipAll(a.c, saved, a.skips, now, func(kind fsm.Kind, name string) fsm.Skip {
+			skip := a.archive.Skip(kind, now)
+			skip.Count, skip.ToHorizon = a.skips.of(kind, name), !a.skips.names(kind, name)
+			return skip
+		})
+	}
+	if err != nil {
+		saved.Close()
+		return nil, r, err
+	}
+	r.From = from
+	a.review(&r, saved, now)
+	return saved, r, nil
+}
+
+func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.Time) {
+	last := a.archive.LastRecord
+	if !last.IsZero() {
+		r.LastRecord = last.Format(time.RFC3339)
+	}
+	r.Unknown = []string{
+		"Aliases claimed since the state was saved. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
+		"Idempotency keys used and tokens made or revoked since then. A repeat with such a key gets a fresh grant.",
+		"Whether old nodes run that cannot reach the archive. Their snowflakes alone could meet the new cluster's, so stop them.",
+	}
+	if a.archive.Doubt != "" {
+		r.Unknown = append(r.Unknown, "Whether --skip is enough, and which generators are missing: "+a.archive.Doubt+".")
+	}
+	for _, fault := range a.archive.Faults {
+		r.Warnings = append(r.Warnings, "in the archive, "+fault)
+	}
+	if usedUp := r.named(func(g skipReport) bool { return g.UsedUp }); usedUp != "" && !a.skips.hasUsual {
+		r.Warnings = append(r.Warnings, "nothing is left beyond the horizon of "+usedUp)
+	} else if usedUp != "" {
+		r.Objections = append(r.Objections, "the skip would use up "+usedUp)
+	}
+	if r.Drill {
+		return // it stops nothing, and nobody uses its IDs
+	}
+	if short := r.named(func(g skipReport) bool { return g.Short }); short != "" {
+		r.Objections = append(r.Objections, "these would stop short of their horizons, and come back frozen until you have moved them past every ID in use: "+short)
+	}
+	switch age := now.Sub(last); {
+	case a.inPlace && a.archive.ClusterID != saved.ClusterID && a.archive.ClusterID != "":
+		r.Objections = append(r.Objections, fmt.Sprintf("the archive has since gone to the cluster %.40q, which would be stopped; 'ticketd archive restore' has its aliases and tokens", a.archive.ClusterID))
+	case !a.inPlace && age < seemsAlive:
+		r.Objections = append(r.Objections, fmt.Sprintf("the archive's last record is from %s, under %v ago by this clock: its cluster seems alive, and would be stopped for good", r.LastRecord, seemsAlive))
+	}
+}
