@@ -14,12 +14,16 @@ type Status struct {
 	Name         string `json:"name"`
 	ID           string `json:"id"`
 	ClusterID    string `json:"cluster_id"`
-	Role         string `json:"role"`   // leader, voter, nonvoter, waiting or removed
+	Role         string `json:"role"`   // leader, voter, nonvoter, waiting, removed or stopped
 	Leader       string `json:"leader"` // a name; empty if the node knows of none
 	Term         uint64 `json:"term"`
 	AppliedIndex uint64 `json:"applied_index"`
 	Version      string `json:"version"`
 	Drill        bool   `json:"drill,omitempty"` // the cluster was restored for practice; use none of its IDs
+
+	// A node whose role is stopped has found that its data cannot be trusted.
+	Fault       string `json:"fault,omitempty"` // copied, rolled_back or diverged
+	FaultDetail string `json:"fault_detail,omitempty"`
 
 	// Only [Client.StatusWithDigest] fills these in.
 	StateDigest string `json:"state_digest,omitempty"`
@@ -33,7 +37,7 @@ type Node struct {
 	HTTPAddr    string `json:"http_addr"`
 	GossipAddr  string `json:"gossip_addr"`
 	RaftAddr    string `json:"raft_addr"`
-	Role        string `json:"role"`   // leader, voter, nonvoter, waiting or removed
+	Role        string `json:"role"`   // leader, voter, nonvoter, waiting, removed or stopped
 	Health      string `json:"health"` // alive, failed or left
 	Lag         uint64 `json:"lag"`    // in log entries
 	ClockSkewMS int64  `json:"clock_skew_ms"`

@@ -178,6 +178,8 @@ func (d *discovery) adopt(cluster string, format fsm.Format) error {
 	d.health.joining.Lock()
 	defer d.health.joining.Unlock()
 	switch own := d.clusterID(); {
+	case d.fault.Load() != nil:
+		return problem.New(problem.Conflict, "the node %s cannot join: %v", nameOf(d.id), d.Serving())
 	case d.removed.Load():
 		return problem.New(problem.Conflict, "the node %s was removed; stop it, empty its data directory and start it again", nameOf(d.id))
 	case own == "" && cluster != "":

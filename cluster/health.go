@@ -34,7 +34,7 @@ type report struct {
 	Member  bool   `json:"member"` // by its own log
 	Leaving bool   `json:"leaving,omitempty"`
 	Removed bool   `json:"removed,omitempty"`
-	// YouAreRemoved is the one thing that it says about the other.
+	// YouAreRemoved is about the other, as is OfYou.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
 	// Predecessors are passed on, so that any member can stop a replaced cluster's nodes.
 	Predecessors []string `json:"predecessors,omitempty"`
@@ -46,6 +46,13 @@ type report struct {
 	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
 
 	ArchiveTrouble *string `json:"archive_trouble,omitempty"` // only from a leader
+
+	// By these, which the first release lacks too, nodes find their own faults.
+	Nonce      uint64      `json:"nonce,omitempty"` // see run
+	RaftAddr   string      `json:"raft_addr,omitempty"`
+	Checkpoint checkpoint  `json:"checkpoint,omitzero"`
+	OfYou      testimony   `json:"of_you,omitzero"`
+	Fault      store.Fault `json:"fault,omitzero"`
 
 	// While it has no cluster: its --bootstrap-expect, and either whom it sees or
 	// which of its seeds are silent. Nobody founds a cluster with a node that does
@@ -61,6 +68,7 @@ type health struct {
 	*replica
 	silentSeeds atomic.Pointer[[]string] // the addresses of --join that have not answered
 	joining     disk.Mutex               // held while this node takes a cluster ID
+	witness     witness
 
 	mu    sync.Mutex
 	peers map[string]*peer
@@ -106,7 +114,10 @@ func (h *health) report(to string) *report {
 		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 		ArchiveTrouble: h.archiveTrouble.Load(),
+		Nonce:          h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(),
 	}
+	_, r.RaftAddr = h.address.Split()
+	r.OfYou, _ = h.witness.of(to)
 	if r.Cluster == "" {
 		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
 			r.Sees = h.sees()
@@ -121,6 +132,8 @@ func (h *health) hear(from string, r report) {
 	if r.Cluster != h.clusterID() {
 		return
 	}
+	h.checkPast(from, r)
+	h.compareHashes(from, r.Checkpoint)
 	if r.Cluster != "" {
 		h.learnFormat(r.Format)
 	}
@@ -129,7 +142,7 @@ func (h *health) hear(from string, r report) {
 	}
 	if r.YouAreRemoved && !h.removed.Load() {
 		h.store.Update(func(i *store.Identity) { i.Removed = true })
-		h.stopServing()
+		h.stopServing(errRemoved)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -209,7 +222,7 @@ func (h *health) pollOne(id string, address transport.Address, p *peer) {
 		}
 		p.report, p.heard = *res.Report, heard
 	}
-	p.caughtUp = answered && p.Member && p.Applied+maxLag >= committed
+	p.caughtUp = answered && p.Member && !p.Removed && p.Applied+maxLag >= committed
 	h.mu.Unlock()
 
 	// This comes last because it may wait for the disk, and a leader with a bad one must know who can take over.

@@ -29,6 +29,7 @@ type machine struct {
 	// formatSeen is called with the state's format whenever that may have risen.
 	formatSeen func(fsm.Format)
 
+	hashes    hashes
 	committed atomic.Pointer[members] // the last configuration that is known to be committed
 
 	entries, logBytes atomic.Int64 // since the last snapshot
@@ -41,6 +42,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 		m.halt(fmt.Errorf("cannot apply log entry %d: %w", entry.Index, err))
 	}
 	m.formatSeen(m.state.Format())
+	m.hashes.add(m.state.RunningHash())
 	m.entries.Add(1)
 	m.logBytes.Add(int64(len(entry.Data)) + entryOverhead)
 	return results
@@ -66,6 +68,7 @@ func (m *machine) Restore(file io.ReadCloser) error {
 	if err != nil {
 		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
+	m.hashes.restart(m.state.RunningHash())
 	m.formatSeen(m.state.Format())
 	m.startCounting()
 	return nil

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"net"
@@ -25,6 +26,7 @@ func Open(config Config) (*Node, error) {
 	r := &replica{config: config, state: fsm.New(), logs: &logs{logger: config.Logger}, opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
+	n.health.witness.seen, n.health.witness.nonce = map[string]testimony{}, binary.BigEndian.Uint64(randomBytes(config.Random, 8))
 	n.elections = &elections{r, n.health, make(chan struct{}, 1)}
 	n.archiver = &archiver{replica: r, wanted: make(chan struct{}, 1), switches: make(chan archiveSwitch)}
 	if config.Archive.Store != nil {
@@ -37,7 +39,7 @@ func Open(config Config) (*Node, error) {
 	n.health.silentSeeds.Store(&config.Join)
 	n.proposer.whileLeading, n.proposer.waiters.New = n.membership.manage, func() any { return newWaiter() }
 	n.proposer.route.Store(&route{changed: make(chan struct{})})
-	for _, start := range []func() error{n.openStore, n.archiver.checkStore, n.listen, n.startRaft} {
+	for _, start := range []func() error{n.openStore, n.archiver.checkStore, n.listen, func() error { return r.startRaft(n.health) }} {
 		if err := start(); err != nil {
 			n.abandon()
 			return nil, err
@@ -50,12 +52,15 @@ func Open(config Config) (*Node, error) {
 	n.mux.HandleLinks(n.proposer.forwarded)
 	n.mux.HandleCalls(transport.Probe, n.answerProbe)
 	n.mux.HandleCalls(transport.Control, n.answerControl)
-	n.mux.Start()
-	if n.store.Identity().Removed {
-		n.stopServing()
+	n.health.witness.began, n.health.witness.startIndex = time.Now(), r.raft.LastIndex()
+	out := r.staysOut()
+	if n.mux.Start(); out {
 		return n, nil
 	}
-	for _, loop := range []func(){n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch} {
+	for _, loop := range []func(){
+		n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
+		n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch,
+	} {
 		n.running.Go(loop)
 	}
 	return n, nil
@@ -83,6 +88,7 @@ func (r *replica) openStore() (err error) {
 	r.id = identity.ID
 	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
 	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
+	r.machine.hashes.restart(r.state.RunningHash())
 	r.learnFormat(r.state.Format())
 	r.store.Update(func(i *store.Identity) { i.Boots++ })
 	return r.writeFounders()
@@ -103,6 +109,9 @@ func (r *replica) listen() error {
 			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors, Probation: i.Probation}
 		},
 		Resolve: func(id string) string {
+			if id == r.id {
+				return "" // gossip may name a copy of this node
+			}
 			member, _ := r.gossip.Find(id)
 			return member.RaftAddr
 		},
@@ -128,7 +137,7 @@ func (r *replica) listen() error {
 	return err
 }
 
-func (r *replica) startRaft() error {
+func (r *replica) startRaft(health *health) error {
 	started := make(chan struct{})
 	defer close(started)
 	r.peerNet = r.mux.Raft(transport.RaftConfig{
@@ -147,6 +156,8 @@ func (r *replica) startRaft() error {
 			r.config.Logger.Debug("a vote is asked for by a node that is not known as a voter", "id", candidate)
 			return raft.ServerID(voters[0].id)
 		},
+		MayVote:         health.mayVote,
+		LostEntries:     health.witness.noteLoss,
 		PreVotePatience: r.config.ElectionTimeout / 2,
 		Logger:          r.logs.raft(),
 	})

@@ -213,5 +213,8 @@ func (p *readIndex) close() {
 // answerProbe tells a leader this node's term. Raft raises the term before it
 // votes, so a node that is still in the leader's has elected no successor.
 func (r *replica) answerProbe(string, []byte) []byte {
+	if r.fault.Load() != nil {
+		return nil // it may have forgotten a vote, or a copy of it may have cast one
+	}
 	return binary.BigEndian.AppendUint64(nil, r.raft.CurrentTerm())
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +40,9 @@ type replica struct {
 	oldCalls oldCalls
 	refusal  atomic.Pointer[problem.Error] // why this node serves nothing; nil while it serves
 
+	fault atomic.Pointer[store.Fault] // nil unless that is the reason
+
+	// A node with a fault counts as removed, which every release takes to mean out of service.
 	leaving, removed atomic.Bool
 	ctx              context.Context // ends when the node is removed or closed
 	cancel           context.CancelFunc
@@ -115,9 +117,9 @@ func (r *replica) withdraw() {
 	_ = stopped.Error() // it only waits
 }
 
-// stopServing ends the service of a node that has been removed. It stays up to say so.
-func (r *replica) stopServing() {
-	r.refuseAll(errors.New("this node was removed from its cluster; use another. To bring it back, stop it, empty its data directory and start it again"))
+// stopServing ends the service of a node that has been removed, or has a fault. It stays up to say so.
+func (r *replica) stopServing(reason error) {
+	r.refuseAll(reason)
 	if !r.removed.Swap(true) {
 		r.config.Logger.Warn(r.Serving().Error())
 		r.cancel()

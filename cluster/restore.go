@@ -26,6 +26,7 @@ type Saved struct {
 	Removed   bool   // the node was removed from its cluster
 	Successor string // the cluster that is known to have replaced this one
 	YieldedTo string // the cluster that was found running after this one was restored from it
+	Fault     Fault  // why the node had stopped itself, if it had
 
 	// The caller may set these for Found.
 	Drill          bool // make a cluster that stops no other, and says that it is a drill
@@ -56,7 +57,7 @@ func (c Config) ReadDataDir() (*Saved, error) {
 	_, loggedMS := state.Usages(0)
 	return &Saved{
 		State: state, ClusterID: identity.Cluster, Node: nameOf(identity.ID), SavedMS: loggedMS,
-		Removed: identity.Removed || state.Expelled(identity.ID), Successor: identity.Successor, YieldedTo: identity.YieldedTo,
+		Removed: identity.Removed || state.Expelled(identity.ID), Successor: identity.Successor, YieldedTo: identity.YieldedTo, Fault: Fault(identity.Fault.Kind),
 		predecessors: identity.Predecessors, store: data,
 	}, nil
 }

@@ -20,6 +20,7 @@ const (
 	RoleNonvoter Role = "nonvoter"
 	RoleWaiting  Role = "waiting" // in no cluster yet
 	RoleRemoved  Role = "removed"
+	RoleStopped  Role = "stopped" // by itself, for a Fault
 )
 
 // Health is whether a node answers.
@@ -43,6 +44,9 @@ type Status struct {
 	AppliedIndex uint64 `json:"applied_index"`
 	Version      string `json:"version"`
 	Drill        bool   `json:"drill,omitempty"` // the cluster was restored for practice
+
+	Fault       Fault  `json:"fault,omitempty"`
+	FaultDetail string `json:"fault_detail,omitempty"`
 }
 
 // Overview is the cluster as one node sees it.
@@ -76,15 +80,18 @@ const warnSkewMS = 1000
 
 // Status needs no leader.
 func (n *Node) Status() Status {
-	leader := n.leaderID()
+	leader, fault := n.leaderID(), n.ownFault()
 	return Status{
 		Name: nameOf(n.id), ID: n.id, ClusterID: n.clusterID(), Role: n.health.role(n.id, n.members(), leader), Leader: nameOf(leader),
 		Term: n.raft.CurrentTerm(), AppliedIndex: n.raft.AppliedIndex(), Version: version.String(), Drill: n.Drill(),
+		Fault: Fault(fault.Kind), FaultDetail: fault.Detail,
 	}
 }
 
 func (h *health) role(id string, all members, leader string) Role {
 	switch {
+	case id == h.id && h.fault.Load() != nil:
+		return RoleStopped
 	case id == h.id && h.removed.Load():
 		return RoleRemoved
 	case id == leader:
@@ -110,7 +117,7 @@ func (n *Node) LastOverview() Overview { return n.health.overview() }
 func (h *health) overview() Overview {
 	all, leader, clocks := h.members(), h.leaderID(), h.clocks()
 	if h.removed.Load() {
-		return Overview{Nodes: []NodeInfo{h.describe(member{id: h.id}, RoleRemoved, 0, clocks)}, Warnings: []string{h.Serving().Error()}, Format: h.Format()}
+		return Overview{Nodes: []NodeInfo{h.describe(member{id: h.id}, h.role(h.id, all, leader), 0, clocks)}, Warnings: []string{h.Serving().Error()}, Format: h.Format()}
 	}
 	shown := slices.Clone(all)
 	for _, id := range h.sees() {
@@ -128,7 +135,7 @@ func (h *health) overview() Overview {
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
-	o.Warnings = append(h.archiveProblems(), warnings(o)...)
+	o.Warnings = append(append(h.archiveProblems(), warnings(o)...), h.faultWarnings(all)...)
 	if identity := h.store.Identity(); isDrill(identity.Cluster) {
 		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
 	} else if identity.Probation {

@@ -88,10 +88,10 @@ func init() {
 
 // spaceBytes is a snapshot without the parts that every entry moves.
 func (m *machine) spaceBytes() []byte {
-	index := m.state.index
-	m.state.index = 0
+	index, hash := m.state.index, m.state.hash
+	m.state.index, m.state.hash = 0, 0
 	data, _ := m.state.Snapshot()
-	m.state.index = index
+	m.state.index, m.state.hash = index, hash
 	return data
 }
 

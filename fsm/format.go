@@ -28,6 +28,7 @@ const (
 	sinceRevisions      Format = 2 // a generator records the last change of its settings
 	sinceRetryKeys      Format = 2 // the keys that nodes make up are kept apart from callers'
 	sinceFairEviction   Format = 2 // at the cluster's limit, the generator with the most keys gives one up
+	sinceRunningHash    Format = 2 // the state keeps a hash of what it has applied
 	sinceCheckedRelease Format = 2 // a release with an impossible last stamp hands back nothing
 	sinceBudgets        Format = 2 // a token may have a budget of IDs
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen

@@ -65,6 +65,9 @@ func (s *contents) fields(c *codec.Codec) {
 	c.Int(&s.totals.keys)
 	codec.Slice(c, &s.expelled, (*codec.Codec).String)
 	s.tokens.fields(c)
+	if s.format >= sinceRunningHash {
+		s.hash.field(c)
+	}
 	if s.format >= sinceRetryKeys {
 		s.retryKeys.fields(c)
 	}

@@ -16,6 +16,7 @@ type contents struct {
 	format     Format
 	index      uint64 // of the last entry applied
 	nowMS      int64  // the leader's time in that entry
+	hash       runningHash
 	generators map[Kind]*registry
 	expelled   []string // IDs of removed nodes, in the order of removal
 	tokens     tokenTable
@@ -93,6 +94,9 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 	results := make([][]byte, len(cmds))
 	for i, cmd := range cmds {
 		results[i] = cmd.run(t)
+	}
+	if s.format >= sinceRunningHash {
+		s.hash = s.hash.add(index, data, results)
 	}
 	return results, nil
 }

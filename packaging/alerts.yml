@@ -30,6 +30,14 @@ groups:
           summary: "{{ $labels.job }} cannot survive another failure"
           description: "Run `ticketd node list`, then bring back or replace the missing node."
 
+      - alert: TicketdNodeFault
+        expr: ticketd_node_fault == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has stopped serving and voting: {{ $labels.fault }}"
+          description: "Its data cannot be trusted, and `ticketd status` says why. Keep its data directory, and start it on a new one."
+
       - alert: TicketdGeneratorAlmostUsed
         expr: max by (job, kind, name) (ticketd_generator_used_ratio) > 0.8
         for: 5m

@@ -76,3 +76,18 @@ tests:
             exp_annotations:
               summary: The clock of b is 3s off
               description: Check its time service. A leader that is more than 2s off refuses to lease snowflake workers.
+
+  - name: a node that stops itself is reported at once, with its fault
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_node_fault{job="ids",instance="a",fault="copied"}', values: 0x5}
+      - {series: 'ticketd_node_fault{job="ids",instance="a",fault="diverged"}', values: 0 0 1x3}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TicketdNodeFault}
+      - eval_time: 2m
+        alertname: TicketdNodeFault
+        exp_alerts:
+          - exp_labels: {job: ids, instance: a, fault: diverged, severity: critical}
+            exp_annotations:
+              summary: "a has stopped serving and voting: diverged"
+              description: Its data cannot be trusted, and `ticketd status` says why. Keep its data directory, and start it on a new one.

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -29,6 +30,10 @@ type RaftConfig struct {
 	// VoterFor, if set, returns the candidate if this node's configuration has it as
 	// a voter, and otherwise any that it has.
 	VoterFor func(candidate raft.ServerID) raft.ServerID
+	// MayVote, if set, is asked before Raft sees a request for a vote. It may wait briefly.
+	MayVote func(candidate raft.ServerID) bool
+	// LostEntries, if set, is told of a follower whose log ends before an entry that it has confirmed.
+	LostEntries func(follower raft.ServerID, confirmed uint64)
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger
@@ -41,6 +46,8 @@ type raftTransport struct {
 	config RaftConfig
 	rpcs   chan raft.RPC
 	closed <-chan struct{}
+
+	confirmed confirmations
 }
 
 // Raft returns the transport for Raft's messages. Call it before Start.
@@ -70,13 +77,21 @@ func (t *raftTransport) receive() {
 		case <-t.closed:
 			return
 		}
+		var candidate *raft.RPCHeader
 		switch request := rpc.Command.(type) {
 		case *raft.AppendEntriesRequest:
 			t.skipSnapshot(request)
 		case *raft.RequestVoteRequest:
-			t.vouchFor(&request.RPCHeader)
+			candidate = &request.RPCHeader
 		case *raft.RequestPreVoteRequest:
-			t.vouchFor(&request.RPCHeader)
+			candidate = &request.RPCHeader
+		}
+		if candidate != nil {
+			if t.config.MayVote != nil && !t.config.MayVote(raft.ServerID(candidate.ID)) {
+				rpc.Respond(nil, errors.New("the node has stopped voting"))
+				continue
+			}
+			t.vouchFor(candidate)
 		}
 		select {
 		case t.rpcs <- rpc:
@@ -127,7 +142,7 @@ func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, a
 
 	heartbeat := args.PrevLogEntry == 0 && len(args.Entries) == 0 // these back off only briefly
 	for {
-		err := t.NetworkTransport.AppendEntries(id, to, args, reply)
+		err := t.appendAndCheck(id, to, args, reply)
 		if err == nil || heartbeat || !t.mux.pause(retryInterval) || !t.config.Replicating(args.Term, id) {
 			return err
 		}

@@ -23,6 +23,7 @@ type origin struct {
 	Successor string `json:"successor,omitempty"`
 	YieldedTo string `json:"yielded_to,omitempty"`
 	Drill     bool   `json:"drill,omitempty"`
+	Fault     string `json:"fault,omitempty"`
 
 	age time.Duration
 }
@@ -30,7 +31,7 @@ type origin struct {
 func originOf(saved *cluster.Saved, now time.Time) origin {
 	o := origin{
 		ClusterID: saved.ClusterID, Node: saved.Node, Index: saved.State.Index(),
-		Removed: saved.Removed, Successor: saved.Successor, YieldedTo: saved.YieldedTo, Drill: saved.FromDrill(),
+		Removed: saved.Removed, Successor: saved.Successor, YieldedTo: saved.YieldedTo, Drill: saved.FromDrill(), Fault: string(saved.Fault),
 	}
 	if at := time.UnixMilli(saved.SavedMS); saved.SavedMS != 0 {
 		o.Saved, o.age = at.UTC().Format(time.RFC3339), now.Sub(at)
@@ -116,6 +117,9 @@ func (i inspection) print(c *cli.Context) {
 	}
 	if i.YieldedTo != "" {
 		say(c, "This node found the cluster %s still running and issued nothing, so to recover it takes --force.", i.YieldedTo)
+	}
+	if i.Fault != "" {
+		say(c, "This node had stopped itself with the fault %q, so to recover it takes --force.", i.Fault)
 	}
 	if i.Drill {
 		say(c, "This is the state of a drill, not of the real cluster.")

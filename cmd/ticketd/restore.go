@@ -236,6 +236,9 @@ func objectionsToSource(saved *cluster.Saved) (objections []string) {
 	if saved.YieldedTo != "" {
 		objections = append(objections, fmt.Sprintf("this node found the cluster %.40q still running: stop that one first, and skip all that it has issued since", saved.YieldedTo))
 	}
+	if saved.Fault != "" {
+		objections = append(objections, fmt.Sprintf("this node had stopped itself with the fault %q, so its data may lack grants: prefer another member's directory", saved.Fault))
+	}
 	if saved.FromDrill() {
 		objections = append(objections, "this is the state of a drill, which knows nothing of what the real cluster has issued since and cannot stop it: use the real cluster's, or add --drill")
 	}

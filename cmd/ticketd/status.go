@@ -45,6 +45,9 @@ func statusDetails(s client.Status) [][]string {
 		{"Term", fmt.Sprint(s.Term)},
 		{"Applied index", fmt.Sprint(s.AppliedIndex)},
 	}
+	if s.Fault != "" {
+		rows = append(rows, []string{"Fault", s.Fault})
+	}
 	if s.StateDigest != "" {
 		rows = append(rows, []string{"State digest", fmt.Sprintf("%s at index %d", s.StateDigest, s.DigestIndex)})
 	}

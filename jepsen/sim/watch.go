@@ -135,6 +135,9 @@ func (l logHandler) Handle(_ context.Context, record slog.Record) error {
 		h.id = attr(record, "id").String()
 	case strings.HasPrefix(record.Message, "this node was removed"):
 		h.out = true
+	case strings.HasPrefix(record.Message, "this node has stopped serving and voting"), strings.HasPrefix(record.Message, "this node has applied something else"):
+		// No schedule copies a disk or rolls one back, so this is a false alarm or a real divergence.
+		h.world.watch.fail("replicas", h.name+": "+record.Message)
 	}
 	h.world.watch.read(l, record)
 	return nil

@@ -19,6 +19,7 @@ const maxMembers = 256
 type directory struct {
 	selfID  string
 	changed func()
+	copies  chan Member
 
 	mu      sync.Mutex
 	self    Member
@@ -31,7 +32,7 @@ type entry struct {
 }
 
 func newDirectory(config Config) *directory {
-	d := &directory{selfID: config.Self.ID, changed: config.Changed, self: config.Self, entries: map[string]entry{}}
+	d := &directory{selfID: config.Self.ID, changed: config.Changed, copies: make(chan Member, 1), self: config.Self, entries: map[string]entry{}}
 	for _, m := range config.Known {
 		d.entries[m.ID] = entry{Member: m}
 	}
@@ -60,6 +61,9 @@ func (d *directory) Present() []Member {
 	return members
 }
 
+// Copies yields a process that has this node's ID, and is neither this one nor an earlier one.
+func (d *directory) Copies() <-chan Member { return d.copies }
+
 // Prune forgets the absent nodes that are not to be kept.
 func (d *directory) Prune(keep func(id string) bool) {
 	d.mu.Lock()
@@ -86,6 +90,11 @@ func (d *directory) NotifyAlive(node *memberlist.Node) error {
 			d.entries[m.ID] = old
 		}
 		return fmt.Errorf("it is in another cluster, %q", m.Cluster)
+	case m.ID == d.selfID && (m.Boot > d.self.Boot || m.Boot == d.self.Boot && m.RaftAddr != d.self.RaftAddr):
+		select {
+		case d.copies <- m:
+		default:
+		}
 	case !known && len(d.entries) >= maxMembers:
 		return fmt.Errorf("there are %d nodes already", maxMembers)
 	}

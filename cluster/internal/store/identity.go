@@ -42,6 +42,14 @@ type Identity struct {
 	// still runs. If one does, YieldedTo names it.
 	Probation bool   `json:"probation,omitempty"`
 	YieldedTo string `json:"yielded_to,omitempty"`
+
+	Fault Fault `json:"fault,omitzero"`
+}
+
+// A Fault is why a node has found that its data cannot be trusted.
+type Fault struct {
+	Kind   string `json:"kind"`
+	Detail string `json:"detail"`
 }
 
 // Identity returns the node's identity as it is stored. It never waits for the

@@ -43,6 +43,7 @@ func (s *Set) Watch(node *cluster.Node, served *service.Service) {
 
 var (
 	nodeInfo        = describe("ticketd_node_info", "Always 1; its labels say who this node is.", "name", "cluster_id", "role", "version")
+	nodeFault       = describe("ticketd_node_fault", "1 if this node has stopped serving and voting for that fault in its data.", "fault")
 	hasLeader       = describe("ticketd_has_leader", "1 if this node knows of a leader.")
 	isLeader        = describe("ticketd_is_leader", "1 if this node leads.")
 	term            = describe("ticketd_term", "This node's Raft term.")
@@ -91,11 +92,14 @@ func truth(b bool) float64 {
 
 func collectCluster(out chan<- prometheus.Metric, status cluster.Status, overview cluster.Overview) {
 	out <- gauge(nodeInfo, 1, status.Name, status.ClusterID, string(status.Role), status.Version)
+	for _, fault := range []cluster.Fault{cluster.FaultCopied, cluster.FaultRolledBack, cluster.FaultDiverged} {
+		out <- gauge(nodeFault, truth(status.Fault == fault), string(fault))
+	}
 	out <- gauge(hasLeader, truth(overview.Leader != ""))
 	out <- gauge(isLeader, truth(status.Role == cluster.RoleLeader))
 	out <- gauge(term, float64(status.Term))
 	out <- gauge(appliedIndex, float64(status.AppliedIndex))
-	if overview.Voters == 0 { // it is waiting or removed, and cannot speak for a cluster
+	if overview.Voters == 0 { // it is waiting, removed or stopped, and cannot speak for a cluster
 		return
 	}
 	out <- gauge(voters, float64(overview.Voters))

@@ -115,6 +115,7 @@ function setVerdict(tone, text) {
 function verdict(status, cluster) {
   if (status.role === "waiting") return ["warn", "Waiting for a cluster"];
   if (status.role === "removed") return ["bad", "Removed"];
+  if (status.role === "stopped") return ["bad", "Stopped"];
   if (!cluster.leader) return ["bad", "No leader"];
   return cluster.nodes.every((node) => node.health === "alive") ? ["good", "Healthy"] : ["warn", "Degraded"];
 }
