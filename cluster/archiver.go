@@ -140,7 +140,11 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 	}
 
 	mark := &fsm.PlaceMark{Generation: listing.Generation, Last: listing.LastMark(), Random: binary.BigEndian.Uint64(randomBytes(r.config.Random, 8))}
-	if err := cmp.Or(l.apply(mark), new(r.state.Archive()).Stopped()); err != nil {
+	if err := l.apply(mark); err != nil {
+		return err
+	}
+	if err := new(r.state.Archive()).Stopped(); err != nil {
+		r.config.Logger.Error("the disks were rolled back", "missing_record", mark.Last.Number)
 		return err
 	}
 	if !disabling && listing.SinceFull() >= max(minRecords, r.generators/generatorsPerRecord) {

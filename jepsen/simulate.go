@@ -101,7 +101,7 @@ func simulateSelftest(ctx context.Context, args []string, out io.Writer) error {
 		totals, failure := runner.Explore(ctx, goal, io.Discard)
 		runner.Close()
 		verdict := "caught"
-		if failure == nil || !failure.EndsWith(bug.Sign) {
+		if failure == nil || !failure.EndsWith(bug.Sign) || bug.Check != "" && !failure.Fails(bug.Check) {
 			verdict, err = "MISSED", errFailed
 		}
 		fmt.Fprintf(out, "%s  %-20s after %3.0fs and %5d leader faults  %v\n", verdict, bug.Name, time.Since(began).Seconds(), totals.LeaderFaults, failure)

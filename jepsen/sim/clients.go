@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,7 +106,7 @@ func closed(channel <-chan struct{}) bool {
 // start creates the generators, and has a client run each workload.
 func (all *clients) start() {
 	for _, w := range workloads {
-		if err := all.inspector.send(all.world.hosts[0], api.Put(w.generator, w.definition), nil).Err(); err != nil {
+		if err := all.prepare(w); err != nil {
 			all.world.watch.fail("set-up", err.Error())
 		}
 		c := all.newClient(callTimeout)
@@ -121,8 +122,25 @@ func (all *clients) start() {
 	}
 }
 
+// prepare defines a workload's generator, as a program would at each start. If a
+// restore had lost the generator, it would begin again.
+func (all *clients) prepare(w workload) error {
+	h, definition := all.world.hosts[0], w.definition
+	if headroom := all.world.schedule.Headroom; headroom > 0 {
+		definition = strings.NewReplacer(`"partitioned"`, fmt.Sprintf(`"headroom": %d, "partitioned"`, headroom), `"length": 4`, `"length": 6`).Replace(definition)
+	}
+	err := all.inspector.send(h, api.Put(w.generator, definition), nil).Err()
+	if err == nil && w.generator == codeSpace && all.world.restored {
+		err = all.inspector.send(h, api.Post("%s/resume", codeSpace), nil).Err()
+	}
+	return err
+}
+
 // stop reports whether every call with a key was seen through to its answer.
 func (all *clients) stop(patiently bool) (complete bool) {
+	if closed(all.stopping) {
+		return false
+	}
 	close(all.stopping)
 	var limit time.Duration
 	if patiently {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,7 +17,11 @@ import (
 	"github.com/ticketd/ticketd/server"
 )
 
-const httpPort, raftPort, gossipPort = 7400, 7401, 7402
+const (
+	httpPort, raftPort, gossipPort = 7400, 7401, 7402
+
+	dataDir = "/data"
+)
 
 // A host is a machine with a disk and a clock, on which a node may run.
 type host struct {
@@ -85,7 +90,7 @@ func (h *host) configure(p *process) server.Config {
 	at := func(addr netip.Addr, port uint16) string { return netip.AddrPortFrom(addr, port).String() }
 	schedule := h.world.schedule
 	c := cluster.Config{
-		DataDir: "/data", Name: h.name, RaftAddr: at(h.addr, raftPort), GossipAddr: at(h.addr, gossipPort),
+		DataDir: dataDir, Name: h.name, RaftAddr: at(h.addr, raftPort), GossipAddr: at(h.addr, gossipPort),
 		Join: []string{fmt.Sprint(simnet.Name, ":", gossipPort)}, BootstrapExpect: schedule.Founders, SnapshotEntries: schedule.SnapshotEntries,
 		Network: p.network, Disk: h.disk, Now: func() time.Time { return time.Now().Add(time.Duration(h.clockOffset.Load())) },
 		Logger: slog.New(logHandler{h, p}),
@@ -96,6 +101,9 @@ func (h *host) configure(p *process) server.Config {
 	}
 	if h.hasShortList() {
 		c.Join = []string{at(addrOf(1, 0), gossipPort), at(addrOf(2, 0), gossipPort)}
+	}
+	if h.world.archive != nil {
+		c.Archive = cluster.ArchiveConfig{Store: h.world.archive, BackupEvery: 20 * time.Second, Backups: 2}
 	}
 	if p.oldRelease {
 		c.MaxFormat = fsm.FirstFormat
@@ -109,6 +117,9 @@ func (h *host) halt(p *process, reason error) {
 	h.mu.Unlock()
 	if !ended {
 		h.world.watch.note(h.name + " halts: " + reason.Error())
+		if strings.Contains(reason.Error(), "was replaced by") {
+			h.world.watch.update(func(r *Result) { r.Paths[takeoverSeen]++ })
+		}
 		if h.endProcess(p, false); !excused {
 			h.world.watch.fail("crash", h.name+" halted on a sound disk: "+reason.Error())
 		}
@@ -153,10 +164,13 @@ func (h *host) endProcess(p *process, powerCut bool) {
 }
 
 // wipe empties the disk of a host whose node is not running.
-func (h *host) wipe() {
+func (h *host) wipe() { h.insert(simdisk.New(h.world.schedule.Seed + uint64(h.number))) }
+
+// insert gives such a host another disk.
+func (h *host) insert(disk *simdisk.Disk) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.disk, h.id, h.out = simdisk.New(h.world.schedule.Seed+uint64(h.number)), "", false
+	h.disk, h.id, h.out = disk, "", false
 }
 
 func (h *host) setFrozen(frozen bool) {

@@ -12,6 +12,9 @@ import (
 // GrantLimit is how long a sound majority may take to grant a block, from the last fault on.
 const GrantLimit = liveness.GrantLimit
 
+// archivePatience is how long a cluster whose archive ails may grant nothing, before that is mended.
+const archivePatience = 3 * time.Second
+
 // Granted is the line that a check of liveness leaves in the log when it passes.
 const Granted = "a block was granted"
 
@@ -63,7 +66,7 @@ func (w *world) awaitGrant() bool {
 	start := time.Now()
 	var majority []*host
 	outcome := liveness.Await(func() []*host {
-		if w.watch.failed() {
+		if w.watch.failed() || w.archiveAils() && time.Since(start) > archivePatience {
 			return nil
 		}
 		majority = w.soundMajority()

@@ -8,6 +8,7 @@ package sim
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -18,6 +19,8 @@ type Schedule struct {
 	Founders        int    `json:"founders"` // their --bootstrap-expect
 	SnapshotEntries uint64 `json:"snapshot_entries"`
 	OldFormat       bool   `json:"old_format"` // its nodes start as an older release
+	// Headroom, unless 0, gives the cluster an archive, and is that of its sequences.
+	Headroom int `json:"headroom,omitempty"`
 	// Pause is how long a client waits between calls, on average.
 	Pause time.Duration `json:"pause_ns"`
 	// Repairs is the longest time between repairs, while there is no majority.
@@ -70,18 +73,12 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		s.Nodes, s.Wipes, s.Repairs = oneOf(random, 3, 5, 5), 0.7, 5*time.Second
 	}
 	s.Founders = oneOf(random, 3, 3, s.Nodes)
-	var menu []action
-	for len(menu) == 0 {
-		for _, a := range actions {
-			favour := oneOf(random, 0, 1, 1, 3)
-			if s.Reckless && a.name == blackout {
-				favour = 20 // only a host that was down can come back wiped
-			}
-			for range a.weight * favour {
-				menu = append(menu, a)
-			}
-		}
+	choices := actions
+	if !s.Reckless && random.IntN(8) == 0 {
+		s.Headroom, s.OldFormat, s.Pause = oneOf(random, 4, 30, 100_000), false, min(s.Pause, 200*time.Millisecond)
+		choices = slices.Concat(actions, archiveActions)
 	}
+	menu := s.menu(choices, random)
 	hurry, ambush := oneOf(random, 0, 0.2, 0.6), oneOf(random, 0, 0.3, 0.9)
 	for i := range steps {
 		a := oneOf(random, menu...)
@@ -98,4 +95,20 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		s.Steps = append(s.Steps, step)
 	}
 	return s
+}
+
+// menu returns the actions to draw from, each as many times as it is favoured.
+func (s Schedule) menu(choices []action, random *rand.Rand) (menu []action) {
+	for len(menu) == 0 {
+		for _, a := range choices {
+			favour := oneOf(random, 0, 1, 1, 3)
+			if s.Reckless && a.name == blackout {
+				favour = 20 // only a host that was down can come back wiped
+			}
+			for range a.weight * favour {
+				menu = append(menu, a)
+			}
+		}
+	}
+	return menu
 }

@@ -10,15 +10,23 @@ import (
 	"testing/synctest"
 )
 
-// simulate runs a schedule in a bubble of its own.
-func simulate(t *testing.T, schedule Schedule) (result Result) {
+// inBubble runs a test in simulated time.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	finished := false
 	defer func() {
 		// A process that was killed leaves goroutines behind, and synctest objects to that.
-		if reason := recover(); reason != nil && (result.Schedules == 0 || !strings.Contains(fmt.Sprint(reason), "deadlock")) {
+		if reason := recover(); reason != nil && (!finished || !strings.Contains(fmt.Sprint(reason), "deadlock")) {
 			panic(reason)
 		}
 	}()
-	synctest.Test(t, func(*testing.T) { result = Run(schedule) })
+	synctest.Test(t, func(t *testing.T) {
+		defer func() { finished = true }()
+		test(t)
+	})
+}
+
+func simulate(t *testing.T, schedule Schedule) (result Result) {
+	inBubble(t, func(*testing.T) { result = Run(schedule) })
 	return result
 }
 

@@ -15,6 +15,7 @@ type Totals struct {
 	MajoritiesLost int           `json:"majorities_lost"` // for good, through wipes
 	Simulated      time.Duration `json:"simulated_ns"`
 	LeaderFaults   int           `json:"leader_faults"`
+	Disasters      int           `json:"disasters"`
 	Elections      int           `json:"elections"`
 	Calls          int           `json:"calls"`
 	Done           int           `json:"done"`
@@ -36,6 +37,7 @@ func (t *Totals) Add(other Totals) {
 	t.MajoritiesLost += other.MajoritiesLost
 	t.Simulated += other.Simulated
 	t.LeaderFaults += other.LeaderFaults
+	t.Disasters += other.Disasters
 	t.Elections += other.Elections
 	t.Calls += other.Calls
 	t.Done += other.Done
@@ -68,5 +70,6 @@ func (t *Totals) Print(out io.Writer) {
 	fmt.Fprintf(out, "schedules:     %d, over %v of simulated time; %d lost their majority to wipes\n", t.Schedules, t.Simulated.Round(time.Second), t.MajoritiesLost)
 	fmt.Fprintf(out, "calls:         %d, of which %d were done\n", t.Calls, t.Done)
 	fmt.Fprintf(out, "liveness:      %d checks; the longest wait was %v, and %v is allowed\n", t.Checks, t.LongestWait.Round(time.Millisecond), GrantLimit)
+	fmt.Fprintf(out, "disasters:     %d\n", t.Disasters)
 	fmt.Fprintf(out, "leader faults: %d, with %d elections\n", t.LeaderFaults, t.Elections)
 }

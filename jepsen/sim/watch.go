@@ -23,10 +23,12 @@ const (
 	entryInDoubt = "entry in doubt"
 	replayedKey  = "replayed key"
 	formatRise   = "rise of the format"
+	rollbackSeen = "rollback found"
+	takeoverSeen = "old node stopped by a takeover"
 )
 
 // RarePaths are those that a long run must have reached.
-var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise}
+var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen}
 
 // A watch learns from the nodes' logs who leads and who votes, and gathers the result.
 type watch struct {
@@ -40,6 +42,7 @@ type watch struct {
 	leaderProcess  *process
 	term           uint64
 	founded        bool
+	ruined         bool // by a disaster, after which the cluster need only issue nothing twice
 	committed      raft.Configuration
 	committedIndex uint64
 }
@@ -74,7 +77,20 @@ func (w *watch) note(text string) {
 }
 
 func (w *watch) fail(check, message string) {
-	w.update(func(r *Result) { r.Findings = append(r.Findings, checkers.Finding{Check: check, Message: message}) })
+	w.update(func(r *Result) {
+		if !w.ruined {
+			r.Findings = append(r.Findings, checkers.Finding{Check: check, Message: message})
+		}
+	})
+}
+
+func (w *watch) ruin() {
+	w.update(func(r *Result) { w.ruined, r.Disasters = true, 1 })
+}
+
+func (w *watch) isRuined() (ruined bool) {
+	w.update(func(*Result) { ruined = w.ruined })
+	return ruined
 }
 
 func (w *watch) failed() (failed bool) {
@@ -185,6 +201,8 @@ func (w *watch) read(from logHandler, record slog.Record) {
 		w.result.Paths[divergedTail]++
 	case "a vote is asked for by a node that is not known as a voter":
 		w.result.Paths[staleVote]++
+	case "the disks were rolled back":
+		w.result.Paths[rollbackSeen]++
 	case "a log entry has failed":
 		if attr(record, "in_doubt").Bool() {
 			w.result.Paths[entryInDoubt]++

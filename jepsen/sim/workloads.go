@@ -27,9 +27,9 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{plainSequence, "", func(c *client, h *host) { c.block(h, plainSequence, "", "") }},
+	{plainSequence, `{"partitioned": false}`, func(c *client, h *host) { c.block(h, plainSequence, "", "") }},
 	{partitionedSequence, `{"partitioned": true}`, (*client).numberOnce},
-	{memorySequence, "", func(c *client, h *host) { c.draw(h, memorySequence, "ids") }},
+	{memorySequence, `{"partitioned": false}`, func(c *client, h *host) { c.draw(h, memorySequence, "ids") }},
 	// So small a space and so few workers that a mistake would repeat a value soon.
 	{codeSpace, `{"alphabet": "digits", "length": 4, "filter_words": false}`, func(c *client, h *host) { c.draw(h, codeSpace, "codes") }},
 	{snowflake, `{"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"}`, func(c *client, h *host) { c.draw(h, snowflake, "ids") }},
@@ -37,7 +37,7 @@ var workloads = []workload{
 
 func (c *client) newKey() string {
 	c.keys++
-	return fmt.Sprint(c.id, "-", c.keys)
+	return fmt.Sprint(c.world.started.UnixNano(), "-", c.id, "-", c.keys) // a restore may bring back those of an earlier world
 }
 
 // record makes one call and adds it to the history, with the values that read takes from its reply.

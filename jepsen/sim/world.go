@@ -9,6 +9,7 @@ import (
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
 
 const (
@@ -26,10 +27,13 @@ const (
 type world struct {
 	schedule Schedule
 	network  *simnet.Network
+	archive  *simstore.Store // nil if it has none
 	hosts    []*host
 	watch    *watch
 	clients  *clients
 
+	started           time.Time
+	restored          bool // from an earlier world
 	oldRelease        bool // is what a node starts as
 	dnsDown, anyMoved bool
 	lost              bool // its majority, for good
@@ -39,28 +43,65 @@ type world struct {
 // Run puts a new cluster through a schedule. Call it inside a testing/synctest
 // bubble, in which it leaves goroutines behind.
 func Run(schedule Schedule) Result {
-	w := &world{schedule: schedule, network: simnet.New(schedule.Seed), oldRelease: schedule.OldFormat}
-	w.watch = &watch{began: time.Now(), elected: make(chan *host), result: Result{Totals: newTotals()}}
+	var archive *simstore.Store
+	if schedule.Headroom > 0 {
+		archive = simstore.New(schedule.Seed)
+	}
+	random := rand.New(rand.NewPCG(schedule.Seed, 3))
+	w := newWorld(schedule, archive, nil, time.Now())
+	generations := []*world{w}
+	for _, step := range schedule.Steps {
+		if w.watch.failed() || w.stepsSinceLoss > afterLoss {
+			break
+		}
+		if w.take(step); w.watch.isRuined() {
+			disk, err := w.restore(random)
+			if err != nil {
+				w.watch.update(func(r *Result) {
+					r.Findings = append(r.Findings, checkers.Finding{Check: "restore", Message: err.Error()})
+				})
+				break
+			}
+			if len(generations) > 1 {
+				generations[len(generations)-2].demolish()
+			}
+			w = newWorld(schedule, archive, disk, w.watch.began)
+			generations = append(generations, w)
+		}
+	}
+	if !w.watch.isRuined() {
+		w.recover(random)
+	}
+	return finish(generations)
+}
+
+// newWorld starts a cluster and its clients: a new cluster, or the one on a restored disk.
+func newWorld(schedule Schedule, archive *simstore.Store, restored *simdisk.Disk, began time.Time) *world {
+	w := &world{schedule: schedule, network: simnet.New(schedule.Seed), archive: archive, started: time.Now(), restored: restored != nil, oldRelease: schedule.OldFormat}
+	w.watch = &watch{began: began, elected: make(chan *host), founded: w.restored, result: Result{Totals: newTotals()}}
 	for i := 1; i <= maxHosts; i++ {
 		h := &host{world: w, name: fmt.Sprint("n", i), number: i, inUse: i <= schedule.Nodes}
 		h.wipe()
 		w.hosts = append(w.hosts, h)
 	}
+	if w.restored {
+		w.hosts[0].insert(restored)
+	}
 	for _, h := range w.hosts[:schedule.Nodes] {
 		h.start()
 	}
 	w.clients = newClients(w)
-
 	w.settle()
 	w.clients.start()
-	for _, step := range schedule.Steps {
-		if w.watch.failed() || w.stepsSinceLoss > afterLoss {
-			break
-		}
-		w.take(step)
+	return w
+}
+
+// demolish ends what is left of a cluster that was replaced long ago.
+func (w *world) demolish() {
+	w.clients.stop(false)
+	for _, h := range w.hosts {
+		h.end(true)
 	}
-	w.recover(rand.New(rand.NewPCG(schedule.Seed, 3)))
-	return w.finish()
 }
 
 func (h *host) String() string { return h.name }
@@ -76,6 +117,7 @@ func (w *world) setDNS(down bool) {
 
 func (w *world) take(step Step) {
 	random := rand.New(rand.NewPCG(step.Seed, 0))
+	actions := slices.Concat(actions, archiveActions)
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == step.Action })
 	if i < 0 {
 		w.watch.fail("schedule", fmt.Sprintf("there is no action %q", step.Action))
@@ -97,6 +139,9 @@ func (w *world) take(step Step) {
 		}
 	})
 	time.Sleep(step.Wait)
+	if w.watch.isRuined() {
+		return
+	}
 	if w.lost {
 		w.stepsSinceLoss++
 		w.repairOne(nil, random)
@@ -126,8 +171,14 @@ func (w *world) aim(target Target, random *rand.Rand) *host {
 
 // recover mends no more than it takes to have a sound majority, and sees that grant a block.
 func (w *world) recover(random *rand.Rand) {
-	for granted := false; !granted && !w.lost && !w.watch.failed(); granted = w.awaitGrant() {
-		w.mendMajority(random)
+	for !w.lost && !w.watch.failed() {
+		if w.mendMajority(random); w.awaitGrant() {
+			return
+		}
+		if w.archiveAils() { // the cluster may be at a horizon, or have restarted
+			w.watch.note("mend the archive")
+			w.archive.SetCondition(simstore.Sound)
+		}
 	}
 }
 
@@ -199,50 +250,14 @@ func (w *world) mayWipe(h *host) bool {
 // settle waits until every node is ready and all have one state.
 func (w *world) settle() {
 	var err error
+	if w.archiveAils() {
+		defer w.archive.SetCondition(w.archive.Condition())
+		w.archive.SetCondition(simstore.Sound)
+	}
 	for start := time.Now(); time.Since(start) < settleLimit; time.Sleep(100 * time.Millisecond) {
 		if err = w.clients.agree(w.where(func(h *host) bool { return h.inUse && !h.removed() })); err == nil {
 			return
 		}
 	}
 	w.watch.fail("settling", fmt.Sprintf("after %v with no fault: %v", settleLimit, err))
-}
-
-// finish ends every fault if the cluster is alive, and checks all that the clients saw.
-func (w *world) finish() Result {
-	alive := !w.lost && !w.watch.failed()
-	if alive {
-		w.schedule.Wipes = 0
-		w.setDNS(false)
-		for range 2 { // a disk that is mended may have cost its node its life in that instant
-			w.repairAll(rand.New(rand.NewPCG(0, 0)))
-			time.Sleep(time.Second)
-		}
-	}
-	complete := w.clients.stop(alive)
-	if alive {
-		w.settle()
-	}
-	findings, totals := w.clients.check(complete)
-
-	w.watch.mu.Lock()
-	defer w.watch.mu.Unlock()
-	r := w.watch.result
-	r.Add(totals)
-	r.Schedules, r.Simulated = 1, time.Since(w.watch.began)
-	if r.Findings = slices.Concat(findings, r.Findings); len(r.Findings) > 0 {
-		for _, line := range w.watch.lines[max(len(w.watch.lines)-keptLines, 0):] {
-			r.Log = append(r.Log, line.String())
-		}
-	} else if !alive {
-		r.MajoritiesLost++
-	}
-	return r
-}
-
-// A Result is what came of one schedule.
-type Result struct {
-	Totals
-	Steps    int                `json:"steps"` // how many were taken
-	Findings []checkers.Finding `json:"findings,omitempty"`
-	Log      []string           `json:"log,omitempty"` // its end, if there are findings
 }

@@ -41,6 +41,22 @@ func init() {
 				New:  "return index <= r.store.Identity().Snapshot.Index && r.store.GetLog(index, new(raft.Log)) != nil",
 			},
 		},
+	}, {
+		Name: "raise-before-record", About: "a horizon is raised before the archive has stored its record",
+		Check: "unique",
+		Patches: []build.Patch{{
+			File: "cluster/archiver.go",
+			Old:  "if err := r.archive.WriteRecord(ctx, record); err != nil {",
+			New:  "for _, raise := range record.Raises() {\n_ = l.apply(raise)\n}\nif err := r.archive.WriteRecord(ctx, record); err != nil {",
+		}},
+	}, {
+		Name: "takeover-unseen", About: "a leader uses its record without looking again for a takeover",
+		Check: "unique",
+		Patches: []build.Patch{{
+			File: "cluster/archiver.go",
+			Old:  "listing, err = r.ownListing(fsm.ArchiveState{Generation: record.Generation, Recorded: record.Mark.Number});",
+			New:  "",
+		}},
 	}} {
 		Simulated.Add(bug.Name, bug)
 	}

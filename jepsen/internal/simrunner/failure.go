@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/sim"
 )
 
@@ -30,6 +31,11 @@ type Failure struct {
 
 // Check returns the name of the first check that failed.
 func (f *Failure) Check() string { return f.Result.Findings[0].Check }
+
+// Fails reports whether a check is among those that failed.
+func (f *Failure) Fails(check string) bool {
+	return slices.ContainsFunc(f.Result.Findings, func(finding checkers.Finding) bool { return finding.Check == check })
+}
 
 func (f *Failure) String() string {
 	return fmt.Sprintf("seed %d: %s: %s", f.Schedule.Seed, f.Check(), f.Result.Findings[0].Message)

@@ -73,10 +73,24 @@ func (d *Disk) SetCondition(condition Condition) {
 func (d *Disk) Survivor(powerLost bool) *Disk {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	next := New(d.random.Uint64())
+	next := d.copy()
 	next.condition, d.condition = d.condition, Sound
 	d.changed.Broadcast()
+	if powerLost {
+		next.losePower()
+	}
+	return next
+}
 
+// Copy returns a sound disk with the same contents, as a disk snapshot would.
+func (d *Disk) Copy() *Disk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.copy()
+}
+
+func (d *Disk) copy() *Disk {
+	next := New(d.random.Uint64())
 	copies := map[*inode]*inode{}
 	copyAll := func(from, to map[string]*inode) {
 		for name, old := range from {
@@ -88,9 +102,6 @@ func (d *Disk) Survivor(powerLost bool) *Disk {
 	}
 	copyAll(d.names, next.names)
 	copyAll(d.durable, next.durable)
-	if powerLost {
-		next.losePower()
-	}
 	return next
 }
 

@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
+)
+
+// The load would pass the least default headroom sixty times over.
+func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
+	requests := []api.Request{
+		api.Post("/v1/sequences/s/blocks?size=1000000"), api.Post("/v1/sequences/p/blocks?size=1000&partition=a"),
+		api.Post("/v1/codespaces/c/codes?count=100"), api.Post("/v1/snowflakes/f/ids"),
+	}
+	inBubble(t, func(t *testing.T) {
+		archive := simstore.New(1)
+		w := newWorld(Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour}, archive, nil, time.Now())
+		c := w.clients.newClient(probeTimeout)
+		send := func(h *host, request api.Request) {
+			if err := c.send(h, request, nil).Err(); err != nil {
+				t.Fatalf("%s after %v: %v", request.Path, time.Since(w.started), err)
+			}
+		}
+		for generator, definition := range map[string]string{"sequences/s": "", "sequences/p": `{"partitioned": true}`, "codespaces/c": "", "snowflakes/f": ""} {
+			if generator == "snowflakes/f" {
+				definition = `{"epoch": "1999-01-01"}`
+			}
+			send(w.hosts[0], api.Put("/v1/"+generator, definition))
+		}
+		for second := range 10 + 600 {
+			switch second {
+			case 10:
+				archive.SetCondition(simstore.Hung)
+			case 300:
+				w.watch.leading().end(false)
+			}
+			for _, request := range requests {
+				running := w.where((*host).runs)
+				send(running[second%len(running)], request)
+			}
+			time.Sleep(time.Second)
+		}
+	})
+}
+
+func TestEachKindOfDisaster(t *testing.T) {
+	s := Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 8, Headroom: 30, Pause: time.Second}
+	for i, action := range []string{"lose-all", "slow-archive", "abandon", "roll-back"} {
+		s.Steps = append(s.Steps, Step{Action: action, Target: Anyone, Seed: uint64(i), Wait: time.Second})
+	}
+	if r := simulate(t, s); len(r.Findings) > 0 || r.Disasters != 3 || r.Paths[takeoverSeen] == 0 || r.Done < 20 {
+		t.Errorf("%+v\n%+v", r.Findings, r.Totals)
+	}
+}

@@ -1,0 +1,129 @@
+// Package simstore is a store of objects in memory, for use inside a testing/synctest
+// bubble. It can be slow, hang, be away, and refuse writes.
+package simstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Condition is how a store takes calls.
+type Condition string
+
+// The conditions.
+const (
+	Sound Condition = ""
+	Slow  Condition = "slow" // some calls take seconds, and so overtake each other
+	Hung  Condition = "hung"
+	Away  Condition = "away"
+	Full  Condition = "full"
+)
+
+var errRefused = errors.New("the store refuses the call")
+
+// A Store is an objectstore.Store.
+type Store struct {
+	mu        sync.Mutex
+	random    *rand.Rand
+	condition Condition
+	objects   map[string][]byte
+}
+
+// New returns an empty store.
+func New(seed uint64) *Store {
+	return &Store{random: rand.New(rand.NewPCG(seed, 4)), objects: map[string][]byte{}}
+}
+
+// Condition returns how the store takes calls.
+func (s *Store) Condition() Condition {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.condition
+}
+
+// SetCondition changes that, for later calls.
+func (s *Store) SetCondition(condition Condition) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.condition = condition
+}
+
+// call runs do after a while, even if the caller has given up by then, as a server would.
+func (s *Store) call(ctx context.Context, writes bool, do func() error) error {
+	s.mu.Lock()
+	condition, took := s.condition, time.Duration(s.random.Int64N(int64(5*time.Millisecond)))
+	if condition == Slow && s.random.IntN(3) == 0 {
+		took *= 400
+	}
+	s.mu.Unlock()
+	done := make(chan error, 1)
+	switch {
+	case condition == Away || condition == Full && writes:
+		return errRefused
+	case condition != Hung:
+		time.AfterFunc(took, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			done <- do()
+		})
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// read is call for a function with a result.
+func read[T any](ctx context.Context, s *Store, do func() (T, error)) (result T, err error) {
+	var late T
+	if err = s.call(ctx, false, func() (err error) { late, err = do(); return err }); err == nil {
+		result = late
+	}
+	return result, err
+}
+
+func (s *Store) String() string { return "the simulated archive" }
+
+func (s *Store) List(ctx context.Context) ([]string, error) {
+	return read(ctx, s, func() ([]string, error) { return slices.Sorted(maps.Keys(s.objects)), nil })
+}
+
+func (s *Store) Get(ctx context.Context, name string) (io.ReadCloser, error) {
+	return read(ctx, s, func() (io.ReadCloser, error) {
+		if data, ok := s.objects[name]; ok {
+			return io.NopCloser(bytes.NewReader(data)), nil
+		}
+		return nil, fs.ErrNotExist
+	})
+}
+
+func (s *Store) Create(ctx context.Context, name string, content io.Reader, _ int64) error {
+	data, err := io.ReadAll(content)
+	if err != nil {
+		return err
+	}
+	return s.call(ctx, true, func() error {
+		if _, taken := s.objects[name]; taken {
+			return fs.ErrExist
+		}
+		s.objects[name] = data
+		return nil
+	})
+}
+
+func (s *Store) Delete(ctx context.Context, name string) error {
+	return s.call(ctx, true, func() error {
+		delete(s.objects, name)
+		return nil
+	})
+}
