@@ -55,3 +55,40 @@ groups:
         annotations:
           summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} off"
           description: "Check its time service. A leader that is more than 2s off refuses to lease snowflake workers."
+
+      - alert: TicketdArchiveRefusing
+        expr: max by (job) (ticketd_archive_refusing) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.job }} issues nothing, for its archive's sake"
+          description: "The archive is out of reach after a restart, or shows a rollback or a takeover. `ticketd archive status` says which."
+
+      # A record is due every 10s. The lowest age counts, since a node that is cut off sees no new one.
+      - alert: TicketdArchiveBehind
+        expr: min by (job) (ticketd_archive_record_age_seconds) > 60
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} cannot write its archive"
+          description: "Each generator stops at its horizon. `ticketd archive status` says what is in the way, and how long they last."
+
+      - alert: TicketdHorizonNear
+        expr: min by (job, kind, name) (ticketd_archive_horizon_seconds) < 3600 and on (job) min by (job) (ticketd_archive_record_age_seconds) > 60
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.kind }}/{{ $labels.name }} meets its horizon in {{ $value | humanizeDuration }}"
+          description: "Bring the archive back. If it is lost for good, run `ticketd archive disable --force`."
+
+      # This suits the default of a backup an hour.
+      - alert: TicketdArchiveBackupOld
+        expr: min by (job) (ticketd_archive_backup_age_seconds) > 3 * 3600
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The archive of {{ $labels.job }} has no backup from the last three hours"
+          description: "A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one."

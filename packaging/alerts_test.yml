@@ -91,3 +91,58 @@ tests:
             exp_annotations:
               summary: "a has stopped serving and voting: diverged"
               description: Its data cannot be trusted, and `ticketd status` says why. Keep its data directory, and start it on a new one.
+
+  - name: the check after a restart is not reported, but a refusal that lasts is
+    interval: 15s
+    input_series:
+      - {series: 'ticketd_archive_refusing{job="ids",instance="a"}', values: 1 0x7 1x10}
+      - {series: 'ticketd_archive_refusing{job="ids",instance="b"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TicketdArchiveRefusing}
+      - eval_time: 4m
+        alertname: TicketdArchiveRefusing
+        exp_alerts:
+          - exp_labels: {job: ids, severity: critical}
+            exp_annotations:
+              summary: ids issues nothing, for its archive's sake
+              description: The archive is out of reach after a restart, or shows a rollback or a takeover. `ticketd archive status` says which.
+
+  - name: a near horizon matters only once no node sees new records
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_archive_record_age_seconds{job="ids",instance="a"}', values: 5x4 65+60x5}
+      - {series: 'ticketd_archive_record_age_seconds{job="ids",instance="cut-off"}', values: 600+60x10}
+      - {series: 'ticketd_archive_horizon_seconds{job="ids",instance="a",kind="sequences",name="orders"}', values: 600x10}
+      - {series: 'ticketd_archive_horizon_seconds{job="ids",instance="a",kind="sequences",name="users"}', values: 80000x10}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TicketdArchiveBehind}
+      - {eval_time: 4m, alertname: TicketdHorizonNear}
+      - eval_time: 8m
+        alertname: TicketdArchiveBehind
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: ids cannot write its archive
+              description: Each generator stops at its horizon. `ticketd archive status` says what is in the way, and how long they last.
+      - eval_time: 5m
+        alertname: TicketdHorizonNear
+        exp_alerts:
+          - exp_labels: {job: ids, kind: sequences, name: orders, severity: critical}
+            exp_annotations:
+              summary: sequences/orders meets its horizon in 10m 0s
+              description: Bring the archive back. If it is lost for good, run `ticketd archive disable --force`.
+
+  - name: an archive that never gets a backup
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_archive_backup_age_seconds{job="ids",instance="a"}', values: Inf+0x40}
+      - {series: 'ticketd_archive_backup_age_seconds{job="well",instance="b"}', values: 1200+60x40}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: TicketdArchiveBackupOld}
+      - eval_time: 35m
+        alertname: TicketdArchiveBackupOld
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: The archive of ids has no backup from the last three hours
+              description: A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one.

@@ -48,6 +48,14 @@ func (l *commandLine) useVariables() {
 	}
 }
 
+// fromVariable reports whether a text flag was not typed, and has taken its variable.
+func fromVariable(c *cli.Context, name string) bool {
+	return slices.ContainsFunc(c.Command.Flags, func(flag cli.Flag) bool {
+		text, ok := flag.(*cli.StringFlag)
+		return ok && text.Name == name && len(text.EnvVars) > 0
+	})
+}
+
 // strayVariables returns a warning for each TICKETD_* variable that no command
 // has. A command that runs a node warns of them all. The others run in scripts,
 // among variables like TICKETD_VERSION, and warn only of a near miss.

@@ -61,6 +61,9 @@ func backupRestore(c *cli.Context) error {
 
 func recoverNode(c *cli.Context) error {
 	if given(c, "archive") {
+		if skips, _ := parseSkips(c.StringSlice("skip"), true); skips.hasUsual && fromVariable(c, "archive") {
+			return usagef("--skip N means two things, and %s is set: add --archive URL to skip N past the horizons, or --archive '' to do without the archive", envName("archive"))
+		}
 		r := archiveRestorer{c: c, inPlace: true}
 		return r.run(c.String("archive"))
 	}

@@ -19,6 +19,9 @@ type Members interface {
 	Remove(ctx context.Context, nameOrID string, force bool) (cluster.Overview, error)
 	Transfer(ctx context.Context, nameOrID string) (cluster.Overview, error)
 	FinishUpgrade(context.Context) (cluster.Overview, error)
+	Archive(context.Context) (cluster.ArchiveStatus, error)
+	EnableArchive(context.Context) (cluster.ArchiveStatus, error)
+	DisableArchive(ctx context.Context, force bool) (cluster.ArchiveStatus, error)
 }
 
 func live(c *call) error { return c.write(http.StatusOK, textType, []byte("ok\n")) }
@@ -62,34 +65,34 @@ func listNodes(c *call, _ service.Monitor) error {
 func addNode(c *call, _ service.Operator) error {
 	c.require("gossip_addr")
 	addr := c.text("gossip_addr")
-	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) { return c.api.Members.Add(ctx, addr) })
+	return changeCluster(c, func(ctx context.Context) (cluster.Overview, error) { return c.api.Members.Add(ctx, addr) })
 }
 
 func removeNode(c *call, _ service.Operator) error {
 	node, force := c.segment("{node}"), c.flag("force")
-	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) {
+	return changeCluster(c, func(ctx context.Context) (cluster.Overview, error) {
 		return c.api.Members.Remove(ctx, node, force)
 	})
 }
 
 func transferLeader(c *call, _ service.Operator) error {
 	to := c.text("to")
-	return c.changeCluster(func(ctx context.Context) (cluster.Overview, error) {
+	return changeCluster(c, func(ctx context.Context) (cluster.Overview, error) {
 		return c.api.Members.Transfer(ctx, to)
 	})
 }
 
 func finishUpgrade(c *call, _ service.Operator) error {
-	return c.changeCluster(c.api.Members.FinishUpgrade)
+	return changeCluster(c, c.api.Members.FinishUpgrade)
 }
 
 // changeCluster makes a change, unless a parameter was bad or the caller has gone, and shows the result.
-func (c *call) changeCluster(change func(context.Context) (cluster.Overview, error)) error {
+func changeCluster[T any](c *call, change func(context.Context) (T, error)) error {
 	if c.err != nil {
 		return c.err
 	}
 	if c.callerLeft() {
 		return service.ErrAbandoned
 	}
-	return show(c, asIs[cluster.Overview])(change(c.context()))
+	return show(c, asIs[T])(change(c.context()))
 }

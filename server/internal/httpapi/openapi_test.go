@@ -154,7 +154,8 @@ func TestOpenAPIDescribesEveryRealReply(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := servertest.Start(t, 1, servertest.Secure(t))
+	archive := t.TempDir()
+	c := servertest.Start(t, 1, servertest.Secure(t), func(config *server.Config) { config.Cluster.Archive.URL = archive })
 	s := &specTour{t: t, node: c.URLs()[0], router: router, seen: map[string]bool{}}
 
 	s.generators()
@@ -163,6 +164,7 @@ func TestOpenAPIDescribesEveryRealReply(t *testing.T) {
 	s.codeSpaces()
 	s.snowflakes()
 	s.theRest()
+	s.archive()
 	spare := c.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	s.visit(200, fmt.Sprintf(`POST /v1/nodes {"gossip_addr": %q}`, c.Config(spare).Cluster.GossipAddr))
 	s.visit(200, `POST /v1/leader/transfer {"to": "n1"}`)
@@ -227,6 +229,14 @@ func (s *specTour) snowflakes() {
 	s.visit(200, "GET /v1/snowflakes/a/leases")
 	s.visit(200, fmt.Sprintf("POST /v1/snowflakes/a/leases/%s/renew", lease["lease"]))
 	s.visit(204, fmt.Sprintf("DELETE /v1/snowflakes/a/leases/%s?last_ms=%.0f", lease["lease"], lease["from_ms"]))
+}
+
+func (s *specTour) archive() {
+	for _, step := range [][2]string{{"GET /v1/archive", "enabled"}, {"DELETE /v1/archive?force=false", "disabled"}, {"PUT /v1/archive", "enabled"}} {
+		if state := s.visit(200, step[0])["state"]; state != step[1] {
+			s.t.Errorf("%s: the state is %v, want %s", step[0], state, step[1])
+		}
+	}
 }
 
 func (s *specTour) theRest() {

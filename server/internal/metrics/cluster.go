@@ -34,6 +34,7 @@ func (s *Set) Watch(node *cluster.Node, served *service.Service) {
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, node.Status(), node.LastOverview()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, &served.Counts) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTokens(out, served.TakenByToken()) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectArchive(out, node.State().Archive(), clock.Now()) }),
 		&generators{read: func(now time.Time) []fsm.Usage {
 			usages, _ := node.State().Usages(now.UnixMilli())
 			return usages

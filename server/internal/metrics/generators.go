@@ -26,6 +26,7 @@ var (
 	usedRatio      = describe("ticketd_generator_used_ratio", "Share used, from 0 to 1, of the 100 fullest generators of each kind.", "kind", "name")
 	timeLeft       = describe("ticketd_snowflake_time_left_seconds", "Time until the layout runs out, of the 100 snowflakes with least.", "name")
 	freeWorkers    = describe("ticketd_snowflake_free_workers", "Workers that can be leased now, of the 100 snowflakes with fewest.", "name")
+	timeToHorizon  = describe("ticketd_archive_horizon_seconds", "Time until a generator would meet its horizon if the archive were away, of the 100 of each kind with least.", "kind", "name")
 )
 
 // generators collects how full the generators are.
@@ -39,7 +40,7 @@ type generators struct {
 }
 
 func (g *generators) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{generatorCount, usedRatio, timeLeft, freeWorkers} {
+	for _, desc := range []*prometheus.Desc{generatorCount, usedRatio, timeLeft, freeWorkers, timeToHorizon} {
 		out <- desc
 	}
 }
@@ -71,6 +72,11 @@ func measure(usages []fsm.Usage, now time.Time) (reading []prometheus.Metric) {
 		reading = append(reading, gauge(generatorCount, float64(len(all)), string(kind)))
 		for _, u := range lowest(all, func(u fsm.Usage) float64 { return -u.Share }) {
 			reading = append(reading, gauge(usedRatio, u.Share, string(kind), u.Name))
+		}
+		for _, u := range lowest(all, fsm.Usage.SecondsToHorizon) {
+			if u.PerSecond > 0 {
+				reading = append(reading, gauge(timeToHorizon, u.SecondsToHorizon(), string(kind), u.Name))
+			}
 		}
 	}
 	flakes := byKind[fsm.Snowflakes]

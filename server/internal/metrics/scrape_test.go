@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
@@ -32,7 +33,8 @@ func awaitLines(t *testing.T, node string, patterns ...string) (text string) {
 }
 
 func TestMetricsFollowTheCluster(t *testing.T) {
-	c := servertest.Start(t, 3)
+	archive := t.TempDir()
+	c := servertest.Start(t, 3, func(config *server.Config) { config.Cluster.Archive.URL = archive })
 	node := c.URLs()[0]
 	for _, request := range []string{
 		"PUT /v1/sequences/orders?max=1000", "POST /v1/sequences/orders/blocks?size=899", "POST /v1/sequences/orders/blocks?size=900",
@@ -58,6 +60,7 @@ func TestMetricsFollowTheCluster(t *testing.T) {
 		`ids_issued_total{kind="sequences"} 900`, `ids_issued_total{kind="codespaces"} 3`, `ids_burned_total{kind="sequences"} 0`,
 		`generator_used_ratio{kind="sequences",name="orders"} 0.9`, `snowflake_free_workers{name="posts"} 7`, `snowflake_time_left_seconds{name="posts"} [1-9].*e\+09`,
 		`has_leader 1`, `leader_changes_total [1-9]\d*`, `failures_to_spare 1`, `lag_entries 0`, `clock_skew_seconds -?0.*`, `fsync_duration_seconds_count [1-9]\d*`,
+		`archive_enabled 1`, `archive_refusing 0`, `archive_record_age_seconds \d+(\.\d+)?`, `archive_backup_age_seconds \d+(\.\d+)?`, `archive_horizon_seconds{kind="codespaces",name="links"} [1-9].*`,
 	)
 	if strings.Contains(text, "secret") {
 		t.Error("a path has become a label")
