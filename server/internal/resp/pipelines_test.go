@@ -83,3 +83,12 @@ func TestAPipelineGetsWhatIsLeftOfABudget(t *testing.T) {
 	p.send(encode("AUTH "+token, "INCRBY orders 9", "INCRBY orders 2", "INCR orders", "INCR orders"))
 	p.expect("+OK", ":9", "-ERR over_budget: …", ":10", "-ERR over_budget: …")
 }
+
+func TestABusySequenceLeavesRoomForOthers(t *testing.T) {
+	served := newLog().Serve(t, service.Config{})
+	caller := testkit.Must(served.Authenticate(t.Context(), ""))(t)
+	for err := error(nil); err == nil; {
+		_, err = caller.Admit(t.Context(), service.Requests, "orders")
+	}
+	dial(t, start(t, Config{Service: served})).talk("INCR orders", "-TRYAGAIN overloaded: …", "GET orders", "-TRYAGAIN overloaded: …", "INCR odd", ":1")
+}
