@@ -10,6 +10,7 @@ import (
 const (
 	// largeBytes is the size from which a body or a reply needs a slot for its memory.
 	largeBytes = 16 << 10
+	hugeBytes  = 256 << 10
 	// largeCount is the number of IDs from which a request waits for its turn.
 	largeCount = 1000
 )
@@ -41,6 +42,23 @@ func (c *call) admit() error {
 		return err
 	}
 	return c.awaitTurn(c.route.turn)
+}
+
+// parseInTurn is parseBody for a large body, which takes milliseconds of a core.
+func (c *call) parseInTurn(body []byte) error {
+	memory := service.LargeBodies
+	if len(body) > hugeBytes {
+		memory = service.HugeBodies
+	}
+	if err := c.takeSlot(&c.slots.body, memory); err != nil {
+		return err
+	}
+	var turn service.Slot
+	if err := c.takeSlot(&turn, service.Parsing); err != nil {
+		return err
+	}
+	defer turn.Release()
+	return c.parseBody(body)
 }
 
 // awaitTurn is for a call that may have a large reply. It makes sure of room for

@@ -58,9 +58,11 @@ func TestABusyGeneratorLeavesRoomForOthersAndForProbes(t *testing.T) {
 		request  string
 		share    int // as docs/api.md has it
 	}{
-		{service.Requests, "blocks", 4096},
+		{service.Requests, "ids", 4096},
 		{service.UnsentReplies, "ids count=1001", 80},
-		{service.LargeBodies, "encrypt ids=1" + strings.Repeat(",", 20_000), 64},
+		{service.LargeBodies, "encrypt ids=1" + strings.Repeat(",", 20_000), 256},
+		{service.HugeBodies, "encrypt ids=1" + strings.Repeat(",", 300_000), 64},
+		{service.Parsing, "encrypt ids=1" + strings.Repeat(",", 20_000), 4},
 	} {
 		slots := takeAll(c.resource, "busy")
 		busy, quiet := testkit.Send(t, url, "POST /v1/sequences/busy/"+c.request), testkit.Send(t, url, "POST /v1/sequences/quiet/"+c.request)

@@ -29,6 +29,9 @@ func (c *call) readParams() error {
 	if err != nil {
 		return err
 	}
+	if len(body) > largeBytes {
+		return c.parseInTurn(body)
+	}
 	return c.parseBody(body)
 }
 

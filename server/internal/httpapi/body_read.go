@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const (
@@ -42,8 +41,6 @@ func (c *call) readBody() ([]byte, error) {
 		return nil, problem.New(problem.Invalid, "the body was cut short: %v", err)
 	case len(body) > maxBodyBytes:
 		return nil, errBodyTooLarge
-	case len(body) > largeBytes:
-		return body, c.takeSlot(&c.slots.body, service.LargeBodies)
 	}
 	return body, nil
 }

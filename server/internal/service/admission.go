@@ -17,7 +17,9 @@ const (
 	Requests      Resource = iota // under way
 	Lists                         // being made, each of which may fill megabytes
 	BulkWork                      // long pipelines, requests for many IDs, and replies with lists of words
-	LargeBodies                   // from their last byte to their reply
+	Parsing                       // of large bodies
+	LargeBodies                   // up to 256 KiB, from their last byte to their reply
+	HugeBodies                    // likewise, up to 1 MiB
 	UnsentReplies                 // of lists and bulk work, until their client has read them
 	ReadAhead                     // MiB of commands from clients that do not read their replies yet
 	resourceCount
@@ -42,7 +44,9 @@ func newSupplies() [resourceCount]supply {
 		Requests:      {fair.Pool{Open: 1024, Shared: 6144}, refusal("requests of this token or generator")},
 		Lists:         {fair.Pool{Shared: 8, Patience: 2 * time.Second}, refusal("lists for this token")},
 		BulkWork:      {fair.Pool{Open: 48, Shared: 32, Patience: 5 * time.Second}, refusal("large requests of this token or generator")},
-		LargeBodies:   {fair.Pool{Shared: 128}, refusal("large bodies of this token or generator")},
+		Parsing:       {fair.Pool{Shared: 8, Patience: 2 * time.Second}, refusal("large bodies of this token or generator")},
+		LargeBodies:   {fair.Pool{Shared: 512}, refusal("large bodies of this token or generator")},
+		HugeBodies:    {fair.Pool{Shared: 128}, refusal("large bodies of this token or generator")},
 		UnsentReplies: {fair.Pool{Shared: 160}, refusal("large replies that this token's clients have not read")},
 		ReadAhead:     {fair.Pool{Shared: 128}, refusal("commands that wait for their client to read")},
 	}
