@@ -70,9 +70,10 @@ func (c *call) awaitTurn(resource service.Resource) error {
 	return c.takeSlot(&c.slots.reply, service.UnsentReplies)
 }
 
-// awaitTurnFor is awaitTurn for a call that handles so many IDs. It notes a refusal in c.err.
+// awaitTurnFor is awaitTurn for a call that handles so many IDs, unless it has its
+// turn already. It notes a refusal in c.err.
 func (c *call) awaitTurnFor(count int) {
-	if count > largeCount && c.err == nil {
+	if count > largeCount && c.err == nil && c.slots.turn == (service.Slot{}) {
 		c.err = c.awaitTurn(service.BulkWork)
 	}
 }
