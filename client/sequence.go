@@ -21,6 +21,7 @@ type SequenceConfig struct {
 	KeepKeys    int64  `json:"keep_keys,omitempty"`       // how many idempotency keys to remember; default 100,000
 	Partitioned bool   `json:"partitioned,omitempty"`     // count each partition on its own
 	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead
+	RedisPrefix string `json:"redis_prefix,omitempty"`    // Redis keys that start with it name partitions; it never changes once set
 	ZeroMax     bool   `json:"-"`                         // a Max of 0 is meant, and is not the default
 }
 
@@ -35,6 +36,7 @@ type Sequence struct {
 	Frozen      bool   `json:"frozen"`
 	Retired     bool   `json:"retired"`
 	Partitioned bool   `json:"partitioned"`
+	RedisPrefix string `json:"redis_prefix,omitempty"`
 	Partitions  int64  `json:"partitions,omitempty"` // how many are in use
 	Partition   string `json:"partition,omitempty"`  // the one that the fields below describe
 

@@ -30,6 +30,7 @@ const (
 	sinceFairEviction   Format = 2 // at the cluster's limit, the generator with the most keys gives one up
 	sinceRunningHash    Format = 2 // the state keeps a hash of what it has applied
 	sinceCheckedRelease Format = 2 // a release with an impossible last stamp hands back nothing
+	sinceRedisPrefixes  Format = 2 // Redis keys can name a sequence's partitions
 	sinceBudgets        Format = 2 // a token may have a budget of IDs
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen
 )

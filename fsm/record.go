@@ -133,7 +133,7 @@ func (s *State) Recall(records []*Record) error {
 			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
 		}
 	}
-	return nil
+	return s.indexRedisPrefixes()
 }
 
 func (s *contents) recall(history []recordEntry) error {

@@ -28,6 +28,7 @@ type sequence struct {
 	maxBlock         int64
 	partitioned      bool
 	key              [32]byte // for public IDs
+	redisPrefix      string
 
 	next     uint64 // the first position that the log has not granted
 	ceiling  uint64 // positions from next up to here are reserved for holder
@@ -59,6 +60,7 @@ func (s *sequence) state(c *codec.Codec) {
 		c.Uint(&s.floor)
 		c.Bool(&s.frozen)
 	}
+	c.Since(byte(sinceRedisPrefixes), func() { c.String(&s.redisPrefix) })
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 }
 

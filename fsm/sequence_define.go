@@ -21,6 +21,7 @@ type SequenceInfo struct {
 	Used, Remaining uint64
 	Key             [32]byte // for public IDs; a secret
 	Frozen          bool
+	RedisPrefix     string
 	HorizonInfo
 }
 
@@ -47,6 +48,7 @@ func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 	c.Fixed(i.Key[:])
 	c.Since(byte(sinceArchive), func() { c.Bool(&i.Frozen) })
 	i.HorizonInfo.fields(c)
+	c.Since(byte(sinceRedisPrefixes), func() { c.String(&i.RedisPrefix) })
 }
 
 func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
@@ -58,14 +60,14 @@ func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
 		Name: name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
 		Partitioned: s.partitioned, Retired: s.retired, Partitions: int64(s.partitions.Len()),
 		Used: min(position, s.capacity()), Remaining: s.left(position), Key: s.key,
-		Frozen: s.frozen, HorizonInfo: t.horizonInfo(s),
+		Frozen: s.frozen, RedisPrefix: s.redisPrefix, HorizonInfo: t.horizonInfo(s),
 	}
 }
 
 func (s *sequence) definition() Command {
 	return &PutSequence{
 		Name: s.name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
-		Partitioned: s.partitioned, Key: s.key, Headroom: int64(s.headroom),
+		Partitioned: s.partitioned, Key: s.key, Headroom: int64(s.headroom), RedisPrefix: s.redisPrefix,
 	}
 }
 
@@ -78,6 +80,7 @@ type PutSequence struct {
 	Partitioned        bool
 	Key                [32]byte // drawn by the proposer; used only if the sequence is new
 	Headroom           int64    // 0 if left out
+	RedisPrefix        string   // empty if left out
 
 	Created bool
 	Info    SequenceInfo
@@ -95,6 +98,7 @@ func (p *PutSequence) request(c *codec.Codec) {
 	c.Bool(&p.Partitioned)
 	c.Fixed(p.Key[:])
 	c.Since(byte(sinceArchive), func() { c.Int(&p.Headroom) })
+	c.Since(byte(sinceRedisPrefixes), func() { c.String(&p.RedisPrefix) })
 }
 
 func (p *PutSequence) reply(c *codec.Codec) {
@@ -113,7 +117,7 @@ func (p *PutSequence) check() error {
 	case p.MaxBlock < 0 || p.MaxBlock > maxExact:
 		return problem.New(problem.Invalid, "max_block must be from 1 to %d", maxExact)
 	}
-	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom))
+	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), p.checkRedisPrefix())
 }
 
 func (p *PutSequence) apply(t *txn) error {
@@ -121,7 +125,12 @@ func (p *PutSequence) apply(t *txn) error {
 		return err
 	}
 	s, _ := find[*sequence](t, Sequences, p.Name)
+	if err := p.checkRedisKeys(t, s); err != nil {
+		return err
+	}
+	redisPrefix := p.RedisPrefix
 	if s != nil {
+		redisPrefix = cmp.Or(s.redisPrefix, redisPrefix) // it outlasts a replacement
 		if err := p.conflictWith(s); err != nil {
 			if !replaceable(s) {
 				return err
@@ -142,6 +151,7 @@ func (p *PutSequence) apply(t *txn) error {
 	s.maxBlock = cmp.Or(p.MaxBlock, s.maxBlock)
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
 	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
+	t.setRedisPrefix(s, redisPrefix)
 	s.retired = false
 	p.Info = s.info(t, p.Name, "")
 	return nil

@@ -29,6 +29,9 @@ func (s *State) Load(snapshot io.Reader) error {
 	if err := codec.ReadFrom(snapshot, restored.fields); err != nil {
 		return err
 	}
+	if err := restored.indexRedisPrefixes(); err != nil {
+		return err
+	}
 	for g := range restored.all() {
 		restored.keyHolders.add(g.base())
 	}

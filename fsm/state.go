@@ -25,10 +25,11 @@ type contents struct {
 	archive    archiveState
 
 	// Not saved.
-	keyHolders keyHolders
-	wants      map[generatorID]want // at most one for each generator
-	views      uint64               // how many have been taken
-	incomplete bool                 // see Install
+	keyHolders    keyHolders
+	redisPrefixes redisPrefixes
+	wants         map[generatorID]want // at most one for each generator
+	views         uint64               // how many have been taken
+	incomplete    bool                 // see Install
 }
 
 // totals count, over all generators, what Limits bound.

@@ -25,6 +25,7 @@ func sequenceCommand() *cli.Command {
 			&cli.Int64Flag{Name: "max-block", Usage: "a block has at most `N` IDs", DefaultText: "10000000"},
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
 			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
+			&cli.StringFlag{Name: "redis-prefix", Usage: "Redis keys that start with `TEXT` name its partitions; this cannot be undone"},
 			headroomFlag("IDs"),
 		},
 		showFlags: []cli.Flag{partition()},
@@ -85,6 +86,7 @@ func defineSequence(c *cli.Context, api *session, name string) (client.Sequence,
 		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
 		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
 		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: c.Int64("headroom"),
+		RedisPrefix: c.String("redis-prefix"),
 	})
 }
 
@@ -172,6 +174,9 @@ func sequenceDetails(s client.Sequence) [][]string {
 	}
 	if s.Partitioned {
 		rows = append(rows, []string{"Partitions", fmt.Sprint(s.Partitions)})
+	}
+	if s.RedisPrefix != "" {
+		rows = append(rows, []string{"Redis prefix", s.RedisPrefix})
 	}
 	if s.Partition != "" {
 		rows = append(rows, []string{"Partition", s.Partition})

@@ -7,7 +7,7 @@ import (
 
 // routes is the whole interface. Each handler's wrapper is its access check.
 var routes = []route{
-	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom", serve: asAdmin(putSequence)},
+	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom redis_prefix", serve: asAdmin(putSequence)},
 	{pattern: "GET /v1/sequences/{name}", params: "partition", serve: asReader(getSequence)},
 	{pattern: "DELETE /v1/sequences/{name}", serve: asAdmin(retire(fsm.Sequences))},
 	{pattern: "GET /v1/sequences", params: "limit page", turn: service.Lists, serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},

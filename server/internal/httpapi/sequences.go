@@ -20,6 +20,7 @@ type sequenceView struct {
 	MaxBlock    int64  `json:"max_block"`
 	KeepKeys    int64  `json:"keep_keys"`
 	Partitioned bool   `json:"partitioned"`
+	RedisPrefix string `json:"redis_prefix,omitempty"`
 	Frozen      bool   `json:"frozen"`
 	Retired     bool   `json:"retired"`
 	Partitions  *int64 `json:"partitions,omitempty"`
@@ -37,7 +38,7 @@ func viewPartition(partition string) func(fsm.SequenceInfo) sequenceView {
 		view := sequenceView{
 			Name: info.Name, Start: info.Start, Step: info.Step, Max: info.Max, MaxBlock: info.MaxBlock, KeepKeys: info.KeepKeys,
 			Partitioned: info.Partitioned, Retired: info.Retired, Partition: partition, Used: info.Used, Remaining: info.Remaining,
-			Frozen: info.Frozen, Headroom: viewHeadroom(info.HorizonInfo),
+			Frozen: info.Frozen, RedisPrefix: info.RedisPrefix, Headroom: viewHeadroom(info.HorizonInfo),
 		}
 		if info.Horizon > 0 {
 			view.Horizon = strconv.FormatInt(info.Start+int64(info.Horizon-1)*info.Step, 10)
@@ -69,6 +70,7 @@ func putSequence(c *call, admin service.Admin) error {
 		KeepKeys:    c.positive("keep_keys", fsm.MaxKeepKeys),
 		Headroom:    c.positive("headroom", math.MaxInt64),
 		Partitioned: c.flag("partitioned"),
+		RedisPrefix: c.text("redis_prefix"),
 	}, admin.DefineSequence, viewPartition(""))
 }
 

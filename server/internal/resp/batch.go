@@ -28,15 +28,17 @@ type batch struct {
 	increments []increment
 }
 
-// A draw is one sequence's part in a batch.
+// A draw is one counter's part in a batch.
 type draw struct {
-	sequence string
-	issuer   service.Issuer
+	key     string
+	counter fsm.Counter
+	issuer  service.Issuer
 }
 
 // block takes a block, as one request in the metrics.
 func (s *Server) block(from draw, request service.BlockRequest) (fsm.Block, error) {
 	start := time.Now()
+	request.Partition = from.counter.Partition
 	block, _, err := from.issuer.Block(s.ctx, request)
 	s.incrs.ObserveCall(start, err)
 	return block, err
@@ -80,7 +82,7 @@ func (b *batch) drawAll(server *Server) error {
 	if len(b.draws) > 1 || len(b.increments) > shortBatch {
 		resource = service.BulkWork
 	}
-	slot, err := b.caller.Admit(server.ctx, resource, b.draws[0].sequence)
+	slot, err := b.caller.Admit(server.ctx, resource, b.draws[0].counter.Name)
 	if err != nil {
 		server.incrs.ObserveCall(start, err)
 		return err

@@ -13,7 +13,6 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
-	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
 var conversations = map[string][]string{
@@ -22,6 +21,11 @@ var conversations = map[string][]string{
 	},
 	"a step of two": {
 		"INCR odd", ":1", "INCR odd", ":3", "INCRBY odd 2", `-ERR invalid: the sequence "odd" has step 2…`, "GET odd", "3",
+	},
+	"partitions": {
+		"GET invoice:acme:2026", "$-1", "INCR invoice:acme:2026", ":1", "INCR invoice:bolt/é", ":1", "INCRBY invoice:acme:2026 5", ":6",
+		"GET invoice:acme:2026", "6", "GET invoice:acme", "$-1", "INCR invoice:", "-ERR not_found: …",
+		"INCR invoice:\xff", "-ERR invalid: a partition is text…", "INCR invoice:" + strings.Repeat("x", 257), "-ERR invalid: a partition has 1 to 256 bytes…",
 	},
 	"the last IDs": {
 		"INCRBY huge 4", "-ERR exhausted: …", "INCRBY huge 3", ":9223372036854775807",
@@ -77,7 +81,7 @@ func TestConversations(t *testing.T) {
 }
 
 // answers runs pipelines on one session, with no socket, and returns the replies.
-func answers(log *servicetest.Log, pipelines ...string) string {
+func answers(log service.Log, pipelines ...string) string {
 	meter := testMetrics.Meter("test")
 	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log})}, incrs: meter, gets: meter, ctx: context.Background()}, nil, 1)
 	for _, pipeline := range pipelines {
@@ -100,7 +104,7 @@ func TestPipelineCostsOneGrantForEachSequence(t *testing.T) {
 
 func TestPipelineAnswersAsSingleCommandsDo(t *testing.T) {
 	command := rapid.Custom(func(t *rapid.T) string {
-		name := rapid.SampledFrom([]string{"orders", "odd", "small", "small", "huge", "chats", "none"}).Draw(t, "name")
+		name := rapid.SampledFrom([]string{"orders", "odd", "small", "small", "huge", "chats", "invoice:a", "invoice:b", "none"}).Draw(t, "name")
 		size := rapid.SampledFrom([]int64{1, 2, 7, 9, 1<<63 - 1}).Draw(t, "size")
 		return encode(rapid.SampledFrom([]string{"INCR " + name, "INCR " + name, fmt.Sprint("INCRBY ", name, " ", size), "GET " + name}).Draw(t, "command"))
 	})

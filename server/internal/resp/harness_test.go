@@ -33,6 +33,7 @@ func newLog() *servicetest.Log {
 		&fsm.PutSequence{Name: "small", Start: 1, Step: 1, Max: 20, MaxBlock: 8},
 		&fsm.PutSequence{Name: "huge", Start: 1<<63 - 3, Step: 1, Max: -1},
 		&fsm.PutSequence{Name: "chats", Start: 1, Step: 1, Max: -1, Partitioned: true},
+		&fsm.PutSequence{Name: "invoices", Start: 1, Step: 1, Max: -1, Partitioned: true, RedisPrefix: "invoice:"},
 	)
 }
 

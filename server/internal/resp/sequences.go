@@ -27,8 +27,8 @@ func (s *session) incrBy(args [][]byte) error {
 }
 
 // increment adds to the batch, which replies later.
-func (s *session) increment(name []byte, inc increment) error {
-	inc.draw = slices.IndexFunc(s.batch.draws, func(d draw) bool { return d.sequence == string(name) })
+func (s *session) increment(key []byte, inc increment) error {
+	inc.draw = slices.IndexFunc(s.batch.draws, func(d draw) bool { return d.key == string(key) })
 	if !s.batch.hasRoomFor(inc) {
 		s.reply()
 		inc.draw = -1
@@ -38,13 +38,15 @@ func (s *session) increment(name []byte, inc increment) error {
 		if err != nil {
 			return err
 		}
-		sequence := string(name)
-		issuer, err := caller.Issuer(sequence)
-		if err != nil {
+		d := draw{key: string(key)}
+		if d.counter, err = s.counter(caller, d.key); err != nil {
+			return err
+		}
+		if d.issuer, err = caller.Issuer(d.counter.Name); err != nil {
 			return err
 		}
 		s.batch.caller, inc.draw = caller, len(s.batch.draws)
-		s.batch.draws = append(s.batch.draws, draw{sequence, issuer})
+		s.batch.draws = append(s.batch.draws, d)
 	}
 	s.batch.increments = append(s.batch.increments, inc)
 	return nil
@@ -57,13 +59,17 @@ func (s *session) get(args [][]byte) error {
 	if err != nil {
 		return err
 	}
+	counter, err := s.counter(caller, string(args[0]))
+	if err != nil {
+		return err
+	}
 	start := time.Now()
-	info, err := s.server.describe(caller, string(args[0]))
+	info, err := s.server.describe(caller, counter)
 	switch s.server.gets.ObserveCall(start, err); {
 	case err != nil:
 		return err
-	case info.Partitioned:
-		return problem.New(problem.Invalid, "the sequence %q is partitioned, and only the HTTP API can name a partition", info.Name)
+	case info.Partitioned && counter.Partition == "":
+		return problem.New(problem.Invalid, "the sequence %q is partitioned, so a key must be its redis_prefix and a partition", info.Name)
 	case info.Used == 0:
 		out.null()
 	default:
@@ -72,15 +78,15 @@ func (s *session) get(args [][]byte) error {
 	return nil
 }
 
-func (s *Server) describe(caller service.Caller, sequence string) (info fsm.SequenceInfo, err error) {
-	reader, err := caller.Reader(sequence)
+func (s *Server) describe(caller service.Caller, counter fsm.Counter) (info fsm.SequenceInfo, err error) {
+	reader, err := caller.Reader(counter.Name)
 	if err != nil {
 		return info, err
 	}
-	slot, err := caller.Admit(s.ctx, service.Requests, sequence)
+	slot, err := caller.Admit(s.ctx, service.Requests, counter.Name)
 	if err != nil {
 		return info, err
 	}
 	defer slot.Release()
-	return reader.Sequence(s.ctx, "")
+	return reader.Sequence(s.ctx, counter.Partition)
 }

@@ -21,10 +21,11 @@ type session struct {
 	conn   *readAhead
 	id     int64
 
-	in    []byte   // the start of a command that has not all arrived
-	args  [][]byte // of the current command; they point into in
-	batch batch    // increments whose replies come next, after out
-	out   replies
+	in       []byte   // the start of a command that has not all arrived
+	args     [][]byte // of the current command; they point into in
+	batch    batch    // increments whose replies come next, after out
+	out      replies
+	caughtUp catchUp // since the commands in in arrived
 
 	token         string
 	name          string    // of CLIENT SETNAME
@@ -83,6 +84,7 @@ func (s *session) receive(deadline time.Time) bool {
 
 func (s *session) runCommands() {
 	data := s.in
+	s.caughtUp = catchUp{}
 	for len(data) > 0 && !s.done {
 		args, rest, err := parse(s.args[:0], data)
 		if errors.Is(err, errIncomplete) {

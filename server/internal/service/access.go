@@ -25,7 +25,10 @@ type (
 		payer payer
 	}
 	// An Admin may define, move and retire one generator, and see its key.
-	Admin struct{ generator }
+	Admin struct {
+		generator
+		reach string // the token's prefix
+	}
 
 	// A Browser may list the generators within its reach, and decode IDs.
 	Browser Caller
@@ -64,7 +67,7 @@ func (c Caller) Issuer(name string) (Issuer, error) {
 }
 
 func (c Caller) Admin(name string) (Admin, error) {
-	return Admin{generator{c.s, name}}, c.mayUse(auth.Admin, name)
+	return Admin{generator{c.s, name}, c.token.Prefix}, c.mayUse(auth.Admin, name)
 }
 
 func (c Caller) Browser() (Browser, error) { return Browser(c), c.may(auth.Read, nil) }

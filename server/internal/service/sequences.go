@@ -19,13 +19,17 @@ type SequenceConfig struct {
 	Step, MaxBlock, KeepKeys int64
 	Headroom                 int64
 	Partitioned              bool
+	RedisPrefix              string
 }
 
 // DefineSequence creates a sequence, amends it, or brings it back from retirement.
 func (a Admin) DefineSequence(ctx context.Context, attempt Attempt, c SequenceConfig) (info fsm.SequenceInfo, created bool, err error) {
+	if err := a.mayClaim(c.RedisPrefix); err != nil {
+		return info, false, err
+	}
 	put := &fsm.PutSequence{
 		Name: a.name, Start: valueOr(c.Start, 1), Step: cmp.Or(c.Step, 1), Max: valueOr(c.Max, -1),
-		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, Headroom: c.Headroom,
+		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, Headroom: c.Headroom, RedisPrefix: c.RedisPrefix,
 	}
 	rand.Read(put.Key[:])
 	err = a.change(ctx, attempt, put)

@@ -47,7 +47,7 @@ func (a Admin) checkNewEpoch(ctx context.Context, epoch string, epochMS int64) e
 	if mistake == nil {
 		return nil
 	}
-	info, err := Reader(a).Snowflake(ctx)
+	info, err := Reader{a.generator}.Snowflake(ctx)
 	if replaceable := info.Retired && info.Definition.EpochMS != epochMS; replaceable || problem.Is(err, problem.NotFound) {
 		return invalid(mistake)
 	}

@@ -1,0 +1,76 @@
+package resp
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/service/servicetest"
+)
+
+// A laggingLog has a state that is behind the leader's until it catches up.
+type laggingLog struct {
+	*servicetest.Log
+	catchUp func() error
+}
+
+func (l laggingLog) CatchUp(context.Context) error { return l.catchUp() }
+
+func TestANodeCatchesUpBeforeItCallsAKeyUnknown(t *testing.T) {
+	log := laggingLog{Log: newLog()}
+	log.catchUp = func() error {
+		return log.Apply(&fsm.PutSequence{Name: "tasks", Start: 1, Step: 1, Max: -1, Partitioned: true, RedisPrefix: "task:"})
+	}
+	if got := answers(log, encode("INCR task:a")); got != ":1\r\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPipelineOfUnknownKeysWaitsOnce(t *testing.T) {
+	waits := 0
+	log := laggingLog{newLog(), func() error { waits++; return problem.New(problem.NoQuorum, "no") }}
+	got := answers(log, encode("INCR a", "GET b", "INCR orders"), encode("INCR c"))
+	if refusal := "-TRYAGAIN no_quorum: no\r\n"; got != strings.Repeat(refusal, 2)+":1\r\n"+refusal || waits != 2 {
+		t.Errorf("two pipelines got %q after %d waits", got, waits)
+	}
+}
+
+// newToken returns the secret of a new token of a service that needsSecret has made.
+func newToken(t *testing.T, s *service.Service, name string, config service.TokenConfig) string {
+	t.Helper()
+	operator := testkit.Must(testkit.Must(s.Authenticate(t.Context(), "secret"))(t).Operator())(t)
+	_, token, err := operator.PutToken(t.Context(), name, config, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return token
+}
+
+func TestATokenReachesAKeyByItsSequence(t *testing.T) {
+	s := needsSecret(t)
+	dial(t, start(t, Config{Service: s})).talk(
+		"AUTH "+newToken(t, s, "key", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "invoice:"}), "+OK",
+		"INCR invoice:acme", "-NOPERM …", "GET invoice:acme", "-NOPERM …",
+		"AUTH "+newToken(t, s, "name", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "invoices"}), "+OK",
+		"INCR invoice:acme", ":1", "GET invoice:acme", "1")
+}
+
+func TestATenantCannotClaimTheKeysOfOthers(t *testing.T) {
+	s := needsSecret(t)
+	tenant := testkit.Must(s.Authenticate(t.Context(), newToken(t, s, "acme", service.TokenConfig{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)
+	define := func(prefix string) error {
+		_, _, err := testkit.Must(tenant.Admin("acme.bills"))(t).DefineSequence(t.Context(),
+			service.Attempt{Abandoned: func() bool { return false }}, service.SequenceConfig{Partitioned: true, RedisPrefix: prefix})
+		return err
+	}
+	if err := define("bolt."); !problem.Is(err, problem.Forbidden) {
+		t.Errorf("another's prefix: got %v", err)
+	}
+	if err := define("acme.bill:"); err != nil {
+		t.Errorf("its own prefix: got %v", err)
+	}
+}

@@ -1,0 +1,35 @@
+package service
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// RedisCounter returns the counter that a key of the Redis protocol means. If this
+// node does not know the key, call CatchUp and ask again before believing that.
+// The access checks apply to the counter's sequence, never to the key.
+func (c Caller) RedisCounter(key string) (counter fsm.Counter, known bool) {
+	return c.s.config.Log.State().RedisCounter(key)
+}
+
+// CatchUp returns once this node knows every key that was defined before the call.
+func (c Caller) CatchUp(ctx context.Context) error {
+	slot, err := c.Admit(ctx, Requests, "")
+	if err != nil {
+		return err
+	}
+	defer slot.Release()
+	return c.s.config.Log.CatchUp(ctx)
+}
+
+// mayClaim refuses a Redis prefix outside the token's own. No sequence's name can
+// start with a Redis prefix, so one tenant could otherwise take another's names for good.
+func (a Admin) mayClaim(redisPrefix string) error {
+	if redisPrefix != "" && !strings.HasPrefix(redisPrefix, a.reach) {
+		return problem.New(problem.Forbidden, "this token reaches only names that start with %q, so a redis_prefix must start with that too", a.reach)
+	}
+	return nil
+}
