@@ -42,7 +42,7 @@ func (x *indexed) locate(key []byte) (s *shard, tag uint64) {
 }
 
 func (x *indexed) get(key []byte) (payload []byte, ok bool) {
-	if x.count == 0 {
+	if x.shards == nil {
 		return nil, false
 	}
 	s, tag := x.locate(key)
@@ -57,14 +57,16 @@ func (x *indexed) get(key []byte) (payload []byte, ok bool) {
 }
 
 // add takes a key that is new.
-func (x *indexed) add(key, payload []byte) {
+func (x *indexed) add(key, payload []byte) address {
 	if x.shards == nil {
 		x.shards = []shard{{slots: make([]uint64, minSlots)}}
 	} else if len(x.shards) == 1 && x.count >= splitAt {
 		x.split()
 	}
 	s, tag := x.locate(key)
-	s.add(tag | uint64(x.records.add(key, payload)))
+	at := x.records.add(key, payload)
+	s.add(tag | uint64(at))
+	return at
 }
 
 func (x *indexed) split() {

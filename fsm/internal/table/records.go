@@ -1,9 +1,9 @@
-// Package table holds the two kinds of table that grow to tens of millions of
-// entries: a [Table] of numbers, and a [Queue] that forgets its oldest entries.
+// Package table holds the kinds of table that grow to tens of millions of entries: a
+// [Table] of numbers, a [Queue] that forgets its oldest entries, and a [Ledger].
 //
-// Both pack their entries into chunks of bytes, in the order of insertion. So they
+// All pack their entries into chunks of bytes, in the order of insertion. So they
 // are small, give the collector no pointers to follow, and are encoded alike on
-// every node. Both grow in small steps, and can be forked without being copied.
+// every node. They grow in small steps, and can be forked without being copied.
 package table
 
 import (

@@ -1,0 +1,75 @@
+package table
+
+import "iter"
+
+// These methods return the numbers of rows, for [Ledger.Row].
+
+// Partitions returns how many partitions have rows.
+func (l *Ledger) Partitions() int { return int(l.partitions.count) }
+
+// Partition returns the name of a partition. They are numbered from 0, in the order of their first rows.
+func (l *Ledger) Partition(number int) string {
+	name, _ := l.names.at(l.partitions.get(uint32(number)).name)
+	return string(name)
+}
+
+// Bounds returns the first and the last row of a partition, if it has any.
+func (l *Ledger) Bounds(partition string) (first, last int, ok bool) {
+	number, ok := l.partitionNumber(partition)
+	if !ok {
+		return 0, 0, false
+	}
+	c := l.partitions.get(number)
+	return int(c.first), int(c.last), true
+}
+
+// From yields, in order, the rows of a partition that end above a position.
+func (l *Ledger) From(partition string, position uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		number, ok := l.partitionNumber(partition)
+		if !ok {
+			return
+		}
+		row := l.partitions.get(number).first
+		l.signposts.DescendLessOrEqual(signpost{first: position, partition: number}, func(s signpost) bool {
+			if s.partition == number {
+				row = s.row
+			}
+			return false
+		})
+		for {
+			link := l.links.get(row)
+			if link.end > position && !yield(int(row)) || link.next == 0 {
+				return
+			}
+			row = link.next
+		}
+	}
+}
+
+// Find returns the row of a partition that has a key.
+func (l *Ledger) Find(partition, key string) (row int, ok bool) {
+	buf := make([]byte, 0, 160)
+	found, ok := numberUnder(&l.rows, recordKey(buf, key, 0))
+	if !ok {
+		return 0, false
+	}
+	number, ok := l.partitionNumber(partition)
+	if ok && l.links.get(found).partition != number {
+		found, ok = numberUnder(&l.rows, recordKey(buf, key, number+1))
+	}
+	return int(found), ok
+}
+
+// WithKey yields, in order, the rows of all partitions that have a key, from a row on.
+func (l *Ledger) WithKey(key string, from int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		earliest, ok := numberUnder(&l.rows, recordKey(nil, key, 0))
+		if !ok || from >= l.Len() || int(earliest) >= from && !yield(int(earliest)) {
+			return
+		}
+		l.reuses.AscendGreaterOrEqual(reuse{earliest, uint32(from)}, func(r reuse) bool {
+			return r.earliest == earliest && yield(int(r.row))
+		})
+	}
+}
