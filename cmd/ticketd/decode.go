@@ -16,7 +16,7 @@ import (
 func decodeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "decode", ArgsUsage: "VALUE", Action: decode,
-		Usage: "show what is in a UUID, ULID, ObjectID or snowflake, or undo encode; needs no cluster",
+		Usage: "show what is in a UUID, ULID, TypeID, ObjectID or snowflake, or undo encode; needs no cluster",
 		Flags: append(layoutFlags(""),
 			&cli.StringFlag{Name: "alphabet", Usage: "read VALUE as a number in this `ALPHABET`: base58, base62, base36, crockford32 or digits"},
 			jsonFlag(),
@@ -54,6 +54,9 @@ func spelling(a *alphabet.Alphabet, number uint64) map[string]string {
 
 func printDecoded(c *cli.Context, d formats.Decoded) {
 	rows := [][]string{{"ID", d.ID}, {"Format", d.Format}}
+	if d.UUID != "" {
+		rows = append(rows, []string{"Prefix", d.Prefix}, []string{"UUID", d.UUID})
+	}
 	if d.UnixMS != nil {
 		rows = append(rows, []string{"Time", d.Time}, []string{"Unix ms", fmt.Sprint(*d.UnixMS)})
 	}

@@ -15,14 +15,24 @@ func newCommand() *cli.Command {
 	return &cli.Command{
 		Name: "new", ArgsUsage: "FORMAT", Action: newIDs,
 		Usage: "make IDs with no cluster: " + strings.Join(formats.Names(), ", "),
-		Flags: []cli.Flag{countFlag("make `N` IDs"), jsonFlag()},
+		Flags: []cli.Flag{
+			countFlag("make `N` IDs"),
+			&cli.StringFlag{Name: "prefix", Usage: "start each typeid with this `TYPE`, such as cus"},
+			jsonFlag(),
+		},
 	}
 }
 
 func newIDs(c *cli.Context) error {
 	maker, err := formats.Lookup(c.Args().First())
+	if err == nil && c.IsSet("prefix") {
+		maker, err = formats.WithPrefix(c.Args().First(), c.String("prefix"))
+	}
 	if err != nil {
 		return usageError{err}
+	}
+	if err := refuseEmpty(c, "prefix"); err != nil {
+		return err
 	}
 	count := c.Int("count")
 	if count < 1 || count > maxNewCount {

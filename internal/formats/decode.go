@@ -23,6 +23,8 @@ const TimeFormat = "2006-01-02T15:04:05.000Z07:00"
 type Decoded struct {
 	ID     string           `json:"id"` // in its usual spelling
 	Format string           `json:"format"`
+	Prefix string           `json:"prefix,omitempty"` // of a TypeID
+	UUID   string           `json:"uuid,omitempty"`   // that a TypeID holds
 	Time   string           `json:"time,omitempty"`
 	UnixMS *int64           `json:"unix_ms,omitempty"` // nil if the format holds no time
 	Fields map[string]int64 `json:"fields"`
@@ -33,8 +35,9 @@ func (d Decoded) at(t time.Time) Decoded {
 	return d
 }
 
-// Decode recognises a UUID, a ULID or an ObjectID by its shape, in any letter
-// case. If any of layout, epoch and tick is given, value is a snowflake.
+// Decode recognises a UUID, a ULID, a TypeID or an ObjectID by its shape, in any
+// letter case. A TypeID with no prefix passes for a ULID, which has the same time.
+// If any of layout, epoch and tick is given, value is a snowflake.
 func Decode(value, layout, epoch, tick string) (Decoded, error) {
 	value = unwrap(value)
 	if layout != "" || epoch != "" || tick != "" {
@@ -50,13 +53,16 @@ func Decode(value, layout, epoch, tick string) (Decoded, error) {
 	if id, err := uuid.Parse(value); err == nil {
 		return decodeUUID(id), nil
 	}
+	if strings.Contains(value, "_") {
+		return decodeTypeID(value)
+	}
 	if len(value) == ulid.EncodedSize {
 		return decodeULID(value)
 	}
 	if value != "" && strings.Trim(value, "0123456789") == "" {
 		return Decoded{}, fmt.Errorf("%.40s is a bare number, which does not say how its bits are split; give a layout: twitter, discord, instagram, sonyflake or a list like time:41,worker:10,sequence:12", value)
 	}
-	return Decoded{}, fmt.Errorf("%.60q is not a UUID (32 hex digits, with or without hyphens), a ULID (26 characters), an ObjectID (24 hex digits) or a snowflake (a number)", value)
+	return Decoded{}, fmt.Errorf("%.60q is not a UUID (32 hex digits, with or without hyphens), a ULID (26 characters), a TypeID (a prefix, _ and 26 characters), an ObjectID (24 hex digits) or a snowflake (a number)", value)
 }
 
 // DecodeSnowflake decodes a decimal ID by its layout.

@@ -66,6 +66,9 @@ func TestDecodeNamesTheCause(t *testing.T) {
 
 func TestNewIDsDecodeAsTheirFormat(t *testing.T) {
 	for _, format := range Names() {
+		if format == typeIDName {
+			continue // only its prefix tells it from a ULID
+		}
 		next, err := Lookup(strings.ToUpper(format))
 		if err != nil {
 			t.Fatal(err)

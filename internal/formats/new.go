@@ -1,5 +1,5 @@
-// Package formats makes and decodes the IDs that need no cluster: UUIDs, ULIDs
-// and ObjectIDs. It also decodes snowflakes, given their layout.
+// Package formats makes and decodes the IDs that need no cluster: UUIDs, ULIDs,
+// TypeIDs and ObjectIDs. It also decodes snowflakes, given their layout.
 package formats
 
 import (
@@ -37,6 +37,7 @@ var makers = map[string]Maker{
 	"uuid4":    uuidMaker(uuid.NewRandom),
 	"uuid7":    uuidMaker(uuid.NewV7), // the library keeps these rising
 	"ulid":     newULIDs(clock.Now).next,
+	typeIDName: typeIDs(""),
 	"objectid": func() (string, error) { return bson.NewObjectIDFromTimestamp(clock.Now()).Hex(), nil },
 }
 
@@ -44,7 +45,7 @@ var makers = map[string]Maker{
 func Names() []string { return slices.Sorted(maps.Keys(makers)) }
 
 // Lookup returns the maker of a format, named in any case, with or without the
-// v of "UUIDv7". Within a process, uuid7 and ulid rise strictly.
+// v of "UUIDv7". Within a process, uuid7, ulid and typeid rise strictly.
 func Lookup(format string) (Maker, error) {
 	maker, ok := makers[strings.Replace(strings.ToLower(format), "uuidv", "uuid", 1)]
 	if !ok {

@@ -6,11 +6,11 @@ import (
 )
 
 func formatIDs(c *call, maker service.Maker) error {
-	count := c.count()
+	prefix, count := c.text("prefix"), c.count()
 	if c.err != nil {
 		return c.err
 	}
-	ids, err := maker.NewIDs(c.segment("{format}"), count)
+	ids, err := maker.NewIDs(c.segment("{format}"), prefix, count)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ var routes = []route{
 	{pattern: "POST /v1/snowflakes/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Snowflakes).decrypt)},
 	{pattern: "GET /v1/snowflakes/{name}/key", serve: asAdmin(publicIDs(fsm.Snowflakes).key)},
 
-	{pattern: "POST /v1/ids/{format}", params: "count", key: keyRefused, serve: as(service.Caller.Maker, formatIDs)},
+	{pattern: "POST /v1/ids/{format}", params: "count prefix", key: keyRefused, serve: as(service.Caller.Maker, formatIDs)},
 	{pattern: "GET /v1/decode/{value}", params: "layout epoch tick", serve: asBrowser(decodeValue)},
 
 	{pattern: "PUT /v1/tokens/{token}", params: "role prefix ids_per_hour create_only", key: keyRefused, serve: asOperator(putToken)},

@@ -119,6 +119,10 @@ func TestSnowflakeRoutes(t *testing.T) {
 
 		{`POST ids/uuid5`, 404, `choose one of`},
 		{`POST ids/ulid count=0`, 400, `count`},
+		{`POST ids/typeid {"prefix": "cus"}`, 200, `{"ids":["cus_0`},
+		{`POST ids/typeid prefix=Cus`, 400, `letters from a to z`},
+		{`POST ids/ulid prefix=cus`, 400, `only a typeid`},
+		{`GET decode/cus_01h455vb4pex5vsknk084sn02q`, 200, `"format":"typeid","prefix":"cus","uuid":"01890a5d-ac96-774b-bcce-b302099a8057"`},
 		{`GET decode/01arz3ndektsv4rrffq69g5fav`, 200, `"format":"ulid","time":"2016-07-30T23:54:10.259Z"`},
 		{`GET decode/20971528192?epoch=1700000000000`, 200, `"unix_ms":1700000005000,"fields":{"sequence":0,"worker":2}`},
 		{`GET decode/175928847299117063`, 400, `give a layout`},

@@ -7,11 +7,16 @@ import (
 
 // These operations use no generator, and so need no quorum.
 
-// NewIDs makes UUIDs, ULIDs or ObjectIDs.
-func (Maker) NewIDs(format string, count int64) ([]string, error) {
+// NewIDs makes UUIDs, ULIDs, ObjectIDs or TypeIDs. Only the last may have a prefix.
+func (Maker) NewIDs(format, prefix string, count int64) ([]string, error) {
 	maker, err := formats.Lookup(format)
 	if err != nil {
 		return nil, problem.New(problem.NotFound, "%v", err)
+	}
+	if prefix != "" {
+		if maker, err = formats.WithPrefix(format, prefix); err != nil {
+			return nil, invalid(err)
+		}
 	}
 	return maker.Many(int(count))
 }
