@@ -18,6 +18,11 @@ const (
 	enqueueTimeout = time.Second
 	// maxQueued bounds what waits at the leader, for the log or for a probe.
 	maxQueued = 32768
+
+	// While at least gatherFrom requests are under way, the leader waits for more
+	// before it writes an entry, for maxGather at most.
+	gatherFrom = 16
+	maxGather  = 2 * time.Millisecond
 )
 
 // A leadership is this node's service as leader, within one term. Any failure ends
@@ -35,6 +40,11 @@ type leadership struct {
 	queue  []transport.Request // for the log
 	closed bool
 	queued chan struct{}
+
+	// When the last entry was applied: how many requests it carried or had kept
+	// waiting, and how long it had taken. Only commit and gather use these.
+	lastLoad int
+	lastTook time.Duration
 }
 
 // lead holds one leadership after another for as long as ctx lasts.
@@ -144,6 +154,7 @@ func (l *leadership) enqueue(requests ...transport.Request) {
 // came in during the one before. It returns when the leadership is over.
 func (l *leadership) writeLog() {
 	for l.ctx.Err() == nil {
+		l.gather()
 		var batch []transport.Request
 		l.mu.Lock()
 		batch, l.queue = transport.Cut(l.queue)
@@ -160,6 +171,30 @@ func (l *leadership) writeLog() {
 			return
 		}
 	}
+}
+
+// gather gives the callers that were just answered a moment to ask again. Otherwise
+// busy callers split into two groups that take turns, and each request waits for
+// the other group's entry as well as its own.
+func (l *leadership) gather() {
+	load := l.lastLoad
+	if l.lastLoad = 0; load < gatherFrom {
+		return
+	}
+	patience := time.After(min(l.lastTook, maxGather))
+	for l.queueLength() < load*9/10 {
+		select {
+		case <-l.queued:
+		case <-patience:
+			return
+		}
+	}
+}
+
+func (l *leadership) queueLength() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.queue)
 }
 
 // commit puts a batch through the log and reports whether the leadership can go on.
@@ -182,12 +217,14 @@ func (l *leadership) commit(batch []transport.Request) bool {
 	}
 	data, applied := l.memory.Propose(header, requests)
 
+	start := time.Now()
 	future := l.raft.Apply(data, enqueueTimeout)
 	if err := await(l.ctx, future); err != nil {
 		l.config.Logger.Debug("a log entry has failed", "in_doubt", fateAfter(err) == transport.Unknown, "error", err)
 		transport.FinishAll(batch, fateAfter(err))
 		return false
 	}
+	l.lastLoad, l.lastTook = len(batch)+l.queueLength(), time.Since(start)
 	for i, result := range applied(future.Response().([][]byte)) {
 		batch[i].Finish(transport.Answered, result)
 	}
