@@ -37,6 +37,8 @@ type Usage struct {
 	Earlier  Mark    // with Distance, this gives its recent rate
 	Share    float64 // used, from 0 to 1; at 1 it is exhausted
 
+	Partitioned bool // sequences only
+
 	Bounded       bool    // by a horizon short of its end; only then are the next two set
 	BeforeHorizon uint64  // how many it can issue without the archive
 	PerSecond     float64 // its recent demand
@@ -76,6 +78,9 @@ func (s *contents) usageOf(g generator, nowMS int64) Usage {
 	b := g.base()
 	u := Usage{Kind: b.kind, Name: b.name, Retired: b.retired, Distance: g.distance(), Earlier: b.older}
 	g.describe(&u, nowMS)
+	if seq, ok := g.(*sequence); ok {
+		u.Partitioned = seq.partitioned
+	}
 	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity {
 		u.Bounded, u.BeforeHorizon, u.PerSecond = true, b.horizon-min(e.next, b.horizon)+e.unused, demand(g, nowMS)
 	}

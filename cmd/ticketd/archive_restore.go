@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -30,25 +33,38 @@ func archiveSkipFlag() cli.Flag {
 }
 
 func archiveRestore(c *cli.Context) error {
-	r := archiveRestorer{c: c}
-	return r.run(c.Args().First())
+	url := c.Args().First()
+	if info, err := os.Stat(url); err == nil && !info.IsDir() {
+		return advise(fmt.Errorf("%s is a file, and an archive is a directory or a bucket", url),
+			"If the file lies in an archive, give that directory. For a backup on its own, use 'ticketd backup restore'.")
+	}
+	r := archiveRestorer{c: c, url: url}
+	return r.run()
+}
+
+// looksLikeArchive reports whether a command that reads something else was given an archive.
+func looksLikeArchive(location string) bool {
+	entries, _ := os.ReadDir(location) // what cannot be listed is no archive's directory
+	return strings.HasPrefix(strings.ToLower(location), "s3://") ||
+		slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "generation-") })
 }
 
 // An archiveRestorer makes a new cluster from an archive's records, and either its
 // newest backup or a node's own data directory.
 type archiveRestorer struct {
 	c       *cli.Context
+	url     string
 	inPlace bool
 	skips   skips
 	archive *cluster.Archive
 }
 
-func (a *archiveRestorer) run(url string) (err error) {
+func (a *archiveRestorer) run() (err error) {
 	c := a.c
 	if a.skips, err = parseSkips(c.StringSlice("skip"), true); err != nil {
 		return err
 	}
-	if a.archive, err = (cluster.Config{Archive: cluster.ArchiveConfig{URL: url}}).ReadArchive(c.Context); err != nil {
+	if a.archive, err = (cluster.Config{Archive: cluster.ArchiveConfig{URL: a.url}}).ReadArchive(c.Context); err != nil {
 		return err
 	}
 	// A trial comes first, because a takeover stops the old cluster for good.
@@ -77,7 +93,8 @@ func (a *archiveRestorer) run(url string) (err error) {
 func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err error) {
 	if doubt := a.archive.Doubt; doubt != "" && !a.skips.hasUsual {
 		return nil, r, advise(fmt.Errorf("the archive cannot say how far its cluster has come: %s", doubt),
-			"Nothing was restored. Use another copy of the archive, or give --skip N, more than any generator has moved since the last whole record.")
+			"Nothing was restored. Put back any files that are lost, or give --skip N, more than any generator has moved since the archive last knew. "+
+				"Do not use an older copy of the archive without --skip: its horizons have been passed.")
 	}
 	if a.inPlace {
 		saved, err = cluster.ReadDataDir(a.c.String("data-dir"))
@@ -99,7 +116,7 @@ func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err er
 		saved.Close()
 		return nil, r, err
 	}
-	r.From = from
+	r.From, r.archiveURL = from, strings.TrimSpace(a.url)
 	a.review(&r, saved, now)
 	return saved, r, nil
 }
@@ -121,13 +138,14 @@ func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.
 		r.Warnings = append(r.Warnings, "in the archive, "+fault)
 	}
 	if usedUp := r.named(func(g skipReport) bool { return g.UsedUp }); usedUp != "" && !a.skips.hasUsual {
-		r.Warnings = append(r.Warnings, "nothing is left beyond the horizon of "+usedUp)
+		r.Warnings = append(r.Warnings, "these are used up, since nothing is left beyond their horizons: "+usedUp)
 	} else if usedUp != "" {
 		r.Objections = append(r.Objections, "the skip would use up "+usedUp)
 	}
 	if r.Drill {
 		return // it stops nothing, and nobody uses its IDs
 	}
+	r.reviewCost(a.skips)
 	if short := r.named(func(g skipReport) bool { return g.Short }); short != "" {
 		r.Objections = append(r.Objections, "these would stop short of their horizons, and come back frozen until you have moved them past every ID in use: "+short)
 	}
@@ -135,6 +153,7 @@ func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.
 	case a.inPlace && a.archive.ClusterID != saved.ClusterID && a.archive.ClusterID != "":
 		r.Objections = append(r.Objections, fmt.Sprintf("the archive has since gone to the cluster %.40q, which would be stopped; 'ticketd archive restore' has its aliases and tokens", a.archive.ClusterID))
 	case !a.inPlace && age < seemsAlive:
-		r.Objections = append(r.Objections, fmt.Sprintf("the archive's last record is from %s, under %v ago by this clock: its cluster seems alive, and would be stopped for good", r.LastRecord, seemsAlive))
+		r.Objections = append(r.Objections, fmt.Sprintf("the archive's last record is from %s, under %v ago by this clock: its cluster seems alive, and would be stopped for good. "+
+			"If it has only just stopped, try again in %v", r.LastRecord, seemsAlive, (seemsAlive-age).Truncate(time.Second)+time.Second))
 	}
 }

@@ -85,7 +85,10 @@ func percent(share float64) string { return fmt.Sprintf("%.1f%%", math.Floor(sha
 
 func backupInspect(c *cli.Context) (err error) {
 	var saved *cluster.Saved
-	if path := c.Args().First(); isDir(path) {
+	if path := c.Args().First(); looksLikeArchive(path) {
+		return advise(fmt.Errorf("%s is an archive, not a backup or a data directory", path),
+			"To see what a restore from it would give, run 'ticketd archive restore %s --data-dir NEW_DIR --dry-run'.", shellWord(path))
+	} else if isDir(path) {
 		saved, err = cluster.ReadDataDir(path)
 	} else {
 		saved, err = readBackup(c, path)

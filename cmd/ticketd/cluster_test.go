@@ -32,7 +32,7 @@ func scriptCluster(ts *testscript.TestScript, neg bool, args []string) {
 	state := stateOf(ts)
 	switch args[0] {
 	case "start":
-		state.cluster = servertest.Start(state.t, number())
+		state.cluster = servertest.Start(state.t, number(), state.options...)
 	case "spare":
 		state.cluster.Add(func(config *server.Config) { config.Cluster.Join = nil })
 	case "stop":

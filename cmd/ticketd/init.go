@@ -23,6 +23,6 @@ func runInit(c *cli.Context) error {
 	}
 	return printResult(c, map[string]string{"id": nodeID, "cluster_id": clusterID}, func() {
 		say(c, "Made the cluster %s, with the one node %s. Start it with:", clusterID, nodeID)
-		say(c, "  ticketd server --data-dir %s", dir)
+		say(c, "  ticketd server --data-dir %s", shellWord(dir))
 	})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,8 +48,11 @@ func backupRestore(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if looksLikeArchive(path) {
+		return fmt.Errorf("%s is an archive, not a backup; use 'ticketd archive restore', which needs no --skip", path)
+	}
 	if isDir(path) {
-		return fmt.Errorf("%s is a directory, not a backup; to go on from a node's own data, use 'ticketd recover', and from an archive, 'ticketd archive restore'", path)
+		return fmt.Errorf("%s is a directory, not a backup; to go on from a node's own data, use 'ticketd recover'", path)
 	}
 	saved, err := readBackup(c, path)
 	if err != nil {
@@ -64,8 +66,8 @@ func recoverNode(c *cli.Context) error {
 		if skips, _ := parseSkips(c.StringSlice("skip"), true); skips.hasUsual && fromVariable(c, "archive") {
 			return usagef("--skip N means two things, and %s is set: add --archive URL to skip N past the horizons, or --archive '' to do without the archive", envName("archive"))
 		}
-		r := archiveRestorer{c: c, inPlace: true}
-		return r.run(c.String("archive"))
+		r := archiveRestorer{c: c, url: c.String("archive"), inPlace: true}
+		return r.run()
 	}
 	if !c.IsSet("skip") {
 		return usagef("give --archive URL if the cluster has an archive, and otherwise --skip N")
@@ -97,7 +99,8 @@ type restoration struct {
 	Warnings   []string     `json:"warnings"`
 	Unknown    []string     `json:"unknown"`
 
-	name string // of the new node
+	name       string // of the new node
+	archiveURL string // which the new cluster takes over, if any
 }
 
 type skipReport struct {
@@ -188,6 +191,7 @@ func (r *restoration) reviewGuess(saved *cluster.Saved, skips skips) {
 		r.Objections = append(r.Objections, "the skip would use up "+usedUp)
 	}
 	r.Objections = append(r.Objections, objectionsToSource(saved)...)
+	r.reviewCost(skips)
 	hasSnowflake := slices.ContainsFunc(r.Generators, func(g skipReport) bool { return g.Kind == fsm.Snowflakes })
 	if hasSnowflake && r.From.age.Milliseconds() < -fsm.MaxSkewMS {
 		r.Objections = append(r.Objections, fmt.Sprintf("this machine's clock is %v before the time of saving, and snowflakes skip by that clock: set it right", -r.From.age.Round(time.Second)))
@@ -205,6 +209,28 @@ func (r *restoration) reviewGuess(saved *cluster.Saved, skips skips) {
 	if saved.State.Archive().Mode == fsm.ArchiveEnabled && !r.Drill {
 		r.Warnings = append(r.Warnings, "this cluster had an archive, from which 'ticketd archive restore' and 'ticketd recover --archive' need no guess. "+
 			"After a restore with --skip alone, never restore from that archive, and give the new cluster an empty one")
+	}
+}
+
+// reviewCost warns of what a restore burns for good, if the operator has not asked for it by name.
+func (r *restoration) reviewCost(skips skips) {
+	if r.Drill {
+		return
+	}
+	unnamed := func(condition func(skipReport) bool) string {
+		return r.named(func(g skipReport) bool {
+			return !g.UsedUp && !g.before.Retired && !skips.names(g.Kind, g.Name) && condition(g)
+		})
+	}
+	costly := unnamed(func(g skipReport) bool {
+		return g.Kind != fsm.Snowflakes && g.UsedRatio-g.before.Share > (1-g.before.Share)/10
+	})
+	if costly != "" && skips.hasUsual {
+		r.Warnings = append(r.Warnings, "over a tenth of what is left is burned in "+costly+"; --skip KIND/NAME=N gives one a skip of its own")
+	}
+	if gapped := unnamed(func(g skipReport) bool { return g.before.Partitioned }); gapped != "" && (skips.usual > 0 || r.archiveURL != "") {
+		r.Warnings = append(r.Warnings, "every partition of "+gapped+" gets a gap, which cannot be closed once the cluster has started. "+
+			"For numbers without gaps, restore with --skip sequences/NAME=0, and let no client in until 'ticketd sequence import' has set them from your database")
 	}
 }
 
@@ -289,9 +315,12 @@ func (r *restoration) print(c *cli.Context) {
 		say(c, "This is a drill: it stops no other cluster, so use none of its IDs.")
 	}
 	say(c, "Made the cluster %s, with the one node %s. Start it, then have empty nodes join it:", r.ClusterID, r.ID)
-	if r.LastRecord != "" && !r.Drill {
-		say(c, "  ticketd server --data-dir %s --archive %s", c.String("data-dir"), cmp.Or(c.Args().First(), c.String("archive")))
-	} else {
-		say(c, "  ticketd server --data-dir %s", c.String("data-dir"))
+	start := "ticketd server --data-dir " + shellWord(c.String("data-dir"))
+	if r.archiveURL != "" && !r.Drill {
+		start += " --archive " + shellWord(r.archiveURL)
+	}
+	say(c, "  %s", start)
+	if short := r.named(func(g skipReport) bool { return g.Short }); short != "" && !r.Drill {
+		say(c, "These are frozen, short of their horizons. Move them past every ID in use before you resume them: %s.", short)
 	}
 }

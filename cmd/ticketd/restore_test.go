@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,5 +45,15 @@ func TestARestoreSaysWhichClockItWentBy(t *testing.T) {
 	const want = "2030-05-02T09:00:00Z"
 	if r.Clock != want || !strings.Contains(strings.Join(r.Unknown, "\n"), want) {
 		t.Errorf("the clock is given as %q, and what cannot be known as %q; want %s in both", r.Clock, r.Unknown, want)
+	}
+}
+
+func TestAShellReadsAPrintedWordAsItWas(t *testing.T) {
+	t.Parallel()
+	for _, word := range []string{"/var/lib/ticketd", "s3://b/p?endpoint=http://h:9", "my data", "it's", "$HOME;*", "~x", ""} {
+		got := testkit.Must(exec.CommandContext(t.Context(), "sh", "-c", "printf '[%s]' "+shellWord(word)).Output())(t)
+		if string(got) != "["+word+"]" {
+			t.Errorf("%q is printed as %s, which a shell reads as %s", word, shellWord(word), got)
+		}
 	}
 }

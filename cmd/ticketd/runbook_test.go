@@ -1,72 +1,107 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/ticketd/ticketd/internal/objectstore"
+	"github.com/ticketd/ticketd/internal/objectstore/objectstoretest"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
-func init() { scriptCommands["host"] = scriptHost }
+func init() {
+	scriptCommands["await"] = scriptAwait
+	scriptCommands["fresh"] = scriptFresh
+}
 
-// scriptHost does what an operator does on the machines of a script's cluster:
-//
-//	host wipe NAME...
-//	host boot NAME...
-//	host start NAME...    boot, and wait until they are ready
-//	host enter NAME       set $dir to its data directory
-func scriptHost(ts *testscript.TestScript, neg bool, args []string) {
-	if neg || len(args) < 2 {
-		ts.Fatalf("usage: host wipe|boot|start|enter NAME...")
+// TestTheArchivesRunbooks runs testdata/archive/*.txtar against each kind of store, whose URL is in $archive.
+func TestTheArchivesRunbooks(t *testing.T) {
+	t.Parallel()
+	for kind, newStore := range map[string]func(testing.TB) string{"directory": testing.TB.TempDir, "S3": objectstoretest.S3} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			runScripts(t, "testdata/archive", func(env *testscript.Env, state *scriptState) {
+				url := newStore(state.t)
+				env.Vars = append(append(env.Vars, objectstoretest.Env...), "archive="+url)
+				state.site.archive = testkit.Must(objectstore.Open(url))(state.t)
+				// The nodes live a minute in the past, so that a script need not
+				// wait until a dead cluster's last record is 30 s old.
+				state.site.clockOffset.Store(int64(-time.Minute))
+			})
+		})
 	}
-	c := stateOf(ts).cluster
-	each := func(do func(node int)) {
-		for _, name := range args[1:] {
-			n, err := strconv.Atoi(strings.TrimPrefix(name, "n"))
-			ts.Check(err)
-			do(n - 1)
+}
+
+// scriptAwait repeats a program until its output matches: await REGEXP PROGRAM [ARG...]
+func scriptAwait(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) < 2 {
+		ts.Fatalf("usage: await REGEXP PROGRAM [ARG...]")
+	}
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		err := ts.Exec(args[1], args[2:]...)
+		if pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("no match for %s after a minute; the last run ended with %v", args[0], err)
 		}
 	}
-	switch args[0] {
-	case "wipe":
-		each(c.Wipe)
-	case "boot":
-		each(c.Launch)
-	case "start":
-		each(c.Launch)
-		each(c.WaitReady)
-	case "enter":
-		each(func(node int) { ts.Setenv("dir", c.Config(node).Cluster.DataDir) })
-	default:
-		ts.Fatalf("host cannot %s", args[0])
+}
+
+// An issued is a block of a sequence, or one code.
+type issued struct {
+	generator, code string
+	first, last     int64
+}
+
+// scriptFresh fails if the block or the codes just printed were printed before: fresh GENERATOR
+func scriptFresh(ts *testscript.TestScript, neg bool, args []string) {
+	output := strings.TrimSpace(ts.ReadFile("stdout"))
+	if neg || len(args) != 1 || output == "" {
+		ts.Fatalf("usage, after a command that prints a block or codes: fresh GENERATOR")
+	}
+	site := &stateOf(ts).site
+	for line := range strings.SplitSeq(output, "\n") {
+		next := issued{generator: args[0]}
+		if _, err := fmt.Sscanf(line, "%d 1 %d", &next.first, &next.last); err != nil {
+			next = issued{generator: args[0], code: line}
+		}
+		if slices.ContainsFunc(site.issued, func(old issued) bool {
+			return old.generator == next.generator && old.code == next.code && old.first <= next.last && next.first <= old.last
+		}) {
+			ts.Fatalf("%s has issued %s, or a part of it, before", args[0], line)
+		}
+		site.issued = append(site.issued, next)
 	}
 }
 
 func TestEveryCommandOfTheRunbooksIsInAScript(t *testing.T) {
-	read := func(path string) string {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
+	read := func(path string) string { return string(testkit.Must(os.ReadFile(path))(t)) }
 	var scripts string
-	paths, _ := filepath.Glob("testdata/runbook_*.txtar")
-	for _, path := range paths {
-		scripts += read(path)
-	}
-	local := strings.NewReplacer("10.0.0.4:7402", "$n4_gossip", "10.0.0.5:7402", "$n5_gossip", "/var/lib/ticketd", "$dir")
-	commands := regexp.MustCompile(`(?m)^ *(ticketd [^#\n]*)`).FindAllStringSubmatch(read("../../docs/operations.md"), -1)
-	for _, match := range commands {
-		if command := local.Replace(strings.TrimSpace(match[1])); !strings.Contains(scripts, "\n"+command+"\n") {
-			t.Errorf("no script runs %s", command)
+	for _, pattern := range []string{"testdata/runbook_*.txtar", "testdata/archive/*.txtar"} {
+		for _, path := range testkit.Must(filepath.Glob(pattern))(t) {
+			scripts += read(path)
 		}
 	}
-	if len(commands) == 0 {
-		t.Error("the page has no commands")
+	local := strings.NewReplacer("10.0.0.4:7402", "$n4_gossip", "10.0.0.5:7402", "$n5_gossip", "/var/lib/ticketd", "$dir", "s3://acme-ids/prod", "$archive")
+	for _, page := range []string{"operations.md", "disasters.md", "archive.md"} {
+		commands := regexp.MustCompile(`(?m)^ *(ticketd [^#\n]*)`).FindAllStringSubmatch(read("../../docs/"+page), -1)
+		for _, match := range commands {
+			if command := local.Replace(strings.TrimSpace(match[1])); !strings.Contains(scripts, "\n"+command+"\n") {
+				t.Errorf("%s: no script runs %s", page, command)
+			}
+		}
+		if len(commands) == 0 {
+			t.Errorf("%s has no commands", page)
+		}
 	}
 }

@@ -23,19 +23,31 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 type scriptState struct {
 	t       testing.TB
 	cluster *servertest.Cluster
+	options []servertest.Option // for each of its nodes
+	site    site
 }
 
-func stateOf(ts *testscript.TestScript) *scriptState { return ts.Value(scriptState{}).(*scriptState) }
+type stateKey struct{}
+
+func stateOf(ts *testscript.TestScript) *scriptState { return ts.Value(stateKey{}).(*scriptState) }
 
 // TestScripts runs testdata/*.txtar, each a terminal session with the real binary.
 func TestScripts(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "testdata", func(*testscript.Env, *scriptState) {})
+}
+
+func runScripts(t *testing.T, dir string, setUp func(*testscript.Env, *scriptState)) {
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata",
+		Dir:  dir,
 		Cmds: scriptCommands,
 		Setup: func(env *testscript.Env) error {
-			env.Values[scriptState{}] = &scriptState{t: env.T().(testing.TB)}
+			state := &scriptState{t: env.T().(testing.TB)}
+			env.Values[stateKey{}] = state
+			state.options = append(state.options, state.site.adopt)
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command takes a second more
 			env.Setenv("TICKETD_ADDR", "127.0.0.1:1") // never a developer's own cluster
+			setUp(env, state)
 			return nil
 		},
 	})
