@@ -17,6 +17,7 @@ import (
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/objectstore/objectstoretest"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
@@ -82,6 +83,39 @@ func TestNothingIssuedAfterABackupIsIssuedAgain(t *testing.T) {
 	}
 	if nodes[0].must("POST", "/v1/snowflakes/posts/leases", &after); after.FromMS < before.UntilMS {
 		t.Errorf("the one worker was leased as %+v, and then as %+v", before, after)
+	}
+}
+
+// The command line's scripts try each runbook. This shows what real processes do with --archive.
+func TestAnArchiveRestoreEndsTheOldProcessesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	for kind, newStore := range map[string]func(testing.TB) string{"directory": testing.TB.TempDir, "S3": objectstoretest.S3} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			archive := newStore(t)
+			nodes := startClusterOf(t, 3, "env", "TICKETD_ARCHIVE="+archive, binary)
+			last := nodes[1].grantAbove(block{})
+
+			restored := newProcess(t, "n4", "--archive", archive)
+			ticketd(t, "archive", "restore", archive, "--data-dir", restored.dir, "--name", "n4", "--force")
+			// This needs a new record, so the leader looks at the archive at once.
+			if err := nodes[0].call(t.Context(), "POST /v1/sequences/s/advance?past=5000000000", nil); err == nil {
+				t.Error("the old cluster has passed its horizon")
+			}
+			for _, p := range nodes {
+				overdue := time.AfterFunc(time.Minute, func() { _ = p.cmd.Process.Kill() })
+				_ = p.cmd.Wait() // its exit code is checked below
+				overdue.Stop()
+				code := p.cmd.ProcessState.ExitCode()
+				p.cmd = nil
+				saved := testkit.Must(cluster.ReadDataDir(p.dir))(t)
+				if saved.Close(); code != 1 || saved.Successor == "" {
+					t.Errorf("an old node ended with %d, and knows the successor %q", code, saved.Successor)
+				}
+			}
+			restored.start()
+			restored.grantAbove(last)
+		})
 	}
 }
 
