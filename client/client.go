@@ -11,8 +11,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
@@ -21,7 +24,9 @@ import (
 // Client talks to one cluster. It is safe for concurrent use; make one and
 // share it.
 type Client struct {
-	api *httpclient.Caller
+	api    *httpclient.Caller
+	logger *slog.Logger
+	hooks  Hooks
 
 	open  context.Context // bounds background work; ends at Close
 	close context.CancelFunc
@@ -29,58 +34,82 @@ type Client struct {
 
 // An Option changes how [New] sets up a client.
 type Option struct {
-	apply func(*httpclient.Config)
+	apply func(*settings)
+}
+
+type settings struct {
+	httpclient.Config
+	hooks Hooks
 }
 
 // WithToken sends token with every request.
 func WithToken(token string) Option {
-	return Option{func(c *httpclient.Config) { c.Token = token }}
+	return Option{func(s *settings) { s.Token = token }}
 }
 
 // WithTLS uses config for https, which becomes the scheme of addresses that
 // have none.
 func WithTLS(config *tls.Config) Option {
-	return Option{func(c *httpclient.Config) { c.TLS = config }}
+	return Option{func(s *settings) { s.TLS = config }}
 }
 
 // WithCACert trusts the certificates in a PEM file instead of the system's.
 // Addresses that have no scheme then use https.
 func WithCACert(file string) Option {
-	return Option{func(c *httpclient.Config) { c.CAFile = file }}
+	return Option{func(s *settings) { s.CAFile = file }}
 }
 
 // WithTimeout bounds each call, retries included. The default is 15 seconds.
 func WithTimeout(d time.Duration) Option {
-	return Option{func(c *httpclient.Config) { c.Timeout = d }}
+	return Option{func(s *settings) { s.Timeout = d }}
 }
 
 // WithPatience stops a call from returning to nodes that have failed it once d
 // has passed, so that a person who waits soon hears of a cluster that is down. By
 // default a call keeps trying until it times out.
 func WithPatience(d time.Duration) Option {
-	return Option{func(c *httpclient.Config) { c.Patience = d }}
+	return Option{func(s *settings) { s.Patience = d }}
+}
+
+// WithRoundTripper sends every request through what wrap returns, for tracing or
+// metrics. wrap is given the client's own transport, which has the TLS settings,
+// and may ignore it.
+func WithRoundTripper(wrap func(base http.RoundTripper) http.RoundTripper) Option {
+	return Option{func(s *settings) { s.Wrap = wrap }}
+}
+
+// WithLogger logs each fetch of a [Counter] or [CodeStream] that fails, as a
+// warning, and each node that fails a request, at the debug level. By default the
+// client logs nothing.
+func WithLogger(logger *slog.Logger) Option {
+	return Option{func(s *settings) { s.Logger = logger }}
+}
+
+// WithHooks reports the fetches and waits of the client's Counters and CodeStreams.
+func WithHooks(hooks Hooks) Option {
+	return Option{func(s *settings) { s.hooks = hooks }}
 }
 
 // New returns a client for the nodes at addrs, each a URL or a host:port. It
 // does not connect until the first call.
 func New(addrs []string, options ...Option) (*Client, error) {
-	config := httpclient.Config{Addrs: addrs}
+	s := settings{Config: httpclient.Config{Addrs: addrs}}
 	for _, option := range options {
 		if option.apply != nil {
-			option.apply(&config)
+			option.apply(&s)
 		}
 	}
-	api, err := httpclient.New(config)
+	api, err := httpclient.New(s.Config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{api: api}
+	c := &Client{api: api, logger: cmp.Or(s.Logger, slog.New(slog.DiscardHandler)), hooks: s.hooks}
 	c.open, c.close = context.WithCancel(context.Background())
 	return c, nil
 }
 
-// Close drops the client's idle connections, and stops its Counters from taking
-// more blocks.
+// Close drops the client's idle connections. Its Counters and CodeStreams hand out
+// what they hold, and then return [ErrClosed].
 func (c *Client) Close() {
 	c.close()
 	c.api.Close()

@@ -53,20 +53,18 @@ func (c *Client) CodeStream(name string) *CodeStream {
 }
 
 // Next returns a code that nobody else has been given. It looks at ctx only if
-// it has to wait for a batch. After an error it may be called again.
+// it has to wait for a batch. Its errors are those of [Counter.Next].
 func (s *CodeStream) Next(ctx context.Context) (string, error) {
 	for {
 		code, fetch := s.pop()
 		if code != "" {
 			return code, nil
 		}
-		select {
-		case <-fetch.done:
-			if fetch.err != nil {
-				return "", fmt.Errorf("draw codes of %q: %w", s.name, fetch.err)
-			}
-		case <-ctx.Done():
-			return "", ctx.Err()
+		if err := s.client.await(ctx, s.name, fetch.done); err != nil {
+			return "", err
+		}
+		if fetch.err != nil {
+			return "", fmt.Errorf("draw codes of %q: %w", s.name, fetch.err)
 		}
 	}
 }
@@ -87,7 +85,7 @@ func (s *CodeStream) pop() (code string, fetch *codeFetch) {
 
 // run serves every caller, so no one caller's context may end it.
 func (s *CodeStream) run(fetch *codeFetch) {
-	ctx := s.client.open
+	ctx, began := s.client.open, time.Now()
 	s.resize(ctx)
 	codes, err := s.client.Codes(ctx, s.name, s.batch)
 	if errors.Is(err, ErrExhausted) && s.batch > 1 {
@@ -95,6 +93,7 @@ func (s *CodeStream) run(fetch *codeFetch) {
 		codes, err = s.client.Codes(ctx, s.name, 1)
 	}
 	s.fetchedAt = time.Now()
+	err = s.client.fetched(s.name, int64(len(codes)), began, err)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

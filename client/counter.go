@@ -28,13 +28,14 @@ type Counter struct {
 	refill *refill // the block after current, once asked for
 	broken error   // ErrWentBack, for good
 
-	source blockSource // used by one refill at a time
+	reserve time.Duration
+	source  blockSource // used by one refill at a time
 }
 
 // stock is a block that is being handed out.
 type stock struct {
 	first, step, size int64
-	refillAt          int64 // whoever draws this index starts the refill
+	refillAt          atomic.Int64 // whoever draws this index starts the refill
 	opened            time.Time
 
 	_     [128]byte // keeps the fields above off the cache line that callers fight over
@@ -49,32 +50,49 @@ type refill struct {
 	err   error
 }
 
-// Counter returns a new Counter for a sequence that is not partitioned. It takes
-// no IDs until the first call of Next.
-func (c *Client) Counter(name string) *Counter {
-	counter := &Counter{source: blockSource{client: c, name: name}}
-	counter.current.Store(emptyStock())
+// CounterOptions tune a [Counter]. The zero value suits most programs.
+type CounterOptions struct {
+	// Reserve is how long the Counter should last without the cluster, at its recent
+	// rate; the default is 2 seconds. It holds between one and three times that, all
+	// of which is burned when the process ends. The sequence's max_block limits it.
+	Reserve time.Duration
+	// Create, if set, is passed to [Client.EnsureSequence] before the first block is
+	// taken. A program can then start while the cluster is down.
+	Create *SequenceConfig
+}
+
+// Counter returns a new Counter for a sequence that is not partitioned. It needs
+// no cluster until the first call of Next.
+func (c *Client) Counter(name string) *Counter { return c.CounterWith(name, CounterOptions{}) }
+
+// CounterWith is [Client.Counter] with options.
+func (c *Client) CounterWith(name string, options CounterOptions) *Counter {
+	if options.Reserve <= 0 {
+		options.Reserve = defaultReserve
+	}
+	counter := &Counter{reserve: options.Reserve, source: blockSource{client: c, name: name, create: options.Create}}
+	counter.current.Store(new(stock))
 	return counter
 }
 
-func emptyStock() *stock { return &stock{refillAt: -1} }
-
 func newStock(b Block) *stock {
-	s := &stock{first: b.First, step: b.Step, size: b.Size, refillAt: b.Size / 2, opened: time.Now()}
+	s := &stock{first: b.First, step: b.Step, size: b.Size, opened: time.Now()}
+	s.refillAt.Store(b.Size / 2)
 	if b.Size == 1 {
-		s.refillAt = -1 // IDs are scarce, so hold none in advance
+		s.refillAt.Store(-1) // IDs are scarce, so hold none in advance
 	}
 	return s
 }
 
 // Next returns an ID above every one that the Counter returned before the call.
 //
-// It looks at ctx only if it has to wait for a block. After an error it may be
-// called again, but [ErrWentBack] is final.
+// It looks at ctx only if it has to wait for a block. If none comes in time, the
+// error matches [ErrUnavailable]. After an error it may be called again, but
+// [ErrWentBack] and [ErrClosed] are final.
 func (c *Counter) Next(ctx context.Context) (int64, error) {
 	s := c.current.Load()
 	i := s.drawn.Add(1) - 1
-	if i < s.size && i != s.refillAt {
+	if i < s.size && i != s.refillAt.Load() {
 		return s.first + i*s.step, nil
 	}
 	return c.nextSlow(ctx, s, i)
@@ -89,7 +107,7 @@ func (c *Counter) nextSlow(ctx context.Context, s *stock, i int64) (int64, error
 		s = c.current.Load()
 		i = s.drawn.Add(1) - 1
 	}
-	if i == s.refillAt {
+	if i == s.refillAt.Load() {
 		c.mu.Lock()
 		if c.current.Load() == s {
 			c.startRefill(s)
@@ -109,8 +127,11 @@ func (c *Counter) replace(ctx context.Context, spent *stock) error {
 	r := c.startRefill(spent)
 	c.mu.Unlock()
 
-	if err := r.wait(ctx); err != nil {
+	if err := c.source.client.await(ctx, c.source.name, r.done); err != nil {
 		return err
+	}
+	if r.err != nil {
+		return r.err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -129,36 +150,26 @@ func (c *Counter) startRefill(s *stock) *refill {
 	}
 	r := &refill{done: make(chan struct{})}
 	c.refill = r
-	want := demand(min(s.drawn.Load(), s.size), time.Since(s.opened))
+	want := demand(min(s.drawn.Load(), s.size), time.Since(s.opened), c.reserve)
 	go func() {
 		defer close(r.done)
-		if r.block, r.err = c.source.take(want); r.err == nil {
+		began := time.Now()
+		r.block, r.err = c.source.take(want)
+		if r.err = c.source.client.fetched(c.source.name, r.block.Size, began, r.err); r.err == nil {
 			return
 		}
 		r.err = fmt.Errorf("take a block of %q: %w", c.source.name, r.err)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.refill = nil // so that the next caller to run dry asks afresh
+		// Try again before then, or a long reserve would run out after the cluster is back.
+		s.refillAt.Store(s.drawn.Load() + s.size/retriesPerBlock)
 		if errors.Is(r.err, ErrWentBack) {
 			// Asking on would only climb through IDs that others were given, and
 			// the cluster may be granting the ones in stock a second time.
 			c.broken = r.err
-			c.current.Store(emptyStock())
+			c.current.Store(new(stock))
 		}
 	}()
 	return r
-}
-
-func (r *refill) wait(ctx context.Context) error {
-	select {
-	case <-r.done: // a block in hand wins over a context that has ended
-		return r.err
-	default:
-	}
-	select {
-	case <-r.done:
-		return r.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

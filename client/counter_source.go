@@ -7,10 +7,11 @@ import (
 )
 
 const (
-	// blockLife is how long a block should last. The half that is left when the
-	// next is asked for outlasts an election.
-	blockLife = 4 * time.Second
-	minBlock  = 16
+	// defaultReserve outlasts an election.
+	defaultReserve = 2 * time.Second
+	minBlock       = 16
+	// A refill that has failed is tried again once 1/retriesPerBlock more of the block is gone.
+	retriesPerBlock = 16
 	// maxGrowth keeps a short burst from being taken for a lasting rate: a block
 	// is at most this many times the IDs drawn from the one before.
 	maxGrowth = 16
@@ -22,9 +23,9 @@ const (
 )
 
 // demand returns the size of block that suits a caller who drew so many IDs in
-// so much time.
-func demand(drawn int64, elapsed time.Duration) int64 {
-	factor := min(maxGrowth, float64(blockLife)/float64(max(elapsed, 1)))
+// so much time. The next is asked for when half is left, so that half is the reserve.
+func demand(drawn int64, elapsed, reserve time.Duration) int64 {
+	factor := min(maxGrowth, 2*float64(reserve)/float64(max(elapsed, 1)))
 	return max(minBlock, int64(min(float64(drawn)*factor, 1<<62)))
 }
 
@@ -32,7 +33,8 @@ func demand(drawn int64, elapsed time.Duration) int64 {
 type blockSource struct {
 	client *Client
 	name   string
-	last   Block // zero before the first
+	create *SequenceConfig // nil once the sequence is known to exist
+	last   Block           // zero before the first
 
 	maxBlock, max int64
 	left          uint64
@@ -67,10 +69,19 @@ func (s *blockSource) readLimits() error {
 	if time.Since(s.limitsRead) < limitsLife {
 		return nil
 	}
-	sequence, err := s.client.Sequence(s.client.open, s.name)
+	sequence, err := s.describe()
 	if err != nil {
 		return err
 	}
+	// If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
+	s.create = nil
 	s.maxBlock, s.max, s.left, s.limitsRead = sequence.MaxBlock, sequence.Max, sequence.Remaining, time.Now()
 	return nil
+}
+
+func (s *blockSource) describe() (Sequence, error) {
+	if s.create != nil {
+		return s.client.EnsureSequence(s.client.open, s.name, *s.create)
+	}
+	return s.client.Sequence(s.client.open, s.name)
 }

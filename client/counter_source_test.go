@@ -20,7 +20,7 @@ func TestDemand(t *testing.T) {
 		{"a trickle", 8, time.Hour, 16},
 		{"no overflow", math.MaxInt64, time.Nanosecond, 1 << 62},
 	} {
-		if got := demand(test.drawn, test.elapsed); got != test.want {
+		if got := demand(test.drawn, test.elapsed, defaultReserve); got != test.want {
 			t.Errorf("%s: got %d, want %d", test.name, got, test.want)
 		}
 	}

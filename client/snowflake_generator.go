@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/id/snowflake"
@@ -19,7 +21,8 @@ import (
 // releaseTimeout is short because a release is only a courtesy to the next holder.
 const releaseTimeout = 2 * time.Second
 
-// ErrClosed is returned by a [SnowflakeGenerator] after Close.
+// ErrClosed is returned by a [SnowflakeGenerator] after its Close, and by a
+// [Counter] or [CodeStream] that runs dry after [Client.Close].
 var ErrClosed = leasekeeper.ErrClosed
 
 // SnowflakeOptions tune a [SnowflakeGenerator]. The zero value suits most programs.
@@ -30,12 +33,25 @@ type SnowflakeOptions struct {
 	TTL time.Duration
 	// Now replaces [time.Now] as the generator's clock.
 	Now func() time.Time
+	// Lazy leaves the first request to the first call of Next or Fill, so that a
+	// program can start while the cluster is down.
+	Lazy bool
 }
 
 // A SnowflakeGenerator makes snowflakes in this process, under a lease that it
 // renews in the background and replaces if it is lost. For the same fields its
 // IDs rise strictly. It is safe for concurrent use; make one and share it.
 type SnowflakeGenerator struct {
+	client  *Client
+	name    string
+	options SnowflakeOptions
+
+	running atomic.Pointer[runningSnowflake] // nil until the definition has been read
+	mu      sync.Mutex                       // orders the setting of running with Close
+	closed  bool
+}
+
+type runningSnowflake struct {
 	layout *snowflake.Layout
 	keeper *leasekeeper.Keeper
 }
@@ -43,7 +59,37 @@ type SnowflakeGenerator struct {
 // SnowflakeGenerator leases a worker of a snowflake and returns a generator,
 // which the caller must close. ctx bounds only this call.
 func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options SnowflakeOptions) (*SnowflakeGenerator, error) {
-	s, err := c.Snowflake(ctx, name)
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	g := &SnowflakeGenerator{client: c, name: name, options: options}
+	if options.Lazy {
+		return g, nil
+	}
+	r, err := g.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.keeper.Refresh(ctx); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+// start reads the snowflake's definition, unless that has been done.
+func (g *SnowflakeGenerator) start(ctx context.Context) (*runningSnowflake, error) {
+	if r := g.running.Load(); r != nil {
+		return r, nil
+	}
+	s, err := g.client.Snowflake(ctx, g.name)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return nil, ErrClosed
+	}
+	if r := g.running.Load(); r != nil {
+		return r, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -53,17 +99,11 @@ func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options Sn
 	}
 	maxTTL, ttlErr := time.ParseDuration(s.MaxTTL)
 	if err = cmp.Or(err, ttlErr); err != nil {
-		return nil, fmt.Errorf("the definition of the snowflake %q: %w", name, err)
+		return nil, fmt.Errorf("the definition of the snowflake %q: %w", g.name, err)
 	}
-	if options.Now == nil {
-		options.Now = time.Now
-	}
-	keeper := leasekeeper.New(layout, options.Now, leaseSource{c, s}, cmp.Or(options.TTL, maxTTL), leasekeeper.Forever)
-	g := &SnowflakeGenerator{layout: layout, keeper: keeper}
-	if _, err := keeper.Refresh(ctx); err != nil {
-		return nil, errors.Join(err, g.Close())
-	}
-	return g, nil
+	keeper := leasekeeper.New(layout, g.options.Now, leaseSource{g.client, s}, cmp.Or(g.options.TTL, maxTTL), leasekeeper.Forever)
+	g.running.Store(&runningSnowflake{layout, keeper})
+	return g.running.Load(), nil
 }
 
 // Next returns a new ID without allocating. fields is as for
@@ -82,7 +122,11 @@ func (g *SnowflakeGenerator) Next(ctx context.Context, fields map[string]int64) 
 // Fill is [SnowflakeGenerator.Next] for every element of ids, and quicker than a
 // loop. After an error, discard them all.
 func (g *SnowflakeGenerator) Fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	err := g.keeper.Fill(ctx, ids, fields)
+	r, err := g.start(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.keeper.Fill(ctx, ids, fields)
 	switch {
 	case err == nil:
 		return nil
@@ -90,21 +134,36 @@ func (g *SnowflakeGenerator) Fill(ctx context.Context, ids []int64, fields map[s
 		return fmt.Errorf("%w: %w", ErrClockSkew, err)
 	case errors.Is(err, snowflake.ErrExpired):
 		return fmt.Errorf("%w: %w", ErrExhausted, err)
-	case g.layout.Check(fields) != nil:
+	case errors.Is(err, snowflake.ErrWindowOver) && errors.Is(err, ctx.Err()):
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	case r.layout.Check(fields) != nil:
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return err
 }
 
-// Layout returns the snowflake's layout, which decodes its IDs.
-func (g *SnowflakeGenerator) Layout() *snowflake.Layout { return g.layout }
+// Layout returns the snowflake's layout, which decodes its IDs. That of a lazy
+// generator is nil until it has reached the cluster.
+func (g *SnowflakeGenerator) Layout() *snowflake.Layout {
+	if r := g.running.Load(); r != nil {
+		return r.layout
+	}
+	return nil
+}
 
 // Close stops the generator and releases its worker. An error means only that
 // the worker stays taken until its window ends.
 func (g *SnowflakeGenerator) Close() error {
+	g.mu.Lock()
+	g.closed = true
+	g.mu.Unlock()
+	r := g.running.Load()
+	if r == nil {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	return g.keeper.Close(ctx)
+	return r.keeper.Close(ctx)
 }
 
 // leaseSource reaches a snowflake's leases over HTTP.

@@ -52,8 +52,8 @@ type shortener struct {
 }
 
 func newShortener(ctx context.Context, ticketd *client.Client) (http.Handler, error) {
-	// This succeeds at every start, as long as the definition stays the same.
-	if _, err := ticketd.CreateCodeSpace(ctx, space, client.CodeSpaceConfig{Length: 7, Reserved: []string{"admin", "api"}}); err != nil {
+	// Only the first start needs a token that may create the space.
+	if _, err := ticketd.EnsureCodeSpace(ctx, space, client.CodeSpaceConfig{Length: 7, Reserved: []string{"admin", "api"}}); err != nil {
 		return nil, fmt.Errorf("create the code space: %w", err)
 	}
 	s := &shortener{ticketd: ticketd, codes: ticketd.CodeStream(space)}

@@ -56,15 +56,20 @@ func (k *call) attempt(ctx context.Context, node int) result {
 		}
 	}
 
-	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	var dialled, connected atomic.Bool
+	trace := &httptrace.ClientTrace{
+		GetConn: func(string) { dialled.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}
 	req, err := k.httpRequest(httptrace.WithClientTrace(ctx, trace), node)
 	if err != nil {
 		return result{node: node, outcome: answered, err: err}
 	}
 	resp, err := k.caller.transport.RoundTrip(req)
 	if err != nil {
-		return failure(ctx, node, connected.Load(), err)
+		// A user's transport may send the request without a word to the trace.
+		untraced := !dialled.Load() && k.caller.transport != http.RoundTripper(k.caller.pool)
+		return failure(ctx, node, connected.Load() || untraced, err)
 	}
 	defer resp.Body.Close()
 
@@ -86,7 +91,7 @@ func (k *call) attempt(ctx context.Context, node int) result {
 	refusal := parseError(resp.StatusCode, reply.Body)
 	revision, _ := strconv.ParseUint(resp.Header.Get(revisionHeader), 10, 64)
 	switch {
-	case refusal.Code == "outdated" && revision > 0:
+	case refusal.Code == "outdated" && revision > 0 && !k.req.Create:
 		k.revision.Store(revision)
 		return result{node: node, outcome: outdated}
 	case refusal.Status < http.StatusInternalServerError:

@@ -7,12 +7,14 @@
 package httpclient
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -47,6 +49,10 @@ type Config struct {
 	// Patience is how long a call keeps returning to nodes that have already
 	// failed it. Zero means until the call times out.
 	Patience time.Duration
+	// Wrap, if set, is given the Caller's own transport and returns the one to use.
+	Wrap func(http.RoundTripper) http.RoundTripper
+	// Logger, if set, is told of each attempt that fails.
+	Logger *slog.Logger
 }
 
 // Caller sends requests to a cluster. It is safe for concurrent use.
@@ -54,7 +60,9 @@ type Caller struct {
 	nodes      []string // base URLs
 	preferred  atomic.Int32
 	notLeading []atomic.Uint64 // for each node, the term in which it is not worth trying as the leader, or 0
-	transport  *http.Transport
+	pool       *http.Transport
+	transport  http.RoundTripper // pool, or what Config.Wrap made of it
+	logger     *slog.Logger
 	token      string
 	timeout    time.Duration
 	patience   time.Duration
@@ -75,6 +83,9 @@ type Request struct {
 	// It is repeatable, and carries a revision so that a copy of it that arrives
 	// after the call has ended cannot undo a later call.
 	Change bool
+	// Create says that a Change is only for a generator that does not exist. If one
+	// has taken another change, the refusal "outdated" is final.
+	Create bool
 	// ForLeader says that only the leader can answer, so that it is quicker to ask it
 	// than a follower. It is for a request that is Repeatable.
 	ForLeader bool
@@ -137,7 +148,7 @@ func New(cfg Config) (*Caller, error) {
 		return nil, errors.New("no address given: name at least one node, such as 127.0.0.1:7400")
 	}
 	c.notLeading = make([]atomic.Uint64, len(c.nodes))
-	c.transport = &http.Transport{
+	c.pool = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:     tlsConfig,
@@ -146,11 +157,15 @@ func New(cfg Config) (*Caller, error) {
 		IdleConnTimeout:     maxIdleTime,
 		DisableCompression:  true,
 	}
+	c.transport, c.logger = c.pool, cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if cfg.Wrap != nil {
+		c.transport = cfg.Wrap(c.pool)
+	}
 	return c, nil
 }
 
 // Close drops the connections that are not in use.
-func (c *Caller) Close() { c.transport.CloseIdleConnections() }
+func (c *Caller) Close() { c.pool.CloseIdleConnections() }
 
 // Path joins segments under /v1, escaped so that no name can reach another route.
 func Path(segments ...string) string {

@@ -181,6 +181,8 @@ func (k *call) note(r result) {
 	if r.outcome == answered || r.outcome == outdated {
 		return
 	}
+	// The path is left out, since it may hold the secret of a lease.
+	k.caller.logger.Debug("a ticketd node did not serve a request", "node", k.caller.nodes[r.node], "error", r.err)
 	state.hopeless = r.outcome == unreachable
 	backoff := min(maxBackoff, minBackoff<<min(state.failures, 10))
 	state.retryAt = time.Now().Add(backoff/2 + rand.N(backoff/2))
