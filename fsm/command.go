@@ -40,6 +40,8 @@ var commands = map[byte]commandType{
 	22: command[FreezeSequence](2),
 	23: query[ReplayGrant](2),
 	24: command[AdvancePartitions](2),
+	30: command[GrantAll](2),
+	31: query[ReadAll](2),
 
 	32: command[PutCodeSpace](1),
 	33: query[GetCodeSpace](1),

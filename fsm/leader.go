@@ -47,6 +47,19 @@ type reservation struct {
 // A counterCommand reads or moves the counter of the sequence that it names.
 type counterCommand interface{ counter() string }
 
+// countersOf names the sequences whose counters a command reads or moves.
+func countersOf(cmd Command) (names []string) {
+	switch cmd := cmd.(type) {
+	case counterCommand:
+		names = append(names, cmd.counter())
+	case *GrantAll:
+		for _, d := range cmd.Draws {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
 // Lead returns the Leader of a new term. No holder may be used twice.
 func (s *State) Lead(holder Holder) *Leader {
 	return &Leader{state: s, holder: holder, reservations: map[string]*reservation{}}
@@ -152,29 +165,26 @@ func (l *Leader) pause(requests [][]byte, nowMS int64) (names []string) {
 		if guarded, ok := cmd.(*IfUnchanged); ok {
 			cmd = guarded.Change
 		}
-		counter, ok := cmd.(counterCommand)
-		if !ok {
-			continue
-		}
-		name := counter.counter()
-		s, ok := l.state.generators[Sequences].byName[name].(*sequence)
-		if !ok || s.partitioned {
-			continue
-		}
-		r := l.reservations[name]
-		if r == nil {
-			r = new(reservation)
-			l.reservations[name] = r
-		}
-		if g, ok := cmd.(*Grant); ok && g.plain() {
-			// A size that will be refused is no demand, and may be huge.
-			if _, err := g.cut(s, s.next); err == nil {
-				r.count(uint64(g.size(s)), nowMS)
+		for _, name := range countersOf(cmd) {
+			s, ok := l.state.generators[Sequences].byName[name].(*sequence)
+			if !ok || s.partitioned {
+				continue
 			}
-		}
-		if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
-			r.paused = true
-			names = append(names, name)
+			r := l.reservations[name]
+			if r == nil {
+				r = new(reservation)
+				l.reservations[name] = r
+			}
+			if g, ok := cmd.(*Grant); ok && g.plain() {
+				// A size that will be refused is no demand, and may be huge.
+				if _, err := g.cut(s, s.next); err == nil {
+					r.count(uint64(g.size(s)), nowMS)
+				}
+			}
+			if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
+				r.paused = true
+				names = append(names, name)
+			}
 		}
 	}
 	return names

@@ -67,13 +67,13 @@ func TestIORedis(t *testing.T) {
 			const redis = new Redis(process.argv[1]);
 			console.log(await redis.get("orders"), await redis.incr("orders"), await redis.incrby("orders", 10));
 			console.log(JSON.stringify(await redis.pipeline().incr("orders").incr("odd").get("orders").exec()));
-			await redis.multi().incr("orders").exec().catch(err => console.log(err.message.split(";")[0]));
+			await redis.multi().incr("orders").incr("none").exec().catch(err => console.log(err.message.split(":")[0]));
 			await redis.incr("none").catch(err => console.log(err.message.split(":")[0]));
 			console.log(await redis.incr("orders"), await redis.quit());
 		})()`
 	const want = `null 1 11
 [[null,12],[null,1],[null,"12"]]
-EXECABORT ticketd has no transactions
+ERR not_found
 ERR not_found
 13 OK
 `

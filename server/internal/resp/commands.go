@@ -13,10 +13,14 @@ type command struct {
 
 // commands is all that the port answers. Its keys are in upper case.
 var commands = map[string]command{
-	"INCR":   {1, 1, "INCR name", (*session).incr},
-	"INCRBY": {2, 2, "INCRBY name count", (*session).incrBy},
-	"GET":    {1, 1, "GET name", (*session).get},
-	"MULTI":  {0, 0, "MULTI", (*session).multi},
+	"INCR":    {1, 1, "INCR name", (*session).incr},
+	"INCRBY":  {2, 2, "INCRBY name count", (*session).incrBy},
+	"GET":     {1, 1, "GET name", (*session).get},
+	"MGET":    {1, maxArgs, "MGET name...", (*session).mget},
+	"EXISTS":  {1, maxArgs, "EXISTS name...", (*session).exists},
+	"MULTI":   {0, 0, "MULTI", (*session).begin},
+	"EXEC":    {0, 0, "EXEC", (*session).exec},
+	"DISCARD": {0, 0, "DISCARD", (*session).discard},
 
 	// These are what clients send when they connect. None tells anything about the
 	// cluster, so none needs a token. PING does, since clients test a login with it.
@@ -25,10 +29,11 @@ var commands = map[string]command{
 	"PING":    {0, 1, "PING [text]", (*session).ping},
 	"ECHO":    {1, 1, "ECHO text", (*session).ping},
 	"SELECT":  {1, 1, "SELECT 0", (*session).selectDatabase},
-	"CLIENT":  {1, maxArgs, "CLIENT SETNAME|GETNAME|SETINFO|ID", (*session).client},
+	"CLIENT":  {1, maxArgs, "CLIENT SETNAME|GETNAME|SETINFO|ID|INFO", (*session).client},
 	"COMMAND": {0, maxArgs, "COMMAND", (*session).describeCommands},
 	"CONFIG":  {2, maxArgs, "CONFIG GET name", (*session).config},
 	"INFO":    {0, maxArgs, "INFO", (*session).info},
+	"ROLE":    {0, 0, "ROLE", (*session).role},
 	"QUIT":    {0, 0, "QUIT", (*session).quit},
 
 	// These could make a sequence issue an ID twice, so they are refused with the reason.
@@ -36,6 +41,9 @@ var commands = map[string]command{
 	"SET": noSet, "SETNX": noSet, "SETEX": noSet, "GETSET": noSet, "MSET": noSet,
 	"DEL": noDelete, "UNLINK": noDelete, "GETDEL": noDelete, "EXPIRE": noDelete, "PEXPIRE": noDelete, "FLUSHDB": noDelete, "FLUSHALL": noDelete,
 }
+
+// inTransaction is what may follow MULTI.
+var inTransaction = map[string]bool{"INCR": true, "INCRBY": true, "GET": true, "MGET": true, "EXEC": true, "DISCARD": true, "QUIT": true}
 
 var (
 	noDecrement = refusing("a sequence never moves back, or it would issue an ID twice")
@@ -61,42 +69,19 @@ func (s *session) dispatch(name []byte, args [][]byte) {
 	var err error
 	cmd, known := commands[string(upper)]
 	switch {
-	case s.inTransaction:
-		err = s.refuseTransaction(string(upper))
 	case !known:
 		err = problem.New(problem.Invalid, "unknown command %.40q; ticketd has INCR, INCRBY and GET", name)
+	case s.multi != nil && !inTransaction[string(upper)]:
+		err = problem.New(problem.Invalid, "a transaction can hold INCR, INCRBY, GET and MGET, but not %s", string(upper))
 	case len(args) < cmd.minArgs || len(args) > cmd.maxArgs:
 		err = problem.New(problem.Invalid, "wrong number of arguments; send %s", cmd.usage)
 	default:
 		err = cmd.run(s, args)
 	}
 	if err != nil {
+		if s.multi != nil {
+			s.multi.refused = true
+		}
 		s.reply().refusal(err)
 	}
-}
-
-// Clients send a whole transaction before they read the reply to MULTI. To refuse
-// that alone would let the rest run, and burn IDs that nobody sees. So it is
-// accepted, and then fails as one with a bad command does in Redis.
-func (s *session) multi([][]byte) error {
-	s.inTransaction = true
-	s.reply().status("OK")
-	return nil
-}
-
-func (s *session) refuseTransaction(name string) error {
-	const advice = "ticketd has no transactions; send the commands as a plain pipeline, without MULTI"
-	switch name {
-	case "EXEC":
-		s.inTransaction = false
-		s.reply().failure("EXECABORT " + advice)
-	case "DISCARD":
-		s.inTransaction = false
-		s.reply().status("OK")
-	case "QUIT":
-		return s.quit(nil)
-	default:
-		return problem.New(problem.Invalid, advice)
-	}
-	return nil
 }

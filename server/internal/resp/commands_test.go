@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,7 +21,7 @@ var conversations = map[string][]string{
 		"GET orders", "$-1", "INCR orders", ":1", "incrby orders 1000", ":1001", "Get orders", "1001",
 	},
 	"a step of two": {
-		"INCR odd", ":1", "INCR odd", ":3", "INCRBY odd 2", `-ERR invalid: the sequence "odd" has step 2…`, "GET odd", "3",
+		"INCR odd", ":1", "INCRBY odd 1", ":3", "INCRBY odd 2", `-ERR invalid: the sequence "odd" has step 2…`, "GET odd", "3",
 	},
 	"partitions": {
 		"GET invoice:acme:2026", "$-1", "INCR invoice:acme:2026", ":1", "INCR invoice:bolt/é", ":1", "INCRBY invoice:acme:2026 5", ":6",
@@ -41,13 +42,27 @@ var conversations = map[string][]string{
 		"INCR orders 5", "-ERR invalid: wrong number of arguments; send INCR name", "LPUSH a b", `-ERR invalid: unknown command "LPUSH"…`,
 		"GET orders", "$-1",
 	},
-	"a transaction burns nothing": {
-		"MULTI", "+OK", "INCR orders", "-ERR invalid: ticketd has no transactions…", "EXEC", "-EXECABORT …",
-		"MULTI", "+OK", "DISCARD", "+OK", "INCR orders", ":1",
+	"several keys": {
+		"INCR orders", ":1", "INCRBY invoice:a 7", ":7", "MGET orders odd invoice:a invoice:b orders", "*5 1 $-1 7 $-1 1", "MGET odd", "*1 $-1",
+		"MGET orders none", "-ERR not_found: …", "EXISTS orders odd invoice:a invoice:b none orders", ":3",
+	},
+	"a transaction": {
+		"INCR odd", ":1", "MULTI", "+OK", "GET invoice:a", "+QUEUED", "INCR invoice:a", "+QUEUED", "MGET odd invoice:a", "+QUEUED",
+		"INCRBY odd 1", "+QUEUED", "INCRBY invoice:a 5", "+QUEUED", "EXEC", "*5 $-1 :1 *2 1 1 :3 :6",
+		"MULTI", "+OK", "EXEC", "*0", "EXEC", "-ERR invalid: EXEC without MULTI", "DISCARD", "-ERR invalid: DISCARD without MULTI",
+	},
+	"a transaction that fails burns nothing": {
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "EXPIRE orders 5", "-ERR invalid: a transaction can hold…", "INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY odd x", "-ERR invalid: …", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "MULTI", "-ERR invalid: …", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCR none", "+QUEUED", "EXEC", "-ERR not_found: …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY huge 4", "+QUEUED", "EXEC", "-ERR exhausted: …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "DISCARD", "+OK", "INCR orders", ":1",
 	},
 	"handshake": {
 		"PING", "+PONG", "PING hi", "hi", "AUTH anything", "+OK", "SELECT 0", "+OK", "SELECT 1", "-ERR invalid: there is only database 0",
 		"CLIENT GETNAME", "$-1", "CLIENT SETNAME app", "+OK", "CLIENT GETNAME", "app", "CLIENT SETINFO lib-name x", "+OK",
+		"CLIENT INFO", "id=1 addr=127.0.0.1:…", "ROLE", "*3 master :0 *0",
 		"CLIENT KILL x", "-ERR invalid: unknown subcommand…", "COMMAND DOCS", "*0", "INFO", "# Server…",
 		"CONFIG GET appendonly", "*2 appendonly yes", "CONFIG SET a b", "-ERR invalid: …", "QUIT", "+OK",
 	},
@@ -83,7 +98,8 @@ func TestConversations(t *testing.T) {
 // answers runs pipelines on one session, with no socket, and returns the replies.
 func answers(log service.Log, pipelines ...string) string {
 	meter := testMetrics.Meter("test")
-	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log})}, incrs: meter, gets: meter, ctx: context.Background()}, nil, 1)
+	conn, _ := net.Pipe() // it is only asked for its addresses
+	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log})}, incrs: meter, gets: meter, execs: meter, ctx: context.Background()}, conn, 1)
 	for _, pipeline := range pipelines {
 		s.in = append(s.in, pipeline...)
 		s.runCommands()

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -115,8 +116,10 @@ func (s *session) client(args [][]byte) error {
 		out.status("OK")
 	case is(args[0], "ID"):
 		out.integer(s.id)
+	case is(args[0], "INFO"):
+		out.bulk(fmt.Sprintf("id=%d addr=%s laddr=%s name=%s db=0 resp=%d\n", s.id, s.conn.RemoteAddr(), s.conn.LocalAddr(), s.name, out.protocol()))
 	default:
-		return problem.New(problem.Invalid, "unknown subcommand %.40q; CLIENT has SETNAME, GETNAME, SETINFO and ID", args[0])
+		return problem.New(problem.Invalid, "unknown subcommand %.40q; CLIENT has SETNAME, GETNAME, SETINFO, ID and INFO", args[0])
 	}
 	return nil
 }
@@ -164,6 +167,16 @@ func (s *session) config(args [][]byte) error {
 func (s *session) info([][]byte) error {
 	s.reply().bulk("# Server\r\nserver_name:ticketd\r\nredis_version:" + redisVersion + "\r\nredis_mode:standalone\r\n" +
 		"\r\n# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n")
+	return nil
+}
+
+// role says the same, with no replicas and an offset of 0.
+func (s *session) role([][]byte) error {
+	out := s.reply()
+	out.array(3)
+	out.bulk("master")
+	out.integer(0)
+	out.array(0)
 	return nil
 }
 

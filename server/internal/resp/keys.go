@@ -1,12 +1,15 @@
 package resp
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
+
+const maxPartitionBytes = 256
 
 // A catchUp is the outcome of waiting for this node's state. One serves all the
 // commands that had arrived before it, so a pipeline of unknown keys waits once.
@@ -24,8 +27,12 @@ func (s *session) counter(caller service.Caller, key string) (fsm.Counter, error
 			s.caughtUp = catchUp{true, caller.CatchUp(s.server.ctx)}
 		}
 		if counter, known = caller.RedisCounter(key); !known {
-			return counter, s.caughtUp.err
+			_, err := caller.Reader(key)
+			return counter, cmp.Or(s.caughtUp.err, err)
 		}
+	}
+	if len(counter.Partition) > maxPartitionBytes {
+		return counter, problem.New(problem.Invalid, "a partition has 1 to %d bytes, not %d", maxPartitionBytes, len(counter.Partition))
 	}
 	if !utf8.ValidString(counter.Partition) { // the HTTP API could neither list nor advance it
 		return counter, problem.New(problem.Invalid, "a partition is text in UTF-8, and %.60q is not", counter.Partition)

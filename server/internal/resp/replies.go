@@ -20,6 +20,13 @@ func (r *replies) integer(n int64)     { r.data = redcon.AppendInt(r.data, n) }
 func (r *replies) array(length int)    { r.data = redcon.AppendArray(r.data, length) }
 func (r *replies) failure(text string) { r.data = redcon.AppendError(r.data, text) }
 
+func (r *replies) protocol() int {
+	if r.resp3 {
+		return 3
+	}
+	return 2
+}
+
 func (r *replies) null() {
 	if r.resp3 {
 		r.data = append(r.data, "_\r\n"...)

@@ -1,13 +1,12 @@
 package resp
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 func (s *session) incr(args [][]byte) error {
@@ -23,11 +22,18 @@ func (s *session) incrBy(args [][]byte) error {
 		return noDecrement.run(s, args)
 	}
 	// The client uses the size integers that end at the reply, so they must be consecutive.
-	return s.increment(args[0], increment{size: size, consecutive: true})
+	return s.increment(args[0], increment{size: size, consecutive: size > 1})
 }
 
-// increment adds to the batch, which replies later.
+// increment adds to the transaction, or else to the batch. Either replies later.
 func (s *session) increment(key []byte, inc increment) error {
+	if s.multi != nil {
+		err := s.add(s.multi, key, inc)
+		if err == nil {
+			s.queued()
+		}
+		return err
+	}
 	inc.draw = slices.IndexFunc(s.batch.draws, func(d draw) bool { return d.key == string(key) })
 	if !s.batch.hasRoomFor(inc) {
 		s.reply()
@@ -53,40 +59,47 @@ func (s *session) increment(key []byte, inc increment) error {
 }
 
 // get gives the last ID that was granted or burned, or null before the first.
-func (s *session) get(args [][]byte) error {
+func (s *session) get(args [][]byte) error  { return s.read(args, 0) }
+func (s *session) mget(args [][]byte) error { return s.read(args, len(args)) }
+
+// read replies with a list of the given length, or with 0 with the one key's value.
+func (s *session) read(keys [][]byte, list int) error {
+	t := cmp.Or(s.multi, new(transaction))
+	first := len(t.steps)
+	for _, key := range keys {
+		if err := s.add(t, key, increment{}); err != nil {
+			return err
+		}
+	}
+	if t.steps[first].list = list; t == s.multi {
+		s.queued()
+		return nil
+	}
 	out := s.reply() // it must see the increments before it
-	caller, err := s.authenticate()
-	if err != nil {
-		return err
+	err := s.transact(t)
+	if err == nil {
+		t.answer(out)
 	}
-	counter, err := s.counter(caller, string(args[0]))
-	if err != nil {
-		return err
-	}
-	start := time.Now()
-	info, err := s.server.describe(caller, counter)
-	switch s.server.gets.ObserveCall(start, err); {
-	case err != nil:
-		return err
-	case info.Partitioned && counter.Partition == "":
-		return problem.New(problem.Invalid, "the sequence %q is partitioned, so a key must be its redis_prefix and a partition", info.Name)
-	case info.Used == 0:
-		out.null()
-	default:
-		out.bulk(strconv.FormatInt(info.Start+int64(info.Used-1)*info.Step, 10))
-	}
-	return nil
+	return err
 }
 
-func (s *Server) describe(caller service.Caller, counter fsm.Counter) (info fsm.SequenceInfo, err error) {
-	reader, err := caller.Reader(counter.Name)
-	if err != nil {
-		return info, err
+// exists counts the keys for which GET would give an ID.
+func (s *session) exists(keys [][]byte) error {
+	out := s.reply()
+	var count int64
+	for _, key := range keys {
+		var t transaction
+		err := s.add(&t, key, increment{})
+		if err == nil {
+			err = s.transact(&t)
+		}
+		if err != nil && !problem.Is(err, problem.NotFound) {
+			return err
+		}
+		if err == nil && t.draws[0].Before != fsm.NoID {
+			count++
+		}
 	}
-	slot, err := caller.Admit(s.ctx, service.Requests, counter.Name)
-	if err != nil {
-		return info, err
-	}
-	defer slot.Release()
-	return reader.Sequence(s.ctx, counter.Partition)
+	out.integer(count)
+	return nil
 }

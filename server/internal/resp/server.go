@@ -40,7 +40,7 @@ type Server struct {
 	config   Config
 	listener net.Listener
 	// Increments that share a grant, as those of a pipeline do, count as one request.
-	incrs, gets *metrics.Meter
+	incrs, gets, execs *metrics.Meter
 
 	ctx      context.Context // ends when a shutdown stops waiting for answers
 	abandon  context.CancelFunc
@@ -57,7 +57,7 @@ func Serve(listener net.Listener, config Config) *Server {
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 	s := &Server{config: config, listener: listener, refusals: make(chan struct{}, maxRefusals), conns: make(chan struct{}, config.MaxConns)}
-	s.incrs, s.gets = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET")
+	s.incrs, s.gets, s.execs = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET"), config.Metrics.Meter("redis EXEC")
 	s.ctx, s.abandon = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.running.Go(s.accept)

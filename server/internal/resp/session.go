@@ -27,11 +27,11 @@ type session struct {
 	out      replies
 	caughtUp catchUp // since the commands in in arrived
 
-	token         string
-	name          string    // of CLIENT SETNAME
-	loginBy       time.Time // zero once logged in, or if there is no need to
-	inTransaction bool
-	done          bool
+	token   string
+	name    string       // of CLIENT SETNAME
+	loginBy time.Time    // zero once logged in, or if there is no need to
+	multi   *transaction // from MULTI to EXEC
+	done    bool
 }
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
@@ -45,6 +45,7 @@ func newSession(server *Server, conn net.Conn, id int64) *session {
 
 func (s *session) run() {
 	defer s.conn.release()
+	defer s.endTransaction()
 	deadline := time.Now().Add(s.server.config.IdleTimeout)
 	for !s.done && s.receive(deadline) {
 		waiting := len(s.in)
