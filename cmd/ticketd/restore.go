@@ -3,9 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -161,6 +165,11 @@ func skipAll(c *cli.Context, saved *cluster.Saved, skips skips, now time.Time, s
 	if err := saved.CheckFound(c.String("data-dir"), r.name); err != nil {
 		return r, err
 	}
+	if !r.DryRun {
+		if err := checkWritable(c.String("data-dir")); err != nil {
+			return r, advise(err, "Nothing was changed. Make the directory, and give it to the user that runs this command and the node.")
+		}
+	}
 	skipped := saved.State.SkipAll(skipFor)
 	for _, g := range skipped {
 		kind, name := g.After.Kind, g.After.Name
@@ -171,6 +180,19 @@ func skipAll(c *cli.Context, saved *cluster.Saved, skips skips, now time.Time, s
 		r.Generators = append(r.Generators, report)
 	}
 	return r, skips.checkNames(skipped)
+}
+
+// checkWritable fails if a directory can be neither written to nor made. A restore must
+// know that before it takes an archive over, which stops the old cluster for good.
+func checkWritable(dir string) error {
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) && filepath.Dir(dir) != dir {
+		return checkWritable(filepath.Dir(dir))
+	}
+	const writeAndSearch = 0o3
+	if err := syscall.Access(dir, writeAndSearch); err != nil {
+		return fmt.Errorf("cannot write in %s: %w", dir, err)
+	}
+	return nil
 }
 
 // named lists the generators that meet a condition.
@@ -244,9 +266,12 @@ func (r *restoration) checkObjections(c *cli.Context) error {
 // finish writes the data directory, unless this is a dry run, and prints the result.
 func (r *restoration) finish(c *cli.Context, saved *cluster.Saved) (err error) {
 	if !r.DryRun {
-		if r.ID, r.ClusterID, err = saved.Found(c.String("data-dir"), r.name); err != nil {
-			return err
-		}
+		r.ID, r.ClusterID, err = saved.Found(c.String("data-dir"), r.name)
+	}
+	if err != nil && r.archiveURL != "" && !r.Drill {
+		return advise(err, "The archive has been taken over, so the old cluster cannot go on. Mend this, and run the command again.")
+	} else if err != nil {
+		return err
 	}
 	return printResult(c, r, func() { r.print(c) })
 }
@@ -278,7 +303,7 @@ func (r *restoration) print(c *cli.Context) {
 	if r.From.Node != "" {
 		say(c, "From the node %s of the cluster %s, saved %s.", r.From.Node, r.From.ClusterID, r.From.when())
 	} else {
-		say(c, "From the records of the cluster %s alone: the archive has no backup.", r.From.ClusterID)
+		say(c, "From the records of the cluster %s alone: the archive has no backup that is whole.", r.From.ClusterID)
 	}
 	if r.LastRecord != "" {
 		say(c, "The archive's last record is from %s.", r.LastRecord)
