@@ -30,6 +30,8 @@ type Conn struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	head   head
+	mended []byte // what head has made of the last read, and fasthttp has not taken yet
 	body   Body
 	unread bool // the client may still be sending the last request
 
@@ -104,6 +106,25 @@ func (c *Conn) stopWatching() {
 
 // Read is for fasthttp, which sets a new deadline before each request.
 func (c *Conn) Read(p []byte) (int, error) {
+	if len(c.mended) == 0 {
+		// fasthttp reads between requests only if its buffer is empty, so what comes is the start of one.
+		if c.state == fasthttp.StateIdle { // only this goroutine changes it
+			c.head.reset()
+		}
+		n, err := c.read(p)
+		var changed bool
+		if c.mended, changed = c.head.mend(p[:n]); !changed {
+			return n, err
+		}
+	}
+	n := copy(p, c.mended)
+	if c.mended = c.mended[n:]; len(c.mended) == 0 {
+		c.mended = nil
+	}
+	return n, nil // an error that came with the bytes will come again
+}
+
+func (c *Conn) read(p []byte) (int, error) {
 	if len(c.ahead) > 0 {
 		n := copy(p, c.ahead)
 		c.ahead = c.ahead[n:]

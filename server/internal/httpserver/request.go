@@ -28,11 +28,15 @@ func (s *Server) handle(request *fasthttp.RequestCtx) {
 		return
 	}
 	s.run(request, request.RequestBodyStream())
+	// Given a deadline in this way, fasthttp sends the reply at once. Otherwise it would
+	// hold it back until it had the replies to all the requests that have arrived behind it.
+	_ = request.SetWriteDeadline(time.Now().Add(writeTimeout)) // if it fails, so does the write
 }
 
 // expect decides on a request whose client waits for "100 Continue". The handler
 // runs without the body, so that a refusal comes before an upload and not after it.
 func (s *Server) expect(request *fasthttp.RequestCtx) int {
+	defer allowWrite(request)
 	var body unsentBody
 	if awaitBody(&request.Request.Header).ReadTimeout == 0 {
 		return http.StatusContinue // there is none
@@ -42,6 +46,12 @@ func (s *Server) expect(request *fasthttp.RequestCtx) int {
 		return http.StatusContinue
 	}
 	return request.Response.StatusCode()
+}
+
+// allowWrite is for "100 Continue" and for refusals of malformed requests. fasthttp sets
+// no deadline for those, so they would have none, or the one that is left from the handshake.
+func allowWrite(request *fasthttp.RequestCtx) {
+	_ = request.Conn().SetWriteDeadline(time.Now().Add(writeTimeout)) // if it fails, so does the write
 }
 
 // run calls the handler. A panic costs only its connection.
@@ -56,7 +66,10 @@ func (s *Server) run(request *fasthttp.RequestCtx, body io.Reader) {
 	}()
 	c.body.reset(body, request.Request.Header.ContentLength())
 	s.beginReply(&request.Response.Header)
-	s.config.Handler(c, request)
+	// Load balancers check a server's health with "OPTIONS *", which names no route.
+	if !request.IsOptions() || string(request.RequestURI()) != "*" {
+		s.config.Handler(c, request)
+	}
 	if c.unread = !c.body.ended(); s.stopping.Err() != nil {
 		request.SetConnectionClose()
 	}
@@ -64,6 +77,7 @@ func (s *Server) run(request *fasthttp.RequestCtx, body io.Reader) {
 
 // reject answers a request that fasthttp could not read.
 func (s *Server) reject(request *fasthttp.RequestCtx, err error) {
+	allowWrite(request)
 	_, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err)
 	_, broken := errors.AsType[net.Error](err)
 	switch {

@@ -129,3 +129,39 @@ func TestShutdownWaitsOnlyForRequests(t *testing.T) {
 		expectEnd(t, busy, 0, "")
 	})
 }
+
+// The time for writing one reply is shorter than a connection may idle before the next.
+func TestAConnectionThatHasIdledIsStillAnswered(t *testing.T) {
+	for name, c := range map[string]struct{ request, reply string }{
+		"Expect":    {"POST / HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nConnection: close\r\nContent-Length: 5\r\n\r\nagain", "again"},
+		"malformed": {"hello\r\n\r\n", "400 Bad"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, listener := start(1)
+				conn := listener.send(post + "hello")
+				_, _ = conn.Read(make([]byte, 1024))
+				time.Sleep(idleTimeout - time.Second)
+				go func() { _, _ = io.WriteString(conn, c.request) }()
+				expectEnd(t, conn, 0, c.reply)
+				s.Shutdown(t.Context())
+			})
+		})
+	}
+}
+
+func TestAReplyDoesNotWaitForTheRequestBehindIt(t *testing.T) {
+	for name, behind := range map[string]string{"slow": post + "sleep", "unfinished": post, "panicking": post + "panic"} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, listener := start(1)
+				conn, began, reply := listener.send(post+"hello"+behind), time.Now(), make([]byte, 1024)
+				if n, err := conn.Read(reply); !strings.Contains(string(reply[:n]), "hello") || time.Since(began) > 0 {
+					t.Errorf("after %v: %q and %v", time.Since(began), reply[:n], err)
+				}
+				conn.Close()
+				s.Shutdown(t.Context())
+			})
+		})
+	}
+}
