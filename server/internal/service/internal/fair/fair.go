@@ -1,8 +1,8 @@
 // Package fair shares out a fixed number of slots, so that no party can take them all.
 //
 // A party may take a slot only while it holds fewer than are still free. So one
-// party gets half of them at most, two get a third each, and some are always left
-// for a newcomer. Nobody has to know beforehand how many parties there are.
+// party gets half of them at most, two get a third each, and the last is kept for
+// a tenant that holds none. Nobody has to know beforehand how many parties there are.
 package fair
 
 import (
@@ -50,7 +50,7 @@ var seed = maphash.MakeSeed()
 
 type waiter struct {
 	party  party
-	served chan struct{}
+	served chan Slot
 }
 
 // A Slot is a place in a pool. The zero Slot holds none.
@@ -81,17 +81,20 @@ func (p *Pool) find(ctx context.Context, tenant uint64, name string) (Slot, bool
 		p.open.Add(-1)
 	}
 	who := party{tenant, maphash.String(seed, name)}
-	if taken, w := p.takeOrQueue(who); !taken && (w == nil || !p.await(ctx, w)) {
-		return Slot{}, false
+	switch taken, w := p.takeOrQueue(who); {
+	case taken:
+		return Slot{pool: p, party: who}, true
+	case w != nil:
+		return p.await(ctx, w)
 	}
-	return Slot{pool: p, party: who}, true
+	return Slot{}, false
 }
 
 func (p *Pool) takeOrQueue(who party) (taken bool, w *waiter) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if taken = p.take(who); !taken && p.Patience > 0 {
-		w = &waiter{who, make(chan struct{})}
+		w = &waiter{who, make(chan Slot, 1)}
 		p.waiters = append(p.waiters, w)
 	}
 	return taken, w
@@ -103,7 +106,8 @@ func (p *Pool) take(who party) bool {
 	if held == 0 {
 		factor = firstSlotFactor
 	}
-	if held >= free || p.byTenant[who.tenant] >= factor*free {
+	// Without the last rule, two tenants could fill a small pool, and a third would wait behind all their queues.
+	if ofTenant := p.byTenant[who.tenant]; held >= free || ofTenant >= factor*free || free == 1 && ofTenant > 0 {
 		return false
 	}
 	if p.byParty == nil {
@@ -115,30 +119,45 @@ func (p *Pool) take(who party) bool {
 	return true
 }
 
-func (p *Pool) await(ctx context.Context, w *waiter) (served bool) {
+func (p *Pool) await(ctx context.Context, w *waiter) (Slot, bool) {
 	select {
-	case <-w.served:
-		return true
+	case slot := <-w.served:
+		return slot, true
 	case <-time.After(p.Patience):
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := slices.Index(p.waiters, w)
-	if at >= 0 {
-		p.waiters = slices.Delete(p.waiters, at, at+1)
+	if at < 0 {
+		return <-w.served, true
 	}
-	return at < 0
+	p.waiters = slices.Delete(p.waiters, at, at+1)
+	return Slot{}, false
 }
 
 // Release gives the slot back. Call it once.
 func (s Slot) Release() {
 	switch {
 	case s.open:
-		s.pool.open.Add(-1)
+		s.pool.releaseOpen(s)
 	case s.pool != nil:
 		s.pool.release(s.party)
 	}
+}
+
+// releaseOpen hands the slot to the first waiter, whom later callers would otherwise pass.
+func (p *Pool) releaseOpen(slot Slot) {
+	if p.Patience > 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if len(p.waiters) > 0 {
+			p.waiters[0].served <- slot
+			p.waiters = slices.Delete(p.waiters, 0, 1)
+			return
+		}
+	}
+	p.open.Add(-1)
 }
 
 func (p *Pool) release(who party) {
@@ -154,7 +173,7 @@ func (p *Pool) release(who party) {
 			refused = w
 			return false
 		}
-		close(w.served)
+		w.served <- Slot{pool: p, party: w.party}
 		return true
 	})
 }

@@ -86,3 +86,43 @@ func TestTakingAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTenantsWithLongQueuesLeaveASlotForAnother(t *testing.T) {
+	for tenants := range uint64(7) {
+		synctest.Test(t, func(t *testing.T) {
+			p := &Pool{Shared: 8, Patience: 2 * time.Second}
+			for i := range uint64(1000) {
+				go func() {
+					if slot, ok := p.Take(t.Context(), i%(tenants+1), strconv.FormatUint(i, 10)); ok {
+						time.Sleep(900 * time.Millisecond)
+						slot.Release()
+					}
+				}()
+			}
+			time.Sleep(time.Second)
+			began := time.Now()
+			if _, ok := p.Take(t.Context(), 99, "quiet"); !ok || time.Since(began) > 0 {
+				t.Errorf("beside %d busy tenants, a quiet one waited %v, and was served: %t", tenants+1, time.Since(began), ok)
+			}
+			time.Sleep(time.Minute)
+		})
+	}
+}
+
+func TestAnOpenSlotGoesToWhoeverWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := &Pool{Open: 1, Shared: 8, Patience: 5 * time.Second}, time.Now()
+		open, _ := p.Take(t.Context(), 1, "busy")
+		for range 4 {
+			p.Take(t.Context(), 1, "busy")
+		}
+		time.AfterFunc(time.Second, open.Release)
+		slot, ok := p.Take(t.Context(), 1, "busy")
+		if !ok || time.Since(began) != time.Second {
+			t.Errorf("it waited %v, and was served: %t", time.Since(began), ok)
+		}
+		if slot.Release(); p.open.Load() != 0 || p.shared != 4 {
+			t.Errorf("%d open and %d shared slots are taken, want 0 and 4", p.open.Load(), p.shared)
+		}
+	})
+}
