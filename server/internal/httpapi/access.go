@@ -15,6 +15,7 @@ type handler[A any] = func(*call, A) error
 
 func asAnyone(handle func(*call) error) func(*call) error {
 	return func(c *call) error {
+		c.caller = c.api.Service.Stranger()
 		if err := c.parse(); err != nil {
 			return err
 		}

@@ -29,15 +29,16 @@ func (s *slots) release() {
 }
 
 func (c *call) takeSlot(slot *service.Slot, resource service.Resource) (err error) {
-	if !c.route.always {
-		*slot, err = c.caller.Admit(c.context(), resource, cmp.Or(c.segment("{name}"), c.route.pattern))
-	}
+	*slot, err = c.caller.Admit(c.context(), resource, cmp.Or(c.segment("{name}"), c.route.pattern))
 	return err
 }
 
 // admit counts the call among the requests under way. It comes after the body, so
 // that a client which never finishes one keeps nobody out.
 func (c *call) admit() error {
+	if c.route.always {
+		return nil
+	}
 	if err := c.takeSlot(&c.slots.request, service.Requests); err != nil || c.route.turn == service.Requests {
 		return err
 	}

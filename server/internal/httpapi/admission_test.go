@@ -19,6 +19,11 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
+// leading stands for the cluster in tests that have none.
+type leading struct{ httpapi.Members }
+
+func (leading) Follows() (uint64, bool) { return 0, false }
+
 // startFrontEnd serves the sequences busy and quiet with no cluster. takeAll takes
 // every slot that a generator or route can get, as a flood would.
 func startFrontEnd(t *testing.T) (url string, takeAll func(service.Resource, string) []service.Slot) {
@@ -26,7 +31,7 @@ func startFrontEnd(t *testing.T) (url string, takeAll func(service.Resource, str
 		&fsm.PutSequence{Name: "busy", Start: 1 << 60, Step: 1, Max: -1}, &fsm.PutSequence{Name: "quiet", Start: 1, Step: 1, Max: -1},
 	).Serve(t, service.Config{})
 	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	api := httpapi.New(httpapi.Config{Service: served, Metrics: metrics.New()})
+	api := httpapi.New(httpapi.Config{Service: served, Members: leading{}, Metrics: metrics.New()})
 	server := httpserver.Serve(listener, httpserver.Config{Handler: api.Handle, MaxConns: 100, Logger: slog.Default()})
 	t.Cleanup(func() { server.Shutdown(context.Background()) })
 
@@ -126,5 +131,18 @@ func TestAListIsCountedWhileItIsRead(t *testing.T) {
 		if bytes := after.TotalAlloc - before.TotalAlloc; reply.Status != 400 || !strings.Contains(reply.Body, "and has more") || bytes > 16<<20 {
 			t.Errorf("%.50s: %d bytes were allocated for %d %s", request, bytes, reply.Status, reply.Body)
 		}
+	}
+}
+
+func TestALargeBodyNeedsASlotEvenOnARouteThatAlwaysAnswers(t *testing.T) {
+	t.Parallel()
+	url, takeAll := startFrontEnd(t)
+	body := strings.Repeat("&", 300_000)
+	for _, route := range []string{"GET /livez", "GET /metrics"} {
+		large := head(route, "Content-Length: 300000") + body
+		slots := takeAll(service.HugeBodies, route)
+		w := dial(t, url).send(large).expect(503, "overloaded").send(head(route)).expect(200)
+		releaseAll(slots)
+		w.send(large).expect(200)
 	}
 }

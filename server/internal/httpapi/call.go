@@ -33,7 +33,7 @@ type call struct {
 	route    *endpoint
 	segments [maxSegments]string
 	query    string
-	caller   service.Caller // unless the route is for anyone
+	caller   service.Caller
 	slots    slots
 
 	key    string // the Idempotency-Key, if the route honours one

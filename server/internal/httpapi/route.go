@@ -20,7 +20,7 @@ type route struct {
 	pattern string
 	params  string // all that it accepts, in the query or the body
 	serve   func(*call) error
-	always  bool             // even a node that is overloaded answers; a route for anyone must be so
+	always  bool             // even a node that is overloaded answers, unless the body is large
 	turn    service.Resource // what it waits for, if its reply may be large
 	key     keyPolicy
 	stream  bool // the handler reads the body, which holds no parameters

@@ -52,6 +52,9 @@ func newSupplies() [resourceCount]supply {
 	}
 }
 
+// Stranger returns a caller who has shown no token. It passes no access check, but can take slots.
+func (s *Service) Stranger() Caller { return Caller{s: s, account: &s.accounts.anonymous} }
+
 // Admit returns a slot, which the caller must release, or refuses with "overloaded".
 // A token's share is divided by name: the generator's, or failing that the route's
 // or the connection's. Where no tokens are checked, all callers count as one token.
