@@ -64,6 +64,7 @@ func TestAPipelineThatIsTooLongIsToldTheLimitAndBurnsNothing(t *testing.T) {
 		if reply[0] == ':' {
 			received++
 		}
+		p.send("PING\n") // as the tail of the pipeline may arrive late
 	}
 	p.expectClosed()
 	get := &fsm.GetSequence{Name: "orders"}

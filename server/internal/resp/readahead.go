@@ -139,7 +139,7 @@ func (r *readAhead) store(stop <-chan struct{}) {
 	case <-time.After(r.server.config.StallTimeout / 2):
 		// The client will read nothing, not even an error, until it has sent the rest.
 		r.overflowed = true
-		r.release()
+		r.dropChunks()
 		r.extendWrite()
 		_, _ = io.Copy(io.Discard, r.Conn)
 	}
@@ -168,8 +168,17 @@ func (r *readAhead) discard() {
 	r.server.running.Go(func() { _, _ = io.Copy(io.Discard, r.Conn) }) // it ends when the connection is closed
 }
 
-// release gives up all that is stored.
+// release ends the connection's use. After an overflow it waits for the client to close:
+// input that arrived after this side had closed would reset the connection too.
 func (r *readAhead) release() {
+	r.dropChunks()
+	if half, ok := r.Conn.(interface{ CloseWrite() error }); r.overflowed && ok && half.CloseWrite() == nil {
+		_ = r.SetReadDeadline(time.Now().Add(r.server.config.StallTimeout)) // if it fails, so does the read
+		_, _ = io.Copy(io.Discard, r.Conn)
+	}
+}
+
+func (r *readAhead) dropChunks() {
 	for _, chunk := range r.chunks {
 		chunk.slot.Release()
 	}
