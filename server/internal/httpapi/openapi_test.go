@@ -114,8 +114,14 @@ func (s *specTour) visit(want int, request string, headers ...string) (fields ma
 	if resp.Status != want {
 		s.t.Fatalf("%s: %d %s, want %d", request, resp.Status, resp.Body, want)
 	}
+	// The description has a reply's JSON only, and tells of its text in words.
+	asText := req.Header.Get("Accept") == "text/plain"
+	if asText && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
+		s.t.Errorf("%s: asked for text, and got %s", request, resp.Header.Get("Content-Type"))
+	}
 	err = openapi3filter.ValidateResponse(s.t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: input, Status: want, Header: resp.Header, Body: io.NopCloser(strings.NewReader(resp.Body)),
+		Options: &openapi3filter.Options{ExcludeResponseBody: asText},
 	})
 	if err != nil {
 		s.t.Errorf("%s: %v", request, err)
