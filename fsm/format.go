@@ -31,6 +31,7 @@ const (
 	sinceRunningHash    Format = 2 // the state keeps a hash of what it has applied
 	sinceCheckedRelease Format = 2 // a release with an impossible last stamp hands back nothing
 	sinceRedisPrefixes  Format = 2 // Redis keys can name a sequence's partitions
+	sinceReadableCodes  Format = 2 // code spaces have fixed characters and a check character, ignore case, and grow
 	sinceBudgets        Format = 2 // a token may have a budget of IDs
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen
 )
