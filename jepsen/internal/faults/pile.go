@@ -11,7 +11,7 @@ import (
 const (
 	maxPiled       = 6  // how many faults may be in force at once
 	longPercent    = 30 // how many of them are meant to last for longFault, and not shortFault
-	needingPercent = 5  // how often a lost majority is regained by ending the oldest fault
+	needingPercent = 10 // how often a lost majority is regained by ending the oldest fault, and not the newest
 
 	// Each fault lasts for a random part of one of these.
 	shortFault = 2 * time.Second
@@ -63,7 +63,9 @@ func (p *pile) nextToEnd() *blow {
 	switch lost := p.soundMajority() == nil; {
 	case lost && p.Rand.IntN(100) < needingPercent:
 		return open[0] // so a node that was long away is needed at once
-	case lost || len(open) >= maxPiled || p.due[soonest] <= p.Now():
+	case lost:
+		return open[len(open)-1]
+	case len(open) >= maxPiled || p.due[soonest] <= p.Now():
 		return soonest
 	}
 	return nil
