@@ -14,13 +14,16 @@ import (
 
 // clusters are the kinds of cluster that a campaign takes in turn.
 var clusters = []struct {
-	nodes  int
-	secure bool
-	faults names
+	nodes           int
+	secure, archive bool
+	faults          names
 }{
-	{3, false, names{runner.All}}, {5, false, names{runner.All}},
-	{3, true, names{runner.All}}, {5, true, names{runner.All}},
-	{3, true, names{runner.All, "upgrade"}},
+	{nodes: 3, faults: names{runner.All}},
+	{nodes: 5, faults: names{runner.All}},
+	{nodes: 3, secure: true, faults: names{runner.All}},
+	{nodes: 5, secure: true, faults: names{runner.All}},
+	{nodes: 3, secure: true, faults: names{runner.All, "upgrade"}},
+	{nodes: 3, secure: true, archive: true, faults: names{runner.All}},
 }
 
 // campaign makes many runs rather than one long one, which bounds the memory that checking takes.
@@ -40,8 +43,8 @@ func campaign(ctx context.Context, args []string, out io.Writer) error {
 	for failed == 0 && (runs < len(clusters) || totals.Strikes().AtLeader < *leaderFaults || totals.Calls().All() < *calls) {
 		kind := clusters[runs%len(clusters)]
 		runs++
-		o.Nodes, o.Secure, o.Faults, o.Out = kind.nodes, kind.secure, kind.faults, filepath.Join(dir, fmt.Sprintf("%02d", runs))
-		fmt.Fprintf(out, "run %d: --nodes %d --secure=%t --faults %s --seed %d\n", runs, o.Nodes, o.Secure, &kind.faults, o.Seed)
+		o.Nodes, o.Secure, o.Archive, o.Faults, o.Out = kind.nodes, kind.secure, kind.archive, kind.faults, filepath.Join(dir, fmt.Sprintf("%02d", runs))
+		fmt.Fprintf(out, "run %d: --nodes %d --secure=%t --archive=%t --faults %s --seed %d\n", runs, o.Nodes, o.Secure, o.Archive, &kind.faults, o.Seed)
 		verdict, err := runner.Run(ctx, o, io.Discard)
 		if err != nil {
 			return err

@@ -97,6 +97,8 @@ func TestABadRunIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		"--faults power --hosts local":     "not possible on local hosts",
 		"--faults rotate-key":              "needs --secure",
 		"--faults all,rotate-key":          "needs --secure",
+		"--faults restore,upgrade":         "cannot run with an archive",
+		"--archive --hosts ssh":            "share no directory",
 		"--hosts cloud":                    `no hosts of kind "cloud"`,
 		"--bug none":                       `no bug is named "none"`,
 	} {

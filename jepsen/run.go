@@ -34,6 +34,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags.DurationVar(&o.Time, "time", 15*time.Second, "how long to strike; a fault that has not struck by then still gets its turn")
 	flags.DurationVar(&o.PileUp, "pile-up", 0, "how long to go on after that with faults that are not healed between rounds")
 	flags.BoolVar(&o.Secure, "secure", false, "run the nodes with a cluster key, an admin token and TLS")
+	flags.BoolVar(&o.Archive, "archive", false, "give the nodes an archive, so that all includes its faults and the disasters")
 	flags.StringVar(&o.Bug, "bug", "", "`name` of a bug to plant")
 	flags.BoolVar(&o.FailFast, "fail-fast", false, "check while running, and stop at the first violation")
 	flags.StringVar(&o.Hosts, "hosts", "", "`kind` of hosts: local, netns, ssh or sshd (default local, or netns if a fault needs it)")

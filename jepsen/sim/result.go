@@ -22,20 +22,18 @@ type Result struct {
 // finish checks each generation of a cluster by itself, and that no two issued the same.
 func finish(generations []*world) (r Result) {
 	var lines []line
-	issued := map[string][]*history.Op{}
+	issued := map[string][][]*history.Op{}
 	for _, w := range slices.Backward(generations) {
 		own := w.finish()
 		r.Add(own.Totals)
 		r.Steps, r.Findings = r.Steps+own.Steps, append(r.Findings, own.Findings...)
 		w.watch.update(func(*Result) { lines = append(lines, w.watch.lines...) })
 		for generator, ops := range w.clients.recorder.Ops() {
-			issued[generator] = append(issued[generator], checkers.MergeRetries(ops)...)
+			issued[generator] = append(issued[generator], ops)
 		}
 	}
-	if len(generations) > 1 {
-		for _, ops := range issued {
-			r.Findings = append(r.Findings, checkers.Unique(ops)...)
-		}
+	for _, ops := range issued {
+		r.Findings = append(r.Findings, checkers.AcrossGenerations(ops)...)
 	}
 	r.Schedules, r.Simulated = 1, time.Since(generations[0].watch.began)
 	if len(r.Findings) > 0 {

@@ -36,7 +36,8 @@ func Run(run *history.Run) []Finding {
 func expectedReplies(ops []*history.Op) []Finding {
 	excused := []int{0, http.StatusConflict, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 	for _, op := range ops {
-		if op.Outcome != history.Done && !slices.Contains(excused, op.Status) {
+		forgotten := op.RolledBack && op.Status == http.StatusNotFound
+		if op.Outcome != history.Done && !slices.Contains(excused, op.Status) && !forgotten {
 			finding := failure("expected replies", "%s answered %d %s", op.Scope, op.Status, op.Error)
 			finding.Ops = []*history.Op{op}
 			return []Finding{finding}
@@ -71,6 +72,12 @@ func equalStates(run *history.Run) (found []Finding) {
 }
 
 func enoughTraffic(run *history.Run) (found []Finding) {
+	if run.Generations > 1 { // a rate would count the time for which there was no cluster
+		for generation := 1; generation <= run.Generations; generation++ {
+			found = append(found, EnoughIssued(run.Workloads, run.Ops, generation)...)
+		}
+		return first(found)
+	}
 	need := max(1, int(run.Length.Seconds()*minDonePerSecond))
 	for _, name := range run.Workloads {
 		done := 0

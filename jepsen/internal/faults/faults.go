@@ -34,9 +34,12 @@ type Fault struct {
 	Piles bool
 	// Turns is how many strikes a run owes it, if that is more than one.
 	Turns int
+	// Disaster is set if it ends the cluster. The run goes on with the next generation.
+	Disaster bool
 
 	Needs        hosts.Ability
 	NeedsSecure  bool
+	NeedsArchive bool
 	NeedsJumping bool // a binary whose clock can jump
 	NeedsRelease bool // a cluster that the released binary has founded
 
@@ -68,6 +71,10 @@ type blow struct {
 	// cleanups are the cures that must run even if the round is cut short, since
 	// what they undo would outlast the run. Each acts only once.
 	cleanups []func() error
+
+	spoilsArchive bool   // until it is healed
+	sequel        Sequel // of a disaster
+	noteRollback  func()
 }
 
 // onHeal adds a step to the healing. The last one added runs first.

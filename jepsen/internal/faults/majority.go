@@ -20,6 +20,10 @@ var Setup = api.Put("/v1/sequences/"+livenessSequence, "")
 // and are more than half of the nodes. It returns nil if there are none. No node is ever two
 // voters, so they are a majority whichever changes of membership are under way.
 func (r *round) soundMajority() []*nodes.Node {
+	// Nodes that have restarted rightly issue nothing until they have asked the archive.
+	if len(r.blows) > 1 && slices.ContainsFunc(r.blows, func(b *blow) bool { return b.spoilsArchive }) {
+		return nil
+	}
 	all := r.Cluster.Nodes
 	return liveness.Majority(slices.DeleteFunc(r.Cluster.Voters(), func(n *nodes.Node) bool { return !n.Sound() }),
 		func(group []*nodes.Node) bool { return len(group) > len(all)/2 },

@@ -26,6 +26,10 @@ type Nemesis struct {
 	Faults  []Fault
 	Rand    *rand.Rand
 	Now     func() time.Duration
+	// Succeed founds the generation that follows a disaster, and returns its cluster once that is whole.
+	Succeed func(Sequel) (*nodes.Cluster, error)
+	// NoteRollback is told when the cluster's disks go back in time.
+	NoteRollback func()
 	// Strikes and Majorities are the record so far.
 	Strikes    []history.Strike
 	Majorities []history.Majority
@@ -93,6 +97,9 @@ func (r *round) finish(err error) error {
 }
 
 func (r *round) play(f Fault) error {
+	if f.Disaster {
+		return r.playDisaster(f)
+	}
 	if err := r.strike(f); err != nil {
 		return err
 	}
@@ -155,7 +162,7 @@ func (r *round) stack() error {
 }
 
 func (r *round) strike(f Fault) error {
-	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand, serial: len(r.blows)}
+	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand, serial: len(r.blows), noteRollback: r.NoteRollback}
 	b.leader, b.term = r.Cluster.Leader()
 	b.turn, _ = r.score(f)
 	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: r.piled || len(r.blows) > 0, Piled: r.piled}
@@ -166,7 +173,7 @@ func (r *round) strike(f Fault) error {
 	if err := f.strike(b); err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
-	if !b.hasty {
+	if !b.hasty && !f.Disaster {
 		r.awaitGrant()
 	}
 	return nil
@@ -189,6 +196,6 @@ func (r *round) undo(b *blow) error {
 		}
 		b.record.Healed = r.Now()
 	}
-	b.cures, b.cut = nil, nil
+	b.cures, b.cut, b.spoilsArchive = nil, nil, false
 	return nil
 }

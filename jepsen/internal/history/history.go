@@ -7,6 +7,8 @@ package history
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -26,6 +28,7 @@ const (
 	KindBlock   = "block"   // a linearizable grant of Spans[0]
 	KindRead    = "read"    // a read which said that Mark comes next
 	KindAdvance = "advance" // a move past Mark
+	KindAlias   = "alias"   // a claim of Texts[0], which the caller chose
 )
 
 // Span is the values from First to Last, both included.
@@ -36,21 +39,36 @@ type Span struct {
 
 // Op is one call. A retry is another Op with the same Key.
 type Op struct {
-	Workload string        `json:"workload"`
-	Client   int           `json:"client"`
-	Node     string        `json:"node,omitempty"` // empty if a library chose
-	Kind     string        `json:"kind"`
-	Scope    string        `json:"scope"`           // within which values must be unique
-	Key      string        `json:"key,omitempty"`   // the idempotency key
-	Count    int64         `json:"count,omitempty"` // how many values were asked for
-	Start    time.Duration `json:"start_ns"`
-	End      time.Duration `json:"end_ns"`
-	Outcome  Outcome       `json:"outcome"`
-	Status   int           `json:"status,omitempty"` // of the HTTP reply, if one came
-	Error    string        `json:"error,omitempty"`
-	Spans    []Span        `json:"spans,omitempty"` // the numbers issued
-	Texts    []string      `json:"texts,omitempty"` // the strings issued
-	Mark     int64         `json:"mark,omitempty"`  // a number that was seen or sent, not issued
+	Workload   string        `json:"workload"`
+	Generation int           `json:"generation,omitempty"` // of the cluster that was called: 1, and one more after each disaster
+	Client     int           `json:"client"`
+	Node       string        `json:"node,omitempty"` // empty if a library chose
+	Kind       string        `json:"kind"`
+	Scope      string        `json:"scope"`           // within which values must be unique
+	Key        string        `json:"key,omitempty"`   // the idempotency key
+	Count      int64         `json:"count,omitempty"` // how many values were asked for
+	Start      time.Duration `json:"start_ns"`
+	End        time.Duration `json:"end_ns"`
+	Outcome    Outcome       `json:"outcome"`
+	Status     int           `json:"status,omitempty"` // of the HTTP reply, if one came
+	Error      string        `json:"error,omitempty"`
+	Spans      []Span        `json:"spans,omitempty"`       // the numbers issued
+	Texts      []string      `json:"texts,omitempty"`       // the strings issued
+	Mark       int64         `json:"mark,omitempty"`        // a number that was seen or sent, not issued
+	RolledBack bool          `json:"rolled_back,omitempty"` // it ended after the disks of its generation were rolled back
+}
+
+// ByGeneration splits calls by the generation that they went to, and keeps their order.
+func ByGeneration(ops []*Op) [][]*Op {
+	split := map[int][]*Op{}
+	for _, op := range ops {
+		split[op.Generation] = append(split[op.Generation], op)
+	}
+	generations := make([][]*Op, 0, len(split))
+	for _, number := range slices.Sorted(maps.Keys(split)) {
+		generations = append(generations, split[number])
+	}
+	return generations
 }
 
 // Add records one issued number, extending the last span if it can.
@@ -61,6 +79,9 @@ func (op *Op) Add(value int64) {
 	}
 	op.Spans = append(op.Spans, Span{First: value, Last: value})
 }
+
+// Issued reports whether the call got a value.
+func (op *Op) Issued() bool { return op.Outcome == Done && len(op.Spans)+len(op.Texts) > 0 }
 
 // Result describes what the call returned, in a few words.
 func (op *Op) Result() string {
@@ -147,19 +168,20 @@ type State struct {
 
 // Run is the whole record.
 type Run struct {
-	Seed       uint64        `json:"seed"`
-	Nodes      int           `json:"nodes"`
-	Hosts      string        `json:"hosts"`
-	Secure     bool          `json:"secure,omitempty"`
-	Workloads  []string      `json:"workloads"`
-	Faults     []string      `json:"faults"`
-	Bug        string        `json:"bug,omitempty"` // the planted bug, if any
-	Length     time.Duration `json:"length_ns"`
-	Complete   bool          `json:"complete"` // it healed, and every retry was seen through
-	Strikes    []Strike      `json:"strikes"`
-	Majorities []Majority    `json:"majorities"`
-	States     []State       `json:"states"`
-	Trouble    string        `json:"trouble,omitempty"` // a crash, or whatever else cut the run short
+	Seed        uint64        `json:"seed"`
+	Nodes       int           `json:"nodes"`
+	Hosts       string        `json:"hosts"`
+	Secure      bool          `json:"secure,omitempty"`
+	Workloads   []string      `json:"workloads"`
+	Faults      []string      `json:"faults"`
+	Bug         string        `json:"bug,omitempty"` // the planted bug, if any
+	Length      time.Duration `json:"length_ns"`
+	Generations int           `json:"generations"` // of the cluster: one more than the disasters
+	Complete    bool          `json:"complete"`    // it healed, and every retry was seen through
+	Strikes     []Strike      `json:"strikes"`
+	Majorities  []Majority    `json:"majorities"`
+	States      []State       `json:"states"`
+	Trouble     string        `json:"trouble,omitempty"` // a crash, or whatever else cut the run short
 
 	// Ops holds the calls of each workload, in the order in which they ended.
 	Ops map[string][]*Op `json:"-"`

@@ -42,10 +42,11 @@ type Ability int
 
 // The abilities.
 const (
-	Firewall  Ability = 1 << iota // scripts may run nft, and it affects this host alone
-	SmallDisk                     // Place.Disk is a file system of its own that may be filled
-	Power                         // the host is a PowerCutter
-	Freeze                        // the host is a Freezer
+	Firewall    Ability = 1 << iota // scripts may run nft, and it affects this host alone
+	SmallDisk                       // Place.Disk is a file system of its own that may be filled
+	Power                           // the host is a PowerCutter
+	Freeze                          // the host is a Freezer
+	SharedFiles                     // the hosts and this program see each other's files
 )
 
 // Binaries are the paths of the ticketds that a node may run.
@@ -101,8 +102,8 @@ type Kind struct {
 }
 
 var kinds = map[string]Kind{
-	"local": {open: openLocal},
-	"netns": {open: openNamespaces, Can: Firewall | SmallDisk | Power | Freeze, Sandboxed: true},
+	"local": {open: openLocal, Can: SharedFiles},
+	"netns": {open: openNamespaces, Can: Firewall | SmallDisk | Power | Freeze | SharedFiles, Sandboxed: true},
 	"ssh":   {open: openSSH, Can: Firewall},
 	"sshd":  {open: openSSHD, Can: Firewall, Sandboxed: true},
 }

@@ -15,7 +15,7 @@ import (
 const (
 	firstLocalPort = 18400
 	lastLocalPort  = 18999
-	portsPerRun    = 30
+	portsPerRun    = 50 // for two clusters of five, and the host of an archive
 )
 
 // local is a directory and some loopback ports on this machine.

@@ -30,19 +30,22 @@ type Config struct {
 	Secure  bool                       // use a cluster key, a token and TLS
 	Bug     string                     // which of the bugs in the binary to switch on
 	Flags   func(hosts.Place) []string // more flags for the server at a place
+	Archive *Archive                   // nil for none
+	Prepare func(*Cluster) error       // if set, it runs before any node starts
 }
 
 // Cluster is the nodes of one run.
 type Cluster struct {
-	Nodes  []*Node
-	Access api.Access
+	Nodes   []*Node
+	Access  api.Access
+	Archive *Archive // nil if it has none
 	// Key is the cluster key that the nodes of a secure cluster use.
 	Key string
 }
 
 // Start starts a node on each host. The caller must Close the cluster.
 func Start(config Config) (*Cluster, error) {
-	c := &Cluster{}
+	c := &Cluster{Archive: config.Archive}
 	if err := c.start(config); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -66,6 +69,9 @@ func (c *Cluster) start(config Config) error {
 		n.flags = append(config.Flags(n.Place), "--name", n.Name, "--data-dir", n.dataDir(),
 			"--http-addr", n.Place.HTTPAddr(), "--raft-addr", n.Place.RaftAddr(), "--gossip-addr", n.Place.GossipAddr(),
 			"--resp-addr", n.Place.RESPAddr(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))
+		if c.Archive != nil {
+			n.flags = append(n.flags, c.Archive.flags()...)
+		}
 		if !config.Secure && !netip.MustParseAddr(n.Place.IP).IsLoopback() {
 			n.flags = append(n.flags, "--insecure")
 		}
@@ -77,6 +83,11 @@ func (c *Cluster) start(config Config) error {
 	}
 	for _, n := range c.Nodes {
 		n.control = api.Conn{Addr: n.Place.HTTPAddr(), Access: c.Access}
+	}
+	if config.Prepare != nil {
+		if err := config.Prepare(c); err != nil {
+			return err
+		}
 	}
 	return Each(c.Nodes, (*Node).Start)
 }
@@ -90,12 +101,13 @@ func (c *Cluster) Kill() (err error) {
 	return err
 }
 
-// Close kills the nodes and closes their logs.
+// Close kills the nodes and closes their logs. The cluster then has no nodes.
 func (c *Cluster) Close() error {
 	err := c.Kill()
 	for _, n := range c.Nodes {
 		err = errors.Join(err, n.log.Close())
 	}
+	c.Nodes = nil
 	return err
 }
 

@@ -57,9 +57,13 @@ func (n *Node) start(extra []string) (err error) {
 		return nil
 	}
 	n.note("start " + n.Version.String())
-	words := []string{"env", build.ClockVariable + "=" + n.ClockFile(), build.BugVariable + "=" + n.bug, n.binary(), "server"}
-	n.process, err = hosts.Start(n.Host, n.log, slices.Concat(words, n.flags, extra)...)
+	n.process, err = hosts.Start(n.Host, n.log, slices.Concat(n.ticketd("server"), n.flags, extra)...)
 	return err
+}
+
+// ticketd returns a command line for the node's binary.
+func (n *Node) ticketd(args ...string) []string {
+	return append([]string{"env", build.ClockVariable + "=" + n.ClockFile(), build.BugVariable + "=" + n.bug, n.binary()}, args...)
 }
 
 // Kill ends the node with SIGKILL.

@@ -15,7 +15,10 @@ import (
 	"github.com/ticketd/ticketd/jepsen/internal/hosts"
 )
 
-const keyFile = "cluster.key"
+const (
+	keyFile  = "cluster.key"
+	certFile = "tls.crt"
+)
 
 // secure gives every node a cluster key, an admin token and a certificate, all made for this run.
 func (c *Cluster) secure() (err error) {
@@ -37,7 +40,7 @@ func (c *Cluster) secure() (err error) {
 			return n.WriteFile(n.file(name), content)
 		}
 		return errors.Join(give("--cluster-key-file", keyFile, c.Key), give("--admin-token-file", "admin.token", c.Access.Token),
-			give("--tls-cert", "tls.crt", cert), give("--tls-key", "tls.key", key))
+			give("--tls-cert", certFile, cert), give("--tls-key", "tls.key", key))
 	})
 }
 

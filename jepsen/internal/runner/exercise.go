@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/faults"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -20,61 +19,46 @@ import (
 )
 
 const (
-	startLimit = 30 * time.Second
 	// quietTime is the traffic before the first fault and after the last.
 	quietTime = 500 * time.Millisecond
+	// proofPause is the time between two looks at a generation that has yet to prove itself.
+	proofPause = 250 * time.Millisecond
 )
 
-func (p *plan) setUp(ctx context.Context, cluster *nodes.Cluster) error {
-	if err := cluster.Await(ctx, startLimit, cluster.Whole); err != nil {
-		return err
-	}
-	requests := []api.Request{faults.Setup}
-	for _, w := range p.workloads {
-		requests = append(requests, w.Setup...)
-	}
-	for _, req := range requests {
-		err := cluster.Await(ctx, checkers.RecoveryLimit, func() error { return cluster.Nodes[0].Call(req, startLimit, nil).Err() })
-		if err != nil {
-			return fmt.Errorf("%s %s: %w", req.Method, req.Path, err)
-		}
-	}
-	return nil
-}
-
 // exercise runs the workloads under the faults, and returns the record.
-func (p *plan) exercise(ctx context.Context, cluster *nodes.Cluster, progress io.Writer) *history.Run {
-	recorder := history.NewRecorder()
-	nemesis := &faults.Nemesis{Cluster: cluster, Faults: p.faults, Rand: rand.New(rand.NewPCG(p.Seed, 0)), Now: recorder.Now}
-	run := &history.Run{Seed: p.Seed, Nodes: p.Nodes, Hosts: p.Hosts, Secure: p.Secure, Workloads: p.Workloads, Faults: p.Faults, Bug: p.Bug}
-
-	load := p.startLoad(ctx, cluster, recorder)
-	defer load.giveUp()
-	err := p.torment(ctx, nemesis, recorder, progress)
-	run.Length = recorder.Now()
-	if err != nil {
-		// With the nodes dead, no call has to time out. That the workloads were cut short is no news.
-		load.giveUp()
-		err = errors.Join(err, cluster.Kill())
-		_ = load.finish()
-	} else if err = load.finish(); err == nil {
-		run.Complete = true
-		run.States, err = cluster.States(ctx, checkers.RecoveryLimit)
+func (l *lineage) exercise(ctx context.Context, progress io.Writer) *history.Run {
+	l.recorder = history.NewRecorder()
+	nemesis := &faults.Nemesis{
+		Cluster: l.current.cluster, Faults: l.faults, Rand: rand.New(rand.NewPCG(l.Seed, 0)), Now: l.recorder.Now,
+		Succeed:      func(sequel faults.Sequel) (*nodes.Cluster, error) { return l.succeed(ctx, sequel) },
+		NoteRollback: func() { l.recorder.NoteRollback(l.current.number) },
 	}
-	if err != nil {
+	run := &history.Run{Seed: l.Seed, Nodes: l.Nodes, Hosts: l.Hosts, Secure: l.Secure, Workloads: l.Workloads, Faults: l.Faults, Bug: l.Bug}
+
+	l.startLoad(ctx)
+	err := l.torment(ctx, nemesis, progress)
+	run.Length, run.Generations = l.recorder.Now(), l.current.number
+	if err == nil {
+		err = l.current.load.finish()
+	}
+	if run.Complete = err == nil; run.Complete {
+		run.States, err = l.current.cluster.States(ctx, checkers.RecoveryLimit)
+	}
+	// With the nodes dead, no call has to time out.
+	if err = errors.Join(err, l.close()); err != nil {
 		run.Trouble = err.Error()
 	}
-	run.Strikes, run.Majorities, run.Ops = nemesis.Strikes, nemesis.Majorities, recorder.Ops()
+	run.Strikes, run.Majorities, run.Ops = nemesis.Strikes, nemesis.Majorities, l.recorder.Ops()
 	return run
 }
 
 // torment strikes until the time is up and every fault has had its turn, and then lets faults pile up.
 // A stall ends it early.
-func (p *plan) torment(ctx context.Context, nemesis *faults.Nemesis, recorder *history.Recorder, progress io.Writer) error {
+func (l *lineage) torment(ctx context.Context, nemesis *faults.Nemesis, progress io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if p.FailFast {
-		go p.stopAtViolation(ctx, recorder, stop)
+	if l.FailFast {
+		go l.stopAtViolation(ctx, l.recorder, stop)
 	}
 	shown := 0
 	show := func() {
@@ -84,35 +68,50 @@ func (p *plan) torment(ctx context.Context, nemesis *faults.Nemesis, recorder *h
 	}
 	defer show()
 	workloads.Sleep(ctx, quietTime)
-	for ; len(p.faults) > 0 && ctx.Err() == nil && !nemesis.Stalled(); show() {
-		choices := p.faults
-		if recorder.Now() >= p.Time {
-			if choices = nemesis.Owed(); len(choices) == 0 {
-				break
-			}
-		}
-		if err := nemesis.Round(ctx, choices); err != nil {
+	for over := len(l.faults) == 0; !over && ctx.Err() == nil && !nemesis.Stalled(); show() {
+		var err error
+		if over, err = l.playRound(ctx, nemesis); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	if p.PileUp > 0 && ctx.Err() == nil {
-		fmt.Fprintf(progress, "faults pile up for %s\n", p.PileUp)
-		if err := nemesis.PileUp(ctx, recorder.Now()+p.PileUp); err != nil {
+	if l.PileUp > 0 && ctx.Err() == nil {
+		fmt.Fprintf(progress, "faults pile up for %s\n", l.PileUp)
+		if err := nemesis.PileUp(ctx, l.recorder.Now()+l.PileUp); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	if len(p.faults) == 0 {
-		workloads.Sleep(ctx, p.Time-recorder.Now())
+	if len(l.faults) == 0 {
+		workloads.Sleep(ctx, l.Time-l.recorder.Now())
 	}
 	workloads.Sleep(ctx, quietTime)
 	return context.Cause(ctx)
+}
+
+// playRound strikes once, or reports that the rounds are over. Both that end and
+// the next disaster wait until the current generation has proven itself.
+func (l *lineage) playRound(ctx context.Context, nemesis *faults.Nemesis) (over bool, err error) {
+	proven, err := l.proven()
+	if err != nil {
+		return false, err
+	}
+	choices := slices.Clone(l.faults)
+	if l.recorder.Now() >= l.Time {
+		choices = nemesis.Owed()
+	}
+	if choices = slices.DeleteFunc(choices, func(f faults.Fault) bool { return f.Disaster && !proven }); len(choices) > 0 {
+		return false, nemesis.Round(ctx, choices)
+	}
+	if !proven {
+		workloads.Sleep(ctx, proofPause)
+	}
+	return proven, l.current.cluster.Crashed()
 }
 
 // stopAtViolation keeps checking the history so far, for a fifth of the time at most.
 func (p *plan) stopAtViolation(ctx context.Context, recorder *history.Recorder, stop context.CancelCauseFunc) {
 	for ctx.Err() == nil {
 		began, ops := time.Now(), recorder.Ops()
-		if slices.ContainsFunc(p.workloads, func(w workloads.Workload) bool { return checkers.Violated(w.Check(ops[w.Name])) }) {
+		if slices.ContainsFunc(p.workloads, func(w workloads.Workload) bool { return checkers.Violated(checkCalls(w, ops[w.Name])) }) {
 			stop(errors.New("stopped at the first violation"))
 		}
 		workloads.Sleep(ctx, max(250*time.Millisecond, 4*time.Since(began)))
@@ -126,23 +125,24 @@ type load struct {
 	end, giveUp context.CancelFunc
 }
 
-func (p *plan) startLoad(ctx context.Context, cluster *nodes.Cluster, recorder *history.Recorder) *load {
+// startLoad sets the workloads on the current generation.
+func (l *lineage) startLoad(ctx context.Context) {
+	g := l.current
 	var targets []workloads.Target
-	for _, n := range cluster.Nodes {
+	for _, n := range g.cluster.Nodes {
 		targets = append(targets, workloads.Target{Name: n.Name, Place: n.Place})
 	}
 	abort, giveUp := context.WithCancel(ctx)
 	working, end := context.WithCancel(abort)
-	l := &load{errs: make([]error, len(p.workloads)), end: end, giveUp: giveUp}
-	for i, w := range p.workloads {
-		env := &workloads.Env{Workload: w.Name, Nodes: targets, Access: cluster.Access, Seed: p.Seed, Recorder: recorder, Abort: abort}
-		l.running.Go(func() {
+	g.began, g.load = l.recorder.Now(), &load{errs: make([]error, len(l.workloads)), end: end, giveUp: giveUp}
+	for i, w := range l.workloads {
+		env := &workloads.Env{Workload: w.Name, Generation: g.number, Nodes: targets, Access: g.cluster.Access, Seed: l.Seed, Recorder: l.recorder, Abort: abort}
+		g.load.running.Go(func() {
 			if err := w.Run(working, env); err != nil {
-				l.errs[i] = fmt.Errorf("the workload %s: %w", w.Name, err)
+				g.load.errs[i] = fmt.Errorf("the workload %s: %w", w.Name, err)
 			}
 		})
 	}
-	return l
 }
 
 // finish ends the workloads once their calls are answered, and returns their errors.

@@ -27,6 +27,7 @@ type Options struct {
 	Seed              uint64
 	Out               string
 	Secure            bool
+	Archive           bool   // a fault that is named and needs one sets it too
 	Bug               string // a bug to plant
 	Binary            string // a ticketd that has the patches of Bug; if empty, the run builds one
 	FailFast          bool   // check while running, and stop at the first violation
@@ -90,18 +91,22 @@ func (p *plan) chooseFaults() (err error) {
 	if p.faults, err = faults.Catalog.Find(named...); err != nil {
 		return err
 	}
+	p.Archive = p.Archive || slices.ContainsFunc(p.faults, func(f faults.Fault) bool { return f.NeedsArchive })
 	all := slices.Contains(p.Faults, All)
 	if all {
 		p.faults = faults.Catalog.All()
 	}
 	if p.Hosts == "" {
 		p.Hosts = "local"
-		if slices.ContainsFunc(p.faults, func(f faults.Fault) bool { return f.Needs != 0 }) {
+		if slices.ContainsFunc(p.faults, func(f faults.Fault) bool { return f.Needs&^hosts.SharedFiles != 0 }) {
 			p.Hosts = "netns"
 		}
 	}
 	if p.kind, err = hosts.Find(p.Hosts); err != nil {
 		return err
+	}
+	if p.Archive && p.kind.Can&hosts.SharedFiles == 0 {
+		return fmt.Errorf("%s hosts share no directory for an archive: use --hosts local or netns", p.Hosts)
 	}
 	if all {
 		p.faults = slices.DeleteFunc(p.faults, func(f faults.Fault) bool {
@@ -129,6 +134,10 @@ func (p *plan) forbids(f faults.Fault) error {
 		return fmt.Errorf("the fault %s is not possible on %s hosts: use --hosts netns, as root", f.Name, p.Hosts)
 	case f.NeedsSecure && !p.Secure:
 		return fmt.Errorf("the fault %s needs --secure", f.Name)
+	case f.NeedsArchive && !p.Archive:
+		return fmt.Errorf("the fault %s needs --archive", f.Name)
+	case f.NeedsRelease && p.Archive:
+		return fmt.Errorf("the fault %s cannot run with an archive, which the release lacks", f.Name)
 	}
 	return nil
 }

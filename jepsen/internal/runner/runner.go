@@ -5,7 +5,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -68,7 +67,14 @@ func clearOutput(dir string) error {
 			return err
 		}
 	}
-	return nil
+	for generation := 2; ; generation++ {
+		logs := nodes.LogDir(dir, generation)
+		if _, err := os.Stat(logs); errors.Is(err, os.ErrNotExist) {
+			return nil
+		} else if err := os.RemoveAll(logs); err != nil {
+			return err
+		}
+	}
 }
 
 func (p *plan) run(ctx context.Context, binaries hosts.Binaries, progress io.Writer) (*Verdict, error) {
@@ -84,18 +90,17 @@ func (p *plan) run(ctx context.Context, binaries hosts.Binaries, progress io.Wri
 }
 
 func (p *plan) record(ctx context.Context, binaries hosts.Binaries, progress io.Writer) (_ *history.Run, err error) {
-	machines, err := hosts.Open(hosts.Options{Kind: p.Hosts, Count: p.Nodes, Binaries: binaries, Needs: p.needs, SSHConfig: p.SSHConfig, SSHHosts: p.SSHHosts})
+	machines, err := hosts.Open(hosts.Options{Kind: p.Hosts, Count: p.hostCount(), Binaries: binaries, Needs: p.needs, SSHConfig: p.SSHConfig, SSHHosts: p.SSHHosts})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, machines.Close()) }()
-	cluster, err := nodes.Start(nodes.Config{Hosts: machines.Hosts, LogDir: p.Out, Version: p.founders, Secure: p.Secure, Bug: p.Bug, Flags: p.serverFlags})
+	generations, err := p.newLineage(machines.Hosts)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, cluster.Close()) }()
-	if err := p.setUp(ctx, cluster); err != nil {
-		return nil, fmt.Errorf("the cluster did not start (its logs are in %s): %w", p.Out, err)
+	if err := generations.start(ctx, 1, nil); err != nil {
+		return nil, errors.Join(err, generations.close())
 	}
-	return p.exercise(ctx, cluster, progress), nil
+	return generations.exercise(ctx, progress), nil
 }

@@ -20,6 +20,8 @@ const (
 	// latecomersPerNode and latecomerSleep put a few fresh calls into each tenth of a second.
 	latecomersPerNode = 16
 	latecomerSleep    = 1500 * time.Millisecond
+	// clientsPerGeneration keeps clients' IDs apart, and so their keys, which a restore may bring back.
+	clientsPerGeneration = 1000
 )
 
 // Target is a node, as clients know it.
@@ -31,10 +33,12 @@ type Target struct {
 // Env is what one workload has to work with.
 type Env struct {
 	Workload string
-	Nodes    []Target
-	Access   api.Access
-	Seed     uint64
-	Recorder *history.Recorder
+	// Generation is that of the cluster at Nodes. After a disaster, the workload runs anew with the next.
+	Generation int
+	Nodes      []Target
+	Access     api.Access
+	Seed       uint64
+	Recorder   *history.Recorder
 	// Abort ends when calls need no longer be seen through to an answer.
 	Abort context.Context
 
@@ -72,7 +76,7 @@ func (e *Env) Latecomers(ctx context.Context, step func(*Client)) {
 func (e *Env) Spawn(count int, body func(*Client)) {
 	var running sync.WaitGroup
 	for i := range count {
-		id := int(e.clients.Add(1))
+		id := e.Generation*clientsPerGeneration + int(e.clients.Add(1))
 		c := &Client{ID: id, Node: e.Nodes[i%len(e.Nodes)], Rand: rand.New(rand.NewPCG(e.Seed, uint64(id))), env: e, conns: map[string]*api.Conn{}}
 		running.Go(func() {
 			defer c.close()
@@ -92,7 +96,7 @@ func Sleep(ctx context.Context, d time.Duration) {
 
 // Client makes one call at a time.
 type Client struct {
-	ID   int    // from 1, within its workload
+	ID   int    // unique within its workload
 	Node Target // where its calls go
 	Rand *rand.Rand
 
@@ -105,7 +109,7 @@ func (c *Client) Move() { c.Node = c.env.Nodes[c.Rand.IntN(len(c.env.Nodes))] }
 
 // Begin returns the record of a call that starts now. Pass it to End.
 func (c *Client) Begin(kind, scope string) *history.Op {
-	return &history.Op{Workload: c.env.Workload, Client: c.ID, Node: c.Node.Name, Kind: kind, Scope: scope, Start: c.env.Recorder.Now()}
+	return &history.Op{Workload: c.env.Workload, Generation: c.env.Generation, Client: c.ID, Node: c.Node.Name, Kind: kind, Scope: scope, Start: c.env.Recorder.Now()}
 }
 
 // Send sends req to the client's node, sets op's outcome, and reports whether

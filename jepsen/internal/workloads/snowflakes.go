@@ -18,7 +18,7 @@ const (
 	leasedSnowflake = `{"layout": "time:41,worker:3,sequence:10", "tick": "50ms", "max_ttl": "1s"}`
 	holders         = 8
 
-	stampedSnowflake = `{"layout": "instagram"}`
+	stampedSnowflake = `{"layout": "instagram", "max_ttl": "1s"}` // a restore waits that out
 	snowflakePause   = 10 * time.Millisecond
 )
 

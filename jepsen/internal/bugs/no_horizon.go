@@ -1,0 +1,15 @@
+package bugs
+
+import "github.com/ticketd/ticketd/jepsen/internal/build"
+
+func init() {
+	register(Bug{
+		Name: "restore-ignores-horizons", About: "a restore goes on from the archive's backup, and not from its horizons",
+		Workloads: []string{"blocks"}, Faults: []string{"restore"},
+		Patches: []build.Patch{{
+			File: "fsm/skip.go",
+			Old:  "skip := skipFor(b.kind, b.name)",
+			New:  "skip := skipFor(b.kind, b.name)\nif PLANTED { skip.ToHorizon, skip.CheckHorizon = false, false }",
+		}},
+	})
+}
