@@ -1,0 +1,56 @@
+"""A client for ticketd, the ID service that never issues an ID twice.
+
+Make one `Client`, or with asyncio one `AsyncClient`, and one counter for each sequence.
+"""
+
+from ._async import AsyncClient, AsyncCounter
+from ._client import Client
+from ._counter import Counter
+from ._errors import (
+    AliasTakenError,
+    ClosedError,
+    ConflictError,
+    Error,
+    ExhaustedError,
+    ForbiddenError,
+    FrozenError,
+    InvalidError,
+    KeyMismatchError,
+    NotFoundError,
+    OutcomeUnknownError,
+    OverBudgetError,
+    RetiredError,
+    UnauthorizedError,
+    UnavailableError,
+    WentBackError,
+)
+from ._values import Block, CodeStatus, FormattedID, ParsedID, Sequence, SequenceConfig
+
+__all__ = [
+    "AliasTakenError",
+    "AsyncClient",
+    "AsyncCounter",
+    "Block",
+    "Client",
+    "ClosedError",
+    "CodeStatus",
+    "ConflictError",
+    "Counter",
+    "Error",
+    "ExhaustedError",
+    "ForbiddenError",
+    "FormattedID",
+    "FrozenError",
+    "InvalidError",
+    "KeyMismatchError",
+    "NotFoundError",
+    "OutcomeUnknownError",
+    "OverBudgetError",
+    "ParsedID",
+    "RetiredError",
+    "Sequence",
+    "SequenceConfig",
+    "UnauthorizedError",
+    "UnavailableError",
+    "WentBackError",
+]

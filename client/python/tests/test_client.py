@@ -1,0 +1,174 @@
+"""What the shared scenarios cannot cover. TICKETD_ADDR names a running `ticketd dev`."""
+
+import asyncio
+import copy
+import ctypes
+import json
+import os
+import pickle
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import ticketd
+
+ADDRESS = os.environ["TICKETD_ADDR"]
+
+
+def in_child(work, fork=os.fork):
+    """Return what work returns in a child process."""
+    reader, writer = os.pipe()
+    if (pid := fork()) == 0:
+        try:
+            signal.alarm(60)
+            os.write(writer, json.dumps(work()).encode())
+        except BaseException:
+            traceback.print_exc()
+        os._exit(0)
+    os.close(writer)
+    with open(reader) as pipe:
+        text = pipe.read()
+    os.waitpid(pid, 0)
+    return json.loads(text)
+
+
+def draw(counter, count):
+    return [counter.next() for _ in range(count)]
+
+
+class Case(unittest.TestCase):
+    def client(self, make=ticketd.Client, address=ADDRESS, **options):
+        client = make(address, **options)
+        self.addCleanup(client.close)
+        return client
+
+    def silent_node(self):
+        """Return a socket that accepts connections and never answers, and its address."""
+        listener = socket.create_server(("127.0.0.1", 0), backlog=256)
+        listener.settimeout(60)
+        self.addCleanup(listener.close)
+        return listener, f"127.0.0.1:{listener.getsockname()[1]}"
+
+    def assert_distinct(self, ids):
+        self.assertEqual(len(set(ids)), len(ids))
+
+
+class ForkTest(Case):
+    def check_fork(self, fork):
+        counter = self.client().counter("demo")
+        ids = draw(counter, 1)
+        while threading.active_count() > 1:
+            time.sleep(0.01)
+        ids += in_child(lambda: draw(counter, 100), fork) + in_child(lambda: draw(counter, 100), fork)
+        self.assert_distinct(ids + draw(counter, 100))
+
+    def test_a_child_does_not_use_its_parents_block(self):
+        self.check_fork(os.fork)
+
+    def test_nor_if_the_fork_bypasses_pythons_hooks(self):
+        self.check_fork(ctypes.PyDLL(None).fork)
+
+    def test_nor_if_it_has_the_same_process_id(self):
+        with mock.patch("os.getpid", return_value=1):
+            self.check_fork(os.fork)
+
+    def test_a_fork_while_threads_hold_locks_and_connections(self):
+        client, done = self.client(), threading.Event()
+        counter = client.counter("demo", reserve=0.001)
+
+        def keep_drawing():
+            ids = []
+            while not done.is_set():
+                ids += draw(counter, 50) + client.ids("demo")
+            return ids
+
+        with ThreadPoolExecutor(3) as threads:
+            busy = [threads.submit(keep_drawing) for _ in range(3)]
+            try:
+                ids = [i for _ in range(20) for i in in_child(lambda: draw(counter, 50) + client.ids("demo"))]
+            finally:
+                done.set()
+        self.assert_distinct(ids + [i for future in busy for i in future.result()])
+
+    def test_an_async_client_works_in_a_child(self):
+        client = self.client(ticketd.AsyncClient)
+        counter = client.counter("demo")
+
+        async def take():
+            return [await counter.next(), *await client.ids("demo")]
+
+        self.assert_distinct(asyncio.run(take()) + in_child(lambda: asyncio.run(take())) + asyncio.run(take()))
+
+    def test_a_counter_cannot_be_copied(self):
+        counter = self.client().counter("demo")
+        counter.next()
+        for clone in (pickle.dumps, copy.deepcopy):
+            self.assertRaisesRegex(TypeError, "one in each process", clone, counter)
+
+
+class ThreadTest(Case):
+    def test_threads_that_switch_often_share_a_counter(self):
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1e-6)
+        counter = self.client().counter("demo")
+        with ThreadPoolExecutor(8) as threads:
+            self.assert_distinct([i for ids in threads.map(draw, [counter] * 8, [10_000] * 8) for i in ids])
+
+    def test_close_ends_a_call_and_hangs_up(self):
+        listener, address = self.silent_node()
+        client = self.client(address=address, timeout=3600)
+        with ThreadPoolExecutor(1) as threads:
+            call = threads.submit(client.block, "demo")
+            with listener.accept()[0] as connection:
+                connection.recv(1)
+                client.close()
+                self.assertRaises(ticketd.ClosedError, call.result, 60)
+                connection.settimeout(5)
+                while connection.recv(4096):
+                    pass
+
+    def test_errors_have_classes_and_cross_processes(self):
+        with self.assertRaises(ticketd.NotFoundError) as caught:
+            self.client().block("nothing")
+        clone = pickle.loads(pickle.dumps(caught.exception))
+        self.assertEqual((clone.code, clone.status), ("not_found", 404))
+        self.assertRaises(ticketd.InvalidError, self.client().block, "demo", key="")
+
+
+class AsyncTest(Case):
+    def test_the_loop_runs_while_calls_wait(self):
+        client = self.client(ticketd.AsyncClient, self.silent_node()[1], timeout=3600)
+
+        async def main():
+            calls = [asyncio.create_task(client.block("demo")) for _ in range(100)]
+            calls.append(asyncio.create_task(client.counter("demo").next()))
+            for _ in range(10):
+                await asyncio.to_thread(time.sleep, 0.01)
+            self.assertFalse(any(call.done() for call in calls))
+            client.close()
+            for outcome in await asyncio.gather(*calls, return_exceptions=True):
+                self.assertIsInstance(outcome, ticketd.ClosedError)
+
+        asyncio.run(main())
+
+    def test_a_cancelled_caller_disturbs_no_other(self):
+        counter = self.client(ticketd.AsyncClient).counter("cancelled", create=ticketd.SequenceConfig())
+
+        async def main():
+            first, second = asyncio.create_task(counter.next()), asyncio.create_task(counter.next())
+            await asyncio.sleep(0)
+            first.cancel()
+            self.assertEqual(await second, 1)
+
+        asyncio.run(main())
+
+
+if __name__ == "__main__":
+    signal.alarm(120)
+    unittest.main()
