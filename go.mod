@@ -2,6 +2,9 @@ module github.com/ticketd/ticketd
 
 go 1.26.0
 
+// Some of the TypeScript client's tools ship Go files.
+ignore node_modules
+
 require (
 	github.com/RoaringBitmap/roaring/v2 v2.30.0
 	github.com/TwiN/go-away v1.8.1

@@ -1,0 +1,150 @@
+import { randomUUID } from "node:crypto";
+
+import { Caller, type ClientOptions, type Request } from "./caller.js";
+import { Counter, type CounterOptions } from "./counter.js";
+import { hasCode, TicketdError } from "./errors.js";
+import { Reply } from "./reply.js";
+import type { Block, BlockRequest, CodeStatus, FormattedId, ParsedId, Sequence, SequenceConfig } from "./values.js";
+
+/** Talks to one cluster. Make one and share it. A call that fails rejects with a `TicketdError`. */
+export class Client {
+  readonly #caller: Caller;
+
+  /** Name every node, each as host:port or a URL, in a list or with commas. Nothing connects until the first call. */
+  constructor(addresses: string | readonly string[], options: ClientOptions = {}) {
+    this.#caller = new Caller(addresses, options);
+  }
+
+  /** Ends all calls with the code `closed`. Counters first hand out what they hold. An idle client needs no close. */
+  close(): void {
+    this.#caller.close();
+  }
+
+  /** Returns a new counter for a sequence that is not partitioned. It needs no cluster yet. */
+  counter(name: string, options: CounterOptions = {}): Counter {
+    return new Counter(this, name, options);
+  }
+
+  /** Describes a sequence. The answer is never stale. */
+  async sequence(name: string): Promise<Sequence> {
+    const reply = await this.#send({ method: "GET", path: ["sequences", name] });
+    return {
+      name: reply.text("name"),
+      start: reply.integer("start"),
+      step: reply.integer("step"),
+      max: reply.integer("max"),
+      maxBlock: Number(reply.integer("max_block")),
+      partitioned: reply.flag("partitioned") ?? false,
+      format: reply.optionalText("format"),
+      ledger: reply.flag("ledger") ?? false,
+      frozen: reply.flag("frozen") ?? false,
+      retired: reply.flag("retired") ?? false,
+      remaining: reply.integer("remaining"),
+    };
+  }
+
+  /**
+   * Creates a sequence if there is none of that name. It is safe to call at every start.
+   *
+   * One that exists is only read, which any token may do: its limits stay as an operator has set them, and a
+   * retired one is `retired`. It is a `conflict` if `config` sets something that never changes to another value.
+   */
+  async ensureSequence(name: string, config: SequenceConfig = {}): Promise<Sequence> {
+    const sequence = await this.sequence(name).catch(async (error: unknown) => {
+      if (!hasCode(error, "not_found")) throw error;
+      const { maxBlock, keepKeys, ...rest } = config;
+      const body = { ...rest, max_block: maxBlock, keep_keys: keepKeys };
+      await this.#send({ method: "PUT", path: ["sequences", name], body }).catch((refusal: unknown) => {
+        if (!hasCode(refusal, "outdated", "conflict")) throw refusal; // these mean that someone else was quicker
+      });
+      return this.sequence(name);
+    });
+    if (sequence.retired) {
+      throw new TicketdError("retired", `"${name}" was deleted; an admin can bring it back by creating it again`);
+    }
+    for (const field of ["start", "step", "partitioned", "format", "ledger"] as const) {
+      const [wanted, found] = [String(config[field]), String(sequence[field])];
+      if (config[field] !== undefined && wanted !== found) {
+        throw new TicketdError("conflict", `"${name}" exists with ${field} ${found}, not ${wanted}`);
+      }
+    }
+    return sequence;
+  }
+
+  /** Takes IDs that lie above every block received before the call, by anyone. */
+  async block(name: string, { size, partition, key }: BlockRequest = {}): Promise<Block> {
+    key ??= partition === undefined ? undefined : randomUUID();
+    const path = ["sequences", name, "blocks"];
+    const reply = await this.#send({ method: "POST", path, body: { size, partition }, key, forLeader: true });
+    const [first, last] = [reply.integer("first"), reply.integer("last")];
+    const [step, count] = [reply.integer("step"), reply.integer("size")];
+    if (step < 1n || count < 1n || first + (count - 1n) * step !== last) throw reply.bad("last");
+    return {
+      first,
+      last,
+      step,
+      size: Number(count),
+      firstFormatted: reply.optionalText("first_formatted"),
+      lastFormatted: reply.optionalText("last_formatted"),
+      *[Symbol.iterator]() {
+        for (let id = first; id <= last; id += step) yield id;
+      },
+    };
+  }
+
+  /** Takes up to 10,000 IDs from one node's memory. They are not ordered between nodes. */
+  async ids(name: string, count = 1): Promise<bigint[]> {
+    const reply = await this.#send({ method: "POST", path: ["sequences", name, "ids"], body: { count } });
+    return reply.integers("ids", count);
+  }
+
+  /** Like `ids`, for a sequence that has a format. */
+  async formattedIds(name: string, count = 1): Promise<FormattedId[]> {
+    const reply = await this.#send({ method: "POST", path: ["sequences", name, "ids"], body: { count } });
+    const ids = reply.integers("ids", count);
+    if (!reply.has("formatted")) throw new TicketdError("invalid", `the sequence "${name}" has no format`);
+    const formatted = reply.texts("formatted", count);
+    return ids.map((id, i) => ({ id, formatted: String(formatted[i]) }));
+  }
+
+  /** Reads a formatted ID back. A wrong check digit is `invalid`. */
+  async parse(name: string, text: string): Promise<ParsedId> {
+    const reply = await this.#send({ method: "GET", path: ["sequences", name, "parse"], query: { text } });
+    return { id: reply.integer("id"), partition: reply.optionalText("partition") };
+  }
+
+  /** Draws up to 10,000 codes of a code space. */
+  async codes(name: string, count = 1): Promise<string[]> {
+    const reply = await this.#send({ method: "POST", path: ["codespaces", name, "codes"], body: { count } });
+    return reply.texts("codes", count);
+  }
+
+  /**
+   * Takes an alias for good, or fails with `alias_taken`. Returns the form to store.
+   *
+   * A later call with the same idempotency `key` succeeds too. With none the client makes one up, so that a
+   * retry does not lose to the call's own first attempt.
+   */
+  async claimAlias(name: string, alias: string, { key = randomUUID() }: { key?: string } = {}): Promise<string> {
+    const reply = await this.#send({ method: "POST", path: ["codespaces", name, "aliases"], body: { alias }, key });
+    return reply.text("canonical");
+  }
+
+  /** Tells whether a code or an alias is used. The answer is never stale. */
+  async lookUpCode(name: string, code: string): Promise<CodeStatus> {
+    const reply = await this.#send({ method: "GET", path: ["codespaces", name, "codes", code] });
+    const used = reply.flag("used");
+    if (used === undefined) throw reply.bad("used");
+    return { code: reply.text("code"), canonical: reply.text("canonical"), used, valid: reply.flag("valid") };
+  }
+
+  /** Takes up to 10,000 snowflakes from a node. `fields` fills the layout's own, such as a shard. */
+  async snowflakeIds(name: string, count = 1, fields?: Record<string, number | bigint>): Promise<bigint[]> {
+    const reply = await this.#send({ method: "POST", path: ["snowflakes", name, "ids"], body: { count, fields } });
+    return reply.integers("ids", count);
+  }
+
+  async #send(request: Request): Promise<Reply> {
+    return new Reply(await this.#caller.send(request));
+  }
+}

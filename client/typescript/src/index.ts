@@ -1,0 +1,6 @@
+/** A client for ticketd, the ID service that never issues an ID twice. Every ID is a `bigint`. */
+export { Client } from "./client.js";
+export type { ClientOptions } from "./caller.js";
+export type { Counter, CounterOptions, NextOptions } from "./counter.js";
+export { TicketdError, type ErrorCode } from "./errors.js";
+export type { Block, BlockRequest, CodeStatus, FormattedId, ParsedId, Sequence, SequenceConfig } from "./values.js";

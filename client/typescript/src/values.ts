@@ -1,0 +1,72 @@
+/** The definition of a sequence. A field that is left out takes the server's default. */
+export interface SequenceConfig {
+  start?: bigint;
+  step?: bigint;
+  max?: bigint;
+  maxBlock?: number;
+  keepKeys?: number;
+  headroom?: bigint;
+  partitioned?: boolean;
+  format?: string;
+  ledger?: boolean;
+}
+
+/** A sequence's definition, and how many IDs it has left. */
+export interface Sequence {
+  name: string;
+  start: bigint;
+  step: bigint;
+  max: bigint;
+  maxBlock: number;
+  partitioned: boolean;
+  format?: string;
+  ledger: boolean;
+  frozen: boolean;
+  retired: boolean;
+  remaining: bigint;
+}
+
+export interface BlockRequest {
+  /** The exact number of IDs. The default is 1,000, or 1 of a partition. */
+  size?: number;
+  /** Needed by a partitioned sequence, and refused by any other. */
+  partition?: string;
+  /**
+   * An idempotency key: a later call with the same one returns the same block. For a partition
+   * with none the client makes one up, so that its own retries leave no gap.
+   */
+  key?: string;
+}
+
+/** The IDs first, first + step, ... last, granted to one caller alone. Iterate to get them. */
+export interface Block extends Iterable<bigint> {
+  readonly first: bigint;
+  readonly last: bigint;
+  readonly step: bigint;
+  readonly size: number;
+  /** Set if the sequence has a format. */
+  readonly firstFormatted?: string;
+  readonly lastFormatted?: string;
+}
+
+/** An ID, and how its sequence's format shows it. */
+export interface FormattedId {
+  id: bigint;
+  formatted: string;
+}
+
+/** What a formatted ID stands for. */
+export interface ParsedId {
+  id: bigint;
+  partition?: string;
+}
+
+/** The answer to a lookup. */
+export interface CodeStatus {
+  code: string;
+  /** The form to store and compare. */
+  canonical: string;
+  used: boolean;
+  /** Whether the code has the space's form and check character, if the space says. */
+  valid?: boolean;
+}

@@ -1,0 +1,58 @@
+// Makes the calls of client/testdata/scenarios: reads a step a line, and writes its result.
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+import { Client, TicketdError } from "ticketd";
+
+let client;
+const counters = new Map();
+
+const exact = (text) => (text === undefined ? undefined : BigInt(text));
+const definition = (c) => c && { ...c, start: exact(c.start), step: exact(c.step), max: exact(c.max) };
+const failure = (error) => {
+  if (!(error instanceof TicketdError)) throw error;
+  return { error: error.code, message: error.message };
+};
+
+const verbs = {
+  connect({ addresses, token, ca, timeout_ms }) {
+    try {
+      client = new Client(addresses, { token, tls: ca && { ca: readFileSync(ca) }, timeoutMs: timeout_ms });
+    } catch {
+      return { error: "bad_options" };
+    }
+  },
+  close: () => client.close(),
+  counter({ name, reserve_ms, config }) {
+    counters.set(name, client.counter(name, { reserveMs: reserve_ms, create: definition(config) }));
+  },
+  async next({ name, count, callers = 1, timeout_ms }) {
+    const signal = timeout_ms && AbortSignal.timeout(timeout_ms);
+    const drawn = Array.from({ length: callers }, () => []);
+    const draw = async (ids) => {
+      while (ids.length < count) ids.push(await counters.get(name).next({ signal }));
+    };
+    return { drawn, ...(await Promise.all(drawn.map(draw)).then(() => ({}), failure)) };
+  },
+  ensure_sequence: ({ name, config }) => client.ensureSequence(name, definition(config)),
+  async block({ name, ...request }) {
+    const block = await client.block(name, request);
+    return { ...block, all: [...block], first_formatted: block.firstFormatted, last_formatted: block.lastFormatted };
+  },
+  ids: async ({ name, count }) => ({ ids: await client.ids(name, count) }),
+  async formatted_ids({ name, count }) {
+    const ids = await client.formattedIds(name, count);
+    return { ids: ids.map(({ id }) => id), formatted: ids.map(({ formatted }) => formatted) };
+  },
+  parse: ({ name, text }) => client.parse(name, text),
+  snowflake_ids: async ({ name, count, fields }) => ({ ids: await client.snowflakeIds(name, count, fields) }),
+  codes: async ({ name, count }) => ({ codes: await client.codes(name, count) }),
+  claim_alias: async ({ name, alias, key }) => ({ canonical: await client.claimAlias(name, alias, { key }) }),
+  look_up_code: ({ name, code }) => client.lookUpCode(name, code),
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const [, verb, args] = /^(\S+) (.*)/.exec(line);
+  const result = await Promise.resolve(verbs[verb](JSON.parse(args))).catch(failure);
+  console.log(JSON.stringify(result ?? {}, (_, value) => (typeof value === "bigint" ? String(value) : value)));
+}
