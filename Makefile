@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test compat lint bench
+.PHONY: build run test compat lint clients bench
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -21,6 +21,10 @@ lint: ## needs golangci-lint
 	@# deadcode lists the functions that no program or test reaches, but succeeds all the same.
 	dead=$$(go tool deadcode -test -filter /ticketd/.*internal/ ./...) && echo "$$dead" && test -z "$$dead"
 	cd bench && go vet ./... && golangci-lint run ./...
+
+CLIENTS_DIR ?= $(HOME)/.cache/ticketd-clients
+clients: ## lint, build and test the Python and TypeScript clients; needs npm and micromamba
+	scripts/clients.sh '$(CLIENTS_DIR)' $(STEPS)
 
 bench: ## ticketd beside etcd, PostgreSQL and Redis; see docs/benchmarks.md
 	cd bench && go run . $(SUITES)
