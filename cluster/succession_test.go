@@ -9,17 +9,17 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
-// restoreInPlaceOf wipes a node, and restores a backup at its address.
-func (r *rig) restoreInPlaceOf(i int, saved *Saved) {
-	r.wipe(i)
-	r.foundOnProbation(saved, &r.configs[i], 1_000_000)
+// restoreInPlaceOfThird wipes the third node, and restores a backup at its address.
+func (r *rig) restoreInPlaceOfThird(saved *Saved) {
+	r.wipe(2)
+	r.foundOnProbation(saved, &r.configs[2], 1_000_000)
 }
 
 func TestARestoredNodeYieldsToALiveMajority(t *testing.T) {
 	r := startRig(t)
 	saved := r.backup(0)
 	last := r.grant(0)
-	r.restoreInPlaceOf(2, saved)
+	r.restoreInPlaceOfThird(saved)
 
 	r.startSucceeded(2, saved.ClusterID) // if another node halts, the test panics
 	last = r.grantAbove(0, last)
@@ -41,7 +41,7 @@ func TestAProbationThatIsCutShortStartsAgain(t *testing.T) {
 	r := startRig(t)
 	saved := r.backup(0)
 	r.killAll()
-	r.restoreInPlaceOf(2, saved)
+	r.restoreInPlaceOfThird(saved)
 	for range 2 { // together longer than a probation
 		r.start(2)
 		r.refuses(2, probationTime*2/3)
@@ -74,7 +74,7 @@ func TestAnOldMinorityIsStoppedOnceTheProbationIsOver(t *testing.T) {
 	r := startRig(t)
 	saved := r.backup(0)
 	r.killAll()
-	r.restoreInPlaceOf(2, saved)
+	r.restoreInPlaceOfThird(saved)
 	started := time.Now()
 	r.start(2)
 
@@ -117,7 +117,7 @@ func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	r := startRig(t)
 	saved := r.backup(0)
 	saved.Drill = true
-	r.restoreInPlaceOf(2, saved)
+	r.restoreInPlaceOfThird(saved)
 	r.start(2)
 	r.grant(2)
 	joiner := r.add(func(c *Config) { c.Join = []string{r.configs[2].GossipAddr} })

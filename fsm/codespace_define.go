@@ -48,7 +48,7 @@ func codeSpaceInfoFields(c *codec.Codec, i *CodeSpaceInfo) {
 	c.Uint(&i.Capacity)
 	c.Uint(&i.Used)
 	c.Uint(&i.Aliases)
-	i.HorizonInfo.fields(c)
+	i.fields(c) // of HorizonInfo
 }
 
 func (s *codeSpace) info(t *txn, name string) CodeSpaceInfo {

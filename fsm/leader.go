@@ -166,28 +166,36 @@ func (l *Leader) pause(requests [][]byte, nowMS int64) (names []string) {
 			cmd = guarded.Change
 		}
 		for _, name := range countersOf(cmd) {
-			s, ok := l.state.generators[Sequences].byName[name].(*sequence)
-			if !ok || s.partitioned {
-				continue
-			}
-			r := l.reservations[name]
-			if r == nil {
-				r = new(reservation)
-				l.reservations[name] = r
-			}
-			if g, ok := cmd.(*Grant); ok && g.plain() {
-				// A size that will be refused is no demand, and may be huge.
-				if _, err := g.cut(s, s.next); err == nil {
-					r.count(uint64(g.size(s)), nowMS)
-				}
-			}
-			if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
-				r.paused = true
+			if l.pauseSequence(name, cmd, nowMS) {
 				names = append(names, name)
 			}
 		}
 	}
 	return names
+}
+
+// pauseSequence counts a command's demand on a sequence, and reports whether it has paused it just now.
+func (l *Leader) pauseSequence(name string, cmd Command, nowMS int64) bool {
+	s, ok := l.state.generators[Sequences].byName[name].(*sequence)
+	if !ok || s.partitioned {
+		return false
+	}
+	r := l.reservations[name]
+	if r == nil {
+		r = new(reservation)
+		l.reservations[name] = r
+	}
+	if g, ok := cmd.(*Grant); ok && g.plain() {
+		// A size that will be refused is no demand, and may be huge.
+		if _, err := g.cut(s, s.next); err == nil {
+			r.count(uint64(g.size(s)), nowMS)
+		}
+	}
+	if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
+		r.paused = true
+		return true
+	}
+	return false
 }
 
 // Unserved returns how many reserved IDs would be burned if the term ended now.

@@ -34,7 +34,7 @@ func checkQueue(t *testing.T, q *Queue, oldest, next int) (encoded []byte) {
 	for n := max(oldest-100, 0); n < next+100; n++ {
 		key, wantParameters, wantReply := entry(n)
 		parameters, reply, ok := q.Get(key)
-		if ok != (oldest <= n && n < next) || ok && !(bytes.Equal(parameters, wantParameters) && bytes.Equal(reply, wantReply)) {
+		if ok != (oldest <= n && n < next) || ok && (!bytes.Equal(parameters, wantParameters) || !bytes.Equal(reply, wantReply)) {
 			t.Fatalf("holding %d to %d, entry %d is %q, %q, %t", oldest, next, n, parameters, reply, ok)
 		}
 		if ok {

@@ -54,7 +54,10 @@ func (w *wire) expect(status int, texts ...string) *wire {
 
 func (w *wire) expectTo(method string, status int, texts ...string) *wire {
 	w.t.Helper()
-	reply := testkit.Must(http.ReadResponse(w.in, &http.Request{Method: method}))(w.t)
+	reply, err := http.ReadResponse(w.in, &http.Request{Method: method})
+	if err != nil {
+		w.t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	var got strings.Builder
 	_ = reply.Header.Write(&got)
@@ -241,7 +244,10 @@ func TestTLSSpeaksHTTP1AndTellsAPlainClient(t *testing.T) {
 
 	client := http.Client{Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	defer client.CloseIdleConnections()
-	reply := testkit.Must(client.Get(url + "/livez"))(t)
+	reply, err := client.Get(url + "/livez")
+	if err != nil {
+		t.Fatal(err)
+	}
 	if reply.Body.Close(); reply.StatusCode != http.StatusOK || reply.Proto != "HTTP/1.1" {
 		t.Errorf("got %s over %s", reply.Status, reply.Proto)
 	}
@@ -276,11 +282,11 @@ func TestRequestsFromScriptsAndHealthChecks(t *testing.T) {
 	dial(t, url).send("GET /readyz HTTP/1.0\n\n").expect(200, "ok\n").expectEnd()
 	w := dial(t, url)
 	w.send(head("OPTIONS *")).expect(200)
-	w.send(unix(head(postBlock, "Content-Length: 6")) + "size=2").expect(200, `"size":2`)
-	w.send(unix(head(postImport, "Content-Length: 9")) + "abc\n\ndef\n").expect(200, `"claimed":2`)
+	w.send(unix(head(postBlock, "Content-Length: 6"))+"size=2").expect(200, `"size":2`)
+	w.send(unix(head(postImport, "Content-Length: 9"))+"abc\n\ndef\n").expect(200, `"claimed":2`)
 	w.send(head(postBlock, "Content-Type: text/plain", "content-type: application/json", "Content-Length: 6", "Content-Length: 6") + "size=3")
 	w.expect(200, `"size":3`)
 	for _, host := range []string{"", "::1", "fd00::1:7400"} {
-		w.send("GET /v1/sequences/s HTTP/1.1\r\nHost: " + host + "\r\n\r\n").expect(200, `"used":"5"`)
+		w.send("GET /v1/sequences/s HTTP/1.1\r\nHost: "+host+"\r\n\r\n").expect(200, `"used":"5"`)
 	}
 }
