@@ -43,7 +43,7 @@ type ArchiveState struct {
 	// Recorded is the number of the last mark whose record is known to be stored.
 	Recorded             uint64
 	RecordedMS, BackupMS int64
-	// Untold means that it was disabled by force, and does not know that yet.
+	// Untold means that it was disabled by force, and has had no record since.
 	Untold bool
 
 	// Each of these stops all issuing: the first until a record is stored, the others for good.
@@ -109,6 +109,14 @@ func (s *State) Archive() ArchiveState {
 	return s.archive.ArchiveState
 }
 
+// HasMark reports whether the log that led to this state had a mark. It takes that for
+// granted of the zero mark, and of one that is older than all those it remembers.
+func (s *State) HasMark(mark ArchiveMark) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.archive.hasMark(mark)
+}
+
 // ResetArchive readies a restored state, which no node serves yet, to be a generation
 // of an archive. With generation 0 it has no archive, and its horizons are lifted.
 func (s *State) ResetArchive(generation uint64) {
@@ -159,7 +167,7 @@ func (n *NoteArchive) apply(t *txn) error {
 		a.Unchecked = a.Unchecked && a.Mode == ArchiveEnabled
 	case ArchiveTurnedOn:
 		if a.Mode != ArchiveEnabled {
-			a.ArchiveState = ArchiveState{Mode: ArchiveEnabled, Unchecked: a.Unchecked}
+			a.ArchiveState = ArchiveState{Mode: ArchiveEnabled, Unchecked: a.Unchecked, Untold: a.Untold}
 			t.resetHorizons()
 		}
 	case ArchiveTurnedOff, ArchiveForcedOff:

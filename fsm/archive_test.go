@@ -26,7 +26,7 @@ func (m *machine) record(scope RecordScope) (*Record, error) {
 		return nil, new(m.state.Archive()).Stopped()
 	}
 	r := m.state.NewRecord(scope, m.header.NowMS)
-	r.Mark = mark.Mark
+	r.Generation, r.Mark = mark.Generation, mark.Mark
 	data, _ := r.MarshalBinary()
 	m.shelf.records, m.shelf.last = append(m.shelf.records, data), r.Mark
 	for _, raise := range r.Raises() {

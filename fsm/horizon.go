@@ -92,11 +92,15 @@ func (t *txn) checkHorizon(g generator, position uint64) error {
 		kinds[b.kind].noun, b.name)
 }
 
-// resetHorizons sets each horizon where its generator stands.
+// resetHorizons sets each horizon where its generator stands. A frozen one's never
+// falls: a restore may have left it short of IDs that are in use.
 func (t *txn) resetHorizons() {
 	for g := range t.all() {
 		b := t.own(g).base()
-		b.recorded, b.horizon = 0, g.extent().granted
+		if !b.frozen {
+			b.horizon = 0
+		}
+		b.recorded, b.horizon = 0, max(b.horizon, g.extent().granted)
 	}
 }
 
@@ -187,7 +191,7 @@ func (r *raiseHorizons) apply(t *txn) error {
 	if a.Mode != ArchiveEnabled || a.Stopped() != nil || r.mark != a.lastMark() {
 		return problem.New(problem.Conflict, "the record is out of date")
 	}
-	a.Recorded, a.RecordedMS, a.Unchecked = r.mark.Number, r.atMS, false
+	a.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false
 	for _, e := range r.entries {
 		if g := t.lookUp(e.generatorID); g != nil && g.base().born == e.born {
 			b := t.own(g).base()

@@ -31,7 +31,7 @@ type Record struct {
 type recordEntry struct {
 	generatorID
 	born, revision, horizon uint64
-	retired                 bool
+	retired, frozen         bool
 	definition              []byte // the request that creates the generator
 }
 
@@ -42,6 +42,7 @@ func recordEntryFields(c *codec.Codec, e *recordEntry) {
 	c.Uint(&e.revision)
 	c.Uint(&e.horizon)
 	c.Bool(&e.retired)
+	c.Bool(&e.frozen)
 	c.Bytes(&e.definition)
 }
 
@@ -98,7 +99,7 @@ func (s *State) NewRecord(scope RecordScope, nowMS int64) *Record {
 	add := func(g generator) {
 		if horizon, due := s.nextHorizon(g, nowMS); due || scope == RecordAll {
 			b := g.base()
-			r.entries = append(r.entries, recordEntry{generatorID{b.kind, b.name}, b.born, b.lastChange.revision, horizon, b.retired, Encode(g.definition())})
+			r.entries = append(r.entries, recordEntry{generatorID{b.kind, b.name}, b.born, b.lastChange.revision, horizon, b.retired, b.frozen, Encode(g.definition())})
 		}
 	}
 	if scope > RecordWanted {
@@ -121,22 +122,23 @@ func (s *State) Recall(records []*Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.format = NewestFormat
-	entries := map[generatorID][]recordEntry{}
+	entries, fromLaterCluster := map[generatorID][]recordEntry{}, map[generatorID]bool{}
 	for _, r := range records {
 		s.index = max(s.index, r.index) // so that revisions go on rising
 		for _, e := range r.entries {
 			entries[e.generatorID] = append(entries[e.generatorID], e)
+			fromLaterCluster[e.generatorID] = r.Generation > s.archive.Generation
 		}
 	}
 	for id, history := range entries {
-		if err := s.recall(history); err != nil {
+		if err := s.recall(history, fromLaterCluster[id]); err != nil {
 			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
 		}
 	}
 	return s.indexRedisPrefixes()
 }
 
-func (s *contents) recall(history []recordEntry) error {
+func (s *contents) recall(history []recordEntry, fromLaterCluster bool) error {
 	newest := history[len(history)-1]
 	d, err := decode(newest.definition)
 	if err != nil {
@@ -149,9 +151,11 @@ func (s *contents) recall(history []recordEntry) error {
 	switch g := s.lookUp(newest.generatorID); {
 	case g == nil || g.distance() == 0: // one that had not moved may have been replaced since, key and all
 		err = t.recreate(newest, d.cmd)
+	case g.base().born != newest.born && fromLaterCluster: // which never knew this one, and has issued from its own
+		err = t.recreate(newest, d.cmd)
 	case g.base().born == newest.born && g.base().lastChange.revision < newest.revision:
 		err = d.cmd.apply(t)
-		s.own(s.lookUp(newest.generatorID)).base().retired = newest.retired
+		newest.copyTo(s.own(s.lookUp(newest.generatorID)).base())
 	}
 	if err != nil {
 		return err
@@ -172,12 +176,19 @@ func (t *txn) recreate(e recordEntry, put Command) error {
 	if g == nil {
 		return codec.ErrMalformed
 	}
-	if old, ok := t.lookUp(e.generatorID).(*codeSpace); ok {
+	switch old := t.lookUp(e.generatorID).(type) {
+	case *codeSpace:
 		t.totals.aliases -= int64(old.claimed)
+	case *sequence:
+		t.totals.partitions -= int64(old.partitions.Len())
 	}
 	t.totals.aliases += empty.totals.aliases
 	err := t.install(e.kind, e.name, g)
-	b := g.base()
-	b.born, b.retired, b.lastChange.revision = e.born, e.retired, e.revision
+	e.copyTo(g.base())
 	return err
+}
+
+// copyTo gives a generator what an entry holds beside its definition and horizon.
+func (e recordEntry) copyTo(b *common) {
+	b.born, b.retired, b.frozen, b.lastChange = e.born, e.retired, e.frozen, change{revision: e.revision}
 }

@@ -1,0 +1,109 @@
+package fsm
+
+import (
+	"testing"
+
+	"github.com/ticketd/ticketd/internal/problem"
+)
+
+// newArchivedMachine has a sequence "s" that has issued 1 to 10, and a backup of that.
+func newArchivedMachine(t *testing.T) *machine {
+	m := newMachine(t)
+	m.must(&RaiseFormat{To: NewestFormat})
+	m.must(&NoteArchive{Event: ArchiveTurnedOn})
+	m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: 1000, Headroom: 500})
+	m.mustRecord()
+	m.must(&Grant{Name: "s", Size: 10})
+	m.shelf.backup, _ = m.state.Snapshot()
+	return m
+}
+
+func (m *machine) mustRecord() {
+	m.t.Helper()
+	if _, err := m.record(RecordAll); err != nil {
+		m.t.Fatalf("%v", err)
+	}
+}
+
+func (m *machine) sequenceInfo(name string) SequenceInfo {
+	m.t.Helper()
+	get := &GetSequence{Name: name}
+	m.must(get)
+	return get.Info
+}
+
+// The skip fell short of the horizon, so IDs up to there may be in use.
+func TestEnablingTheArchiveKeepsTheHorizonOfAFrozenSequence(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&Grant{Name: "s", Size: 400})
+	m.restoreFromShelf(Skip{Count: 1})
+	m.must(&NoteArchive{Event: ArchiveTurnedOff})
+	m.must(&NoteArchive{Event: ArchiveTurnedOn})
+	if info := m.sequenceInfo("s"); info.Horizon < 410 {
+		t.Errorf("410 were issued, and the horizon has fallen to %d", info.Horizon)
+	}
+}
+
+func TestAnArchiveStaysUntoldUntilItHasANewRecord(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&NoteArchive{Event: ArchiveForcedOff})
+	if m.must(&NoteArchive{Event: ArchiveTurnedOn}); !m.state.Archive().Untold {
+		t.Error("its last record is out of date, and the state has forgotten that")
+	}
+	if m.mustRecord(); m.state.Archive().Untold {
+		t.Error("it is untold after a record")
+	}
+}
+
+func TestSettingsSurviveTwoRestoresOfOneBackup(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: 1 << 40})
+	for restores := 1; restores <= 2; restores++ {
+		m.mustRecord()
+		m.restoreFromShelf(Skip{ToHorizon: true})
+		if info := m.sequenceInfo("s"); info.Max != 1<<40 {
+			t.Fatalf("after restore %d, max is %d", restores, info.Max)
+		}
+	}
+}
+
+// An operator freezes a sequence while IDs past its position are in use elsewhere.
+func TestAFreezeSurvivesARestore(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&PutSequence{Name: "young", Start: 1, Step: 1, Max: -1})
+	for _, frozen := range []bool{true, false} {
+		m.must(&FreezeSequence{Name: "s", Frozen: frozen})
+		m.must(&FreezeSequence{Name: "young", Frozen: frozen})
+		m.mustRecord()
+		m.restoreFromShelf(Skip{ToHorizon: true})
+		m.mustRecord()
+		for _, name := range []string{"s", "young"} {
+			if err := m.do(&Grant{Name: name, Size: 1}); problem.Is(err, problem.Frozen) != frozen {
+				t.Errorf("%s had frozen %t, and a grant gives %v", name, frozen, err)
+			}
+		}
+	}
+}
+
+// An import moves a code space before the archive knows of it. A later cluster
+// then has a space of that name, with another key, and has issued from it.
+func TestASpaceThatALaterClusterCreatedAnewKeepsThatKey(t *testing.T) {
+	m := newArchivedMachine(t)
+	put := func(key byte) {
+		m.must(&PutCodeSpace{Name: "c", Format: CodeFormat{Alphabet: "digits", Length: 7, Scramble: true, Key: [32]byte{key}}})
+	}
+	put(1)
+	m.must(&ImportCodes{Name: "c", Codes: []string{"1234567"}})
+	survivor, _ := m.state.Snapshot()
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	put(2)
+	m.mustRecord()
+	m.must(&GrantRange{Name: "c", Node: "a"})
+
+	m.shelf.backup = survivor
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	get := &GetCodeSpace{Name: "c"}
+	if m.must(get); get.Info.Format.Key[0] != 2 {
+		t.Error("the space has a key under which the codes issued since are free")
+	}
+}
