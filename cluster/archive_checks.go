@@ -18,6 +18,8 @@ const (
 	lookLimit = 2 * recordInterval
 	// vouchLimit is how long a new leader waits for its voters to vouch for their disks.
 	vouchLimit = 500 * time.Millisecond
+	// glanceLimit bounds a look at the archive for which requests wait, and which they can do without.
+	glanceLimit = time.Second
 )
 
 // checkStore refuses an archive that can never be safe. One that is only out of reach
@@ -85,11 +87,38 @@ func (a *archiver) admit(l *leadership) bool {
 	switch inUse := state.Mode == fsm.ArchiveEnabled || state.Mode == fsm.ArchiveUnused && a.usable() == nil; {
 	case !inUse && state.Unchecked:
 		event = fsm.ArchiveAbsent
-	case !inUse || state.Refusal() != nil || a.admittedIn == l.term || a.electedByWarmNodes(l):
+	case !inUse && a.archive == nil, isDrill(a.clusterID()), state.Refusal() != nil, a.admittedIn == l.term, a.electedByWarmNodes(l):
 		a.admittedIn = l.term
 		return true
+	case !inUse:
+		return a.admitWithoutHorizons(l)
 	}
 	if !l.commitAlone(&fsm.NoteArchive{Event: event}) {
+		return false
+	}
+	a.admittedIn = l.term
+	return true
+}
+
+// admitWithoutHorizons is admit for a state whose archive is disabled, or whose format has
+// none. The disks may have been rolled back to such a time, and the archive would then show it.
+// But such a cluster was promised that it does not need the archive, so it goes on if that is silent.
+func (a *archiver) admitWithoutHorizons(l *leadership) bool {
+	ctx, cancel := context.WithTimeout(l.ctx, glanceLimit)
+	defer cancel()
+	switch listing, owner, _ := a.look(ctx); {
+	case l.ctx.Err() != nil:
+		return false
+	case slices.Contains(owner.Replaces, a.clusterID()):
+		a.succeeded(owner.Cluster)
+		return false
+	case owner.Cluster != a.clusterID() || a.state.HasMark(listing.LastMark()):
+	case a.state.Format() == fsm.FirstFormat: // whose log cannot say so
+		err := (&fsm.ArchiveState{RolledBack: true}).Stopped()
+		a.refuseAll(err)
+		a.config.Halt(err)
+		return false
+	case !l.commitAlone(&fsm.PlaceMark{Last: listing.LastMark()}):
 		return false
 	}
 	a.admittedIn = l.term
@@ -131,7 +160,7 @@ func (a *archiver) lookIfOverdue(ctx context.Context, nowMS int64, batch []trans
 		!slices.ContainsFunc(batch, func(r transport.Request) bool { return fsm.HandsOutTime(r.Data) }) {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, archiveTimeout/4)
+	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
 	if _, owner, _ := a.look(ctx); slices.Contains(owner.Replaces, a.clusterID()) {
 		return owner.Cluster

@@ -176,7 +176,7 @@ var errArchiveSlow = problem.New(problem.Conflict, "it has not answered within %
 func (r *recorder) flip(on bool) error {
 	state := r.state.Archive()
 	switch err := r.usable(); {
-	case !on && state.Generation == 0 || !on && state.Mode == fsm.ArchiveDisabled && !state.Untold:
+	case !on && !state.Untold && (state.Generation == 0 || state.Mode == fsm.ArchiveDisabled):
 		return r.leadership.apply(&fsm.NoteArchive{Event: fsm.ArchiveTurnedOff}) // it has nothing that could be trusted
 	case err != nil:
 		return err

@@ -21,7 +21,7 @@ const readLimit = 2 * time.Minute
 type Archive struct {
 	ClusterID  string    // of its latest owner; empty if that cannot be read
 	LastRecord time.Time // zero if it has none
-	// Doubt, unless empty, is why the cluster may have gone past the horizons here.
+	// Doubt, unless empty, is why the cluster may have gone past the horizons here. Recall may find one.
 	Doubt string
 	// Faults name the files that are damaged or missing. LoadBackup adds to them.
 	Faults []string
@@ -30,6 +30,7 @@ type Archive struct {
 	archive  archive.Archive
 	contents *archive.Contents
 	opened   archive.Generation // by TakeOver
+	recalled string             // the cluster whose state Recall was last given
 }
 
 // ReadArchive reads the archive of a configuration. It changes nothing.
@@ -60,8 +61,12 @@ func (a *Archive) read(ctx context.Context, owner uint64) (err error) {
 
 // TakeOver opens the archive's next generation, and reads the records again. From then on
 // no earlier cluster can raise a horizon, and each stops once it has seen that.
-// With liftHorizons the new cluster has none until its leader has the archive.
+// With liftHorizons the new cluster has none until its leader has the archive. That is
+// for a restore that skips by the operator's number, which alone can go on despite a Doubt.
 func (a *Archive) TakeOver(ctx context.Context, liftHorizons bool) error {
+	if a.Doubt != "" && !liftHorizons {
+		return fmt.Errorf("%s cannot say how far its cluster has come, so a restore needs --skip N: %s", a.archive, a.Doubt)
+	}
 	old := a.contents.Owner
 	next := archive.Generation{Number: old.Number + 1, Cluster: newClusterID(rand.Reader), Replaces: a.clusters(), Unbounded: liftHorizons}
 	opening, cancel := context.WithTimeout(ctx, readLimit)
@@ -73,10 +78,10 @@ func (a *Archive) TakeOver(ctx context.Context, liftHorizons bool) error {
 	return a.read(ctx, old.Number)
 }
 
-// clusters returns all that have owned the archive.
+// clusters returns all that have owned the archive. If it no longer says whose it is, the saved state does.
 func (a *Archive) clusters() []string {
 	owner := a.contents.Owner
-	return slices.DeleteFunc(append(slices.Clone(owner.Replaces), owner.Cluster), func(id string) bool { return id == "" })
+	return slices.DeleteFunc(append(slices.Clone(owner.Replaces), cmp.Or(owner.Cluster, a.recalled)), func(id string) bool { return id == "" })
 }
 
 // LoadBackup loads the newest backup that is whole. With none it returns an empty state,
@@ -116,11 +121,29 @@ func (a *Archive) Recall(saved *Saved) error {
 	if a.ClusterID != "" && !slices.Contains(a.clusters(), saved.ClusterID) {
 		return fmt.Errorf("%s belongs to the cluster %.40q, and says nothing of how far the cluster %.40q has come", a.archive, a.ClusterID, saved.ClusterID)
 	}
+	if a.recalled = saved.ClusterID; saved.ClusterID == a.ClusterID {
+		a.Doubt = cmp.Or(a.Doubt, a.doubtFrom(saved.State))
+	}
 	if err := saved.State.Recall(a.contents.Records); err != nil {
 		return fmt.Errorf("%s: %w", a.archive, err)
 	}
 	saved.generation = a.opened
 	return nil
+}
+
+// doubtFrom returns what a state of the archive's owner knows against the horizons here, if anything.
+func (a *Archive) doubtFrom(state *fsm.State) string {
+	var last fsm.ArchiveMark
+	if records := a.contents.Records; len(records) > 0 && records[len(records)-1].Generation == a.contents.Owner.Number {
+		last = records[len(records)-1].Mark
+	}
+	switch known := state.Archive(); {
+	case known.Recorded > last.Number:
+		return fmt.Sprintf("it ends at record %d, and the saved state knows of record %d, so it is an old copy or has lost files", last.Number, known.Recorded)
+	case known.Mode == fsm.ArchiveDisabled && state.HasMark(last):
+		return "the saved state says that it was disabled by force, and its cluster went on without horizons"
+	}
+	return ""
 }
 
 // Skip takes a generator to its horizon. A snowflake has none, so it goes past the time for

@@ -92,9 +92,7 @@ func (r *rig) newestBackup(a *Archive) (*Saved, error) { return a.LoadBackup(r.C
 func (r *rig) behind(i int, cmd fsm.Command, why string) {
 	r.Helper()
 	testkit.Eventually(r, func() error {
-		ctx, cancel := context.WithTimeout(r.Context(), 300*time.Millisecond)
-		defer cancel()
-		err := r.nodes[i].Do(ctx, cmd)
+		err := r.tryBriefly(i, cmd)
 		if err == nil {
 			r.Fatalf("n%d has done %+v", i+1, cmd)
 		}
@@ -104,6 +102,12 @@ func (r *rig) behind(i int, cmd fsm.Command, why string) {
 		}
 		return nil
 	})
+}
+
+func (r *rig) tryBriefly(i int, cmd fsm.Command) error {
+	ctx, cancel := context.WithTimeout(r.Context(), 300*time.Millisecond)
+	defer cancel()
+	return r.nodes[i].Do(ctx, cmd)
 }
 
 func oneBlock() *fsm.Grant { return &fsm.Grant{Name: "s", Size: 10} }
@@ -351,13 +355,16 @@ func TestDisablingAndEnablingTheArchive(t *testing.T) {
 
 // Each would otherwise raise horizons in an archive of its own, and a restore from any would repeat IDs.
 func TestALeaderWithAnotherDirectoryRaisesNothing(t *testing.T) {
-	r := startRig(t, newShelf(t).option)
+	s := newShelf(t)
+	r := startRig(t, s.option)
 	r.grant(0)
 	leader, followers := r.roles()
 	r.stop(followers[0])
 	newShelf(t).option(&r.configs[followers[0]])
 	r.start(followers[0])
 	r.ready()
+	r.until("all have caught up once", func() bool { return r.nodes[followers[0]].archiver.caughtUpIn.Load() > 0 })
+	s.away.Store(true) // or it would hand the lead back
 	testkit.Must(r.nodes[leader].Transfer(t.Context(), r.configs[followers[0]].Name))(t)
 	r.behind(leader, &fsm.Advance{Name: "s", Past: 1 << 50}, "lacks this cluster's last record")
 }

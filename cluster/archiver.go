@@ -31,7 +31,8 @@ const (
 
 // An archiver is the leader's work on the archive: it writes records, and raises
 // horizons to match. Beside it are the checks for rolled-back disks and for a takeover
-// (archive_checks.go), backups (archive_backups.go) and operators' requests (archive_operator.go).
+// (archive_checks.go), backups (archive_backups.go), operators' requests (archive_operator.go)
+// and the search for a leader that can reach the archive (archive_handover.go).
 type archiver struct {
 	*replica
 	proposer *proposer
@@ -43,6 +44,7 @@ type archiver struct {
 	caughtUpIn atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
 	admittedIn uint64        // the last term in which this node, as leader, has decided whether to check
 	lookedMS   atomic.Int64  // when the last finished look for a takeover began
+	gaveWay    time.Time     // when this node last handed the lead over for the archive's sake
 }
 
 // usable returns why this node writes no archive, or nil.
@@ -74,6 +76,7 @@ func (a *archiver) serve(l *leadership) {
 	defer beside.Wait()
 	defer a.archiveTrouble.Store(nil)
 	beside.Go(r.keepHouse)
+	beside.Go(r.giveWay)
 
 	scan := time.NewTicker(scanInterval)
 	defer scan.Stop()
@@ -209,15 +212,30 @@ func (r *recorder) ownListing(state fsm.ArchiveState) (*archive.Listing, error) 
 // look lists the archive, and reads whose it is.
 func (a *archiver) look(ctx context.Context) (listing *archive.Listing, owner archive.Generation, err error) {
 	if listing, err = a.archive.Survey(ctx); err == nil && listing.Generation > 0 {
-		var faults []string
-		if owner, faults, err = a.archive.Generation(ctx, listing.Generation); err == nil && len(faults) > 0 {
-			a.logs.warn("the archive has only one whole copy of a file", "faults", faults)
-		}
+		owner, err = a.ownerOf(ctx, listing)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", a.archive, err)
 	}
 	return listing, owner, err
+}
+
+// ownerOf reads the latest generation, and writes the missing copies of this cluster's own.
+// They are the archive's oldest files, so whatever clears out old files takes them first.
+func (a *archiver) ownerOf(ctx context.Context, listing *archive.Listing) (archive.Generation, error) {
+	owner, faults, err := a.archive.Generation(ctx, listing.Generation)
+	state, last := a.state.Archive(), listing.LastMark()
+	if errors.Is(err, archive.ErrNoOwner) && listing.Generation == state.Generation && last.Number >= max(state.Recorded, 1) && a.state.HasMark(last) {
+		// No other cluster's record has that mark.
+		owner, err = archive.Generation{Number: state.Generation, Cluster: a.clusterID(), Replaces: a.store.Identity().Predecessors, Unbounded: true}, nil
+	}
+	if err == nil && len(faults) > 0 {
+		a.logs.warn("the archive lacks a whole copy of a file", "faults", faults)
+		if owner.Cluster == a.clusterID() {
+			_ = a.archive.Open(ctx, owner) // if that fails, the next look warns again
+		}
+	}
+	return owner, err
 }
 
 func (a *archiver) nowMS() int64 { return a.config.Now().UnixMilli() }

@@ -24,6 +24,7 @@ const (
 	opFinish   controlOp = "finish"
 
 	opVouch          controlOp = "vouch"
+	opTryArchive     controlOp = "try-archive"
 	opEnableArchive  controlOp = "enable-archive"
 	opDisableArchive controlOp = "disable-archive"
 )
@@ -96,6 +97,8 @@ func (n *Node) answer(from string, req request) response {
 		return n.membership.request(req)
 	case req.Op == opVouch:
 		return response{Vouched: n.archiver.vouchesFor(from, req.Term)}
+	case req.Op == opTryArchive:
+		return n.archiver.try()
 	case req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.archiver.request(req)
 	default:

@@ -36,7 +36,7 @@ func (a Archive) Read(ctx context.Context, owner uint64) (*Contents, error) {
 	}
 	owner = cmp.Or(owner, l.Generation)
 	c := &Contents{Backups: l.Backups}
-	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, errNoOwner) {
+	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, ErrNoOwner) {
 		return nil, err
 	}
 	c.Owner.Number = owner

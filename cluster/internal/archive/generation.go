@@ -48,7 +48,7 @@ func (a Archive) Open(ctx context.Context, g Generation) error {
 func (a Archive) Generation(ctx context.Context, number uint64) (g Generation, faults []string, err error) {
 	payload, faults, err := a.getEither(ctx, generationName(number))
 	if err == nil && payload == nil {
-		err = fmt.Errorf("%w: %s", errNoOwner, strings.Join(faults, ", and "))
+		err = fmt.Errorf("%w: %s", ErrNoOwner, strings.Join(faults, ", and "))
 	}
 	if err == nil {
 		err = json.Unmarshal(payload, &g)
@@ -56,4 +56,5 @@ func (a Archive) Generation(ctx context.Context, number uint64) (g Generation, f
 	return g, faults, err
 }
 
-var errNoOwner = errors.New("it does not say whose it is")
+// ErrNoOwner means that no copy of a generation is whole.
+var ErrNoOwner = errors.New("it does not say whose it is")
