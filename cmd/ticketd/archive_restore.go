@@ -91,11 +91,6 @@ func (a *archiveRestorer) run() (err error) {
 
 // prepare loads the state, and moves every generator to its horizon.
 func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err error) {
-	if doubt := a.archive.Doubt; doubt != "" && !a.skips.hasUsual {
-		return nil, r, advise(fmt.Errorf("the archive cannot say how far its cluster has come: %s", doubt),
-			"Nothing was restored. Put back any files that are lost, or give --skip N, more than any generator has moved since the archive last knew. "+
-				"Do not use an older copy of the archive without --skip: its horizons have been passed.")
-	}
 	if a.inPlace {
 		saved, err = cluster.ReadDataDir(a.c.String("data-dir"))
 	} else {
@@ -105,7 +100,7 @@ func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err er
 		return nil, r, err
 	}
 	now, from := clock.Now(), originOf(saved, clock.Now())
-	if err = a.archive.Recall(saved); err == nil {
+	if err = a.recall(saved); err == nil {
 		r, err = skipAll(a.c, saved, a.skips, now, func(kind fsm.Kind, name string) fsm.Skip {
 			skip := a.archive.Skip(kind, now)
 			skip.Count, skip.ToHorizon = a.skips.of(kind, name), !a.skips.names(kind, name)
@@ -121,6 +116,16 @@ func (a *archiveRestorer) prepare() (saved *cluster.Saved, r restoration, err er
 	return saved, r, nil
 }
 
+// recall adds the records to a state, and refuses to go by horizons that either puts in doubt.
+func (a *archiveRestorer) recall(saved *cluster.Saved) error {
+	if err := a.archive.Recall(saved); err != nil || a.archive.Doubt == "" || a.skips.hasUsual {
+		return err
+	}
+	return advise(fmt.Errorf("the archive cannot say how far its cluster has come: %s", a.archive.Doubt),
+		"Nothing was restored. Put back any files that are lost, or give --skip N, more than any generator has moved since the archive last knew. "+
+			"Do not use an older copy of the archive without --skip: its horizons have been passed.")
+}
+
 func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.Time) {
 	last := a.archive.LastRecord
 	if !last.IsZero() {
@@ -129,10 +134,12 @@ func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.
 	r.Unknown = []string{
 		"Aliases claimed since the state was saved. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
 		"Idempotency keys used and tokens made or revoked since then. A repeat with such a key gets a fresh grant.",
-		"Whether old nodes run that cannot reach the archive. Their snowflakes alone could meet the new cluster's, so stop them.",
 	}
-	if a.archive.Doubt != "" {
-		r.Unknown = append(r.Unknown, "Whether --skip is enough, and which generators are missing: "+a.archive.Doubt+".")
+	if a.archive.Doubt == "" {
+		r.Unknown = append(r.Unknown, "Whether old nodes run that cannot reach the archive. Their snowflakes alone could meet the new cluster's, so stop them.")
+	} else {
+		r.Unknown = append(r.Unknown, "Whether --skip is enough, and which generators are missing: "+a.archive.Doubt+".",
+			"Whether old nodes still run. These horizons may not hold them back, so stop every one.")
 	}
 	for _, fault := range a.archive.Faults {
 		r.Warnings = append(r.Warnings, "in the archive, "+fault)
@@ -152,7 +159,7 @@ func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.
 	switch age := now.Sub(last); {
 	case a.inPlace && a.archive.ClusterID != saved.ClusterID && a.archive.ClusterID != "":
 		r.Objections = append(r.Objections, fmt.Sprintf("the archive has since gone to the cluster %.40q, which would be stopped; 'ticketd archive restore' has its aliases and tokens", a.archive.ClusterID))
-	case !a.inPlace && age < seemsAlive:
+	case age < seemsAlive:
 		r.Objections = append(r.Objections, fmt.Sprintf("the archive's last record is from %s, under %v ago by this clock: its cluster seems alive, and would be stopped for good. "+
 			"If it has only just stopped, try again in %v", r.LastRecord, seemsAlive, (seemsAlive-age).Truncate(time.Second)+time.Second))
 	}
