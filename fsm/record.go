@@ -122,23 +122,26 @@ func (s *State) Recall(records []*Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.format = NewestFormat
-	entries, fromLaterCluster := map[generatorID][]recordEntry{}, map[generatorID]bool{}
+	entries, recordedSince := map[generatorID][]recordEntry{}, map[generatorID]bool{}
+	generation, index := s.archive.Generation, s.index
 	for _, r := range records {
+		isLater := r.Generation >= generation && r.index >= index || generation > 0 && r.Generation > generation
 		s.index = max(s.index, r.index) // so that revisions go on rising
 		for _, e := range r.entries {
 			entries[e.generatorID] = append(entries[e.generatorID], e)
-			fromLaterCluster[e.generatorID] = r.Generation > s.archive.Generation
+			recordedSince[e.generatorID] = isLater
 		}
 	}
 	for id, history := range entries {
-		if err := s.recall(history, fromLaterCluster[id]); err != nil {
+		if err := s.recall(history, recordedSince[id]); err != nil {
 			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
 		}
 	}
 	return s.indexRedisPrefixes()
 }
 
-func (s *contents) recall(history []recordEntry, fromLaterCluster bool) error {
+// recall takes one generator's entries. recordedSince says that the last is newer than the state.
+func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 	newest := history[len(history)-1]
 	d, err := decode(newest.definition)
 	if err != nil {
@@ -151,7 +154,8 @@ func (s *contents) recall(history []recordEntry, fromLaterCluster bool) error {
 	switch g := s.lookUp(newest.generatorID); {
 	case g == nil || g.distance() == 0: // one that had not moved may have been replaced since, key and all
 		err = t.recreate(newest, d.cmd)
-	case g.base().born != newest.born && fromLaterCluster: // which never knew this one, and has issued from its own
+	case recordedSince && (g.base().born != newest.born || keyOf(g.definition()) != keyOf(d.cmd)):
+		// Its entry was never committed, or a later cluster never knew it. What was issued came from the archive's.
 		err = t.recreate(newest, d.cmd)
 	case g.base().born == newest.born && g.base().lastChange.revision < newest.revision:
 		err = d.cmd.apply(t)
@@ -164,6 +168,19 @@ func (s *contents) recall(history []recordEntry, fromLaterCluster bool) error {
 	history = slices.DeleteFunc(history, func(e recordEntry) bool { return e.born != b.born && e.born != newest.born })
 	b.horizon = max(b.horizon, slices.MaxFunc(history, func(x, y recordEntry) int { return cmp.Compare(x.horizon, y.horizon) }).horizon)
 	return nil
+}
+
+// keyOf returns the random key in a generator's definition.
+func keyOf(definition Command) (key [32]byte) {
+	switch put := definition.(type) {
+	case *PutSequence:
+		key = put.Key
+	case *PutCodeSpace:
+		key = put.Format.Key
+	case *PutSnowflake:
+		key = put.Key
+	}
+	return key
 }
 
 // recreate makes a generator from its definition, in place of any of its name.

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/ticketd/ticketd/internal/problem"
@@ -105,5 +106,27 @@ func TestASpaceThatALaterClusterCreatedAnewKeepsThatKey(t *testing.T) {
 	get := &GetCodeSpace{Name: "c"}
 	if m.must(get); get.Info.Format.Key[0] != 2 {
 		t.Error("the space has a key under which the codes issued since are free")
+	}
+}
+
+// The survivor's last entry was never committed, and the majority used that index for a space with another key.
+func TestASpaceFromAnEntryInDoubtGivesWayToTheArchives(t *testing.T) {
+	m := newArchivedMachine(t)
+	put := func(key byte) Command {
+		return &PutCodeSpace{Name: "c", Format: CodeFormat{Alphabet: "digits", Length: 7, Scramble: true, Key: [32]byte{key}}}
+	}
+	survivor := New()
+	entry, _ := m.leader.Propose(m.header, [][]byte{Encode(put(1)), Encode(&ImportCodes{Name: "c", Codes: []string{"1234567"}})})
+	if err := errors.Join(survivor.Restore(m.shelf.backup), survivor.ApplyInDoubt(m.index+1, entry)); err != nil {
+		t.Fatal(err)
+	}
+	m.must(put(2))
+	m.mustRecord()
+
+	m.shelf.backup, _ = survivor.Snapshot()
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	get := &GetCodeSpace{Name: "c"}
+	if m.must(get); get.Info.Format.Key[0] != 2 {
+		t.Error("the space has a key under which the majority's codes are free")
 	}
 }
