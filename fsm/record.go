@@ -111,6 +111,7 @@ func (s *State) NewRecord(scope RecordScope, nowMS int64) *Record {
 		for id := range s.wants {
 			add(s.lookUp(id))
 		}
+		slices.SortFunc(r.entries, func(a, b recordEntry) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) })
 	}
 	return r
 }
