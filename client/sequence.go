@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/internal/madeupkey"
 )
 
 // SequenceConfig defines a sequence. A zero field takes the server's default.
@@ -22,6 +23,8 @@ type SequenceConfig struct {
 	Partitioned bool   `json:"partitioned,omitempty"`     // count each partition on its own
 	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead
 	RedisPrefix string `json:"redis_prefix,omitempty"`    // Redis keys that start with it name partitions; it never changes once set
+	Format      string `json:"format,omitempty"`          // how people read an ID, such as "INV-{id:6}{luhn}"; it never changes once set
+	Ledger      bool   `json:"ledger,omitempty"`          // keep every grant with its idempotency key, which each then needs
 	ZeroMax     bool   `json:"-"`                         // a Max of 0 is meant, and is not the default
 }
 
@@ -37,6 +40,9 @@ type Sequence struct {
 	Retired     bool   `json:"retired"`
 	Partitioned bool   `json:"partitioned"`
 	RedisPrefix string `json:"redis_prefix,omitempty"`
+	Format      string `json:"format,omitempty"`
+	Ledger      bool   `json:"ledger,omitempty"`
+	LedgerRows  int64  `json:"ledger_rows,omitempty"`
 	Partitions  int64  `json:"partitions,omitempty"` // how many are in use
 	Partition   string `json:"partition,omitempty"`  // the one that the fields below describe
 
@@ -58,6 +64,7 @@ type BlockRequest struct {
 	// Partition is needed by a partitioned sequence and refused by any other.
 	Partition string `json:"partition,omitempty"`
 	// IdempotencyKey makes a later call with the same key return the same block.
+	// A sequence with a ledger needs one.
 	IdempotencyKey string `json:"-"`
 }
 
@@ -67,6 +74,10 @@ type Block struct {
 	Last  int64 `json:"last,string"`
 	Step  int64 `json:"step"`
 	Size  int64 `json:"size"`
+
+	// These are empty unless the sequence has a format.
+	FirstFormatted string `json:"first_formatted,omitempty"`
+	LastFormatted  string `json:"last_formatted,omitempty"`
 }
 
 // All yields the block's IDs in order.
@@ -89,8 +100,8 @@ func (b Block) consistent() bool {
 
 // CreateSequence creates a sequence, or succeeds if it exists with this
 // definition, so a program may call it at every start. It can raise Max, change
-// MaxBlock, KeepKeys and Headroom, and bring back a retired sequence; any other
-// difference is [ErrConflict].
+// MaxBlock, KeepKeys and Headroom, add a Format, and bring back a retired sequence;
+// any other difference is [ErrConflict].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
 	body := struct {
 		SequenceConfig
@@ -139,7 +150,7 @@ func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Bloc
 	request := post(req, "sequences", name, "blocks")
 	request.ForLeader = true
 	if request.IdempotencyKey = req.IdempotencyKey; req.IdempotencyKey == "" && req.Partition != "" {
-		request.IdempotencyKey = rand.Text()
+		request.IdempotencyKey = madeupkey.Prefix + rand.Text()
 	}
 	block, err := call[Block](ctx, c, request)
 	if err == nil && !block.consistent() {

@@ -106,6 +106,7 @@ func (c *Config) check() error {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
 	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
+	c.Limits.LedgerRows = cmp.Or(c.Limits.LedgerRows, fsm.DefaultLimits().LedgerRows) // the first release's callers set only the others
 	c.Network, c.Random = cmp.Or[network.Network](c.Network, network.OS{}), cmp.Or(c.Random, rand.Reader)
 	c.MaxFormat = cmp.Or(c.MaxFormat, fsm.NewestFormat)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -123,6 +124,9 @@ func (c *Config) check() error {
 	}
 	if l := c.Limits; min(l.Generators, l.Partitions, l.Aliases, l.Keys) < 1 {
 		return fmt.Errorf("--max-generators, --max-partitions, --max-aliases and --max-keys must be 1 or more")
+	}
+	if rows := c.Limits.LedgerRows; rows < 1 || rows > fsm.MaxLedgerRows {
+		return fmt.Errorf("--max-ledger-rows must be from 1 to %d", fsm.MaxLedgerRows)
 	}
 	for _, seed := range c.Join {
 		if err := checkHostPort(seed); err != nil {

@@ -137,6 +137,10 @@ func (p *process) populate(prefix string) (checks []exchange) {
 	keyed("POST /v1/sequences/@messages/blocks?partition=chat-1")
 	send("POST /v1/sequences/@messages/blocks?partition=chat-2&size=9")
 	check("GET /v1/sequences/@messages?partition=chat-2")
+	send(`PUT /v1/sequences/@invoices {"start": 5, "partitioned": true, "ledger": true, "format": "INV-{partition}-{id:6}{luhn}"}`)
+	keyed("POST /v1/sequences/@invoices/blocks?partition=2026")
+	send("POST /v1/sequences/@invoices/advance?partition=2026&past=9")
+	check("GET /v1/sequences/@invoices/ledger")
 	send("PUT /v1/sequences/@reserved")
 	for range 300 {
 		send("POST /v1/sequences/@reserved/blocks")

@@ -40,6 +40,7 @@ var commands = map[byte]commandType{
 	22: command[FreezeSequence](2),
 	23: query[ReplayGrant](2),
 	24: command[AdvancePartitions](2),
+	25: query[ListLedger](2),
 	30: command[GrantAll](2),
 	31: query[ReadAll](2),
 

@@ -11,11 +11,12 @@ type Limits struct {
 	Partitions int64
 	Aliases    int64 // and imported codes
 	Keys       int64 // idempotency keys
+	LedgerRows int64
 }
 
 // DefaultLimits returns the limits of a node that was given none.
 func DefaultLimits() Limits {
-	return Limits{Generators: 100_000, Partitions: 20_000_000, Aliases: 50_000_000, Keys: 5_000_000}
+	return Limits{Generators: 100_000, Partitions: 20_000_000, Aliases: 50_000_000, Keys: 5_000_000, LedgerRows: 10_000_000}
 }
 
 // Header is what the leader knew when it proposed an entry.
@@ -42,6 +43,7 @@ func (e *entry) fields(c *codec.Codec) {
 	c.Int(&e.Limits.Partitions)
 	c.Int(&e.Limits.Aliases)
 	c.Int(&e.Limits.Keys)
+	c.Since(byte(sinceLedgers), func() { c.Int(&e.Limits.LedgerRows) })
 	codec.Slice(c, &e.requests, (*codec.Codec).View)
 }
 

@@ -34,6 +34,7 @@ const (
 	sinceReadableCodes  Format = 2 // code spaces have fixed characters and a check character, ignore case, and grow
 	sinceBudgets        Format = 2 // a token may have a budget of IDs
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen
+	sinceLedgers        Format = 2 // a sequence may have a format and a ledger
 )
 
 // ErrNewer marks an entry, command or snapshot that only a later release can read.

@@ -160,7 +160,7 @@ var verbs = map[string]func(step) (string, error){
 	},
 	"limits": func(s step) (string, error) {
 		l := &s.header.Limits
-		*l = Limits{s.int("generators", l.Generators), s.int("partitions", l.Partitions), s.int("aliases", l.Aliases), s.int("keys", l.Keys)}
+		*l = Limits{s.int("generators", l.Generators), s.int("partitions", l.Partitions), s.int("aliases", l.Aliases), s.int("keys", l.Keys), s.int("ledger_rows", l.LedgerRows)}
 		return "ok", nil
 	},
 	"skip": func(s step) (string, error) {

@@ -53,6 +53,10 @@ type keyedRequest struct {
 	retryKey       bool // the node made the key up, and no caller knows it
 }
 
+func keyMismatch(key string) error {
+	return problem.New(problem.KeyMismatch, "the Idempotency-Key %q was used with other parameters; use a new key for a new request", key)
+}
+
 // once runs do and keeps the reply under the request's key. For a key that it
 // knows, it fills in the first reply instead. A refusal is not kept.
 func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func() error) (replayed bool, err error) {
@@ -67,7 +71,7 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 	}
 	if parameters, first, ok := keys.Get(scope); ok {
 		if string(parameters) != r.parameters {
-			return false, problem.New(problem.KeyMismatch, "the Idempotency-Key %q was used with other parameters; use a new key for a new request", r.key)
+			return false, keyMismatch(r.key)
 		}
 		return true, codec.Read(first, reply)
 	}

@@ -37,7 +37,7 @@ func (r *reserve) request(c *codec.Codec) {
 
 func (r *reserve) apply(t *txn) error {
 	s, err := find[*sequence](t, Sequences, r.name)
-	if err != nil || s.partitioned {
+	if err != nil || s.partitioned || s.ledger != nil {
 		return err
 	}
 	if s.holder == r.holder {

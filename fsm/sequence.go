@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/ticketd/ticketd/fsm/internal/table"
 	"github.com/ticketd/ticketd/internal/codec"
@@ -29,6 +30,8 @@ type sequence struct {
 	partitioned      bool
 	key              [32]byte // for public IDs
 	redisPrefix      string
+	format           string
+	ledger           *ledger // nil if it keeps none
 
 	next     uint64 // the first position that the log has not granted
 	ceiling  uint64 // positions from next up to here are reserved for holder
@@ -61,16 +64,28 @@ func (s *sequence) state(c *codec.Codec) {
 		c.Bool(&s.frozen)
 	}
 	c.Since(byte(sinceRedisPrefixes), func() { c.String(&s.redisPrefix) })
+	c.Since(byte(sinceLedgers), func() {
+		c.String(&s.format)
+		ledgerFields(c, &s.ledger)
+	})
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 }
 
 func (s *sequence) fork() generator {
 	next := *s
 	next.partitions = s.partitions.Fork()
+	if s.ledger != nil {
+		next.ledger = s.ledger.fork()
+	}
 	return &next
 }
 
-func (s *sequence) dropTables() { s.partitions = table.Table{} }
+func (s *sequence) dropTables() {
+	s.partitions = table.Table{}
+	if s.ledger != nil {
+		s.ledger = new(ledger)
+	}
+}
 
 func (s *sequence) capacity() uint64 { return uint64((s.max-s.start)/s.step) + 1 }
 
@@ -107,8 +122,7 @@ func (s *sequence) extent() extent {
 func (s *sequence) position(t *txn, name, partition string) uint64 {
 	switch {
 	case s.partitioned:
-		stored, _ := s.partitions.Get(partition)
-		return max(addPositions(stored, s.shift), s.floor)
+		return s.partitionPosition(partition)
 	case t.leader != nil && t.leader.holder == s.holder:
 		return max(s.next, t.leader.cursor(name))
 	case t.leader == nil && s.openAt == t.index:
@@ -116,6 +130,11 @@ func (s *sequence) position(t *txn, name, partition string) uint64 {
 	default:
 		return s.ceiling
 	}
+}
+
+func (s *sequence) partitionPosition(partition string) uint64 {
+	stored, _ := s.partitions.Get(partition)
+	return max(addPositions(stored, s.shift), s.floor)
 }
 
 // moveTo raises the position of a partition.
@@ -152,6 +171,8 @@ func (s *sequence) checkPartition(name, partition string) error {
 		return problem.New(problem.Invalid, "the sequence %q is not partitioned: leave out partition", name)
 	case len(partition) > maxPartitionLength:
 		return problem.New(problem.Invalid, "a partition has 1 to %d bytes, not %d", maxPartitionLength, len(partition))
+	case (s.format != "" || s.ledger != nil) && !utf8.ValidString(partition): // JSON would give two of them the same text
+		return problem.New(problem.Invalid, "the sequence %q shows its partitions as text, and %+.60q is not UTF-8", name, partition)
 	}
 	return nil
 }
@@ -160,6 +181,7 @@ func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.distance(), s
 
 // skip does not stop at max, which may have been raised since the state was saved.
 func (s *sequence) skip(skip Skip) string {
+	defer s.accountForRestore(skip.NowMS)
 	end, moves := s.distance(), fmt.Sprintf("skips %d IDs", skip.Count)
 	if skip.ToHorizon {
 		end, moves = max(end, s.horizon), "skips to its horizon"+andFurther(skip.Count)

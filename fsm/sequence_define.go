@@ -22,6 +22,9 @@ type SequenceInfo struct {
 	Key             [32]byte // for public IDs; a secret
 	Frozen          bool
 	RedisPrefix     string
+	Format          string
+	Ledger          bool
+	LedgerRows      int64
 	HorizonInfo
 }
 
@@ -49,6 +52,11 @@ func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 	c.Since(byte(sinceArchive), func() { c.Bool(&i.Frozen) })
 	i.HorizonInfo.fields(c)
 	c.Since(byte(sinceRedisPrefixes), func() { c.String(&i.RedisPrefix) })
+	c.Since(byte(sinceLedgers), func() {
+		c.String(&i.Format)
+		c.Bool(&i.Ledger)
+		c.Int(&i.LedgerRows)
+	})
 }
 
 func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
@@ -61,6 +69,7 @@ func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
 		Partitioned: s.partitioned, Retired: s.retired, Partitions: int64(s.partitions.Len()),
 		Used: min(position, s.capacity()), Remaining: s.left(position), Key: s.key,
 		Frozen: s.frozen, RedisPrefix: s.redisPrefix, HorizonInfo: t.horizonInfo(s),
+		Format: s.format, Ledger: s.ledger != nil, LedgerRows: s.ledgerRows(),
 	}
 }
 
@@ -68,6 +77,7 @@ func (s *sequence) definition() Command {
 	return &PutSequence{
 		Name: s.name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
 		Partitioned: s.partitioned, Key: s.key, Headroom: int64(s.headroom), RedisPrefix: s.redisPrefix,
+		Format: s.format, Ledger: s.ledger != nil,
 	}
 }
 
@@ -81,6 +91,8 @@ type PutSequence struct {
 	Key                [32]byte // drawn by the proposer; used only if the sequence is new
 	Headroom           int64    // 0 if left out
 	RedisPrefix        string   // empty if left out
+	Format             string   // empty if left out
+	Ledger             bool
 
 	Created bool
 	Info    SequenceInfo
@@ -99,6 +111,10 @@ func (p *PutSequence) request(c *codec.Codec) {
 	c.Fixed(p.Key[:])
 	c.Since(byte(sinceArchive), func() { c.Int(&p.Headroom) })
 	c.Since(byte(sinceRedisPrefixes), func() { c.String(&p.RedisPrefix) })
+	c.Since(byte(sinceLedgers), func() {
+		c.String(&p.Format)
+		c.Bool(&p.Ledger)
+	})
 }
 
 func (p *PutSequence) reply(c *codec.Codec) {
@@ -117,7 +133,7 @@ func (p *PutSequence) check() error {
 	case p.MaxBlock < 0 || p.MaxBlock > maxExact:
 		return problem.New(problem.Invalid, "max_block must be from 1 to %d", maxExact)
 	}
-	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), p.checkRedisPrefix())
+	return cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), p.checkRedisPrefix(), p.checkFormat())
 }
 
 func (p *PutSequence) apply(t *txn) error {
@@ -141,6 +157,9 @@ func (p *PutSequence) apply(t *txn) error {
 	if p.Created = s == nil; p.Created {
 		s = &sequence{start: p.Start, step: p.Step, max: math.MaxInt64, maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
 		s.keys.keep = defaultKeepKeys
+		if p.Ledger {
+			s.ledger = newLedger(s, t.NowMS)
+		}
 		if err := t.install(Sequences, p.Name, s); err != nil {
 			return err
 		}
@@ -152,6 +171,7 @@ func (p *PutSequence) apply(t *txn) error {
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
 	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
 	t.setRedisPrefix(s, redisPrefix)
+	s.setFormat(p.Format)
 	s.retired = false
 	p.Info = s.info(t, p.Name, "")
 	return nil
@@ -162,6 +182,12 @@ func (p *PutSequence) conflictWith(s *sequence) error {
 		return problem.New(problem.Conflict,
 			"the sequence %q exists with start %d, step %d and partitioned %t, and these never change; give the same, use advance to move it on, or pick another name",
 			p.Name, s.start, s.step, s.partitioned)
+	}
+	if p.Ledger != (s.ledger != nil) {
+		return problem.New(problem.Conflict, "the sequence %q exists with ledger %t, and that never changes; give the same, or pick another name", p.Name, !p.Ledger)
+	}
+	if p.Format != "" && s.format != "" && p.Format != s.format {
+		return problem.New(problem.Conflict, "the sequence %q has the format %q, which never changes; give the same, or pick another name", p.Name, s.format)
 	}
 	if p.Max != -1 && p.Max < s.max {
 		return problem.New(problem.Conflict, "the sequence %q has max %d, which can only be raised", p.Name, s.max)

@@ -15,11 +15,13 @@ const spareShare = 1000
 // A Block is Size IDs: First, First+Step, and so on.
 type Block struct {
 	First, Step, Size int64
+	Format            string // the sequence's, if it has one
 }
 
 // Last returns the block's last ID.
 func (b Block) Last() int64 { return b.First + (b.Size-1)*b.Step }
 
+// fields lists what is kept under an idempotency key.
 func (b *Block) fields(c *codec.Codec) {
 	c.Int(&b.First)
 	c.Int(&b.Step)
@@ -59,6 +61,7 @@ func (g *Grant) request(c *codec.Codec) {
 func (g *Grant) reply(c *codec.Codec) {
 	g.Block.fields(c)
 	c.Bool(&g.Replayed)
+	c.Since(byte(sinceLedgers), func() { c.String(&g.Block.Format) })
 }
 
 // sequence checks the request and returns the sequence that it draws from.
@@ -76,7 +79,7 @@ func (g *Grant) sequence(t *txn) (*sequence, error) {
 	if g.Consecutive && s.step != 1 {
 		return nil, problem.New(problem.Invalid, "the sequence %q has step %d, so its IDs are not consecutive; take them one at a time", g.Name, s.step)
 	}
-	return s, cmp.Or(s.checkPartition(g.Name, g.Partition), checkKey(g.Key), t.archive.Refusal())
+	return s, cmp.Or(g.checkLedgerKey(s), s.checkPartition(g.Name, g.Partition), checkKey(g.Key), t.archive.Refusal())
 }
 
 // size returns how many IDs are asked for.
@@ -103,13 +106,16 @@ func (g *Grant) cut(s *sequence, position uint64) (end uint64, err error) {
 	if g.Refill {
 		size += min(uint64(g.Spare), (left-size)/spareShare)
 	}
-	g.Block = Block{First: s.idAt(position), Step: s.step, Size: int64(size)}
+	g.Block = Block{First: s.idAt(position), Step: s.step, Size: int64(size), Format: s.format}
 	return position + size, nil
 }
 
-// keyed leaves max_block out of the parameters, since that may change before a retry.
+// asked tells a retry from another request with the same key. It leaves max_block out,
+// since that may change before a retry.
+func (g *Grant) asked(s *sequence) int64 { return cmp.Or(g.Size, s.defaultSize()) }
+
 func (g *Grant) keyed(s *sequence) keyedRequest {
-	return keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(cmp.Or(g.Size, s.defaultSize()), 10)}
+	return keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(g.asked(s), 10)}
 }
 
 func (g *Grant) apply(t *txn) error {
@@ -117,19 +123,29 @@ func (g *Grant) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error {
-		position := s.position(t, g.Name, g.Partition)
-		end, err := g.cut(s, position)
-		if err != nil {
+	if s.ledger != nil {
+		g.Replayed, err = g.grantInLedger(t, s)
+	} else {
+		g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error {
+			_, _, err := g.take(t, s)
 			return err
-		}
-		if horizon := t.horizonOf(s); end > horizon { // a refill does without its spare IDs
-			end = max(horizon, position+uint64(g.size(s)))
-			g.Block.Size = int64(end - position)
-		}
-		return s.moveTo(t, g.Partition, end)
-	})
+		})
+	}
+	g.Block.Format = s.format
 	return err
+}
+
+// take sets the reply to the next block, moves the sequence past it, and returns its positions.
+func (g *Grant) take(t *txn, s *sequence) (first, end uint64, err error) {
+	first = s.position(t, g.Name, g.Partition)
+	if end, err = g.cut(s, first); err != nil {
+		return 0, 0, err
+	}
+	if horizon := t.horizonOf(s); end > horizon { // a refill does without its spare IDs
+		end = max(horizon, first+uint64(g.size(s)))
+		g.Block.Size = int64(end - first)
+	}
+	return first, end, s.moveTo(t, g.Partition, end)
 }
 
 // Advance moves a sequence past an ID. It never moves one back.
@@ -158,10 +174,11 @@ func (a *Advance) apply(t *txn) error {
 		return err
 	}
 	target := s.positionAfter(a.Past)
-	if target > s.position(t, a.Name, a.Partition) {
+	if position := s.position(t, a.Name, a.Partition); target > position {
 		if err := s.moveTo(t, a.Partition, target); err != nil {
 			return err
 		}
+		s.accountForAdvance(t, a.Partition, position, target)
 	}
 	if !s.partitioned {
 		s.advanced = max(s.advanced, target)

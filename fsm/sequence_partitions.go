@@ -114,6 +114,7 @@ func (a *AdvancePartitions) apply(t *txn) error {
 		switch target, position := s.positionAfter(last.ID), s.position(t, a.Name, last.Partition); {
 		case target > position:
 			s.setPartition(t, last.Partition, target)
+			s.accountForAdvance(t, last.Partition, position, target)
 		case target < position:
 			a.Ahead = append(a.Ahead, s.partitionInfo(t, last.Partition))
 		}

@@ -27,9 +27,12 @@ func (r *ReplayGrant) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	// once keeps nothing of a request that is refused.
-	g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error { return errNewKey })
-	if err == errNewKey {
+	if s.ledger != nil {
+		g.Replayed, err = g.replayFromLedger(s)
+	} else { // once keeps nothing of a request that is refused
+		g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error { return errNewKey })
+	}
+	if g.Block.Format = s.format; err == errNewKey {
 		return nil
 	}
 	return err

@@ -39,5 +39,6 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 		skipped.After = s.usageOf(g, skip.NowMS)
 		report = append(report, skipped)
 	}
+	s.countLedgerRows()
 	return report
 }

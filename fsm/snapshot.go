@@ -35,6 +35,7 @@ func (s *State) Load(snapshot io.Reader) error {
 	for g := range restored.all() {
 		restored.keyHolders.add(g.base())
 	}
+	restored.countLedgerRows()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.contents = restored

@@ -35,6 +35,7 @@ type contents struct {
 // totals count, over all generators, what Limits bound.
 type totals struct {
 	generators, partitions, aliases, keys int64
+	ledgerRows                            int64 // not saved, but counted anew
 }
 
 // A txn is what a command sees: the state, locked, and the entry it came in.

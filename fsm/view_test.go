@@ -21,11 +21,12 @@ func changes(m *machine) map[string]func(*rapid.T) {
 	key := rapid.StringMatching("[a-z]{0,2}")
 	define := func(name string) {
 		_ = m.do(&PutSequence{Name: name, Start: 1, Step: 1, Max: -1, Partitioned: name == "a", KeepKeys: 4})
+		_ = m.do(&PutSequence{Name: "ledger", Start: 5, Step: 1, Max: -1, Partitioned: true, Ledger: true})
 		_ = m.do(&PutCodeSpace{Name: name, Format: CodeFormat{Alphabet: "digits", Length: 6}, BlockedWords: []string{fmt.Sprint(m.index)}, SetBlockedWords: true})
 		_ = m.do(&PutSnowflake{Name: name, Definition: SnowflakeDefinition{Bits: "time:41,worker:2,sequence:2", TickMS: 1, MaxTTLMS: 1000}})
 	}
 	define("a")
-	m.header.Limits.Keys = 6
+	m.header.Limits.Keys, m.header.Limits.LedgerRows = 6, 20
 	var lease Lease
 	return map[string]func(*rapid.T){
 		"define": func(t *rapid.T) { define(name.Draw(t, "name")) },
@@ -36,7 +37,11 @@ func changes(m *machine) map[string]func(*rapid.T) {
 			for _, key := range rapid.SliceOfN(key, 1, 4).Draw(t, "keys") {
 				_ = m.do(&Grant{Name: "a", Partition: word.Draw(t, "partition"), Key: key, RetryKey: rapid.Bool().Draw(t, "retry")})
 				_ = m.do(&Grant{Name: "b", Key: key})
+				_ = m.do(&Grant{Name: "ledger", Partition: name.Draw(t, "partition"), Key: key})
 			}
+		},
+		"advance": func(t *rapid.T) {
+			_ = m.do(&Advance{Name: "ledger", Partition: name.Draw(t, "partition"), Past: int64(m.index)})
 		},
 		"claim": func(t *rapid.T) {
 			_ = m.do(&ClaimAlias{Name: name.Draw(t, "name"), Alias: word.Draw(t, "alias"), Key: key.Draw(t, "key")})

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/madeupkey"
 )
 
 func sequenceCommand() *cli.Command {
@@ -26,6 +27,8 @@ func sequenceCommand() *cli.Command {
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
 			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
 			&cli.StringFlag{Name: "redis-prefix", Usage: "Redis keys that start with `TEXT` name its partitions; this cannot be undone"},
+			&cli.StringFlag{Name: "format", Usage: "people read an ID as this `TEXT`, such as INV-{partition}-{id:6}{luhn}; this cannot be undone"},
+			&cli.BoolFlag{Name: "ledger", Usage: "keep every grant with its idempotency key, which each then needs"},
 			headroomFlag("IDs"),
 		},
 		showFlags: []cli.Flag{partition()},
@@ -50,12 +53,13 @@ func sequenceCommand() *cli.Command {
 					&cli.Int64Flag{Name: "size", Usage: "take `N` IDs", DefaultText: "1000, or 1 of a partition"},
 					partition(),
 					&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with this `KEY` gets the same block"},
+					formattedFlag("print the first ID in the sequence's format instead, and then the last if there are several"),
 				),
 			},
 			&cli.Command{
 				Name: "next", ArgsUsage: "NAME", Action: remote(sequenceNext),
 				Usage: "take IDs from a node's memory and print one a line",
-				Flags: remoteFlags(countFlag("take `N` IDs")),
+				Flags: remoteFlags(countFlag("take `N` IDs"), formattedFlag("print them in the sequence's format")),
 			},
 			&cli.Command{
 				Name: "advance", ArgsUsage: "NAME", Action: remote(sequenceAdvance),
@@ -65,7 +69,7 @@ func sequenceCommand() *cli.Command {
 					partition(),
 				),
 			},
-			partitionsCommand(), partitionImportCommand(),
+			partitionsCommand(), partitionImportCommand(), ledgerCommand(), parseCommand(),
 			&cli.Command{
 				Name: "freeze", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).FreezeSequence, "is frozen: it takes only advances and reads until you resume it"),
 				Usage: "take only advances and reads",
@@ -86,23 +90,33 @@ func defineSequence(c *cli.Context, api *session, name string) (client.Sequence,
 		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
 		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
 		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: c.Int64("headroom"),
-		RedisPrefix: c.String("redis-prefix"),
+		RedisPrefix: c.String("redis-prefix"), Format: c.String("format"), Ledger: c.Bool("ledger"),
 	})
 }
 
 func sequenceBlock(c *cli.Context, api *session) error {
 	req := client.BlockRequest{Size: c.Int64("size"), Partition: c.String("partition"), IdempotencyKey: c.String("idempotency-key")}
 	if req.IdempotencyKey == "" && req.Partition != "" {
-		req.IdempotencyKey = rand.Text() // made here, so that the user can be told it and leave no gap
+		req.IdempotencyKey = madeupkey.Prefix + rand.Text() // made here, so that the user can be told it and leave no gap
 	}
 	b, err := api.Block(api.ctx, c.Args().First(), req)
 	if errors.Is(err, client.ErrOutcomeUnknown) && req.IdempotencyKey != "" {
 		return adviseKey(err, req.IdempotencyKey)
 	}
-	return api.print(err, func() { say(c, "%d %d %d", b.First, b.Step, b.Last) })
+	return api.print(err, func() {
+		if c.Bool("formatted") {
+			sayFormattedBlock(c, b)
+		} else {
+			say(c, "%d %d %d", b.First, b.Step, b.Last)
+		}
+	})
 }
 
 func sequenceNext(c *cli.Context, api *session) error {
+	if c.Bool("formatted") {
+		_, texts, err := api.FormattedIDs(api.ctx, c.Args().First(), c.Int("count"))
+		return api.print(err, func() { sayEach(c, texts) })
+	}
 	ids, err := api.IDs(api.ctx, c.Args().First(), c.Int("count"))
 	return api.print(err, func() { sayEach(c, ids) })
 }
@@ -170,7 +184,14 @@ func sequenceDetails(s client.Sequence) [][]string {
 		{"Step", fmt.Sprint(s.Step)},
 		{"Max", fmt.Sprint(s.Max)},
 		{"Max block", fmt.Sprint(s.MaxBlock)},
-		{"Keep keys", fmt.Sprint(s.KeepKeys)},
+	}
+	if s.Ledger {
+		rows = append(rows, []string{"Ledger rows", fmt.Sprint(s.LedgerRows)})
+	} else {
+		rows = append(rows, []string{"Keep keys", fmt.Sprint(s.KeepKeys)})
+	}
+	if s.Format != "" {
+		rows = append(rows, []string{"Format", s.Format})
 	}
 	if s.Partitioned {
 		rows = append(rows, []string{"Partitions", fmt.Sprint(s.Partitions)})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 	"strings"
@@ -37,6 +38,7 @@ func serverCommand() *cli.Command {
 			&cli.Int64Flag{Name: "max-partitions", Value: limits.Partitions, Usage: "the cluster holds `N` partitions at most"},
 			&cli.Int64Flag{Name: "max-aliases", Value: limits.Aliases, Usage: "the cluster holds `N` aliases and imported codes at most"},
 			&cli.Int64Flag{Name: "max-keys", Value: limits.Keys, Usage: "the cluster holds `N` idempotency keys at most"},
+			&cli.Int64Flag{Name: "max-ledger-rows", Value: limits.LedgerRows, Usage: "ledgers refuse grants once they hold `N` rows in all"},
 			&cli.StringFlag{Name: "cluster-key-file", Usage: "admit only nodes that hold the key in this `FILE`, made by keygen", TakesFile: true},
 			&cli.StringFlag{Name: "admin-token-file", Usage: "require a token of clients, and accept the one in this `FILE` as an admin's", TakesFile: true},
 			&cli.StringFlag{Name: "tls-cert", Usage: "serve clients over TLS, with the PEM certificate in this `FILE`; it is read again when it changes", TakesFile: true},
@@ -101,6 +103,7 @@ func runServer(c *cli.Context) error {
 			Limits: fsm.Limits{
 				Generators: c.Int64("max-generators"), Partitions: c.Int64("max-partitions"),
 				Aliases: c.Int64("max-aliases"), Keys: c.Int64("max-keys"),
+				LedgerRows: cmp.Or(c.Int64("max-ledger-rows"), -1), // 0 is refused, and not taken for the default
 			},
 			Archive: cluster.ArchiveConfig{URL: setting(c, "archive"), BackupEvery: c.Duration("archive-backup-every"), Backups: c.Int("archive-backups")},
 			Logger:  logger,

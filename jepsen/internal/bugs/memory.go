@@ -13,11 +13,11 @@ func init() {
 			New:  "var AppliedRefills sync.Map\n\ntype contents struct {",
 		}, {
 			File: "fsm/sequence_grant.go",
-			Old:  "return s.moveTo(t, g.Partition, end)",
+			Old:  "return first, end, s.moveTo(t, g.Partition, end)",
 			New: `if PLANTED && g.Refill {
 					AppliedRefills.LoadOrStore(g.Name, g.Block)
 				}
-				return s.moveTo(t, g.Partition, end)`,
+				return first, end, s.moveTo(t, g.Partition, end)`,
 		}, {
 			File: "server/internal/service/sequence_memory.go",
 			Old:  "b.add(grant)",

@@ -68,6 +68,8 @@ var audiences = map[string]audience{
 	"GET /v1/sequences/{name}/key":      owners,
 
 	"GET /v1/sequences/{name}/partitions": readers,
+	"GET /v1/sequences/{name}/ledger":     readers,
+	"GET /v1/sequences/{name}/parse":      readers,
 
 	"GET /v1/codespaces":                     readers,
 	"GET /v1/codespaces/{name}":              readers,

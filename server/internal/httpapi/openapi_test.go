@@ -212,6 +212,13 @@ func (s *specTour) sequences() {
 	s.visit(409, `POST /v1/sequences/chat/blocks {"partition": "p"}`)
 	s.visit(400, "POST /v1/sequences/chat/blocks")
 	s.visit(200, "GET /v1/sequences/chat?partition=q")
+	s.visit(201, `PUT /v1/sequences/receipts {"start": "5", "partitioned": true, "ledger": true, "format": "B-{partition}-{id}"}`)
+	s.visit(200, `POST /v1/sequences/receipts/blocks {"partition": "p"}`, "Idempotency-Key: k")
+	s.visit(200, "GET /v1/sequences/receipts/ledger?limit=1")
+	s.visit(200, "GET /v1/sequences/receipts/ledger?partition=p&key=k&id=5")
+	s.visit(200, "GET /v1/sequences/receipts/parse?text=B-p-5")
+	s.visit(201, `PUT /v1/sequences/tickets {"format": "T{id}"}`)
+	s.visit(200, "POST /v1/sequences/tickets/ids")
 }
 
 func (s *specTour) codeSpaces() {

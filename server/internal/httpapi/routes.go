@@ -7,7 +7,7 @@ import (
 
 // routes is the whole interface. Each handler's wrapper is its access check.
 var routes = []route{
-	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom redis_prefix", serve: asAdmin(putSequence)},
+	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom redis_prefix format ledger", serve: asAdmin(putSequence)},
 	{pattern: "GET /v1/sequences/{name}", params: "partition", serve: asReader(getSequence)},
 	{pattern: "DELETE /v1/sequences/{name}", serve: asAdmin(retire(fsm.Sequences))},
 	{pattern: "GET /v1/sequences", params: "limit page", turn: service.Lists, serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},
@@ -15,6 +15,8 @@ var routes = []route{
 	{pattern: "POST /v1/sequences/{name}/ids", params: "count", key: keyRefused, serve: asIssuer(sequenceIDs)},
 	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition partitions", serve: asAdmin(advanceSequence)},
 	{pattern: "GET /v1/sequences/{name}/partitions", params: "prefix limit page", turn: service.Lists, serve: asReader(listPartitions)},
+	{pattern: "GET /v1/sequences/{name}/ledger", params: "partition key id limit page", turn: service.Lists, serve: asReader(listLedger)},
+	{pattern: "GET /v1/sequences/{name}/parse", params: "text", serve: asReader(parseFormatted)},
 	{pattern: "POST /v1/sequences/{name}/freeze", serve: asAdmin(freezeSequence(true))},
 	{pattern: "POST /v1/sequences/{name}/resume", serve: asAdmin(freezeSequence(false))},
 	{pattern: "POST /v1/sequences/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Sequences).encrypt)},

@@ -21,6 +21,9 @@ type sequenceView struct {
 	KeepKeys    int64  `json:"keep_keys"`
 	Partitioned bool   `json:"partitioned"`
 	RedisPrefix string `json:"redis_prefix,omitempty"`
+	Format      string `json:"format,omitempty"`
+	Ledger      bool   `json:"ledger,omitempty"`
+	LedgerRows  *int64 `json:"ledger_rows,omitempty"`
 	Frozen      bool   `json:"frozen"`
 	Retired     bool   `json:"retired"`
 	Partitions  *int64 `json:"partitions,omitempty"`
@@ -39,6 +42,10 @@ func viewPartition(partition string) func(fsm.SequenceInfo) sequenceView {
 			Name: info.Name, Start: info.Start, Step: info.Step, Max: info.Max, MaxBlock: info.MaxBlock, KeepKeys: info.KeepKeys,
 			Partitioned: info.Partitioned, Retired: info.Retired, Partition: partition, Used: info.Used, Remaining: info.Remaining,
 			Frozen: info.Frozen, RedisPrefix: info.RedisPrefix, Headroom: viewHeadroom(info.HorizonInfo),
+			Format: info.Format, Ledger: info.Ledger,
+		}
+		if info.Ledger {
+			view.LedgerRows = &info.LedgerRows
 		}
 		if info.Horizon > 0 {
 			view.Horizon = strconv.FormatInt(info.Start+int64(info.Horizon-1)*info.Step, 10)
@@ -71,6 +78,8 @@ func putSequence(c *call, admin service.Admin) error {
 		Headroom:    c.positive("headroom", math.MaxInt64),
 		Partitioned: c.flag("partitioned"),
 		RedisPrefix: c.text("redis_prefix"),
+		Format:      c.text("format"),
+		Ledger:      c.flag("ledger"),
 	}, admin.DefineSequence, viewPartition(""))
 }
 
@@ -118,6 +127,9 @@ func grantBlock(c *call, issuer service.Issuer) error {
 		body = append(appendID(body, b.Step), ' ')
 		return c.write(http.StatusOK, textType, append(appendID(body, b.Last()), '\n'))
 	}
+	if b.Format != "" {
+		return replyFormattedBlock(c, request.Partition, b)
+	}
 	body = appendID(append(body, `{"first":"`...), b.First)
 	body = appendID(append(body, `","last":"`...), b.Last())
 	body = appendID(append(body, `","step":`...), b.Step)
@@ -134,6 +146,9 @@ func sequenceIDs(c *call, issuer service.Issuer) error {
 	ids, err := issuer.IDs(c.context(), count, slices.Grow(one[:0], int(count)))
 	if err != nil {
 		return err
+	}
+	if format := issuer.FormatOfIDs(); format != "" && !c.wantsText() {
+		return replyFormattedIDs(c, format, ids)
 	}
 	return replyList(c, "ids", ids, appendID)
 }

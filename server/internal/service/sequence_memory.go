@@ -153,7 +153,9 @@ func (m *idMemory) fetch(grant *fsm.Grant) error {
 	}
 	// The leader has just shown that the sequence is open. If this node's state
 	// says otherwise it is behind, and would drop one refill after another.
-	if _, closed := m.log.State().SequenceFloor(grant.Name); err == nil && closed {
+	// Nor must it serve IDs before it knows their format.
+	state := m.log.State()
+	if _, closed := state.SequenceFloor(grant.Name); err == nil && (closed || state.SequenceFormat(grant.Name) != grant.Block.Format) {
 		return m.log.CatchUp(ctx)
 	}
 	return err

@@ -20,6 +20,8 @@ type SequenceConfig struct {
 	Headroom                 int64
 	Partitioned              bool
 	RedisPrefix              string
+	Format                   string
+	Ledger                   bool
 }
 
 // DefineSequence creates a sequence, amends it, or brings it back from retirement.
@@ -30,9 +32,13 @@ func (a Admin) DefineSequence(ctx context.Context, attempt Attempt, c SequenceCo
 	put := &fsm.PutSequence{
 		Name: a.name, Start: valueOr(c.Start, 1), Step: cmp.Or(c.Step, 1), Max: valueOr(c.Max, -1),
 		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, Headroom: c.Headroom, RedisPrefix: c.RedisPrefix,
+		Format: c.Format, Ledger: c.Ledger,
 	}
 	rand.Read(put.Key[:])
 	err = a.change(ctx, attempt, put)
+	if c.Format != "" && !put.Created && !c.Partitioned { // the format may be new to nodes that hold IDs in memory
+		err = a.s.awaitPeers(ctx, err)
+	}
 	return put.Info, put.Created, err
 }
 

@@ -1,0 +1,71 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+)
+
+// LedgerRow says what became of the IDs from First to Last.
+type LedgerRow struct {
+	Partition      string `json:"partition,omitempty"`
+	First          int64  `json:"first,string"`
+	Last           int64  `json:"last,string"`
+	FirstFormatted string `json:"first_formatted,omitempty"` // if the sequence has a format
+	LastFormatted  string `json:"last_formatted,omitempty"`
+
+	// A row has one of these two.
+	Key     string `json:"key,omitempty"`     // the idempotency key of their grant
+	Skipped string `json:"skipped,omitempty"` // "start", "advance" or "restore"
+
+	Time time.Time `json:"time"`
+}
+
+// LedgerFilter selects rows of a ledger. A zero field selects all.
+type LedgerFilter struct {
+	Partition string
+	Key       string
+	ID        *int64 // the rows that hold it
+}
+
+// Ledger yields the rows of a sequence's ledger, each partition's in the order of
+// their IDs. It holds one page at a time, and ends after an error.
+func (c *Client) Ledger(ctx context.Context, name string, filter LedgerFilter) iter.Seq2[LedgerRow, error] {
+	const largestPage = 1000
+	return func(yield func(LedgerRow, error) bool) {
+		for page, more := "", true; more; {
+			rows, next, err := c.LedgerPage(ctx, name, filter, page, largestPage)
+			if err == nil && next != "" && next == page {
+				err = fmt.Errorf("the ledger does not get past page %q", page)
+			}
+			if err != nil {
+				yield(LedgerRow{}, err)
+				return
+			}
+			for _, row := range rows {
+				if !yield(row, nil) {
+					return
+				}
+			}
+			page, more = next, next != ""
+		}
+	}
+}
+
+// LedgerPage is one page of [Client.Ledger]. page and limit are as for
+// [Client.SequencePage]. A page may be short or empty though another follows.
+func (c *Client) LedgerPage(ctx context.Context, name string, filter LedgerFilter, page string, limit int) (rows []LedgerRow, next string, err error) {
+	req := get("sequences", name, "ledger")
+	if req.Query = pageQuery(page, limit); filter.Partition != "" {
+		req.Query.Set("partition", filter.Partition)
+	}
+	if filter.Key != "" {
+		req.Query.Set("key", filter.Key)
+	}
+	if filter.ID != nil {
+		req.Query.Set("id", strconv.FormatInt(*filter.ID, 10))
+	}
+	return readPage[LedgerRow](ctx, c, req, "grants")
+}

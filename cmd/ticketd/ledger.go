@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/formats"
+)
+
+// ledgerTableRows is how many rows are aligned under one header. A ledger may have millions.
+const ledgerTableRows = 10_000
+
+type ledgerRows = iter.Seq2[client.LedgerRow, error]
+
+func ledgerCommand() *cli.Command {
+	return &cli.Command{
+		Name: "ledger", ArgsUsage: "NAME", Action: remote(listLedger),
+		Usage: "list who took each ID of a sequence with a ledger, and which IDs were skipped",
+		Flags: remoteFlags(append(pageFlags(),
+			&cli.StringFlag{Name: "partition", Usage: "list only this `PARTITION`"},
+			&cli.StringFlag{Name: "key", Usage: "list only the grants with this idempotency `KEY`"},
+			&cli.Int64Flag{Name: "id", Usage: "list only the rows that hold this `ID`", DefaultText: "any"},
+			&cli.BoolFlag{Name: "csv", Usage: "print CSV, for a spreadsheet"},
+		)...),
+	}
+}
+
+func listLedger(c *cli.Context, api *session) error {
+	if c.Bool("csv") && c.Bool("json") {
+		return usagef("give --csv or --json, not both")
+	}
+	name, filter := c.Args().First(), client.LedgerFilter{Partition: c.String("partition"), Key: c.String("key"), ID: optional(c, "id", c.Int64)}
+	switch {
+	case c.IsSet("limit") || c.IsSet("page"):
+		return listLedgerPage(c, api, name, filter)
+	case c.Bool("json"):
+		for _, err := range api.Ledger(api.ctx, name, filter) {
+			if err != nil {
+				return explain(c, err)
+			}
+		}
+		return printPages(c, "grants", api.replies)
+	}
+	return printLedger(c, api.Ledger(c.Context, name, filter)) // api.ctx would keep every page
+}
+
+func listLedgerPage(c *cli.Context, api *session, name string, filter client.LedgerFilter) error {
+	rows, next, err := api.LedgerPage(api.ctx, name, filter, c.String("page"), c.Int("limit"))
+	if err != nil || c.Bool("json") {
+		return api.print(err, nil)
+	}
+	err = printLedger(c, func(yield func(client.LedgerRow, error) bool) {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	})
+	if next != "" {
+		remark(c, "There may be more: add --page %s", next)
+	}
+	return err
+}
+
+func printLedger(c *cli.Context, rows ledgerRows) error {
+	if c.Bool("csv") {
+		return printLedgerCSV(c, rows)
+	}
+	var held []client.LedgerRow
+	flush := func() {
+		printList(c, held, "There are no such rows.", []string{"PARTITION", "FIRST", "LAST", "KEY", "SKIPPED", "TIME"}, func(r client.LedgerRow) []string {
+			first, last := cmp.Or(r.FirstFormatted, fmt.Sprint(r.First)), cmp.Or(r.LastFormatted, fmt.Sprint(r.Last))
+			return []string{r.Partition, first, last, r.Key, r.Skipped, r.Time.Format(formats.TimeFormat)}
+		})
+		held = held[:0]
+	}
+	for row, err := range rows {
+		if err != nil {
+			return explain(c, err)
+		}
+		if len(held) == ledgerTableRows {
+			flush()
+		}
+		held = append(held, row)
+	}
+	flush()
+	return nil
+}
+
+func printLedgerCSV(c *cli.Context, rows ledgerRows) error {
+	w := csv.NewWriter(c.App.Writer)
+	// The header waits in the writer's buffer, so a refusal leaves the output empty.
+	_ = w.Write([]string{"partition", "first", "last", "first_formatted", "last_formatted", "key", "skipped", "time"})
+	for r, err := range rows {
+		if err != nil {
+			return explain(c, err)
+		}
+		err = w.Write([]string{
+			textCell(r.Partition), fmt.Sprint(r.First), fmt.Sprint(r.Last), textCell(r.FirstFormatted), textCell(r.LastFormatted),
+			textCell(r.Key), textCell(r.Skipped), r.Time.Format(formats.TimeFormat),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	w.Flush()
+	return w.Error()
+}
+
+// textCell puts an apostrophe before what a spreadsheet would take for a formula, as
+// some also do after spaces or with full-width signs. Text that starts with an apostrophe
+// gets one too, so that dropping the first always gives the text back.
+func textCell(text string) string {
+	text = safe(text)
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); strings.ContainsRune("=+-@＝＋－＠'", first) {
+		return "'" + text
+	}
+	return text
+}
