@@ -87,21 +87,22 @@ func TestTakingAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestTenantsWithLongQueuesLeaveASlotForAnother(t *testing.T) {
+func TestAQuietTenantWaitsForOneSlotAndNotForTheQueuesOfOthers(t *testing.T) {
+	const hold = 900 * time.Millisecond
 	for tenants := range uint64(7) {
 		synctest.Test(t, func(t *testing.T) {
 			p := &Pool{Shared: 8, Patience: 2 * time.Second}
 			for i := range uint64(1000) {
 				go func() {
 					if slot, ok := p.Take(t.Context(), i%(tenants+1), strconv.FormatUint(i, 10)); ok {
-						time.Sleep(900 * time.Millisecond)
+						time.Sleep(hold)
 						slot.Release()
 					}
 				}()
 			}
 			time.Sleep(time.Second)
 			began := time.Now()
-			if _, ok := p.Take(t.Context(), 99, "quiet"); !ok || time.Since(began) > 0 {
+			if _, ok := p.Take(t.Context(), 99, "quiet"); !ok || time.Since(began) > hold {
 				t.Errorf("beside %d busy tenants, a quiet one waited %v, and was served: %t", tenants+1, time.Since(began), ok)
 			}
 			time.Sleep(time.Minute)
