@@ -43,6 +43,7 @@ type Node struct {
 	ClockSkewMS int64  `json:"clock_skew_ms"`
 	Version     string `json:"version"`
 	MaxFormat   int    `json:"max_format"` // the newest format that its version knows
+	Zone        string `json:"zone,omitempty"`
 }
 
 // Cluster is the nodes of a cluster, as one of them sees it.
@@ -53,6 +54,8 @@ type Cluster struct {
 	FailuresToSpare int      `json:"failures_to_spare"` // how many more voters may fail; negative with no majority
 	Warnings        []string `json:"warnings"`
 	Format          int      `json:"format"` // of what the nodes store and exchange; see [Client.FinishUpgrade]
+	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil if they have no zones.
+	SurvivesZoneLoss *bool `json:"survives_zone_loss,omitempty"`
 }
 
 // Status describes the node that answers. It needs no leader.

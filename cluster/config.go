@@ -51,6 +51,10 @@ type Config struct {
 	// Keys secure gossip and the Raft port. With nil, both are open to anyone.
 	Keys *clusterkey.Ring
 
+	Placement Placement
+	// PromoteAfter is how long a voter may be silent before this node, as leader, gives its vote to a spare.
+	PromoteAfter time.Duration
+
 	ElectionTimeout time.Duration
 	SnapshotEntries uint64 // how many log entries make a snapshot due
 	Limits          fsm.Limits
@@ -133,7 +137,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("--join: %w", err)
 		}
 	}
-	return cmp.Or(checkName(c.Name), c.Archive.check())
+	return cmp.Or(checkName(c.Name), c.checkPlacement(), c.Archive.check())
 }
 
 // Check reports what Open would refuse in the configuration itself.

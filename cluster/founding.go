@@ -82,15 +82,19 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	case len(clusters) > 1:
 		return "--join leads to several clusters, " + strings.Join(clusters, " and ")
 	case len(clusters) == 1:
+		if err := d.checkClusterName(present); err != nil {
+			return err.Error()
+		}
 		// It fails only if an invitation has come first. The format follows in the members' reports.
 		_ = d.adopt(clusters[0], fsm.FirstFormat)
 		return ""
 	case len(silentSeeds) > 0:
 		// A seed that is down may hold the cluster that this node was a part of.
 		return "no answer from " + strings.Join(silentSeeds, ", ")
-	case d.config.BootstrapExpect == 0:
+	case d.config.BootstrapExpect == 0 || d.config.Placement.Nonvoter:
 		return "none of the nodes in --join is in a cluster"
 	}
+	present = slices.DeleteFunc(present, isNonvoter)
 	if err := d.checkFounders(present); err != nil {
 		return err.Error()
 	}
@@ -101,6 +105,30 @@ func (d *discovery) seekCluster() (waitingFor string) {
 		d.found(present)
 	}
 	return ""
+}
+
+// checkClusterName keeps this node from binding itself to a cluster that would not admit it.
+func (d *discovery) checkClusterName(present []gossip.Member) error {
+	own, other := d.config.Placement.ClusterName, ""
+	for _, m := range present {
+		if p := d.health.peer(m.ID); p.Member {
+			if other = p.ClusterName; other == own {
+				break
+			}
+		}
+	}
+	if other != own {
+		return fmt.Errorf("this node's --cluster-name is %q, but no member that has answered has that name; --join leads to a cluster named %q", own, other)
+	}
+	return nil
+}
+
+func isNonvoter(m gossip.Member) bool { return m.Nonvoter }
+
+// possibleFounders leaves out the nodes that will never vote. If one of them restarts
+// without --nonvoter, it is a latecomer like any other.
+func (r *replica) possibleFounders() []gossip.Member {
+	return slices.DeleteFunc(r.gossip.Present(), isNonvoter)
 }
 
 // checkFounders checks that enough nodes, all without state, see exactly each other.
@@ -127,6 +155,8 @@ func (d *discovery) checkFounders(present []gossip.Member) error {
 			return errors.New("the nodes do not all see each other yet")
 		case p.Expect != expect:
 			return fmt.Errorf("%s has --bootstrap-expect %d, and this node %d", nameOf(id), p.Expect, expect)
+		case p.ClusterName != d.config.Placement.ClusterName:
+			return fmt.Errorf("%s has --cluster-name %q, and this node %q", nameOf(id), p.ClusterName, d.config.Placement.ClusterName)
 		}
 	}
 	return nil
@@ -145,7 +175,7 @@ func (d *discovery) found(present []gossip.Member) {
 	// A latecomer with a lower ID would found a cluster too, but only after this
 	// node had reported seeing it. No report is written while the lock is held.
 	d.health.joining.Lock()
-	first := d.clusterID() == "" && slices.Equal(present, d.gossip.Present())
+	first := d.clusterID() == "" && slices.Equal(present, d.possibleFounders())
 	if first {
 		d.store.Update(func(i *store.Identity) { i.Cluster, i.Founders = newClusterID(d.config.Random), founders })
 		d.learnFormat(format)

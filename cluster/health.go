@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,8 @@ const (
 	pollTimeout  = time.Second
 	// maxLag is how many entries a node may be behind and still count as caught up.
 	maxLag = 256
+	// unreachableAfter is how long a peer may fail to reach this node before that is a warning.
+	unreachableAfter = 5 * time.Second
 )
 
 // A report is what one node tells another about itself.
@@ -45,6 +49,8 @@ type report struct {
 	WriteMS   int64      `json:"write_ms,omitempty"`   // how long its disk takes for a write
 	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
 
+	Placement
+	CannotReachYou bool    `json:"cannot_reach_you,omitempty"`
 	ArchiveTrouble *string `json:"archive_trouble,omitempty"` // only from a leader
 
 	// By these, which the first release lacks too, nodes find their own faults.
@@ -81,6 +87,8 @@ type peer struct {
 	silent   bool      // the last poll timed out
 	caughtUp bool
 	leftBoot uint64 // the last boot that said goodbye
+	// unreachedSince is from when all its answers have said that it cannot reach this node.
+	unreachedSince time.Time
 
 	polling chan struct{} // closed when the poll under way ends; nil if there is none
 }
@@ -113,14 +121,14 @@ func (h *health) report(to string) *report {
 		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
 		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
-		ArchiveTrouble: h.archiveTrouble.Load(),
-		Nonce:          h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(),
+		Placement: h.config.Placement, CannotReachYou: !h.peer(to).alive, ArchiveTrouble: h.archiveTrouble.Load(),
+		Nonce: h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(),
 	}
 	_, r.RaftAddr = h.address.Split()
 	r.OfYou, _ = h.witness.of(to)
 	if r.Cluster == "" {
 		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
-			r.Sees = h.sees()
+			r.Sees = idsOf(h.possibleFounders())
 		}
 	}
 	return r
@@ -155,7 +163,28 @@ func (h *health) pollPeers() {
 	for pause := time.Duration(0); sleep(h.ctx, pause); pause = pollInterval {
 		h.refresh(h.ctx)
 		h.rememberPeers()
+		for _, warning := range h.reachWarnings() {
+			h.logs.warn(warning)
+		}
 	}
+}
+
+// reachWarnings names the peers that answer this node, but cannot call it.
+func (h *health) reachWarnings() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var names []string
+	for id, p := range h.peers {
+		if !p.unreachedSince.IsZero() && p.heard.Sub(p.unreachedSince) >= unreachableAfter {
+			names = append(names, nameOf(id))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	_, hostPort := h.address.Split()
+	return []string{fmt.Sprintf("%s cannot reach %s at its advertised address, %s; check its --advertise, and firewalls", strings.Join(names, ", "), nameOf(h.id), hostPort)}
 }
 
 // refresh polls every member, and every other node that gossip knows. It waits
@@ -221,6 +250,11 @@ func (h *health) pollOne(id string, address transport.Address, p *peer) {
 			h.mux.PeerRestarted(id)
 		}
 		p.report, p.heard = *res.Report, heard
+	}
+	if !answered || !p.CannotReachYou {
+		p.unreachedSince = time.Time{}
+	} else if p.unreachedSince.IsZero() {
+		p.unreachedSince = heard
 	}
 	p.caughtUp = answered && p.Member && !p.Removed && p.Applied+maxLag >= committed
 	h.mu.Unlock()

@@ -49,12 +49,6 @@ func (all members) namesakes(id string) members {
 	return all.where(func(m member) bool { return m.id != id && nameOf(m.id) == nameOf(id) })
 }
 
-// hasFinalRole reports whether a node has the place that it will keep: it is a
-// voter, or a nonvoter because there are voters enough.
-func (all members) hasFinalRole(id string) bool {
-	return all.voters().has(id) || all.has(id) && len(all.voters()) >= maxVoters && len(all.namesakes(id)) == 0
-}
-
 // find returns the one member that an operator means by a name or an ID.
 func (all members) find(nameOrID string) (member, error) {
 	found := all.where(func(m member) bool { return m.id == nameOrID })

@@ -24,7 +24,10 @@ type membership struct {
 	proposer  *proposer
 
 	changes chan change
-	current *leadership // belongs to that goroutine
+
+	// These belong to that goroutine.
+	current     *leadership
+	silentSince map[string]time.Time // by voter
 }
 
 // A change is an operator's request on its way to manage.
@@ -48,7 +51,7 @@ func (ms *membership) request(req request) response {
 
 // manage makes the changes for as long as a leadership lasts.
 func (ms *membership) manage(l *leadership) {
-	ms.current = l
+	ms.current, ms.silentSince = l, nil
 	for {
 		select {
 		case c := <-ms.changes:
@@ -78,15 +81,26 @@ func (ms *membership) reconcile() {
 		ms.current.end() // this node has only now heard which format the founders chose; see adoptFormat
 		return
 	}
+	ms.noteSilence()
 	for _, m := range all {
-		switch {
-		case ms.state.Expelled(m.id) && m.id != ms.id && ms.survivesWithout(m) == nil:
+		if ms.state.Expelled(m.id) && m.id != ms.id && ms.survivesWithout(m) == nil {
 			ms.expel(m) // an earlier leader got half way
-			return
-		case !all.hasFinalRole(m.id) && ms.promote(m):
 			return
 		}
 	}
+	for _, m := range ms.nonvoters() {
+		if !ms.health.hasFinalRole(m.id) && ms.promote(m) {
+			return
+		}
+	}
+	if !ms.admitNewcomer() {
+		ms.freeVote()
+	}
+}
+
+// admitNewcomer adds one node that gossip has found, and reports whether there was one.
+func (ms *membership) admitNewcomer() bool {
+	all := ms.members()
 	for _, newcomer := range ms.gossip.Present() {
 		id, p := newcomer.ID, ms.health.peer(newcomer.ID)
 		if all.has(id) || !p.alive || p.Cluster != ms.clusterID() || p.Removed || p.Leaving || ms.state.Expelled(id) {
@@ -99,14 +113,18 @@ func (ms *membership) reconcile() {
 		// It joins as a nonvoter: a voter raises the quorum, though it cannot store entries until it has caught up.
 		address := transport.NewAddress(id, newcomer.RaftAddr)
 		ms.apply("a node has joined", id, ms.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, enqueueTimeout))
-		return
+		return true
 	}
+	return false
 }
 
 func (ms *membership) admissible(id string) error {
 	all := ms.members()
 	if knows, needs := ms.health.maxFormat(id), ms.Format(); knows < needs {
 		return errTooOld(id, knows, needs)
+	}
+	if has, needs := ms.health.placement(id).ClusterName, ms.health.placement(ms.leaderID()).ClusterName; has != needs {
+		return problem.New(problem.Conflict, "the node %s cannot join: its --cluster-name is %q, and the leader's is %q", id, has, needs)
 	}
 	for _, old := range all.namesakes(id) {
 		if ms.health.isAnother(id, old) {
@@ -134,7 +152,7 @@ func (ms *membership) promote(m member) bool {
 			return true
 		}
 	}
-	if len(ms.members().voters()) < maxVoters {
+	if !ms.health.hasFinalRole(m.id) {
 		ms.apply("a node has become a voter", m.id, ms.raft.AddVoter(raft.ServerID(m.id), raft.ServerAddress(m.address), 0, enqueueTimeout))
 	}
 	return true

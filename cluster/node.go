@@ -42,7 +42,7 @@ func (n *Node) Ready(ctx context.Context) error {
 	if err := new(n.state.Archive()).Refusal(); err != nil {
 		return err
 	}
-	if !n.members().hasFinalRole(n.id) {
+	if !n.health.hasFinalRole(n.id) {
 		return problem.New(problem.NoQuorum, "this node has not been made a voter yet")
 	}
 	return nil

@@ -35,7 +35,7 @@ func Open(config Config) (*Node, error) {
 	n.discovery = &discovery{r, n.health, n.elections, n.archiver}
 	n.proposer = &proposer{replica: r, health: n.health, elections: n.elections, archiver: n.archiver}
 	n.archiver.proposer = n.proposer
-	n.membership = &membership{r, n.health, n.elections, n.proposer, make(chan change), nil}
+	n.membership = &membership{replica: r, health: n.health, elections: n.elections, proposer: n.proposer, changes: make(chan change)}
 	n.health.silentSeeds.Store(&config.Join)
 	n.proposer.whileLeading, n.proposer.waiters.New = n.membership.manage, func() any { return newWaiter() }
 	n.proposer.route.Store(&route{changed: make(chan struct{})})
@@ -128,7 +128,7 @@ func (r *replica) listen() error {
 		Network:   r.config.Network,
 		Bind:      r.config.GossipAddr,
 		Advertise: r.config.Advertise,
-		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort},
+		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort, Nonvoter: r.config.Placement.Nonvoter},
 		Known:     identity.Peers,
 		Keys:      r.config.Keys.GossipKeys(),
 		Changed:   func() { signal(r.gossipChanged) },

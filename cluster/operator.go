@@ -37,7 +37,7 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 	defer cancel()
 	for pause := time.Duration(0); sleep(ctx, pause); pause = 100 * time.Millisecond {
 		n.health.refresh(ctx)
-		if n.members().hasFinalRole(newcomer.ID) && (newcomer.ID == n.id || n.health.peer(newcomer.ID).caughtUp) {
+		if n.health.hasFinalRole(newcomer.ID) && (newcomer.ID == n.id || n.health.peer(newcomer.ID).caughtUp) {
 			n.health.awaitMembers(ctx, progress{Log: n.raft.LastIndex()})
 			return n.LastOverview(), nil
 		}

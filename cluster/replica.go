@@ -70,9 +70,11 @@ func (r *replica) members() members {
 }
 
 // sees returns the IDs of the nodes that gossip takes to be running, in order.
-func (r *replica) sees() []string {
+func (r *replica) sees() []string { return idsOf(r.gossip.Present()) }
+
+func idsOf(nodes []gossip.Member) []string {
 	var ids []string
-	for _, m := range r.gossip.Present() {
+	for _, m := range nodes {
 		ids = append(ids, m.ID)
 	}
 	return ids

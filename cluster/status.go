@@ -58,6 +58,8 @@ type Overview struct {
 	FailuresToSpare int        `json:"failures_to_spare"`
 	Warnings        []string   `json:"warnings"`
 	Format          fsm.Format `json:"format"`
+	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil if they have no zones.
+	SurvivesZoneLoss *bool `json:"survives_zone_loss,omitempty"`
 }
 
 // NodeInfo is one node in an Overview.
@@ -73,6 +75,7 @@ type NodeInfo struct {
 	ClockSkewMS int64      `json:"clock_skew_ms"` // ahead of the voters' median; 0 if not measured
 	Version     string     `json:"version"`
 	MaxFormat   fsm.Format `json:"max_format"` // the newest format that its version knows
+	Zone        string     `json:"zone,omitempty"`
 }
 
 // warnSkewMS is the clock skew from which the overview warns.
@@ -135,7 +138,9 @@ func (h *health) overview() Overview {
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
-	o.Warnings = append(append(h.archiveProblems(), warnings(o)...), h.faultWarnings(all)...)
+	o.SurvivesZoneLoss = h.survivesZoneLoss()
+	o.Warnings = append(warnings(o), slices.Concat(h.faultWarnings(all), h.reachWarnings())...)
+	o.Warnings = slices.Insert(o.Warnings, 0, h.archiveProblems()...)
 	if identity := h.store.Identity(); isDrill(identity.Cluster) {
 		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
 	} else if identity.Probation {
@@ -159,7 +164,7 @@ func (h *health) describe(m member, role Role, newest uint64, clocks clocks) Nod
 	} else if p.leftBoot > 0 && p.leftBoot >= max(p.Boot, known.Boot) {
 		info.Health = Left
 	}
-	info.Lag, info.Version = newest-min(p.Applied, newest), p.Version
+	info.Lag, info.Version, info.Zone = newest-min(p.Applied, newest), p.Version, h.placement(m.id).Zone
 	if info.MaxFormat = h.maxFormat(m.id); p.heard.IsZero() {
 		info.MaxFormat = max(info.MaxFormat, h.Format()) // or it would be no member
 	}

@@ -42,7 +42,7 @@ func (ms *membership) transfer(req request) response {
 func (e *elections) transferTargets() members {
 	return e.members().without(e.id).where(func(m member) bool {
 		p := e.health.peer(m.id)
-		return m.voter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !e.state.Expelled(m.id)
+		return m.voter && !p.Nonvoter && p.caughtUp && !p.Leaving && p.leftBoot != p.Boot && !e.state.Expelled(m.id)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/network"
 	"github.com/ticketd/ticketd/server"
 )
 
@@ -29,6 +30,11 @@ func serverCommand() *cli.Command {
 			&cli.StringFlag{Name: "advertise", Usage: "the `HOST` at which others reach this node", DefaultText: "that of --raft-addr"},
 			&cli.StringSliceFlag{Name: "join", Usage: "find the cluster at these gossip addresses, `HOST:PORT,...`"},
 			&cli.IntFlag{Name: "bootstrap-expect", Usage: "found a cluster once `N` new nodes, 3 or 5, see each other"},
+			&cli.StringFlag{Name: "cluster-name", Usage: "join or found only a cluster of this `NAME`, and as its leader admit no newcomer of another"},
+			&cli.StringFlag{Name: "zone", Usage: "the `NAME` of this node's zone; voters are spread over zones"},
+			&cli.BoolFlag{Name: "nonvoter", Usage: "serve clients, but never vote"},
+			&cli.DurationFlag{Name: "promote-after", Value: cluster.DefaultPromoteAfter, Usage: "give a spare the vote of a voter that has been silent for this `TIME`"},
+			&cli.StringFlag{Name: "debug-addr", Usage: "serve Go's profiler on this `HOST:PORT`, which must be on loopback"},
 			&cli.DurationFlag{Name: "election-timeout", Value: cluster.DefaultElectionTimeout, Usage: "replace a leader that has been silent for this `TIME`"},
 			&cli.Uint64Flag{Name: "snapshot-entries", Value: cluster.DefaultSnapshotEntries, Usage: "compact the log every `N` entries"},
 			&cli.StringFlag{Name: "archive", Usage: "record how far generators may go at this `URL`, so that a restore needs no guess: a directory that every node shares, or s3://BUCKET/PREFIX[?endpoint=URL]"},
@@ -98,6 +104,8 @@ func runServer(c *cli.Context) error {
 			Advertise:       strings.TrimSpace(c.String("advertise")),
 			Join:            words(c, "join"),
 			BootstrapExpect: c.Int("bootstrap-expect"),
+			Placement:       cluster.Placement{ClusterName: setting(c, "cluster-name"), Zone: setting(c, "zone"), Nonvoter: c.Bool("nonvoter")},
+			PromoteAfter:    c.Duration("promote-after"),
 			ElectionTimeout: c.Duration("election-timeout"),
 			SnapshotEntries: c.Uint64("snapshot-entries"),
 			Limits: fsm.Limits{
@@ -113,7 +121,18 @@ func runServer(c *cli.Context) error {
 	if err := config.Check(); err != nil {
 		return usageError{err}
 	}
+	if config.Cluster.PromoteAfter == 0 { // which the configuration takes for the default
+		return usagef("--promote-after must be 1s or more; to promote no spare, start the spares with --nonvoter")
+	}
+	stopProfiles, err := serveProfiles(setting(c, "debug-addr"))
+	if err != nil {
+		return err
+	}
+	defer stopProfiles()
 	hangups := catchHangups()
+	if err := awaitName(c.Context, config.Cluster.Advertise, network.OS{}.LookUp, logger); err != nil || c.Err() != nil {
+		return err
+	}
 	defer tuneCollector()()
 	s, err := server.Start(config)
 	if err != nil {

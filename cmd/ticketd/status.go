@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -80,6 +81,12 @@ func nodeRows(cluster client.Cluster) [][]string {
 		}
 		rows = append(rows, []string{nodeLabel(cluster, node), node.HTTPAddr, node.Role, node.Health, lag, skew, node.Version})
 	}
+	if slices.ContainsFunc(cluster.Nodes, func(node client.Node) bool { return node.Zone != "" }) {
+		rows[0] = append(rows[0], "ZONE")
+		for i, node := range cluster.Nodes {
+			rows[i+1] = append(rows[i+1], node.Zone)
+		}
+	}
 	return rows
 }
 
@@ -108,6 +115,17 @@ func assess(cluster client.Cluster) (summary, advice string) {
 	case cluster.Leader == "":
 		return alive + " There is no leader.", "An election should end in seconds. If not, check that the voters can reach each other's --raft-addr."
 	default:
-		return fmt.Sprintf("%s Failures to spare: %d.", alive, cluster.FailuresToSpare), ""
+		return fmt.Sprintf("%s Failures to spare: %d.%s", alive, cluster.FailuresToSpare, assessZones(cluster)), ""
+	}
+}
+
+func assessZones(cluster client.Cluster) string {
+	switch {
+	case cluster.SurvivesZoneLoss == nil:
+		return ""
+	case *cluster.SurvivesZoneLoss:
+		return " The cluster survives the loss of any one zone."
+	default:
+		return " The cluster would not survive the loss of its largest zone."
 	}
 }

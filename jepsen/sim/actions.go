@@ -54,6 +54,15 @@ var actions = []action{
 	{"rush", 1, false, func(w *world, h *host, _ *rand.Rand) { w.clients.rush(h) }},
 }
 
+// zoneActions are for the schedules that have zones.
+var zoneActions = []action{
+	{"lose-zone", 3, true, func(w *world, h *host, _ *rand.Rand) {
+		for _, neighbour := range w.where(func(other *host) bool { return other.zone() == h.zone() }) {
+			neighbour.end(true)
+		}
+	}},
+}
+
 // links changes the ways out of and into a host, for a share of its peers.
 func links(out, in simnet.Link, share float64) func(*world, *host, *rand.Rand) {
 	return func(w *world, h *host, random *rand.Rand) {

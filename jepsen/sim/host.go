@@ -61,6 +61,8 @@ func addrOf(number, moves int) netip.Addr {
 // their addresses. Any three founders include one with the name that lists all.
 func (h *host) hasShortList() bool { return h.number <= 2 }
 
+func (h *host) zone() string { return fmt.Sprint("z", h.number%3) }
+
 func (h *host) httpAddr() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -104,6 +106,9 @@ func (h *host) configure(p *process) server.Config {
 	}
 	if h.world.archive != nil {
 		c.Archive = cluster.ArchiveConfig{Store: h.world.archive, BackupEvery: 20 * time.Second, Backups: 2}
+	}
+	if schedule.Zones {
+		c.Placement.Zone, c.PromoteAfter = h.zone(), time.Second
 	}
 	if p.oldRelease {
 		c.MaxFormat = fsm.FirstFormat

@@ -21,6 +21,8 @@ type Schedule struct {
 	OldFormat       bool   `json:"old_format"` // its nodes start as an older release
 	// Headroom, unless 0, gives the cluster an archive, and is that of its sequences.
 	Headroom int `json:"headroom,omitempty"`
+	// Zones spreads the hosts over three, and has a spare take over from a silent voter within a second.
+	Zones bool `json:"zones,omitempty"`
 	// Pause is how long a client waits between calls, on average.
 	Pause time.Duration `json:"pause_ns"`
 	// Repairs is the longest time between repairs, while there is no majority.
@@ -77,6 +79,8 @@ func NewSchedule(seed uint64, steps int) Schedule {
 	if !s.Reckless && random.IntN(8) == 0 {
 		s.Headroom, s.OldFormat, s.Pause = oneOf(random, 4, 30, 100_000), false, min(s.Pause, 200*time.Millisecond)
 		choices = slices.Concat(actions, archiveActions)
+	} else if s.Zones = !s.Reckless && seed%16 == 7; s.Zones {
+		s.Nodes, choices = 7, slices.Concat(actions, zoneActions)
 	}
 	menu := s.menu(choices, random)
 	hurry, ambush := oneOf(random, 0, 0.2, 0.6), oneOf(random, 0, 0.3, 0.9)

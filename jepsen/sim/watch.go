@@ -25,10 +25,11 @@ const (
 	formatRise   = "rise of the format"
 	rollbackSeen = "rollback found"
 	takeoverSeen = "old node stopped by a takeover"
+	votePassed   = "vote passed to a spare"
 )
 
 // RarePaths are those that a long run must have reached.
-var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen}
+var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen, votePassed}
 
 // A watch learns from the nodes' logs who leads and who votes, and gathers the result.
 type watch struct {
@@ -201,6 +202,8 @@ func (w *watch) read(from logHandler, record slog.Record) {
 		w.result.Paths[divergedTail]++
 	case "a vote is asked for by a node that is not known as a voter":
 		w.result.Paths[staleVote]++
+	case "a voter has become a nonvoter":
+		w.result.Paths[votePassed]++
 	case "the disks were rolled back":
 		w.result.Paths[rollbackSeen]++
 	case "a log entry has failed":

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxHosts = 6
+	leastHosts = 6
 	// ambushLimit is how long a step waits for an election to strike at.
 	ambushLimit = 2 * time.Second
 	// settleLimit is how long the nodes may take to be ready and equal, once nothing ails them.
@@ -79,7 +79,7 @@ func Run(schedule Schedule) Result {
 func newWorld(schedule Schedule, archive *simstore.Store, restored *simdisk.Disk, began time.Time) *world {
 	w := &world{schedule: schedule, network: simnet.New(schedule.Seed), archive: archive, started: time.Now(), restored: restored != nil, oldRelease: schedule.OldFormat}
 	w.watch = &watch{began: began, elected: make(chan *host), founded: w.restored, result: Result{Totals: newTotals()}}
-	for i := 1; i <= maxHosts; i++ {
+	for i := 1; i <= max(leastHosts, schedule.Nodes); i++ {
 		h := &host{world: w, name: fmt.Sprint("n", i), number: i, inUse: i <= schedule.Nodes}
 		h.wipe()
 		w.hosts = append(w.hosts, h)
@@ -117,7 +117,7 @@ func (w *world) setDNS(down bool) {
 
 func (w *world) take(step Step) {
 	random := rand.New(rand.NewPCG(step.Seed, 0))
-	actions := slices.Concat(actions, archiveActions)
+	actions := slices.Concat(actions, archiveActions, zoneActions)
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == step.Action })
 	if i < 0 {
 		w.watch.fail("schedule", fmt.Sprintf("there is no action %q", step.Action))

@@ -111,7 +111,7 @@ func (d *directory) record(node *memberlist.Node, present bool) {
 		return
 	}
 	d.mu.Lock()
-	if m.Boot >= d.entries[m.ID].Boot {
+	if old := d.entries[m.ID]; m.Boot > old.Boot || m.Boot == old.Boot && m.Moves >= old.Moves {
 		d.entries[m.ID] = entry{Member: m, present: present}
 	}
 	d.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -22,7 +23,7 @@ import (
 
 const (
 	broadcastTimeout = 200 * time.Millisecond
-	// A peer's name is looked up again and again. A node's own is looked up once, and
+	// A peer's name is looked up again and again. The first look-up of a node's own
 	// must outlast a name server that is silent before the next is asked.
 	peerLookUpLimit = 2 * time.Second
 	ownLookUpLimit  = 30 * time.Second
@@ -36,7 +37,12 @@ type Member struct {
 	HTTPAddr   string `json:"http"`
 	RaftAddr   string `json:"raft"`
 	GossipAddr string `json:"gossip,omitempty"`
+	Moves      uint64 `json:"moves,omitempty"`    // how often GossipAddr has changed in this boot
+	Nonvoter   bool   `json:"nonvoter,omitempty"` // it takes no part in founding a cluster
 }
+
+// gossipName differs for each boot and move, because memberlist will not let a name come back on another address.
+func (m Member) gossipName() string { return fmt.Sprintf("%s/%d/%d", m.ID, m.Boot, m.Moves) }
 
 // Config says how to take part in gossip.
 type Config struct {
@@ -61,8 +67,11 @@ type ownTransport interface {
 // Gossip is one node's part in gossip.
 type Gossip struct {
 	*directory
-	list    *memberlist.Memberlist
+	list    atomic.Pointer[memberlist.Memberlist] // nil while the node moves
 	network network.Network
+
+	stopFollowing context.CancelFunc
+	following     sync.WaitGroup
 }
 
 // Start listens for gossip. It contacts nobody until Join.
@@ -81,13 +90,11 @@ func Start(config Config) (*Gossip, error) {
 	}
 
 	c := memberlist.DefaultLANConfig()
-	// memberlist will not let a name come back on another address, so each boot has its own.
-	c.Name = config.Self.ID + "/" + strconv.FormatUint(config.Self.Boot, 10)
+	c.Name = config.Self.gossipName()
 	if c.BindPort, c.AdvertisePort = bind.Port, bind.Port; bind.IP != nil {
 		c.BindAddr = bind.IP.String()
 	}
-	// As Go does for a listener, prefer a name's IPv4 address.
-	c.AdvertiseAddr, _, _ = net.SplitHostPort(advertise[max(slices.IndexFunc(advertise, isIPv4), 0)])
+	c.AdvertiseAddr = preferredHost(advertise)
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
 	c.EnableCompression = false // the messages are a few hundred bytes
 	c.DNSConfigPath = ""        // names are resolved here, by the system's rules
@@ -100,10 +107,22 @@ func Start(config Config) (*Gossip, error) {
 	if own, ok := config.Network.(ownTransport); ok {
 		c.Transport = own.GossipTransport(config.Bind)
 	}
-	if g.list, err = memberlist.Create(c); err != nil {
+	list, err := memberlist.Create(c)
+	if err != nil {
 		return nil, fmt.Errorf("listen for gossip on %s: %w", config.Bind, err)
 	}
+	g.list.Store(list)
+	ctx, cancel := context.WithCancel(context.Background())
+	if g.stopFollowing = cancel; net.ParseIP(config.Advertise) == nil {
+		g.following.Go(func() { g.follow(ctx, config.Advertise, *c) })
+	}
 	return g, nil
+}
+
+// preferredHost picks one of a name's addresses. As Go does for a listener, it prefers IPv4.
+func preferredHost(hostPorts []string) string {
+	host, _, _ := net.SplitHostPort(hostPorts[max(slices.IndexFunc(hostPorts, isIPv4), 0)])
+	return host
 }
 
 // Addr returns the address at which others reach this node's gossip.
@@ -140,14 +159,15 @@ func (g *Gossip) resolve(ctx context.Context, hostPort string, limit time.Durati
 // name for many. It returns how many answered, and which addresses did not.
 func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silent []string) {
 	addrs, err := g.Resolve(ctx, hostPort)
-	if err != nil {
+	list := g.list.Load()
+	if err != nil || list == nil {
 		return 0, []string{hostPort}
 	}
 	// memberlist would report success if any one of them answered.
 	errs := make([]error, len(addrs))
 	var all sync.WaitGroup
 	for i, addr := range addrs {
-		all.Go(func() { _, errs[i] = g.list.Join([]string{addr}) })
+		all.Go(func() { _, errs[i] = list.Join([]string{addr}) })
 	}
 	all.Wait()
 
@@ -171,13 +191,19 @@ func (g *Gossip) SetCluster(cluster string) {
 	g.mu.Lock()
 	g.self.Cluster = cluster
 	g.mu.Unlock()
-	_ = g.list.UpdateNode(broadcastTimeout) // it goes on spreading after the time-out
+	if list := g.list.Load(); list != nil {
+		_ = list.UpdateNode(broadcastTimeout) // it goes on spreading after the time-out
+	}
 }
 
 // Close says goodbye and stops.
 func (g *Gossip) Close() {
-	_ = g.list.Leave(broadcastTimeout) // those who miss it will see a failure instead
-	_ = g.list.Shutdown()
+	g.stopFollowing()
+	g.following.Wait()
+	if list := g.list.Load(); list != nil {
+		_ = list.Leave(broadcastTimeout) // those who miss it will see a failure instead
+		_ = list.Shutdown()
+	}
 }
 
 func parseMember(node *memberlist.Node) (Member, error) {
