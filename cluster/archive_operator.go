@@ -145,7 +145,7 @@ func (a *archiver) request(req request) response {
 	ctx, cancel := context.WithTimeout(l.ctx, switchLimit)
 	defer cancel()
 	s := archiveSwitch{req.Op == opEnableArchive, make(chan error, 1)}
-	var err error = errArchiveSlow
+	err := errArchiveSlow
 	select {
 	case a.switches <- s:
 		select {

@@ -50,7 +50,7 @@ func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 	c.Uint(&i.Remaining)
 	c.Fixed(i.Key[:])
 	c.Since(byte(sinceArchive), func() { c.Bool(&i.Frozen) })
-	i.HorizonInfo.fields(c)
+	i.HorizonInfo.fields(c) //nolint:staticcheck // the short form would pass for the fields of all of i
 	c.Since(byte(sinceRedisPrefixes), func() { c.String(&i.RedisPrefix) })
 	c.Since(byte(sinceLedgers), func() {
 		c.String(&i.Format)

@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"errors"
+
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -32,7 +34,7 @@ func (r *ReplayGrant) apply(t *txn) error {
 	} else { // once keeps nothing of a request that is refused
 		g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error { return errNewKey })
 	}
-	if g.Block.Format = s.format; err == errNewKey {
+	if g.Block.Format = s.format; errors.Is(err, errNewKey) {
 		return nil
 	}
 	return err
