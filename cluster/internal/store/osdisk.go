@@ -51,7 +51,15 @@ func (osDisk) Lock(dir string) (io.Closer, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return lock, nil
+	return dirLock{lock}, nil
+}
+
+type dirLock struct{ dir *os.File }
+
+// Close unlocks first. A child that this process is just starting shares the
+// descriptor for a moment, and would keep the lock.
+func (l dirLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.dir.Fd()), syscall.LOCK_UN), l.dir.Close())
 }
 
 func (osDisk) SyncDir(path string) error {
