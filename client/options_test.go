@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -31,6 +32,13 @@ func beforeEach(see func(*http.Request)) client.Option {
 	})
 }
 
+// deadNode returns the address of a server that has stopped.
+func deadNode() []string {
+	server := httptest.NewServer(nil)
+	server.Close()
+	return []string{server.URL}
+}
+
 func TestARoundTripperSeesEveryRequest(t *testing.T) {
 	var seen []string
 	_, c := newFakeSequence(t, beforeEach(func(r *http.Request) { seen = append(seen, r.Method+" "+r.URL.Path) }))
@@ -42,7 +50,7 @@ func TestARoundTripperSeesEveryRequest(t *testing.T) {
 
 func TestAForeignRoundTrippersFailureMayHaveBeenApplied(t *testing.T) {
 	var sent atomic.Int64
-	c := connect(t, []string{"127.0.0.1:1"}, client.WithRoundTripper(func(http.RoundTripper) http.RoundTripper {
+	c := connect(t, deadNode(), client.WithRoundTripper(func(http.RoundTripper) http.RoundTripper {
 		return roundTripperFunc(func(*http.Request) (*http.Response, error) {
 			sent.Add(1)
 			return nil, errors.New("the reply was lost")
@@ -109,7 +117,7 @@ func TestAFailedRefillIsTriedAgainBeforeTheBlockEnds(t *testing.T) {
 }
 
 func TestNextNamesAClusterThatIsDownAndAClientThatIsClosed(t *testing.T) {
-	c := connect(t, []string{"127.0.0.1:1"})
+	c := connect(t, deadNode())
 	counter, stream := c.Counter("orders"), c.CodeStream("links")
 	nexts := []func(context.Context) error{
 		func(ctx context.Context) error { _, err := counter.Next(ctx); return err },

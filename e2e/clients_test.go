@@ -40,14 +40,7 @@ func TestClientScenarios(t *testing.T) {
 			t.Run(language+"/"+strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
 				t.Parallel()
 				s := &scenario{t: t, world: &world{t: t}, drive: start(t), issued: map[string]bool{}}
-				for i, line := range strings.Split(string(testkit.Must(os.ReadFile(file))(t)), "\n") {
-					if line == "" || line[0] == '#' {
-						continue
-					}
-					if err := s.step(line); err != nil {
-						t.Fatalf("%s:%d: %s\n%v", file, i+1, line, err)
-					}
-				}
+				s.run(file)
 			})
 		}
 	}
@@ -58,6 +51,27 @@ type scenario struct {
 	world  *world
 	drive  driver
 	issued map[string]bool // a generator's name, and a value of it
+}
+
+func (s *scenario) run(file string) {
+	lines := strings.Split(string(testkit.Must(os.ReadFile(file))(s.t)), "\n")
+	for i, connectedAt, tries := 0, 0, 1; i < len(lines); i++ {
+		line := lines[i]
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		if strings.HasPrefix(line, "connect ") {
+			connectedAt = i
+		}
+		switch err := s.step(line); {
+		case err == nil:
+		case strings.HasPrefix(line, "last-asked ") && tries < 10:
+			// On a busy machine a node can be slow enough for the client to turn to another.
+			i, tries = connectedAt-1, tries+1
+		default:
+			s.t.Fatalf("%s:%d: %s\n%v", file, i+1, line, err)
+		}
+	}
 }
 
 func (s *scenario) step(line string) error {

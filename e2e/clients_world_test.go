@@ -54,7 +54,11 @@ func (w *world) do(verb, args string) (result []byte, ok bool) {
 	case "asked":
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		result = fmt.Appendf(nil, `{"last": "n%d", "posts": %d}`, w.lastAsked+1, w.posts)
+		result = fmt.Appendf(nil, `{"posts": %d}`, w.posts)
+	case "last-asked":
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		result = w.send(fmt.Sprintf("n%d GET /v1/status", w.lastAsked+1))
 	case "await":
 		testkit.Eventually(w.t, func() error {
 			request, want, _ := strings.Cut(args, " has ")
@@ -177,6 +181,10 @@ func (w *world) startProxy(node int, target *url.URL) string {
 		case "lose-reply":
 			forward.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
+		case "to-n2":
+			other := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: w.vars["n2"]})
+			other.Transport = forward.Transport
+			other.ServeHTTP(reply, r)
 		case "cut-reply":
 			reply.Header().Set("Content-Length", "100")
 			fmt.Fprint(reply, `{"first": "1"`)
