@@ -24,6 +24,9 @@ func (c *Client) EnsureSequence(ctx context.Context, name string, config Sequenc
 		matches(name, "start", config.Start, s.Start),
 		matches(name, "step", given(config.Step), s.Step),
 		matches(name, "partitioned", given(config.Partitioned), s.Partitioned),
+		matches(name, "redis_prefix", given(config.RedisPrefix), s.RedisPrefix),
+		matches(name, "format", given(config.Format), s.Format),
+		matches(name, "ledger", given(config.Ledger), s.Ledger),
 	)
 }
 
@@ -75,21 +78,7 @@ func given[T comparable](field T) *T {
 
 func matches[T comparable](name, field string, want *T, got T) error {
 	if want != nil && *want != got {
-		return fmt.Errorf("%w: %q exists with %s %v, not %v", ErrConflict, name, field, got, *want)
+		return fmt.Errorf("%w: %q exists with %s %#v, not %#v", ErrConflict, name, field, got, *want)
 	}
 	return nil
-}
-
-// body returns the definition as the API takes it.
-func (config SequenceConfig) body() sequenceBody {
-	body := sequenceBody{SequenceConfig: config}
-	if config.Max != 0 || config.ZeroMax {
-		body.Max = &config.Max
-	}
-	return body
-}
-
-type sequenceBody struct {
-	SequenceConfig
-	Max *int64 `json:"max,omitempty,string"`
 }

@@ -18,7 +18,7 @@ func Example() {
 	}
 	defer c.Close()
 
-	if _, err := c.CreateSequence(ctx, "orders", client.SequenceConfig{Start: new(int64(1000))}); err != nil {
+	if _, err := c.EnsureSequence(ctx, "orders", client.SequenceConfig{Start: new(int64(1000))}); err != nil {
 		log.Fatal(err)
 	}
 	orders := c.Counter("orders")

@@ -99,18 +99,25 @@ func (b Block) consistent() bool {
 }
 
 // CreateSequence creates a sequence, or succeeds if it exists with this
-// definition, so a program may call it at every start. It can raise Max, change
-// MaxBlock, KeepKeys and Headroom, add a Format, and bring back a retired sequence;
-// any other difference is [ErrConflict].
+// definition. It can raise Max, change MaxBlock, KeepKeys and Headroom, add a Format,
+// and bring back a retired sequence; any other difference is [ErrConflict]. It is for
+// an admin: a program that starts calls [Client.EnsureSequence].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
-	body := struct {
-		SequenceConfig
-		Max *int64 `json:"max,omitempty,string"`
-	}{SequenceConfig: config}
+	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: config.body(), Change: true})
+}
+
+// body returns the definition as the API takes it.
+func (config SequenceConfig) body() sequenceBody {
+	body := sequenceBody{SequenceConfig: config}
 	if config.Max != 0 || config.ZeroMax {
 		body.Max = &config.Max
 	}
-	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: body, Change: true})
+	return body
+}
+
+type sequenceBody struct {
+	SequenceConfig
+	Max *int64 `json:"max,omitempty,string"`
 }
 
 // Sequence describes a sequence. The answer is never stale.

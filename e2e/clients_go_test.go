@@ -71,7 +71,16 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 		return stepResult{"start": fmt.Sprint(s.Start), "max": fmt.Sprint(s.Max)}, err
 	case "block":
 		b, err := c.Block(ctx, a.Name, client.BlockRequest{Size: a.Size, Partition: a.Partition, IdempotencyKey: a.Key})
-		return stepResult{"first": fmt.Sprint(b.First), "last": fmt.Sprint(b.Last), "all": decimals(slices.Collect(b.All()))}, err
+		return stepResult{
+			"first": fmt.Sprint(b.First), "last": fmt.Sprint(b.Last), "all": decimals(slices.Collect(b.All())),
+			"first_formatted": b.FirstFormatted, "last_formatted": b.LastFormatted,
+		}, err
+	case "formatted_ids":
+		ids, formatted, err := c.FormattedIDs(ctx, a.Name, a.Count)
+		return stepResult{"ids": decimals(ids), "formatted": formatted}, err
+	case "parse":
+		partition, id, err := c.ParseFormatted(ctx, a.Name, a.Text)
+		return stepResult{"id": fmt.Sprint(id), "partition": partition}, err
 	case "ids":
 		ids, err := c.IDs(ctx, a.Name, a.Count)
 		return stepResult{"ids": decimals(ids)}, err

@@ -31,6 +31,8 @@ func TestInstalledClientsRunTheDocsExamples(t *testing.T) {
 	}
 	t.Parallel()
 	for _, example := range []struct{ page, language, interpreter, extension string }{
+		{"README.md", "python", "venv/bin/python", ".py"},
+		{"README.md", "js", "node", ".mjs"},
 		{"client/python/README.md", "python", "venv/bin/python", ".py"},
 		{"client/typescript/README.md", "js", "node", ".mjs"},
 	} {

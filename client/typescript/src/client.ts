@@ -6,6 +6,9 @@ import { hasCode, TicketdError } from "./errors.js";
 import { Reply } from "./reply.js";
 import type { Block, BlockRequest, CodeStatus, FormattedId, ParsedId, Sequence, SequenceConfig } from "./values.js";
 
+/** A ledger, which needs the caller's own key, refuses those that start so. */
+const MADE_UP_KEY = "made-up:";
+
 /** Talks to one cluster. Make one and share it. A call that fails rejects with a `TicketdError`. */
 export class Client {
   readonly #caller: Caller;
@@ -35,6 +38,7 @@ export class Client {
       max: reply.integer("max"),
       maxBlock: Number(reply.integer("max_block")),
       partitioned: reply.flag("partitioned") ?? false,
+      redisPrefix: reply.optionalText("redis_prefix"),
       format: reply.optionalText("format"),
       ledger: reply.flag("ledger") ?? false,
       frozen: reply.flag("frozen") ?? false,
@@ -52,8 +56,8 @@ export class Client {
   async ensureSequence(name: string, config: SequenceConfig = {}): Promise<Sequence> {
     const sequence = await this.sequence(name).catch(async (error: unknown) => {
       if (!hasCode(error, "not_found")) throw error;
-      const { maxBlock, keepKeys, ...rest } = config;
-      const body = { ...rest, max_block: maxBlock, keep_keys: keepKeys };
+      const { maxBlock, keepKeys, redisPrefix, ...rest } = config;
+      const body = { ...rest, max_block: maxBlock, keep_keys: keepKeys, redis_prefix: redisPrefix };
       await this.#send({ method: "PUT", path: ["sequences", name], body }).catch((refusal: unknown) => {
         if (!hasCode(refusal, "outdated", "conflict")) throw refusal; // these mean that someone else was quicker
       });
@@ -62,7 +66,7 @@ export class Client {
     if (sequence.retired) {
       throw new TicketdError("retired", `"${name}" was deleted; an admin can bring it back by creating it again`);
     }
-    for (const field of ["start", "step", "partitioned", "format", "ledger"] as const) {
+    for (const field of ["start", "step", "partitioned", "redisPrefix", "format", "ledger"] as const) {
       const [wanted, found] = [String(config[field]), String(sequence[field])];
       if (config[field] !== undefined && wanted !== found) {
         throw new TicketdError("conflict", `"${name}" exists with ${field} ${found}, not ${wanted}`);
@@ -73,7 +77,7 @@ export class Client {
 
   /** Takes IDs that lie above every block received before the call, by anyone. */
   async block(name: string, { size, partition, key }: BlockRequest = {}): Promise<Block> {
-    key ??= partition === undefined ? undefined : randomUUID();
+    key ??= partition === undefined ? undefined : MADE_UP_KEY + randomUUID();
     const path = ["sequences", name, "blocks"];
     const reply = await this.#send({ method: "POST", path, body: { size, partition }, key, forLeader: true });
     const [first, last] = [reply.integer("first"), reply.integer("last")];
@@ -98,12 +102,11 @@ export class Client {
     return reply.integers("ids", count);
   }
 
-  /** Like `ids`, for a sequence that has a format. */
+  /** Like `ids`, with each ID in the sequence's format, or as a plain number if it has none. */
   async formattedIds(name: string, count = 1): Promise<FormattedId[]> {
     const reply = await this.#send({ method: "POST", path: ["sequences", name, "ids"], body: { count } });
     const ids = reply.integers("ids", count);
-    if (!reply.has("formatted")) throw new TicketdError("invalid", `the sequence "${name}" has no format`);
-    const formatted = reply.texts("formatted", count);
+    const formatted = reply.texts(reply.has("formatted") ? "formatted" : "ids", count);
     return ids.map((id, i) => ({ id, formatted: String(formatted[i]) }));
   }
 

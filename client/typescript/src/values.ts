@@ -7,6 +7,7 @@ export interface SequenceConfig {
   keepKeys?: number;
   headroom?: bigint;
   partitioned?: boolean;
+  redisPrefix?: string;
   format?: string;
   ledger?: boolean;
 }
@@ -19,6 +20,7 @@ export interface Sequence {
   max: bigint;
   maxBlock: number;
   partitioned: boolean;
+  redisPrefix?: string;
   format?: string;
   ledger: boolean;
   frozen: boolean;
@@ -33,7 +35,7 @@ export interface BlockRequest {
   partition?: string;
   /**
    * An idempotency key: a later call with the same one returns the same block. For a partition
-   * with none the client makes one up, so that its own retries leave no gap.
+   * with none the client makes one up, so that its own retries leave no gap. A ledger needs yours.
    */
   key?: string;
 }
@@ -67,6 +69,6 @@ export interface CodeStatus {
   /** The form to store and compare. */
   canonical: string;
   used: boolean;
-  /** Whether the code has the space's form and check character, if the space says. */
+  /** Whether the code has the space's form and check character. Only an older server leaves it out. */
   valid?: boolean;
 }

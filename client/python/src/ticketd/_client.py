@@ -11,10 +11,11 @@ from typing import Any
 
 from ._caller import Caller, Request
 from ._counter import DEFAULT_RESERVE, Counter
-from ._errors import ConflictError, Error, InvalidError, NotFoundError, RetiredError
+from ._errors import ConflictError, Error, NotFoundError, RetiredError
 from ._values import Block, CodeStatus, FormattedID, ParsedID, Sequence, SequenceConfig
 
 DEFAULT_TIMEOUT = 15.0
+MADE_UP_KEY = "made-up:"  # a ledger, which needs the caller's own key, refuses those that start so
 
 
 class Client:
@@ -69,6 +70,7 @@ class Client:
                 max=int(reply["max"]),
                 max_block=reply["max_block"],
                 partitioned=reply["partitioned"],
+                redis_prefix=reply.get("redis_prefix"),
                 format=reply.get("format"),
                 ledger=reply.get("ledger", False),
                 frozen=reply.get("frozen", False),
@@ -95,7 +97,7 @@ class Client:
             sequence = self.sequence(name)
         if sequence.retired:
             raise RetiredError(f"{name!r} was deleted; an admin can bring it back by creating it again")
-        for field in ("start", "step", "partitioned", "format", "ledger"):
+        for field in ("start", "step", "partitioned", "redis_prefix", "format", "ledger"):
             if wanted[field] not in (None, found := getattr(sequence, field)):
                 raise ConflictError(f"{name!r} exists with {field} {found!r}, not {wanted[field]!r}")
         return sequence
@@ -107,10 +109,10 @@ class Client:
 
         The default is 1,000, or 1 of a partition. A later call with the same idempotency
         `key` returns the same block. For a partition with none the client makes one up, so
-        that its own retries leave no gap.
+        that its own retries leave no gap. A sequence with a ledger needs yours.
         """
         if key is None and partition is not None:
-            key = secrets.token_urlsafe()
+            key = MADE_UP_KEY + secrets.token_urlsafe()
         body = {"size": size, "partition": partition}
         with self._reply(Request("POST", ("sequences", name, "blocks"), body, key=key, for_leader=True)) as reply:
             first, last, step, size = (int(reply[field]) for field in ("first", "last", "step", "size"))
@@ -124,12 +126,10 @@ class Client:
             return [int(text) for text in _exactly(count, reply["ids"])]
 
     def formatted_ids(self, name: str, count: int = 1) -> list[FormattedID]:
-        """Like `ids`, for a sequence that has a format."""
+        """Like `ids`, with each ID in the sequence's format, or as a plain number if it has none."""
         with self._reply(Request("POST", ("sequences", name, "ids"), {"count": count})) as reply:
             ids = _exactly(count, reply["ids"])
-            if "formatted" not in reply:
-                raise InvalidError(f"the sequence {name!r} has no format")
-            return [FormattedID(int(text), shown) for text, shown in zip(ids, reply["formatted"], strict=True)]
+            return [FormattedID(int(text), shown) for text, shown in zip(ids, reply.get("formatted", ids), strict=True)]
 
     def parse(self, name: str, text: str) -> ParsedID:
         """Read a formatted ID back. A wrong check digit raises `InvalidError`."""

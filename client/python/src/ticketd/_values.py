@@ -16,6 +16,7 @@ class SequenceConfig:
     keep_keys: int | None = None
     headroom: int | None = None
     partitioned: bool | None = None
+    redis_prefix: str | None = None
     format: str | None = None
     ledger: bool | None = None
 
@@ -30,6 +31,7 @@ class Sequence:
     max: int
     max_block: int
     partitioned: bool
+    redis_prefix: str | None
     format: str | None
     ledger: bool
     frozen: bool
@@ -73,8 +75,8 @@ class ParsedID(NamedTuple):
 class CodeStatus:
     """The answer to a lookup. Store and compare `canonical`.
 
-    `valid` says whether the code has the space's form and check character. It is None
-    if the space does not say.
+    `valid` says whether the code has the space's form and check character. Only an
+    older server leaves it None.
     """
 
     code: str
