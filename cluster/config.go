@@ -45,6 +45,7 @@ type Config struct {
 	RaftAddr, GossipAddr string // to listen on
 	Advertise            string // the host at which peers reach both
 	HTTPAddr             string // at which clients reach this node
+	RESPAddr             string // likewise for Redis clients, if they can
 
 	Join            []string // gossip addresses
 	BootstrapExpect int

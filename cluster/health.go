@@ -50,6 +50,7 @@ type report struct {
 	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
 
 	Placement
+	RESPAddr       string  `json:"resp_addr,omitempty"` // the first release does not say
 	CannotReachYou bool    `json:"cannot_reach_you,omitempty"`
 	ArchiveTrouble *string `json:"archive_trouble,omitempty"` // only from a leader
 
@@ -121,7 +122,7 @@ func (h *health) report(to string) *report {
 		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
 		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
-		Placement: h.config.Placement, CannotReachYou: !h.peer(to).alive, ArchiveTrouble: h.archiveTrouble.Load(),
+		Placement: h.config.Placement, CannotReachYou: !h.peer(to).alive, ArchiveTrouble: h.archiveTrouble.Load(), RESPAddr: h.config.RESPAddr,
 		Nonce: h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(),
 	}
 	_, r.RaftAddr = h.address.Split()

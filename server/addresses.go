@@ -7,6 +7,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/ticketd/ticketd/fsm"
 )
 
 // Check refuses what cannot work or would not be safe, and fills in the host to advertise.
@@ -16,6 +18,9 @@ func (c *Config) Check() error {
 	}
 	if (c.Secrets.TLSCert == "") != (c.Secrets.TLSKey == "") {
 		return errors.New("--tls-cert and --tls-key go together; give both, even if they are one file")
+	}
+	if name := c.SentinelName; name != "" && fsm.CheckName(name) != nil {
+		return fmt.Errorf("%.140q is not a valid --sentinel-name: use up to 128 letters, digits and . _ : -, starting with a letter or digit", name)
 	}
 	hosts := map[string]net.IP{}
 	for _, listen := range []struct{ flag, addr string }{

@@ -24,13 +24,15 @@ import (
 // drainTimeout lets a request that has just met an election finish.
 const drainTimeout = 6 * time.Second
 
-// Config describes a node. Start fills in Cluster's HTTPAddr, Keys and Events, and
+// Config describes a node. Start fills in Cluster's HTTPAddr, RESPAddr, Keys and Events, and
 // its Advertise if that is empty.
 type Config struct {
 	Cluster  cluster.Config
 	HTTPAddr string
 	RESPAddr string // for Redis clients; empty for none
-	Secrets  Secrets
+	// SentinelName is the master that Redis clients ask for through Sentinel; "ticketd" if it is empty.
+	SentinelName string
+	Secrets      Secrets
 	// Insecure allows addresses other than loopback without a cluster key and an admin token.
 	Insecure bool
 }
@@ -66,7 +68,10 @@ func Start(config Config) (*Server, error) {
 		return nil, cmp.Or(cluster.CheckUnused(c.DataDir), err)
 	}
 	s, m := &Server{httpAddr: config.advertised(forHTTP.Addr())}, metrics.New()
-	c.HTTPAddr, c.Keys, c.Events = s.httpAddr, security.keys, m.Events()
+	if forRESP != nil {
+		s.respAddr = config.advertised(forRESP.Addr())
+	}
+	c.HTTPAddr, c.RESPAddr, c.Keys, c.Events = s.httpAddr, s.respAddr, security.keys, m.Events()
 	if s.node, err = cluster.Open(*c); err != nil {
 		if forHTTP.Close(); forRESP != nil {
 			forRESP.Close()
@@ -81,8 +86,9 @@ func Start(config Config) (*Server, error) {
 
 	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {
-		s.respAddr = config.advertised(forRESP.Addr())
-		s.resp = resp.Serve(security.forClients(forRESP, c.Logger), resp.Config{Service: s.service, Metrics: m, MaxConns: maxRESP})
+		s.resp = resp.Serve(security.forClients(forRESP, c.Logger), resp.Config{
+			Service: s.service, Metrics: m, MaxConns: maxRESP, Nodes: s.node, Addr: s.respAddr, SentinelName: config.SentinelName,
+		})
 	}
 	api := httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure})
 	s.http = httpserver.Serve(security.forClients(forHTTP, c.Logger), httpserver.Config{Handler: api.Handle, MaxConns: maxHTTP, Logger: c.Logger})

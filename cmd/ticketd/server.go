@@ -27,6 +27,7 @@ func serverCommand() *cli.Command {
 			&cli.StringFlag{Name: "raft-addr", Value: "127.0.0.1:7401", Usage: "listen for the other nodes on `HOST:PORT`"},
 			&cli.StringFlag{Name: "gossip-addr", Value: "127.0.0.1:7402", Usage: "listen for gossip, TCP and UDP, on `HOST:PORT`"},
 			&cli.StringFlag{Name: "resp-addr", Usage: "listen for Redis clients on `HOST:PORT`"},
+			&cli.StringFlag{Name: "sentinel-name", Value: "ticketd", Usage: "the master's `NAME`, for Redis clients that use Sentinel"},
 			&cli.StringFlag{Name: "advertise", Usage: "the `HOST` at which others reach this node", DefaultText: "that of --raft-addr"},
 			&cli.StringSliceFlag{Name: "join", Usage: "find the cluster at these gossip addresses, `HOST:PORT,...`"},
 			&cli.IntFlag{Name: "bootstrap-expect", Usage: "found a cluster once `N` new nodes, 3 or 5, see each other"},
@@ -89,9 +90,10 @@ func runServer(c *cli.Context) error {
 	}
 	logger := newLogger(c, level)
 	config := server.Config{
-		HTTPAddr: setting(c, "http-addr"),
-		RESPAddr: strings.TrimSpace(c.String("resp-addr")),
-		Insecure: c.Bool("insecure"),
+		HTTPAddr:     setting(c, "http-addr"),
+		RESPAddr:     strings.TrimSpace(c.String("resp-addr")),
+		SentinelName: setting(c, "sentinel-name"),
+		Insecure:     c.Bool("insecure"),
 		Secrets: server.Secrets{
 			ClusterKeyFile: setting(c, "cluster-key-file"), AdminTokenFile: setting(c, "admin-token-file"),
 			TLSCert: setting(c, "tls-cert"), TLSKey: setting(c, "tls-key"),

@@ -36,6 +36,13 @@ var commands = map[string]command{
 	"ROLE":    {0, 0, "ROLE", (*session).role},
 	"QUIT":    {0, 0, "QUIT", (*session).quit},
 
+	// These make the node a Sentinel.
+	"SENTINEL":     {1, maxArgs, "SENTINEL MASTERS", (*session).sentinel},
+	"SUBSCRIBE":    {1, maxArgs, "SUBSCRIBE channel...", (*session).subscribe},
+	"PSUBSCRIBE":   {1, maxArgs, "PSUBSCRIBE pattern...", (*session).psubscribe},
+	"UNSUBSCRIBE":  {0, maxArgs, "UNSUBSCRIBE [channel...]", (*session).unsubscribe},
+	"PUNSUBSCRIBE": {0, maxArgs, "PUNSUBSCRIBE [pattern...]", (*session).punsubscribe},
+
 	// These could make a sequence issue an ID twice, so they are refused with the reason.
 	"DECR": noDecrement, "DECRBY": noDecrement,
 	"SET": noSet, "SETNX": noSet, "SETEX": noSet, "GETSET": noSet, "MSET": noSet,
@@ -44,6 +51,9 @@ var commands = map[string]command{
 
 // inTransaction is what may follow MULTI.
 var inTransaction = map[string]bool{"INCR": true, "INCRBY": true, "GET": true, "MGET": true, "EXEC": true, "DISCARD": true, "QUIT": true}
+
+// whileSubscribed is what a subscriber may send in version 2 of the protocol, which cannot tell a reply from a message.
+var whileSubscribed = map[string]bool{"SUBSCRIBE": true, "PSUBSCRIBE": true, "UNSUBSCRIBE": true, "PUNSUBSCRIBE": true, "PING": true, "QUIT": true}
 
 var (
 	noDecrement = refusing("a sequence never moves back, or it would issue an ID twice")
@@ -73,6 +83,8 @@ func (s *session) dispatch(name []byte, args [][]byte) {
 		err = problem.New(problem.Invalid, "unknown command %.40q; ticketd has INCR, INCRBY and GET", name)
 	case s.multi != nil && !inTransaction[string(upper)]:
 		err = problem.New(problem.Invalid, "a transaction can hold INCR, INCRBY, GET and MGET, but not %s", string(upper))
+	case s.heard != nil && !s.out.resp3 && !whileSubscribed[string(upper)]:
+		err = problem.New(problem.Invalid, "a subscriber cannot send %s; use another connection", string(upper))
 	case len(args) < cmd.minArgs || len(args) > cmd.maxArgs:
 		err = problem.New(problem.Invalid, "wrong number of arguments; send %s", cmd.usage)
 	default:

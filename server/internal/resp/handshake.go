@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -82,13 +83,18 @@ func (s *session) hello(args [][]byte) error {
 }
 
 func (s *session) ping(args [][]byte) error {
-	if _, err := s.authenticate(); err != nil {
-		return err
+	if !s.askedSentinel && s.heard == nil { // the Sentinel needs no token
+		if _, err := s.authenticate(); err != nil {
+			return err
+		}
 	}
-	if len(args) == 0 {
-		s.reply().status("PONG")
-	} else {
-		s.reply().bulk(string(args[0]))
+	switch out := s.reply(); {
+	case s.heard != nil && !out.resp3:
+		out.texts("pong", string(bytes.Join(args, nil)))
+	case len(args) == 0:
+		out.status("PONG")
+	default:
+		out.bulk(string(args[0]))
 	}
 	return nil
 }

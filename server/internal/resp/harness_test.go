@@ -60,6 +60,9 @@ func start(t *testing.T, config Config) *Server {
 	if config.Metrics = testMetrics; config.Service == nil {
 		config.Service = newLog().Serve(t, service.Config{})
 	}
+	if config.Addr = "10.0.0.1:7403"; config.Nodes == nil {
+		config.Nodes = newNodes()
+	}
 	server := Serve(listener, config)
 	t.Cleanup(func() { server.Shutdown(t.Context()) })
 	return server
@@ -121,7 +124,7 @@ func (p *peer) reply() string {
 		return string(text[:n])
 	case line[0] == '%':
 		n *= 2
-	case line[0] != '*':
+	case line[0] != '*' && line[0] != '>':
 		return line
 	}
 	for range n {

@@ -11,7 +11,7 @@ import (
 // replies is what waits to be sent to a client.
 type replies struct {
 	data  []byte
-	resp3 bool // version 3 of the protocol has its own null and map
+	resp3 bool // version 3 of the protocol has its own null, map and push
 }
 
 func (r *replies) status(text string)  { r.data = redcon.AppendString(r.data, text) }
@@ -33,6 +33,32 @@ func (r *replies) null() {
 		return
 	}
 	r.data = redcon.AppendNull(r.data)
+}
+
+// nullArray is the null that stands in place of a list.
+func (r *replies) nullArray() {
+	if r.resp3 {
+		r.null()
+		return
+	}
+	r.array(-1)
+}
+
+// texts is a list of strings.
+func (r *replies) texts(texts ...string) {
+	r.array(len(texts))
+	for _, text := range texts {
+		r.bulk(text)
+	}
+}
+
+// push starts a list that is sent to a subscriber.
+func (r *replies) push(length int) {
+	if r.resp3 {
+		r.data = append(r.data, ">"+strconv.Itoa(length)+"\r\n"...)
+		return
+	}
+	r.array(length)
 }
 
 // pairs starts a map. Its keys and values follow in turn.

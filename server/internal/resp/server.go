@@ -1,5 +1,5 @@
 // Package resp serves sequences over the Redis protocol, so that any Redis
-// client can take IDs with INCR and INCRBY.
+// client can take IDs with INCR and INCRBY, and find a live node through Sentinel.
 package resp
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/server/internal/metrics"
@@ -25,10 +26,14 @@ const (
 	acceptPause = 50 * time.Millisecond
 )
 
-// Config sets up a Server. The limits may be left out.
+// Config sets up a Server. SentinelName and the limits may be left out.
 type Config struct {
 	Service *service.Service
 	Metrics *metrics.Set
+
+	Nodes        Nodes
+	Addr         string // at which clients reach this node
+	SentinelName string
 
 	MaxConns     int
 	IdleTimeout  time.Duration // between commands
@@ -49,10 +54,14 @@ type Server struct {
 	running  sync.WaitGroup
 	// These hold an element for each connection that is being served, or refused.
 	conns, refusals chan struct{}
+	// anonymous holds one for each subscriber without a token. They never time out, so they get only half.
+	anonymous chan struct{}
+	announced atomic.Pointer[announcement]
 }
 
 // Serve answers on listener, which may be a TLS one, until Shutdown.
 func Serve(listener net.Listener, config Config) *Server {
+	config.SentinelName = cmp.Or(config.SentinelName, DefaultSentinelName)
 	config.MaxConns = cmp.Or(config.MaxConns, defaultMaxConns)
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
@@ -60,6 +69,8 @@ func Serve(listener net.Listener, config Config) *Server {
 	s.incrs, s.gets, s.execs = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET"), config.Metrics.Meter("redis EXEC")
 	s.ctx, s.abandon = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.anonymous = make(chan struct{}, config.MaxConns/2)
+	s.watchMaster()
 	s.running.Go(s.accept)
 	return s
 }

@@ -1,8 +1,10 @@
 package resp
 
 import (
+	"context"
 	"errors"
 	"net"
+	"os"
 	"slices"
 	"time"
 
@@ -21,17 +23,19 @@ type session struct {
 	conn   *readAhead
 	id     int64
 
-	in       []byte   // the start of a command that has not all arrived
-	args     [][]byte // of the current command; they point into in
-	batch    batch    // increments whose replies come next, after out
+	in    []byte   // the start of a command that has not all arrived
+	args  [][]byte // of the current command; they point into in
+	batch batch    // increments whose replies come next, after out
+	subscriber
 	out      replies
 	caughtUp catchUp // since the commands in in arrived
 
-	token   string
-	name    string       // of CLIENT SETNAME
-	loginBy time.Time    // zero once logged in, or if there is no need to
-	multi   *transaction // from MULTI to EXEC
-	done    bool
+	token         string
+	name          string       // of CLIENT SETNAME
+	loginBy       time.Time    // zero once logged in, or if there is no need to
+	multi         *transaction // from MULTI to EXEC
+	askedSentinel bool
+	done          bool
 }
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
@@ -46,10 +50,12 @@ func newSession(server *Server, conn net.Conn, id int64) *session {
 func (s *session) run() {
 	defer s.conn.release()
 	defer s.endTransaction()
+	defer s.endSubscriptions()
 	deadline := time.Now().Add(s.server.config.IdleTimeout)
 	for !s.done && s.receive(deadline) {
 		waiting := len(s.in)
 		s.runCommands()
+		s.passOnNews()
 		s.send()
 		switch {
 		case len(s.in) == 0:
@@ -63,13 +69,19 @@ func (s *session) run() {
 
 // receive adds to s.in, and reports whether the session goes on.
 func (s *session) receive(deadline time.Time) bool {
-	if !s.loginBy.IsZero() {
+	switch {
+	case s.heard != nil && len(s.in) == 0:
+		deadline = time.Time{} // a subscriber is never idle; TCP's keep-alives find one that has gone
+	case s.heard == nil && !s.loginBy.IsZero():
 		deadline = s.loginBy
 	}
 	// A TLS handshake writes inside Read, so this covers both directions. Shutdown
 	// ends stopping before it sets its own deadline, so one of them is always seen.
 	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Err() != nil {
 		return false
+	}
+	if s.heard != nil {
+		defer s.wakeForNews()()
 	}
 	n, err := s.conn.Read(s.in[len(s.in):cap(s.in)])
 	if errors.Is(err, errReadAhead) {
@@ -80,7 +92,21 @@ func (s *session) receive(deadline time.Time) bool {
 	if len(s.in) == cap(s.in) && cap(s.in) < maxCommandBytes {
 		s.in = append(make([]byte, 0, 2*cap(s.in)), s.in...)
 	}
-	return n > 0
+	return n > 0 || s.heard != nil && s.heard.outdated.Err() != nil && errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// wakeForNews ends a read when there is a new master, until stop has returned.
+func (s *session) wakeForNews() (stop func()) {
+	woken := make(chan struct{})
+	cancel := context.AfterFunc(s.heard.outdated, func() {
+		_ = s.conn.SetReadDeadline(time.Now()) // if it fails, so does the read
+		close(woken)
+	})
+	return func() {
+		if !cancel() {
+			<-woken
+		}
+	}
 }
 
 func (s *session) runCommands() {

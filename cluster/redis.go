@@ -1,0 +1,36 @@
+package cluster
+
+// RedisNodes says where the cluster answers Redis clients, as far as one node knows.
+// Each address is a host:port. Nodes that have no such port, or are stopping, are left out.
+type RedisNodes struct {
+	Leader string   // empty unless this node leads, or has a connection to the leader
+	Self   string   // empty if this node has stopped serving, or is about to
+	Others []string // the members that answer, the leader too if it is another
+}
+
+// RedisNodes asks nobody. changed is closed when the way to the leader has changed;
+// the rest changes without notice, as nodes report to each other.
+func (n *Node) RedisNodes() (nodes RedisNodes, changed <-chan struct{}) {
+	route, leader := n.proposer.route.Load(), n.leaderID()
+	if !n.leaving.Load() && n.Serving() == nil {
+		nodes.Self = n.config.RESPAddr
+	}
+	if leader == n.id {
+		nodes.Leader = nodes.Self
+	}
+	for _, m := range n.members().without(n.id) {
+		p := n.health.peer(m.id)
+		if p.RESPAddr == "" || p.Removed || p.leftBoot >= p.Boot {
+			continue
+		}
+		// A dead leader's connection closes at once, long before a poll misses it.
+		leads := m.id == leader && route.submit != nil
+		if leads {
+			nodes.Leader = p.RESPAddr
+		}
+		if leads || p.alive {
+			nodes.Others = append(nodes.Others, p.RESPAddr)
+		}
+	}
+	return nodes, route.changed
+}

@@ -1,0 +1,83 @@
+package resp
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/cluster"
+)
+
+const n1, n2, n3 = "10.0.0.1:7403", "10.0.0.2:7403", "[fd00::3]:7403"
+
+// fakeNodes is the cluster as n1 sees it.
+type fakeNodes struct {
+	mu      sync.Mutex
+	nodes   cluster.RedisNodes
+	changed chan struct{}
+}
+
+func newNodes() *fakeNodes {
+	return &fakeNodes{nodes: cluster.RedisNodes{Leader: n2, Self: n1, Others: []string{n2, n3}}, changed: make(chan struct{})}
+}
+
+func (f *fakeNodes) RedisNodes() (cluster.RedisNodes, <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.nodes, f.changed
+}
+
+func (f *fakeNodes) set(leader, self string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	close(f.changed)
+	f.nodes.Leader, f.nodes.Self, f.changed = leader, self, make(chan struct{})
+}
+
+func TestSentinelNamesTheLeaderOrElseANodeThatServes(t *testing.T) {
+	nodes := newNodes()
+	p := dial(t, start(t, Config{Nodes: nodes, SentinelName: "ids", Service: needsSecret(t)}))
+	const ask = "SENTINEL get-master-addr-by-name ids"
+	p.talk(ask, "*2 10.0.0.2 7403", "PING", "+PONG", "INCR orders", "-NOAUTH …",
+		"SENTINEL masters", "*1 *20 name ids ip 10.0.0.2 port 7403 …", "SENTINEL MASTER ids", "*20 name ids ip 10.0.0.2 port 7403 …",
+		"SENTINEL sentinels ids", "*2 *10 name 10.0.0.2:7403 ip 10.0.0.2 …", "SENTINEL replicas ids", "*2 *18 name [fd00::3]:7403 ip fd00::3 port 7403 …",
+		"SENTINEL get-master-addr-by-name ticketd", "*-1", "SENTINEL master ticketd", "-ERR No such master with that name…", "SENTINEL failover ids", "-ERR invalid: …",
+		"HELLO 3", "%7 …", "SENTINEL masters", "*1 %10 name ids …", "SENTINEL get-master-addr-by-name ticketd", "_")
+	nodes.set("", n1)
+	p.talk(ask, "*2 10.0.0.1 7403")
+	nodes.set("", "")
+	p.talk(ask, "*2 10.0.0.2 7403")
+}
+
+func TestSubscribersHearOfEachNewMaster(t *testing.T) {
+	nodes := newNodes()
+	// A subscriber outlasts both time-outs, since it hears of the last master a second later.
+	server := start(t, Config{Nodes: nodes, Service: needsSecret(t), IdleTimeout: 900 * time.Millisecond, StallTimeout: 900 * time.Millisecond})
+	old := dial(t, server)
+	old.talk("SUBSCRIBE +switch-master", "*3 subscribe +switch-master :1", "PING", "*2 pong ", "GET orders", "-ERR invalid: a subscriber cannot…")
+	modern := dial(t, server)
+	modern.talk("HELLO 3", "%7 …", "PSUBSCRIBE [-+]slave", ">3 psubscribe [-+]slave :1", "PING", "+PONG")
+
+	nodes.set(n3, n1)
+	old.expect("*3 message +switch-master ticketd 10.0.0.2 7403 fd00::3 7403")
+	modern.expect(">4 pmessage [-+]slave +slave slave 10.0.0.2:7403 10.0.0.2 7403 @ ticketd fd00::3 7403")
+	lost := time.Now()
+	nodes.set("", n1)
+	old.expect("*3 message +switch-master ticketd fd00::3 7403 10.0.0.1 7403")
+	if waited := time.Since(lost); waited < electionGrace/2 {
+		t.Errorf("the node announced itself after only %v without a leader", waited)
+	}
+	old.talk("UNSUBSCRIBE", "*3 unsubscribe +switch-master :0")
+	old.expectClosed() // it has not logged in
+}
+
+func TestSubscribersWithoutATokenLeaveRoomForOthers(t *testing.T) {
+	server := start(t, Config{Service: needsSecret(t), MaxConns: 3})
+	first, second := dial(t, server), dial(t, server)
+	first.talk("SUBSCRIBE a", "*3 subscribe a :1", "SUBSCRIBE "+strings.Repeat("b ", maxSubscriptions), "-ERR too_large: …")
+	second.talk("SUBSCRIBE a", "-NOAUTH …")
+	dial(t, server).talk("AUTH secret", "+OK", "SUBSCRIBE a", "*3 subscribe a :1")
+	first.talk("UNSUBSCRIBE a", "*3 unsubscribe a :0")
+	second.talk("SUBSCRIBE a", "*3 subscribe a :1")
+}
