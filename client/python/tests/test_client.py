@@ -74,8 +74,12 @@ class ForkTest(Case):
     def test_nor_if_the_fork_bypasses_pythons_hooks(self):
         self.check_fork(ctypes.PyDLL(None).fork)
 
+    def test_nor_on_a_system_that_wipes_no_pages(self):
+        with mock.patch.multiple("ticketd._process", _page_is_wiped=False, _known_pid=[0]):
+            self.check_fork(ctypes.PyDLL(None).fork)
+
     def test_nor_if_it_has_the_same_process_id(self):
-        with mock.patch("os.getpid", return_value=1):
+        with mock.patch("os.getpid", return_value=1), mock.patch("ticketd._process._known_pid", [0]):
             self.check_fork(os.fork)
 
     def test_a_fork_while_threads_hold_locks_and_connections(self):

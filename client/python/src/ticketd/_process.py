@@ -1,11 +1,37 @@
 """State that a child of fork() must not inherit: IDs, connections, locks and threads."""
 
+import mmap
 import os
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 T_co = TypeVar("T_co", covariant=True)
+
+MADV_WIPEONFORK = 18  # of Linux
+
+
+def _takes_advice(page: mmap.mmap, advice: int) -> bool:
+    try:
+        page.madvise(advice)
+    except OSError:
+        return False
+    return True
+
+
+# To ask for the process ID costs more than all else in Counter.next. So it is kept in a page that the
+# kernel zeroes in every child, where there are such pages. An emulator that takes any advice has none.
+_page = mmap.mmap(-1, mmap.PAGESIZE, access=mmap.ACCESS_COPY)
+_page_is_wiped = sys.platform == "linux" and _takes_advice(_page, MADV_WIPEONFORK) and not _takes_advice(_page, -1)
+_known_pid = memoryview(_page).cast("i")
+
+
+def _ask_pid() -> int:
+    pid = os.getpid()
+    if _page_is_wiped:
+        _known_pid[0] = pid
+    return pid
 
 
 class PerProcess(Generic[T_co]):
@@ -22,10 +48,10 @@ class PerProcess(Generic[T_co]):
 
     def get(self) -> T_co:
         try:
-            return self._values[os.getpid()]
+            return self._values[_known_pid[0] or _ask_pid()]
         except KeyError:
             # No lock: a thread that does not exist in this process might hold it.
-            return self._values.setdefault(os.getpid(), self._make())
+            return self._values.setdefault(_ask_pid(), self._make())
 
     def forget(self) -> None:
         self._values.clear()
@@ -38,6 +64,7 @@ _instances: "weakref.WeakSet[PerProcess[object]]" = weakref.WeakSet()
 
 
 def _forget_all() -> None:
+    _known_pid[0] = 0
     for instance in _instances:
         instance.forget()
 
