@@ -157,6 +157,11 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 		scope = fsm.RecordAll
 	}
 	record := r.state.NewRecord(scope, r.nowMS())
+	// A restore starts snowflakes after this time, so one wild clock could stop them for years.
+	// Such a leader hands out none, and its record takes the voters' time.
+	if skewMS, known := l.health.clocks().skew(r.id); known && max(skewMS, -skewMS) > fsm.MaxSkewMS {
+		record.NowMS -= skewMS
+	}
 	record.Generation, record.Mark, record.Previous, record.Disabled = listing.Generation, mark.Mark, state.Recorded, disabling
 	ctx, cancel := context.WithTimeout(l.ctx, archiveTimeout+time.Duration(record.Generators())*time.Millisecond)
 	defer cancel()
