@@ -19,8 +19,8 @@ import (
 type stepArgs struct {
 	Addresses                               []string
 	Token, CA                               string
-	TimeoutMS                               time.Duration `json:"timeout_ms"`
-	ReserveMS                               time.Duration `json:"reserve_ms"`
+	TimeoutMS                               int64 `json:"timeout_ms"`
+	ReserveMS                               int64 `json:"reserve_ms"`
 	Name, Partition, Key, Alias, Code, Text string
 	Size                                    int64
 	Count, Callers                          int
@@ -55,7 +55,7 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 	switch verb {
 	case "connect":
 		var err error
-		d.client, err = client.New(a.Addresses, client.WithToken(a.Token), client.WithCACert(a.CA), client.WithTimeout(a.TimeoutMS*time.Millisecond))
+		d.client, err = client.New(a.Addresses, client.WithToken(a.Token), client.WithCACert(a.CA), client.WithTimeout(milliseconds(a.TimeoutMS)))
 		if err != nil {
 			return stepResult{"error": "bad_options"}, nil
 		}
@@ -63,7 +63,7 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 	case "close":
 		c.Close()
 	case "counter":
-		d.counters[a.Name] = c.CounterWith(a.Name, client.CounterOptions{Reserve: a.ReserveMS * time.Millisecond, Create: a.Config})
+		d.counters[a.Name] = c.CounterWith(a.Name, client.CounterOptions{Reserve: milliseconds(a.ReserveMS), Create: a.Config})
 	case "next":
 		return d.next(ctx, a)
 	case "ensure_sequence":
@@ -106,7 +106,7 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 func (d *goDriver) next(ctx context.Context, a stepArgs) (stepResult, error) {
 	if a.TimeoutMS > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, a.TimeoutMS*time.Millisecond)
+		ctx, cancel = context.WithTimeout(ctx, milliseconds(a.TimeoutMS))
 		defer cancel()
 	}
 	callers := max(a.Callers, 1)
@@ -126,6 +126,8 @@ func (d *goDriver) next(ctx context.Context, a stepArgs) (stepResult, error) {
 	all.Wait()
 	return stepResult{"drawn": drawn}, cmp.Or(errs...)
 }
+
+func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
 
 func decimals(ids []int64) (texts []string) {
 	for _, id := range ids {
