@@ -51,8 +51,8 @@ type DecodedSnowflake struct {
 }
 
 // CreateSnowflake creates a snowflake, or succeeds if it exists with this
-// definition, so a program may call it at every start. It can widen Workers and
-// bring back a retired snowflake; any other difference is [ErrConflict].
+// definition. It can widen Workers and bring back a retired snowflake; any other
+// difference is [ErrConflict]. It is for an admin, and not for a program's every start.
 func (c *Client) CreateSnowflake(ctx context.Context, name string, config SnowflakeConfig) (Snowflake, error) {
 	return call[Snowflake](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("snowflakes", name), Body: config, Change: true})
 }
