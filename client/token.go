@@ -10,10 +10,12 @@ import (
 
 // TokenConfig says what a token may do.
 type TokenConfig struct {
-	Role   string `json:"role"`             // issue, monitor or admin
+	Role   string `json:"role"`             // issue, monitor, backup or admin
 	Prefix string `json:"prefix,omitempty"` // of the names of the generators that it reaches; if empty, it reaches all
 	// IDsPerHour is how many IDs and codes it may take at each node; 0 is no limit. See [ErrOverBudget].
 	IDsPerHour int64 `json:"ids_per_hour,omitempty"`
+	// Expires is from when it is refused; the zero time is never.
+	Expires time.Time `json:"expires,omitzero"`
 }
 
 // Token describes a token. Only [Client.CreateToken] fills in Secret and Warning.
@@ -30,14 +32,28 @@ type Token struct {
 func (c *Client) CreateToken(ctx context.Context, name string, config TokenConfig) (Token, error) {
 	body := struct {
 		TokenConfig
-		CreateOnly bool `json:"create_only,omitempty"` // with a budget, a PUT would otherwise change a token that exists
-	}{config, config.IDsPerHour != 0}
+		CreateOnly bool `json:"create_only,omitempty"` // with a budget or an expiry, a PUT would otherwise change a token that exists
+	}{config, config.IDsPerHour != 0 || !config.Expires.IsZero()}
 	return call[Token](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("tokens", name), Body: body})
 }
 
-// SetTokenBudget changes the IDsPerHour of a token. 0 lifts its budget.
-func (c *Client) SetTokenBudget(ctx context.Context, name string, idsPerHour int64) (Token, error) {
-	body := map[string]int64{"ids_per_hour": idsPerHour}
+// A TokenChange is what may change in a token. What is nil stays as it is.
+type TokenChange struct {
+	IDsPerHour *int64     // 0 lifts its budget
+	Expires    *time.Time // the zero time is never
+}
+
+// UpdateToken changes a token that exists, also one that has expired.
+func (c *Client) UpdateToken(ctx context.Context, name string, change TokenChange) (Token, error) {
+	body := struct {
+		IDsPerHour *int64 `json:"ids_per_hour,omitempty"`
+		Expires    string `json:"expires,omitempty"`
+	}{IDsPerHour: change.IDsPerHour}
+	if change.Expires != nil {
+		if body.Expires = change.Expires.Format(time.RFC3339Nano); change.Expires.IsZero() {
+			body.Expires = "never"
+		}
+	}
 	return call[Token](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("tokens", name), Body: body})
 }
 

@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"bufio"
+	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -9,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 func TestAServerOutlivesAHangupAndTheReaderOfItsLog(t *testing.T) {
@@ -56,4 +61,31 @@ func TestDevStopsGracefullyWhenItsTerminalCloses(t *testing.T) {
 	if err := dev.stop(syscall.SIGHUP); err != nil {
 		t.Errorf("it ended with %v", err)
 	}
+}
+
+func TestANodeServesThroughItsDrainDelayAndHasAProfiler(t *testing.T) {
+	p := startCluster(t, 3)[0]
+	_ = p.stop(syscall.SIGKILL)
+	profiler := net.JoinHostPort(testkit.Host(), "7404")
+	p.args = append(p.args, "--drain-delay", "10m", "--debug-addr", profiler)
+	p.start()
+	last := p.grantAbove(block{})
+
+	answers := func(url string, status int) func() error {
+		return func() error {
+			response, err := http.Get(url)
+			if err != nil {
+				return err
+			}
+			if response.Body.Close(); response.StatusCode != status {
+				return fmt.Errorf("%s answers %s", url, response.Status)
+			}
+			return nil
+		}
+	}
+	testkit.Eventually(t, answers("http://"+profiler+"/debug/pprof/heap", http.StatusOK))
+	p.signal(syscall.SIGTERM)
+	testkit.Eventually(t, answers(p.url+"/readyz", http.StatusServiceUnavailable))
+	time.Sleep(time.Second) // without the delay it would have closed its port by now
+	p.grantAbove(last)
 }

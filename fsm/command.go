@@ -68,7 +68,7 @@ var commands = map[byte]commandType{
 	65: command[RevokeToken](1),
 	66: query[FindToken](1),
 	67: query[ListTokens](1),
-	68: command[SetBudget](2),
+	68: command[AmendToken](2),
 }
 
 type commandType struct {

@@ -33,6 +33,7 @@ const (
 	sinceRedisPrefixes  Format = 2 // Redis keys can name a sequence's partitions
 	sinceReadableCodes  Format = 2 // code spaces have fixed characters and a check character, ignore case, and grow
 	sinceBudgets        Format = 2 // a token may have a budget of IDs
+	sinceExpiry         Format = 2 // a token may expire, and have the role backup
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen
 	sinceLedgers        Format = 2 // a sequence may have a format and a ledger
 )

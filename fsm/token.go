@@ -24,6 +24,7 @@ type Role string
 const (
 	RoleIssue   Role = "issue"
 	RoleMonitor Role = "monitor"
+	RoleBackup  Role = "backup"
 	RoleAdmin   Role = "admin"
 )
 
@@ -39,6 +40,8 @@ type Token struct {
 	Hash      TokenHash
 	// IDsPerHour is its budget, or 0 for none. Each node keeps count for itself.
 	IDsPerHour int64
+	// ExpiresMS is from when each node refuses it, by its own clock, or 0 for never.
+	ExpiresMS int64
 }
 
 func tokenFields(c *codec.Codec, t *Token) {
@@ -48,11 +51,19 @@ func tokenFields(c *codec.Codec, t *Token) {
 	c.Int(&t.CreatedMS)
 	c.Fixed(t.Hash[:])
 	c.Since(byte(sinceBudgets), func() { c.Int(&t.IDsPerHour) })
+	c.Since(byte(sinceExpiry), func() { c.Int(&t.ExpiresMS) })
 }
 
-func (t *Token) check() error {
-	if t.Role != RoleIssue && t.Role != RoleMonitor && t.Role != RoleAdmin {
-		return problem.New(problem.Invalid, "role must be issue, monitor or admin, not %.40q", t.Role)
+func (t *Token) check(format Format) error {
+	switch {
+	case !slices.Contains([]Role{RoleIssue, RoleMonitor, RoleBackup, RoleAdmin}, t.Role):
+		return problem.New(problem.Invalid, "role must be issue, monitor, backup or admin, not %.40q", t.Role)
+	case t.Role == RoleBackup && format < sinceExpiry:
+		return upgradePending(format)
+	case t.Role == RoleBackup && t.Prefix != "":
+		return problem.New(problem.Invalid, "a backup holds every generator, so a token of that role takes no prefix")
+	case t.ExpiresMS < 0:
+		return problem.New(problem.Invalid, "expires must be after 1970")
 	}
 	if t.Prefix != "" && CheckName(t.Prefix) != nil {
 		return problem.New(problem.Invalid, `no name starts with the prefix %.140q: give plain text such as "billing.", with no wildcard`, t.Prefix)
@@ -116,7 +127,7 @@ func (p *PutToken) request(c *codec.Codec) { tokenFields(c, &p.Token) }
 func (p *PutToken) reply(c *codec.Codec)   { c.Int(&p.Token.CreatedMS) }
 
 func (p *PutToken) apply(t *txn) error {
-	if err := p.Token.check(); err != nil {
+	if err := p.Token.check(t.format); err != nil {
 		return err
 	}
 	if first, repeated := t.tokens.byHash[p.Token.Hash]; repeated {
@@ -141,42 +152,53 @@ func (p *PutToken) apply(t *txn) error {
 	return nil
 }
 
-// SetBudget changes a token's IDsPerHour, unless any token has changed since
+// Unchanged stands in an [AmendToken] for a setting that is to stay as it is.
+const Unchanged = -1
+
+// AmendToken changes a token's budget and expiry, unless any token has changed since
 // Revision. Its sender goes about it as with [IfUnchanged], and for the same reason.
-type SetBudget struct {
-	Hash       TokenHash
-	IDsPerHour int64
-	Revision   uint64 // of the tokens; the reply raises it if Outdated
+type AmendToken struct {
+	Hash                  TokenHash
+	IDsPerHour, ExpiresMS int64
+	Revision              uint64 // of the tokens; the reply raises it if Outdated
 
 	Outdated bool // nothing was applied
+	Token    Token
 }
 
-func (b *SetBudget) request(c *codec.Codec) {
-	c.Fixed(b.Hash[:])
-	c.Int(&b.IDsPerHour)
-	c.Uint(&b.Revision)
+func (a *AmendToken) request(c *codec.Codec) {
+	c.Fixed(a.Hash[:])
+	c.Int(&a.IDsPerHour)
+	c.Int(&a.ExpiresMS)
+	c.Uint(&a.Revision)
 }
 
-func (b *SetBudget) reply(c *codec.Codec) {
-	c.Bool(&b.Outdated)
-	c.Uint(&b.Revision)
+func (a *AmendToken) reply(c *codec.Codec) {
+	c.Bool(&a.Outdated)
+	c.Uint(&a.Revision)
+	tokenFields(c, &a.Token)
 }
 
-func (b *SetBudget) apply(t *txn) error {
-	if err := checkBudget(b.IDsPerHour); err != nil {
+func (a *AmendToken) apply(t *txn) error {
+	token, exists := t.tokens.byHash[a.Hash]
+	if !exists {
+		return problem.New(problem.Conflict, "the token was revoked while it was being changed")
+	}
+	if a.IDsPerHour != Unchanged {
+		token.IDsPerHour = a.IDsPerHour
+	}
+	if a.ExpiresMS != Unchanged {
+		token.ExpiresMS = a.ExpiresMS
+	}
+	if err := token.check(t.format); err != nil {
 		return err
 	}
-	token, exists := t.tokens.byHash[b.Hash]
-	switch {
-	case !exists:
-		return problem.New(problem.Conflict, "the token was revoked while its budget was being changed")
-	case b.Revision == t.tokens.revision:
-		token.IDsPerHour = b.IDsPerHour
-		t.tokens.byHash[b.Hash] = token
-		t.tokens.revision++
-	default:
-		b.Outdated, b.Revision = true, t.tokens.revision
+	if a.Outdated = a.Revision != t.tokens.revision; a.Outdated {
+		a.Revision = t.tokens.revision
+		return nil
 	}
+	a.Token, t.tokens.byHash[a.Hash] = token, token
+	t.tokens.revision++
 	return nil
 }
 

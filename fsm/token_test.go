@@ -20,7 +20,7 @@ func init() {
 		return fmt.Sprintf("created at %d", cmd.Token.CreatedMS), err
 	}
 	verbs["budget"] = func(s step) (string, error) {
-		cmd := &SetBudget{Hash: hashOf(s.args["secret"])}
+		cmd := &AmendToken{Hash: hashOf(s.args["secret"]), ExpiresMS: Unchanged}
 		cmd.IDsPerHour, _ = strconv.ParseInt(s.args["ids_per_hour"], 10, 64)
 		cmd.Revision, _ = strconv.ParseUint(s.args["revision"], 10, 64)
 		err := s.do(cmd)

@@ -15,7 +15,7 @@ func Validate(cmd Command) (err error) {
 	case *PutSnowflake:
 		_, err = cmd.check()
 	case *PutToken:
-		err = cmd.Token.check()
+		err = cmd.Token.check(NewestFormat)
 	}
 	return err
 }

@@ -22,6 +22,9 @@ func (c *Config) Check() error {
 	if name := c.SentinelName; name != "" && fsm.CheckName(name) != nil {
 		return fmt.Errorf("%.140q is not a valid --sentinel-name: use up to 128 letters, digits and . _ : -, starting with a letter or digit", name)
 	}
+	if c.DrainDelay < 0 || c.DrainDelay > maxDrainDelay {
+		return fmt.Errorf("--drain-delay must be from 0 to %v, not %v", maxDrainDelay, c.DrainDelay)
+	}
 	hosts := map[string]net.IP{}
 	for _, listen := range []struct{ flag, addr string }{
 		{"--http-addr", c.HTTPAddr}, {"--raft-addr", c.Cluster.RaftAddr}, {"--gossip-addr", c.Cluster.GossipAddr},

@@ -24,6 +24,8 @@ import (
 // drainTimeout lets a request that has just met an election finish.
 const drainTimeout = 6 * time.Second
 
+const maxDrainDelay = 10 * time.Minute
+
 // Config describes a node. Start fills in Cluster's HTTPAddr, RESPAddr, Keys and Events, and
 // its Advertise if that is empty.
 type Config struct {
@@ -35,12 +37,15 @@ type Config struct {
 	Secrets      Secrets
 	// Insecure allows addresses other than loopback without a cluster key and an admin token.
 	Insecure bool
+	// DrainDelay is how long Stop goes on serving after it has turned unready, so that load balancers can notice.
+	DrainDelay time.Duration
 }
 
 // A Server is a running node.
 type Server struct {
-	node    *cluster.Node
-	service *service.Service
+	node       *cluster.Node
+	service    *service.Service
+	drainDelay time.Duration
 
 	httpAddr, respAddr string
 	http               *httpserver.Server
@@ -67,7 +72,7 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, cmp.Or(cluster.CheckUnused(c.DataDir), err)
 	}
-	s, m := &Server{httpAddr: config.advertised(forHTTP.Addr())}, metrics.New()
+	s, m := &Server{drainDelay: config.DrainDelay, httpAddr: config.advertised(forHTTP.Addr())}, metrics.New()
 	if forRESP != nil {
 		s.respAddr = config.advertised(forRESP.Addr())
 	}
@@ -80,7 +85,7 @@ func Start(config Config) (*Server, error) {
 	}
 	status := s.node.Status()
 	s.service = service.New(service.Config{
-		Log: s.node, Now: c.Now, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
+		Log: s.node, Now: c.Now, Logger: c.Logger, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
 	m.Watch(s.node, s.service)
 
@@ -128,6 +133,7 @@ func (s *Server) Ready(ctx context.Context) error { return s.node.Ready(ctx) }
 // Stop turns unready, finishes the requests under way, hands leadership over and stops.
 func (s *Server) Stop() {
 	s.node.Drain()
+	time.Sleep(s.drainDelay)
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	var draining sync.WaitGroup

@@ -35,6 +35,7 @@ func serverCommand() *cli.Command {
 			&cli.StringFlag{Name: "zone", Usage: "the `NAME` of this node's zone; voters are spread over zones"},
 			&cli.BoolFlag{Name: "nonvoter", Usage: "serve clients, but never vote"},
 			&cli.DurationFlag{Name: "promote-after", Value: cluster.DefaultPromoteAfter, Usage: "give a spare the vote of a voter that has been silent for this `TIME`"},
+			&cli.DurationFlag{Name: "drain-delay", Usage: "after SIGTERM, be unready but go on serving for this `TIME`"},
 			&cli.StringFlag{Name: "debug-addr", Usage: "serve Go's profiler on this `HOST:PORT`, which must be on loopback"},
 			&cli.DurationFlag{Name: "election-timeout", Value: cluster.DefaultElectionTimeout, Usage: "replace a leader that has been silent for this `TIME`"},
 			&cli.Uint64Flag{Name: "snapshot-entries", Value: cluster.DefaultSnapshotEntries, Usage: "compact the log every `N` entries"},
@@ -94,6 +95,7 @@ func runServer(c *cli.Context) error {
 		RESPAddr:     strings.TrimSpace(c.String("resp-addr")),
 		SentinelName: setting(c, "sentinel-name"),
 		Insecure:     c.Bool("insecure"),
+		DrainDelay:   c.Duration("drain-delay"),
 		Secrets: server.Secrets{
 			ClusterKeyFile: setting(c, "cluster-key-file"), AdminTokenFile: setting(c, "admin-token-file"),
 			TLSCert: setting(c, "tls-cert"), TLSKey: setting(c, "tls-key"),

@@ -15,7 +15,6 @@ type handler[A any] = func(*call, A) error
 
 func asAnyone(handle func(*call) error) func(*call) error {
 	return func(c *call) error {
-		c.caller = c.api.Service.Stranger()
 		if err := c.parse(); err != nil {
 			return err
 		}
@@ -37,12 +36,10 @@ func as[A any](check func(service.Caller) (A, error), handle handler[A]) func(*c
 // named runs the check before it reads the body, so that a request without access costs little.
 func named[A any](check func(service.Caller, string) (A, error), handle handler[A]) func(*call) error {
 	return func(c *call) error {
-		caller, err := c.authenticate()
-		if err != nil {
+		if err := c.authenticate(); err != nil {
 			return err
 		}
-		c.caller = caller
-		access, err := check(caller, c.segment("{name}"))
+		access, err := check(c.caller, c.segment("{name}"))
 		if err == nil {
 			err = c.parse()
 		}
@@ -53,17 +50,17 @@ func named[A any](check func(service.Caller, string) (A, error), handle handler[
 	}
 }
 
-func (c *call) authenticate() (caller service.Caller, err error) {
+func (c *call) authenticate() (err error) {
 	if err = c.checkOrigin(); err == nil && !c.api.Service.ChecksTokens() {
 		err = c.checkHost()
 	}
 	if err != nil {
-		return caller, err
+		return err
 	}
-	if caller, err = c.api.Service.Authenticate(c.context(), c.bearer()); problem.Is(err, problem.Unauthorized) {
+	if c.caller, err = c.api.Service.Authenticate(c.context(), c.bearer()); problem.Is(err, problem.Unauthorized) {
 		c.setHeader("WWW-Authenticate", `Bearer realm="ticketd"`)
 	}
-	return caller, err
+	return err
 }
 
 func (c *call) bearer() string {

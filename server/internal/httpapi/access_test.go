@@ -24,9 +24,10 @@ var (
 	anyone        = audience{}
 	readers       = audience{[]string{"issue", "monitor", "admin"}, true}
 	issuers       = audience{[]string{"issue", "admin"}, true}
-	monitors      = audience{[]string{"monitor", "admin"}, true}
+	monitors      = audience{[]string{"monitor", "backup", "admin"}, true}
 	owners        = audience{[]string{"admin"}, true}
 	wholeMonitors = audience{[]string{"monitor", "admin"}, false}
+	savers        = audience{[]string{"backup", "admin"}, false}
 	operators     = audience{[]string{"admin"}, false}
 )
 
@@ -46,7 +47,7 @@ var audiences = map[string]audience{
 	"DELETE /v1/nodes/{node}":   operators,
 	"POST /v1/leader/transfer":  operators,
 	"POST /v1/upgrade/finish":   operators,
-	"GET /v1/backup":            operators,
+	"GET /v1/backup":            savers,
 	"GET /v1/archive":           wholeMonitors,
 	"PUT /v1/archive":           operators,
 	"DELETE /v1/archive":        operators,
@@ -135,6 +136,7 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 			bearers[holder{role, prefix}] = newBearer(t, node, prefix+role, "role="+role+"&prefix="+prefix)
 		}
 	}
+	bearers[holder{"backup", ""}] = newBearer(t, node, "backup", "role=backup")
 	revoked := newBearer(t, node, "revoked", "role=admin")
 	sendRaw(t, node, "DELETE /v1/tokens/revoked", asAdmin)
 

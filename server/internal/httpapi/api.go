@@ -49,7 +49,9 @@ func (a *API) Handle(conn *httpserver.Conn, request *fasthttp.RequestCtx) {
 	defer c.end()
 	err := c.findRoute()
 	if err == nil {
+		c.caller = a.Service.Stranger()
 		err = c.route.serve(c)
+		c.audit(err)
 	}
 	if err != nil {
 		c.refuse(err)

@@ -12,12 +12,12 @@ import (
 const backupStall = 30 * time.Second
 
 // backup runs beside the request, because fasthttp sends a reply only after its handler has returned.
-func backup(c *call, operator service.Operator) error {
+func backup(c *call, saver service.Saver) error {
 	ctx, size, failed := c.context(), make(chan int64), make(chan error, 1)
 	from, to := io.Pipe()
 	go func() {
 		defer to.Close()
-		failed <- operator.Backup(ctx, func(file io.Reader, length int64) {
+		failed <- saver.Backup(ctx, func(file io.Reader, length int64) {
 			size <- length
 			_, _ = io.Copy(to, file) // a failure shows as a reply that is shorter than its length
 		})

@@ -20,6 +20,7 @@ type route struct {
 	pattern string
 	params  string // all that it accepts, in the query or the body
 	serve   func(*call) error
+	action  string           // its name in the audit log, if it changes something or uses a secret
 	always  bool             // even a node that is overloaded answers, unless the body is large
 	turn    service.Resource // what it waits for, if its reply may be large
 	key     keyPolicy

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/usertext"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
@@ -14,19 +15,31 @@ type tokenView struct {
 	Prefix     string    `json:"prefix"`
 	IDsPerHour int64     `json:"ids_per_hour,omitempty"`
 	Created    time.Time `json:"created"`
+	Expires    time.Time `json:"expires,omitzero"`
 	Secret     string    `json:"token,omitempty"`
 	Warning    string    `json:"warning,omitempty"`
 }
 
 func viewToken(token fsm.Token) tokenView {
-	return tokenView{Name: token.Name, Role: token.Role, Prefix: token.Prefix, IDsPerHour: token.IDsPerHour, Created: time.Unix(token.CreatedMS/1000, 0).UTC()}
+	view := tokenView{Name: token.Name, Role: token.Role, Prefix: token.Prefix, IDsPerHour: token.IDsPerHour, Created: time.Unix(token.CreatedMS/1000, 0).UTC()}
+	if token.ExpiresMS != 0 {
+		view.Expires = time.UnixMilli(token.ExpiresMS).UTC()
+	}
+	return view
 }
 
 func putToken(c *call, operator service.Operator) error {
 	config := service.TokenConfig{Role: fsm.Role(c.text("role")), Prefix: c.text("prefix"), CreateOnly: c.flag("create_only")}
 	if p, ok := c.param("ids_per_hour"); ok {
 		config.IDsPerHour = new(c.parseInteger(p, 0, maxExact))
-	} else {
+	}
+	if c.given("expires") {
+		expires, err := usertext.Expiry(c.text("expires"))
+		if config.Expires = &expires; err != nil {
+			c.invalid("expires %v", err)
+		}
+	}
+	if config.IDsPerHour == nil && config.Expires == nil {
 		c.require("role")
 	}
 	if c.err != nil {

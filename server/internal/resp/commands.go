@@ -94,6 +94,7 @@ func (s *session) dispatch(name []byte, args [][]byte) {
 		if s.multi != nil {
 			s.multi.refused = true
 		}
+		s.auditDenial(cmd.usage, err)
 		s.reply().refusal(err)
 	}
 }

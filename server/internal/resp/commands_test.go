@@ -1,9 +1,12 @@
 package resp
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -182,4 +185,17 @@ func TestAuthorization(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.talk("INCR orders", "-NOAUTH …")
+}
+
+func TestARefusedTokenIsAudited(t *testing.T) {
+	var log bytes.Buffer
+	s := newLog().Serve(t, service.Config{AdminTokens: []string{"secret"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	server := start(t, Config{Service: s})
+	dial(t, server).talk("INCR orders", "-NOAUTH …", "AUTH guess", "-WRONGPASS …",
+		"AUTH "+newToken(t, s, "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "orders"}), "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …")
+	server.Shutdown(t.Context())
+	want := `^.*msg=audit actor=\(unknown\) action="redis AUTH" .*result=unauthorized remote=127.*\n.*msg=audit actor=shop action="redis INCR" .*result=forbidden .*\n$`
+	if !regexp.MustCompile(want).Match(log.Bytes()) {
+		t.Errorf("it has logged:\n%s", &log)
+	}
 }

@@ -34,6 +34,7 @@ func (s *session) logIn(token string) bool {
 		s.loginBy = time.Time{}
 		return true
 	case problem.Is(err, problem.Unauthorized):
+		s.auditDenial("AUTH", err)
 		s.reply().failure("WRONGPASS unauthorized: " + err.Error())
 	default:
 		s.reply().refusal(err)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticketd/ticketd/server/internal/service"
@@ -31,9 +32,10 @@ type session struct {
 	caughtUp catchUp // since the commands in in arrived
 
 	token         string
-	name          string       // of CLIENT SETNAME
-	loginBy       time.Time    // zero once logged in, or if there is no need to
-	multi         *transaction // from MULTI to EXEC
+	caller        service.Caller // as of the last check of the token
+	name          string         // of CLIENT SETNAME
+	loginBy       time.Time      // zero once logged in, or if there is no need to
+	multi         *transaction   // from MULTI to EXEC
 	askedSentinel bool
 	done          bool
 }
@@ -153,6 +155,15 @@ func (s *session) send() {
 }
 
 // authenticate is called for every access, so that revoking a token reaches open connections.
-func (s *session) authenticate() (service.Caller, error) {
-	return s.server.config.Service.Authenticate(s.server.ctx, s.token)
+func (s *session) authenticate() (_ service.Caller, err error) {
+	s.caller, err = s.server.config.Service.Authenticate(s.server.ctx, s.token)
+	return s.caller, err
+}
+
+// auditDenial logs an error if it says that the token will not do.
+func (s *session) auditDenial(usage string, err error) {
+	if s.token != "" && service.IsDenial(err) {
+		command, _, _ := strings.Cut(usage, " ")
+		s.caller.Audit(service.Act{Action: "redis " + command, Remote: s.conn.RemoteAddr().String()}, err)
+	}
 }

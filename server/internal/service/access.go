@@ -3,8 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
 )
 
@@ -36,7 +38,9 @@ type (
 	Maker Caller
 	// A Monitor may read the status of the nodes, even at one that was removed.
 	Monitor Caller
-	// An Operator may run the cluster: its members, tokens and backups.
+	// A Saver may save backups.
+	Saver Caller
+	// An Operator may run the cluster: its members, tokens and archive.
 	Operator Caller
 )
 
@@ -49,6 +53,11 @@ type generator struct {
 // tokens, everyone is an admin.
 func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
 	caller, err := s.guard.Check(ctx, token)
+	if caller.ExpiresMS != 0 && s.config.Now().UnixMilli() >= caller.ExpiresMS {
+		// It keeps its name, for the audit log, and loses its role.
+		caller.Role, err = "", problem.New(problem.Unauthorized, "the token expired at %s; an admin can extend it with `ticketd token update`",
+			time.UnixMilli(caller.ExpiresMS).UTC().Format(time.RFC3339))
+	}
 	return Caller{s, caller, s.accounts.of(caller, s.config.Log)}, err
 }
 
@@ -72,7 +81,8 @@ func (c Caller) Admin(name string) (Admin, error) {
 
 func (c Caller) Browser() (Browser, error) { return Browser(c), c.may(auth.Read, nil) }
 func (c Caller) Maker() (Maker, error)     { return Maker(c), c.may(auth.Issue, nil) }
-func (c Caller) Monitor() (Monitor, error) { return Monitor(c), c.token.May(auth.Monitor) }
+func (c Caller) Monitor() (Monitor, error) { return Monitor(c), c.token.May(auth.Status) }
+func (c Caller) Saver() (Saver, error)     { return Saver(c), c.may(auth.Backup, c.token.MayReachAll()) }
 func (c Caller) Operator() (Operator, error) {
 	return Operator(c), c.may(auth.Admin, c.token.MayReachAll())
 }

@@ -28,12 +28,12 @@ func (s *Service) Ready(ctx context.Context) error {
 }
 
 // Backup gives send a backup of all that was committed before the call.
-func (o Operator) Backup(ctx context.Context, send func(backup io.Reader, size int64)) error {
-	defer o.s.backups.Add(-1)
-	if o.s.backups.Add(1) > maxBackups {
+func (saver Saver) Backup(ctx context.Context, send func(backup io.Reader, size int64)) error {
+	defer saver.s.backups.Add(-1)
+	if saver.s.backups.Add(1) > maxBackups {
 		return problem.New(problem.Overloaded, "this node is sending its limit of %d backups; try again shortly, or at another node", maxBackups)
 	}
-	backup, size, err := o.s.config.Log.Backup(ctx)
+	backup, size, err := saver.s.config.Log.Backup(ctx)
 	if err != nil {
 		return err
 	}

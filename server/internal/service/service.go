@@ -9,9 +9,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +49,8 @@ type Log interface {
 type Config struct {
 	Log Log
 	Now func() time.Time
+	// Logger gets the audit lines.
+	Logger *slog.Logger
 	// NodeName tells this node's ranges of codes from other nodes'.
 	NodeName string
 	// FileDir holds the files of imports while they run.
@@ -62,6 +66,7 @@ type Service struct {
 	guard     *auth.Guard
 	stopGuard func()
 	accounts  accounts
+	denials   denials
 	supplies  [resourceCount]supply
 	probing   singleflight.Group
 
@@ -88,6 +93,7 @@ type Flow struct {
 
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{config: config, stopGuard: func() {}, supplies: newSupplies(), listing: make(chan struct{}, 1)}
 	s.accounts.byHash = map[fsm.TokenHash]*account{}
 	s.ids = idMemory{log: config.Log, flow: &s.Sequences}

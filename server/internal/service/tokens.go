@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -14,15 +15,26 @@ import (
 type TokenConfig struct {
 	Role       fsm.Role
 	Prefix     string
-	IDsPerHour *int64 // 0 for no budget
-	CreateOnly bool   // refuse a name that exists, rather than change its budget
+	IDsPerHour *int64     // 0 for no budget
+	Expires    *time.Time // zero for never
+	CreateOnly bool       // refuse a name that exists, rather than change that token
+}
+
+func (c TokenConfig) expiresMS(ifLeftOut int64) int64 {
+	if c.Expires == nil {
+		return ifLeftOut
+	}
+	return max(c.Expires.UnixMilli(), 0)
 }
 
 // PutToken creates a token and returns its secret, which is stored nowhere. Given a
-// budget and the name of a token that exists, it changes that token's budget
+// budget or an expiry, and the name of a token that exists, it changes that token
 // instead, and returns no secret. abandoned is as in [Attempt].
 func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, abandoned func() bool) (token fsm.Token, secret string, err error) {
-	if c.IDsPerHour != nil && !c.CreateOnly {
+	if c.Expires != nil && !c.Expires.IsZero() && c.Expires.Before(o.s.config.Now()) {
+		return token, "", problem.New(problem.Invalid, "expires is in the past, at %s; to end a token now, revoke it", c.Expires.UTC().Format(time.RFC3339))
+	}
+	if (c.IDsPerHour != nil || c.Expires != nil) && !c.CreateOnly {
 		token, err = o.findToken(ctx, name)
 		if err == nil {
 			return o.amendToken(ctx, token, c, abandoned)
@@ -31,7 +43,7 @@ func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, aban
 		}
 	}
 	secret, hash := auth.NewSecret()
-	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: c.Role, Prefix: c.Prefix, Hash: hash, IDsPerHour: valueOr(c.IDsPerHour, 0)}}
+	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: c.Role, Prefix: c.Prefix, Hash: hash, IDsPerHour: valueOr(c.IDsPerHour, 0), ExpiresMS: c.expiresMS(0)}}
 	// A node that has the token in its own state needs no leader to accept it.
 	err = o.s.awaitPeers(ctx, o.s.do(ctx, put))
 	return put.Token, secret, err
@@ -42,11 +54,10 @@ func (o Operator) amendToken(ctx context.Context, token fsm.Token, c TokenConfig
 		return token, "", problem.New(problem.Conflict,
 			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name", token.Name, token.Role, token.Prefix)
 	}
-	token.IDsPerHour = *c.IDsPerHour
-	set := &fsm.SetBudget{Hash: token.Hash, IDsPerHour: token.IDsPerHour}
+	amend := &fsm.AmendToken{Hash: token.Hash, IDsPerHour: valueOr(c.IDsPerHour, fsm.Unchanged), ExpiresMS: c.expiresMS(fsm.Unchanged)}
 	for !abandoned() {
-		if err := o.s.do(ctx, set); err != nil || !set.Outdated {
-			return token, "", o.s.awaitPeers(ctx, err)
+		if err := o.s.do(ctx, amend); err != nil || !amend.Outdated {
+			return amend.Token, "", o.s.awaitPeers(ctx, err)
 		}
 	}
 	return token, "", ErrAbandoned

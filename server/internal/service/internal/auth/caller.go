@@ -14,7 +14,9 @@ type Right int
 const (
 	Admin   Right = iota // define, move, delete or see the key of a generator; run the cluster
 	Issue                // draw, claim, lease, encrypt and decrypt
-	Monitor              // read status, nodes and metrics
+	Status               // read status and nodes
+	Monitor              // read metrics and the archive's state
+	Backup               // save backups
 	Read                 // read generators and decode IDs
 )
 
@@ -31,12 +33,17 @@ func (c Caller) May(right Right) error {
 	switch {
 	case c.Role == fsm.RoleAdmin,
 		c.Role == fsm.RoleIssue && (right == Issue || right == Read),
-		c.Role == fsm.RoleMonitor && (right == Monitor || right == Read):
+		c.Role == fsm.RoleMonitor && (right == Status || right == Monitor || right == Read),
+		c.Role == fsm.RoleBackup && (right == Status || right == Backup):
 		return nil
 	case right == Issue:
 		need = "issue or admin"
-	case right == Monitor:
+	case right == Status || right == Monitor:
 		need = "monitor or admin"
+	case right == Backup:
+		need = "backup or admin"
+	case right == Read:
+		need = "issue, monitor or admin"
 	}
 	return problem.New(problem.Forbidden, "this needs a token with the role %s, and this token's is %s", need, c.Role)
 }

@@ -1,0 +1,22 @@
+package usertext
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Expiry reads when something ends: a date, which means its first instant in UTC; a
+// time with its zone; or "never", which gives the zero time.
+func Expiry(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if strings.EqualFold(text, "never") {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07:00"} {
+		if t, err := time.Parse(layout, text); err == nil && t.Unix() > 0 {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("must be a date such as 2027-06-01, a time with its zone such as 2027-06-01T12:00:00Z, or never; not %.60q", text)
+}
