@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,17 +23,17 @@ var respSequences = []string{"resp-a", "resp-b"}
 func init() {
 	register(Workload{
 		Name:  "resp",
-		About: "pipelines of INCR, INCRBY and GET over the Redis protocol, among blocks over HTTP",
+		About: "pipelines and transactions over the Redis protocol, of sequences and partitions, among blocks over HTTP",
 		Setup: []api.Request{api.Put("/v1/sequences/"+respSequences[0], ""), api.Put("/v1/sequences/"+respSequences[1], "")},
 		Run: func(ctx context.Context, env *Env) error {
-			var late sync.WaitGroup
-			late.Go(func() { env.Spawn(latecomersPerNode*len(env.Nodes), sendPipelines(ctx, latecomerSleep)) })
-			env.Spawn(2*len(env.Nodes), sendPipelines(ctx, 4*time.Millisecond))
-			late.Wait()
-			return nil
+			var others sync.WaitGroup
+			defer others.Wait()
+			others.Go(func() { env.Spawn(latecomersPerNode*len(env.Nodes), sendPipelines(ctx, latecomerSleep)) })
+			others.Go(func() { env.Spawn(2*len(env.Nodes), sendPipelines(ctx, 4*time.Millisecond)) })
+			return sendTransactions(ctx, env)
 		},
 		Check: func(ops []*history.Op) []checkers.Finding {
-			return append(checkers.Sequence(ops), checkers.PipelineOrder(ops)...)
+			return slices.Concat(checkers.Sequence(ops), checkers.PipelineOrder(ops), twinsAgree(ops))
 		},
 	})
 }
@@ -46,7 +47,7 @@ func sendPipelines(ctx context.Context, pause time.Duration) func(*Client) {
 			if c.Rand.IntN(50) == 0 {
 				c.block(c.someBlock(respSequences[0]))
 			}
-			r.pipeline()
+			r.pipeline(respSequences)
 			Sleep(ctx, time.Duration(c.Rand.Int64N(int64(pause))))
 		}
 	}
@@ -60,11 +61,11 @@ type respClient struct {
 }
 
 // pipeline sends a few commands at once. Each is a call of its own in the history.
-func (r *respClient) pipeline() {
+func (r *respClient) pipeline(keys []string) {
 	var request []byte
 	ops := make([]*history.Op, 1+r.Rand.IntN(4))
 	for i := range ops {
-		op := r.Begin(history.KindBlock, respSequences[r.Rand.IntN(len(respSequences))])
+		op := r.Begin(history.KindBlock, keys[r.Rand.IntN(len(keys))])
 		switch roll := r.Rand.IntN(100); {
 		case roll < 3:
 			op.Kind, request = history.KindRead, appendCommand(request, "GET", op.Scope)
@@ -132,9 +133,15 @@ func (r *respClient) readLine() (string, error) {
 // readReply gives op its outcome, and the status that HTTP would have given it.
 func (r *respClient) readReply(op *history.Op) error {
 	line, err := r.readLine()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return r.takeReply(op, line)
+}
+
+// takeReply is readReply once the first line has been read.
+func (r *respClient) takeReply(op *history.Op, line string) (err error) {
+	switch {
 	case strings.HasPrefix(line, "-"): // "-WORD code: detail"
 		_, line, _ = strings.Cut(line, " ")
 		op.Error, _, _ = strings.Cut(line, ":")
