@@ -31,6 +31,7 @@ func TestRedisApplications(t *testing.T) {
 		})
 	}
 	run("moving from Redis", movingFromRedis)
+	run("large IDs and steps", largeIDsAndSteps)
 	for name, secure := range map[string]bool{"plain": false, "with tokens and TLS": true} {
 		run("Sentinel, "+name, func(t *testing.T, l *lab) { throughSentinel(t, l, secure) })
 		run("HAProxy, "+name, func(t *testing.T, l *lab) { throughHAProxy(t, l, secure) })
@@ -113,6 +114,27 @@ func movingFromRedis(t *testing.T, l *lab) {
 	}
 	if err := (invoiceSet{}).add(append(before, runApps(t, l, cluster.RedisSettings(0))...)); err != nil {
 		t.Error(err)
+	}
+}
+
+// The libraries for JavaScript round an ID, unless they are set up as the docs say.
+func largeIDsAndSteps(t *testing.T, l *lab) {
+	const script = `
+		ticketd sequence create large --start 9007199254740992 >/dev/null
+		ticketd sequence create odd --step 2 >/dev/null
+		NODE_PATH=$REDIS_CLIENTS/node_modules node -e '
+			const { createClient, RESP_TYPES } = require("redis"), Redis = require("ioredis");
+			(async () => {
+				const plain = await createClient({ url: process.env.URL }).connect();
+				console.log(await plain.incr("large") === await plain.incr("large"));
+				const exact = plain.withTypeMapping({ [RESP_TYPES.NUMBER]: String });
+				console.log(await exact.incrBy("large", 2), await new Redis(process.env.URL, { stringNumbers: true }).incrby("large", 2));
+				process.exit();
+			})()'
+		"$REDIS_CLIENTS/bin/python" -c 'import os, redis; r = redis.from_url(os.environ["URL"]); print(r.incr("odd"), r.incr("odd"))'`
+	cluster := testkit.Must(l.Ticketd(servers.TicketdConfig{Nodes: 3}))(t)
+	if got, err := cluster.Shell(script, "URL=redis://"+cluster.RESPAddrs[0]); got != "true\n9007199254740995 9007199254740997\n1 3" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

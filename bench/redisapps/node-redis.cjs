@@ -9,7 +9,7 @@ const redis = proxy
       name: "mymaster",
       sentinelRootNodes: sentinels,
       nodeClientOptions: { socket, password },
-      sentinelClientOptions: { socket: { ...socket, socketTimeout: 500, connectTimeout: 250 }, pingInterval: 100 },
+      sentinelClientOptions: { socket: { ...socket, socketTimeout: 250, connectTimeout: 250 }, pingInterval: 100 },
     });
 redis.on("error", complain);
 
