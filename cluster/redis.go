@@ -6,6 +6,9 @@ type RedisNodes struct {
 	Leader string   // empty unless this node leads, or has a connection to the leader
 	Self   string   // empty if this node has stopped serving, or is about to
 	Others []string // the members that answer, the leader too if it is another
+	// Lost are the members that do not answer, but only while this node has no way to a leader.
+	// They may be serving without it.
+	Lost []string
 }
 
 // RedisNodes asks nobody. changed is closed when the way to the leader has changed;
@@ -30,6 +33,8 @@ func (n *Node) RedisNodes() (nodes RedisNodes, changed <-chan struct{}) {
 		}
 		if leads || p.alive {
 			nodes.Others = append(nodes.Others, p.RESPAddr)
+		} else if route.submit == nil {
+			nodes.Lost = append(nodes.Lost, p.RESPAddr)
 		}
 	}
 	return nodes, route.changed

@@ -32,6 +32,7 @@ type announcement struct {
 // watchMaster makes the first announcement, and starts to look for reasons for more.
 func (s *Server) watchMaster() {
 	nodes, changed := s.config.Nodes.RedisNodes()
+	s.connectedAt.Store(new(time.Now()))
 	outdate := s.announce(s.master(nodes))
 	s.running.Go(func() {
 		tick := time.NewTicker(lookEvery)
@@ -42,7 +43,10 @@ func (s *Server) watchMaster() {
 			case <-tick.C:
 			case <-s.stopping.Done():
 			}
-			if nodes, changed = s.config.Nodes.RedisNodes(); nodes.Leader != "" {
+			if nodes, changed = s.config.Nodes.RedisNodes(); len(nodes.Lost) == 0 {
+				s.connectedAt.Store(new(time.Now()))
+			}
+			if nodes.Leader != "" {
 				ledAt = time.Now()
 			} else if time.Since(ledAt) < electionGrace {
 				continue

@@ -34,7 +34,13 @@ type Nodes interface {
 
 // master returns the leader, or else this node, which waits out an election for its
 // clients. One that is stopping names another if it can.
+//
+// A node that is cut off would keep its clients from a majority that serves. So after
+// CutOffAfter it names the members that it has lost, each for as long again.
 func (s *Server) master(nodes cluster.RedisNodes) string {
+	if turn := int(time.Since(*s.connectedAt.Load()) / s.config.CutOffAfter); turn > 0 && len(nodes.Lost) > 0 {
+		return nodes.Lost[(turn-1)%len(nodes.Lost)]
+	}
 	if nodes.Leader == "" && nodes.Self == "" && len(nodes.Others) > 0 {
 		return nodes.Others[0]
 	}

@@ -1,12 +1,14 @@
 package resp
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 const n1, n2, n3 = "10.0.0.1:7403", "10.0.0.2:7403", "[fd00::3]:7403"
@@ -70,6 +72,22 @@ func TestSubscribersHearOfEachNewMaster(t *testing.T) {
 	}
 	old.talk("UNSUBSCRIBE", "*3 unsubscribe +switch-master :0")
 	old.expectClosed() // it has not logged in
+}
+
+func TestANodeThatIsCutOffSendsItsClientsToTheOthersInTurn(t *testing.T) {
+	nodes := newNodes()
+	nodes.nodes = cluster.RedisNodes{Self: n1, Lost: []string{n2, n3}}
+	p := dial(t, start(t, Config{Nodes: nodes, CutOffAfter: 200 * time.Millisecond}))
+	for _, want := range []string{"*2 10.0.0.2 7403", "*2 fd00::3 7403"} {
+		testkit.Eventually(t, func() error {
+			p.send(encode("SENTINEL get-master-addr-by-name ticketd"))
+			if got := p.reply(); got != want {
+				return fmt.Errorf("it names %q, not %q", got, want)
+			}
+			return nil
+		})
+	}
+	dial(t, start(t, Config{Nodes: nodes})).talk("SENTINEL get-master-addr-by-name ticketd", "*2 10.0.0.1 7403")
 }
 
 func TestSubscribersWithoutATokenLeaveRoomForOthers(t *testing.T) {

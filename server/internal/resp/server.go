@@ -19,6 +19,7 @@ const (
 	defaultMaxConns     = 10_000
 	defaultIdleTimeout  = 5 * time.Minute
 	defaultStallTimeout = 10 * time.Second
+	defaultCutOffAfter  = 10 * time.Second
 
 	// maxRefusals bounds the connections past the limit that are being told so.
 	// That can take a while, since under TLS it needs a handshake.
@@ -38,6 +39,7 @@ type Config struct {
 	MaxConns     int
 	IdleTimeout  time.Duration // between commands
 	StallTimeout time.Duration // to log in, to finish sending a command, and to take a reply
+	CutOffAfter  time.Duration // without a leader, until the Sentinel sends clients elsewhere
 }
 
 // A Server answers Redis clients on one listener.
@@ -55,8 +57,9 @@ type Server struct {
 	// These hold an element for each connection that is being served, or refused.
 	conns, refusals chan struct{}
 	// anonymous holds one for each subscriber without a token. They never time out, so they get only half.
-	anonymous chan struct{}
-	announced atomic.Pointer[announcement]
+	anonymous   chan struct{}
+	connectedAt atomic.Pointer[time.Time] // when the node was last seen not to be cut off
+	announced   atomic.Pointer[announcement]
 }
 
 // Serve answers on listener, which may be a TLS one, until Shutdown.
@@ -65,6 +68,7 @@ func Serve(listener net.Listener, config Config) *Server {
 	config.MaxConns = cmp.Or(config.MaxConns, defaultMaxConns)
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
+	config.CutOffAfter = cmp.Or(config.CutOffAfter, defaultCutOffAfter)
 	s := &Server{config: config, listener: listener, refusals: make(chan struct{}, maxRefusals), conns: make(chan struct{}, config.MaxConns)}
 	s.incrs, s.gets, s.execs = config.Metrics.Meter("redis INCR"), config.Metrics.Meter("redis GET"), config.Metrics.Meter("redis EXEC")
 	s.ctx, s.abandon = context.WithCancel(context.Background())
