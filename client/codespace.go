@@ -25,6 +25,12 @@ type CodeSpaceConfig struct {
 	Reserved     []string `json:"reserved,omitempty"`        // used from the start
 	KeepKeys     int64    `json:"keep_keys,omitempty"`       // how many idempotency keys to remember; default 100,000
 	Headroom     int64    `json:"headroom,omitempty,string"` // with an archive, how many codes the horizon is kept ahead
+
+	Format     string  `json:"format,omitempty"`      // such as SAVE-####-####, with a # for each character, the check character too
+	Check      bool    `json:"check,omitempty"`       // add a character that catches typos
+	IgnoreCase bool    `json:"ignore_case,omitempty"` // for an alphabet that has no letter in both cases
+	MaxLength  int     `json:"max_length,omitempty"`  // let codes grow up to this length
+	GrowAt     float64 `json:"grow_at,omitempty"`     // the share of a length that is used before they do; default 0.5
 }
 
 // CodeSpace is a code space's definition and how full it is.
@@ -49,6 +55,13 @@ type CodeSpace struct {
 
 	Horizon  *uint64 `json:"horizon,omitempty,string"`  // how many codes lie within it; nil without an archive
 	Headroom uint64  `json:"headroom,omitempty,string"` // as chosen, or else an archive's default at present
+
+	Format        string  `json:"format,omitempty"`
+	Check         bool    `json:"check"`
+	IgnoreCase    bool    `json:"ignore_case"`
+	CurrentLength int     `json:"current_length"` // of the codes that are drawn now
+	MaxLength     int     `json:"max_length,omitempty"`
+	GrowAt        float64 `json:"grow_at,omitempty"`
 }
 
 // AliasRequest claims an alias.
@@ -63,7 +76,10 @@ type AliasRequest struct {
 type CodeStatus struct {
 	Code      string `json:"code"`
 	Canonical string `json:"canonical"` // the form to store and compare
-	Used      bool   `json:"used"`
+	Used      bool   `json:"used"`      // issued or claimed, but also burned, or still in a node's memory
+	// Valid means that the text has the shape of the space's codes, and the right check character.
+	// It is false for every text until the cluster's upgrade to format 2 is finished.
+	Valid bool `json:"valid"`
 }
 
 // ImportOptions say how to read a file of codes.
@@ -100,8 +116,8 @@ type ImportRow struct {
 
 // CreateCodeSpace creates a code space, or succeeds if it exists with this
 // definition, so a program may call it at every start. It can change
-// BlockedWords, KeepKeys and Headroom, and bring back a retired space; any other
-// difference is [ErrConflict].
+// BlockedWords, KeepKeys and Headroom, raise MaxLength, and bring back a retired
+// space; any other difference is [ErrConflict].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
 	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("codespaces", name), Body: config, Change: true})
 }

@@ -1,10 +1,7 @@
 package fsm
 
 import (
-	"fmt"
-
 	"github.com/ticketd/ticketd/internal/codec"
-	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -12,16 +9,16 @@ import (
 const CodeSpaces Kind = "codespaces"
 
 // A codeSpace knows of every text whether it is used. A text that the space
-// could generate is recorded by its index, and any other as a word; the codec
-// alone tells which, so a draw and a claim always meet in the same place.
+// could generate is recorded by its index, and any other as a word; the codecs
+// alone tell which, so a draw and a claim always meet in the same place. The one
+// exception is a word that is older than its length; see codeLength.hasWords.
 type codeSpace struct {
 	common
 	format       CodeFormat
-	reserved     []string        // canonical and sorted
-	blockedWords []string        // sorted
-	codec        *codetext.Codec // made from format
+	reserved     []string // canonical and sorted
+	blockedWords []string // sorted
 
-	indexes indexSet
+	lengths codeLengths
 	words   wordSet
 	claimed uint64 // aliases, imported codes and reserved words, in either place
 
@@ -41,28 +38,35 @@ func (s *codeSpace) state(c *codec.Codec) {
 			return
 		}
 	}
-	s.indexes.fields(c)
+	s.lengths.all[0].fields(c)
 	s.words.fields(c)
 	c.Uint(&s.claimed)
 	c.Uint(&s.recalledAt)
 	s.lastImport.fields(c)
+	if Format(c.Format()) >= sinceReadableCodes {
+		s.growthFields(c)
+	}
 }
 
 func (s *codeSpace) fork() generator {
 	next := *s
-	next.indexes, next.words = s.indexes.fork(), s.words.fork()
+	next.lengths, next.words = s.lengths.fork(), s.words.fork()
 	return &next
 }
 
 func (s *codeSpace) dropTables() {
-	s.indexes.scattered, s.indexes.passed = newNumberSet(), -s.indexes.pastCursor() // which then stays the same
+	for _, l := range s.lengths.all {
+		l.scattered, l.passed = newNumberSet(), -l.pastCursor() // which then stays the same
+	}
 	s.words = wordSet{short: newNumberSet(), dropped: s.words.len()}
 }
 
 // prepare makes the empty space of s.format.
-func (s *codeSpace) prepare() (err error) {
-	if s.codec, err = s.format.Codec(); err == nil {
-		s.indexes, s.words = newIndexSet(s.codec.Indexes()), wordSet{short: newNumberSet()}
+func (s *codeSpace) prepare() error {
+	codec, err := s.format.Codec()
+	if err == nil {
+		s.lengths.all = []*codeLength{{indexSet: newIndexSet(codec.Indexes()), codec: codec}}
+		s.words = wordSet{short: newNumberSet()}
 	}
 	return err
 }
@@ -70,36 +74,33 @@ func (s *codeSpace) prepare() (err error) {
 // distance leaves out the reserved words, which belong to the definition. It
 // counts a granted range as a move, since a node then holds the format.
 func (s *codeSpace) distance() uint64 {
-	return max(s.indexes.used+uint64(s.words.len())-uint64(len(s.reserved)), min(s.indexes.cursor, 1))
+	var used, ranges uint64
+	for _, l := range s.lengths.all {
+		used, ranges = used+l.used, ranges+l.cursor
+	}
+	return max(used+uint64(s.words.len())-uint64(len(s.reserved)), min(ranges, 1))
 }
 
-func (s *codeSpace) describe(u *Usage, _ int64) { u.Share = share(s.indexes.used, s.indexes.capacity) }
+func (s *codeSpace) describe(u *Usage, _ int64) {
+	used := s.lengths.used()
+	u.Share = share(used, used+s.lengths.remaining())
+}
 
 // extent counts in whole ranges, because picks scatter over a range.
 func (s *codeSpace) extent() extent {
-	opened := s.indexes.start(s.indexes.cursor)
-	usedInOpened := s.indexes.used - uint64(s.indexes.pastCursor())
-	return extent{next: opened, granted: opened, lowest: opened, unused: opened - usedInOpened, capacity: s.indexes.capacity, least: s.indexes.rangeSize, grain: s.indexes.rangeSize}
-}
-
-// skip also freezes the space: no burning can cover the aliases that were
-// claimed since the state was saved, so they have to be imported.
-func (s *codeSpace) skip(skip Skip) string {
-	before := s.indexes.used
-	if skip.ToHorizon {
-		s.indexes.burnTo(s.horizon)
+	l := s.lengths.drawn()
+	opened := l.start(l.cursor)
+	usedInOpened := l.used - uint64(l.pastCursor())
+	next := l.first + opened
+	return extent{
+		next: next, granted: next, lowest: next, unused: min(opened-usedInOpened, s.lengths.room(s.lengths.current)),
+		capacity: s.lengths.all[s.lengths.last].end(), least: l.rangeSize, grain: l.rangeSize, lengths: &s.lengths,
 	}
-	if !skip.ToHorizon || skip.Count > 0 {
-		s.indexes.burn(skip.Count)
-	}
-	s.frozen, s.recalledAt = true, 0
-	return fmt.Sprintf("skips %d codes, in whole ranges, which leaves %d; it is frozen until you import the newer aliases and resume it",
-		s.indexes.used-before, s.indexes.free())
 }
 
 // canonical returns the one form in which a text is compared and stored.
 func (s *codeSpace) canonical(text string) (string, error) {
-	canonical, err := s.codec.Canonical(text)
+	canonical, err := s.lengths.all[0].codec.Canonical(text)
 	if err != nil {
 		return "", problem.New(problem.Invalid, "%v", err)
 	}
@@ -107,18 +108,19 @@ func (s *codeSpace) canonical(text string) (string, error) {
 }
 
 func (s *codeSpace) isUsed(canonical string) bool {
-	if index, ok := s.codec.Index(canonical); ok {
-		return s.indexes.has(index)
+	if l, index := s.lengths.find(canonical); l != nil {
+		return l.has(index) || l.hasWords && s.words.has(canonical)
 	}
 	return s.words.has(canonical)
 }
 
 // claim marks a text as used, and reports whether it was free.
 func (s *codeSpace) claim(t *txn, canonical string) (won bool) {
-	if index, ok := s.codec.Index(canonical); ok {
-		won = s.indexes.add(index)
-	} else {
+	if l, index := s.lengths.find(canonical); l == nil {
 		won = s.words.add(canonical)
+	} else if !l.hasWords || !s.words.has(canonical) {
+		won = l.add(index)
+		s.lengths.grow()
 	}
 	if won {
 		s.claimed++

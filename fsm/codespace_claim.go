@@ -110,7 +110,7 @@ func (i *ImportCodes) apply(t *txn) error {
 		}
 		i.AlreadyUsed = append(i.AlreadyUsed, uint32(position))
 		// The code may wait in a node's memory, and must not be issued now.
-		if index, ok := s.codec.Index(code); ok && s.indexes.opened(index) {
+		if l, index := s.lengths.find(code); l != nil && l.opened(index) {
 			s.recalledAt = t.index
 		}
 	}
@@ -148,6 +148,9 @@ type LookUpCode struct {
 
 	Canonical string
 	Used      bool
+	// Valid says whether the text has the shape of the space's codes, and the right check
+	// character. It is nil in the first format.
+	Valid *bool
 }
 
 func (l *LookUpCode) request(c *codec.Codec) {
@@ -158,6 +161,10 @@ func (l *LookUpCode) request(c *codec.Codec) {
 func (l *LookUpCode) reply(c *codec.Codec) {
 	c.String(&l.Canonical)
 	c.Bool(&l.Used)
+	if Format(c.Format()) >= sinceReadableCodes {
+		l.Valid = cmp.Or(l.Valid, new(bool))
+		c.Bool(l.Valid)
+	}
 }
 
 func (l *LookUpCode) apply(t *txn) error {
@@ -166,7 +173,7 @@ func (l *LookUpCode) apply(t *txn) error {
 		return err
 	}
 	if l.Canonical, err = s.canonical(l.Code); err == nil {
-		l.Used = s.isUsed(l.Canonical)
+		l.Used, l.Valid = s.isUsed(l.Canonical), new(s.lengths.all[s.lengths.last].codec.Valid(l.Canonical))
 	}
 	return err
 }

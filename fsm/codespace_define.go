@@ -21,20 +21,41 @@ type CodeSpaceInfo struct {
 	Reserved, BlockedWords []string
 	KeepKeys               int64
 	Frozen, Retired        bool
-	Capacity               uint64
+	Capacity               uint64 // Used, and what the space can still issue
 	Used                   uint64 // of Capacity: issued, in a node's memory, claimed or burned
 	Aliases                uint64 // and imported codes and reserved words, of any length
 	HorizonInfo
+
+	// These are zero in a space that has no MaxLength.
+	MaxLength    int64
+	GrowAt       int64    // in millionths
+	UsedByLength []uint64 // from the first length to the current one
 }
 
-// GuessOdds returns the chance that one blind guess hits a used code.
-func (i *CodeSpaceInfo) GuessOdds() float64 {
-	guesses := float64(i.Capacity)
-	// The scramble spreads the codes over all texts, also where those outnumber the capacity.
-	if codec, err := i.Format.Codec(); err == nil && i.Format.Scramble {
-		guesses, _ = new(big.Float).SetInt(codec.Texts()).Float64()
+// CurrentLength returns the length of the codes that nodes draw now.
+func (i *CodeSpaceInfo) CurrentLength() int64 {
+	return i.Format.Length + int64(max(len(i.UsedByLength)-1, 0))
+}
+
+// GuessOdds returns the chance that one blind guess hits a used code, at the length where that is greatest.
+func (i *CodeSpaceInfo) GuessOdds() (odds float64) {
+	usedByLength := i.UsedByLength
+	if len(usedByLength) == 0 {
+		usedByLength = []uint64{i.Used}
 	}
-	return float64(i.Used) / guesses
+	for extra, used := range usedByLength {
+		codec, err := i.Format.codecAt(i.Format.Length + int64(extra))
+		if err != nil {
+			break
+		}
+		guesses := float64(codec.Indexes())
+		// The scramble spreads the codes over all texts, also where those outnumber the indexes.
+		if i.Format.Scramble {
+			guesses, _ = new(big.Float).SetInt(codec.Texts()).Float64()
+		}
+		odds = max(odds, float64(used)/guesses)
+	}
+	return odds
 }
 
 func codeSpaceInfoFields(c *codec.Codec, i *CodeSpaceInfo) {
@@ -49,20 +70,33 @@ func codeSpaceInfoFields(c *codec.Codec, i *CodeSpaceInfo) {
 	c.Uint(&i.Used)
 	c.Uint(&i.Aliases)
 	i.fields(c) // of HorizonInfo
+	c.Since(byte(sinceReadableCodes), func() {
+		c.Int(&i.MaxLength)
+		c.Int(&i.GrowAt)
+		codec.Slice(c, &i.UsedByLength, (*codec.Codec).Uint)
+	})
 }
 
 func (s *codeSpace) info(t *txn, name string) CodeSpaceInfo {
-	return CodeSpaceInfo{
+	used := s.lengths.used()
+	info := CodeSpaceInfo{
 		Name: name, Format: s.format, Reserved: s.reserved, BlockedWords: s.blockedWords, KeepKeys: s.keys.keep,
-		Frozen: s.frozen, Retired: s.retired, Capacity: s.indexes.capacity, Used: s.indexes.used, Aliases: s.claimed,
-		HorizonInfo: t.horizonInfo(s),
+		Frozen: s.frozen, Retired: s.retired, Capacity: used + s.lengths.remaining(), Used: used, Aliases: s.claimed,
+		HorizonInfo: t.horizonInfo(s), MaxLength: s.lengths.maxLength, GrowAt: s.lengths.growAt,
 	}
+	if info.MaxLength > 0 {
+		for _, l := range s.lengths.all[:s.lengths.current+1] {
+			info.UsedByLength = append(info.UsedByLength, l.used)
+		}
+	}
+	return info
 }
 
 func (s *codeSpace) definition() Command {
 	return &PutCodeSpace{
 		Name: s.name, Format: s.format, Reserved: s.reserved, BlockedWords: s.blockedWords, SetBlockedWords: true,
 		KeepKeys: s.keys.keep, Headroom: int64(s.headroom),
+		MaxLength: s.lengths.maxLength, GrowAt: s.lengths.growAt, burnedAhead: s.burnedAhead(),
 	}
 }
 
@@ -76,6 +110,11 @@ type PutCodeSpace struct {
 	SetBlockedWords bool  // false if they were left out
 	KeepKeys        int64 // 0 if left out
 	Headroom        int64 // 0 if left out
+	MaxLength       int64 // 0 if left out
+	GrowAt          int64 // in millionths; 0 if left out
+
+	burnedAhead []uint64 // only in the archive's records; see codeSpace.burnedAhead
+	recalled    bool     // from such a record, by a restore; it is never sent
 
 	Created bool
 	Info    CodeSpaceInfo
@@ -89,6 +128,11 @@ func (p *PutCodeSpace) request(c *codec.Codec) {
 	c.Bool(&p.SetBlockedWords)
 	c.Int(&p.KeepKeys)
 	c.Since(byte(sinceArchive), func() { c.Int(&p.Headroom) })
+	c.Since(byte(sinceReadableCodes), func() {
+		c.Int(&p.MaxLength)
+		c.Int(&p.GrowAt)
+		codec.Slice(c, &p.burnedAhead, (*codec.Codec).Uint)
+	})
 }
 
 func (p *PutCodeSpace) reply(c *codec.Codec) {
@@ -101,7 +145,7 @@ func (p *PutCodeSpace) define() (s *codeSpace, err error) {
 	s = &codeSpace{format: p.Format}
 	s.format.Alphabet = strings.ToLower(s.format.Alphabet)
 	s.keys.keep = defaultKeepKeys
-	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), s.prepare()); err != nil {
+	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), s.prepare(), p.checkGrowth()); err != nil {
 		return nil, err
 	}
 	if s.reserved, err = wordList("reserved", p.Reserved, s.canonical); err != nil {
@@ -114,6 +158,18 @@ func (p *PutCodeSpace) define() (s *codeSpace, err error) {
 		return strings.ToLower(word), nil
 	})
 	return s, err
+}
+
+func (p *PutCodeSpace) checkGrowth() (err error) {
+	switch {
+	case p.GrowAt < 0 || p.GrowAt > GrowAtScale:
+		return problem.New(problem.Invalid, "grow_at must be above 0, and at most 1")
+	case p.GrowAt > 0 && p.MaxLength == 0:
+		return problem.New(problem.Invalid, "grow_at needs max_length, the length up to which the space may grow")
+	case p.MaxLength != 0:
+		_, err = p.Format.codecAt(p.MaxLength)
+	}
+	return err
 }
 
 // wordList returns words in their normal form, sorted and with no repeats.
@@ -140,7 +196,7 @@ func (p *PutCodeSpace) apply(t *txn) error {
 	s, _ := find[*codeSpace](t, CodeSpaces, p.Name)
 	released := 0 // the reserved words of a space that gives way
 	if s != nil {
-		if err := s.conflictWith(p.Name, wanted); err != nil {
+		if err := cmp.Or(s.conflictWith(p.Name, wanted), s.conflictWithGrowth(p)); err != nil {
 			if !replaceable(s) {
 				return err
 			}
@@ -156,9 +212,18 @@ func (p *PutCodeSpace) apply(t *txn) error {
 			return err
 		}
 		t.totals.aliases -= int64(released)
+	}
+	saved := s.lengths.current
+	s.allowGrowth(p.MaxLength, p.GrowAt)
+	if p.Created {
 		for _, word := range s.reserved {
 			s.claim(t, word)
 		}
+	}
+	if p.recalled {
+		// The lost cluster may have drawn more at that length before it was given this max_length.
+		// The skip that follows burns from the current length on, and then lets the space grow.
+		s.lengths.current = saved
 	}
 	if p.SetBlockedWords && !slices.Equal(s.blockedWords, wanted.blockedWords) {
 		s.blockedWords, s.recalledAt = wanted.blockedWords, t.index
@@ -177,6 +242,17 @@ func (s *codeSpace) conflictWith(name string, wanted *codeSpace) error {
 	if !slices.Equal(s.reserved, wanted.reserved) {
 		return problem.New(problem.Conflict,
 			"the code space %q exists with another list of reserved words, which never changes; give the same %d, and claim further words as aliases", name, len(s.reserved))
+	}
+	return nil
+}
+
+func (s *codeSpace) conflictWithGrowth(p *PutCodeSpace) error {
+	switch ls := &s.lengths; {
+	case p.MaxLength != 0 && p.MaxLength < ls.maxLength:
+		return problem.New(problem.Conflict, "the code space %q has max_length %d, which can only be raised", p.Name, ls.maxLength)
+	case p.GrowAt != 0 && ls.growAt != 0 && p.GrowAt != ls.growAt:
+		// A restore counts on it, to tell which lengths a lost cluster may have reached.
+		return problem.New(problem.Conflict, "the code space %q has grow_at %g, which never changes; give the same, or leave it out", p.Name, float64(ls.growAt)/GrowAtScale)
 	}
 	return nil
 }

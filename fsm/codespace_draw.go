@@ -2,11 +2,13 @@ package fsm
 
 import (
 	"math"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/ticketd/ticketd/id/ff1"
 	"github.com/ticketd/ticketd/internal/codec"
+	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -19,13 +21,44 @@ func findDrawable(t *txn, name string, need uint64) (*codeSpace, error) {
 	if err := s.checkNotFrozen(name); err != nil {
 		return nil, err
 	}
-	switch free := s.indexes.free(); {
+	switch free := s.lengths.remaining(); {
 	case free == 0:
-		return nil, problem.New(problem.Exhausted, "the code space %q has no codes left; create one with a greater length", name)
+		return nil, problem.New(problem.Exhausted, "the code space %q has no codes left; give it a greater max_length", name)
 	case free < need:
-		return nil, problem.New(problem.Exhausted, "the code space %q has %d codes left, too few for the request; ask for fewer, or create one with a greater length", name, free)
+		return nil, problem.New(problem.Exhausted, "the code space %q has %d codes left, too few for the request; ask for fewer, or give it a greater max_length", name, free)
 	}
 	return s, t.checkHorizon(s, 0)
+}
+
+// maxPicksAmongWords bounds the picks that one TakeCodes spells and looks up among
+// the words. Other requests wait meanwhile, about as long as for a batch of an import.
+const maxPicksAmongWords = 4096
+
+// PickLimits tells a node how much it may pick from its range. It is zero in a space that does not grow.
+type PickLimits struct {
+	MaxPicks uint64 // in its next TakeCodes
+	Unused   uint64 // codes of the range's length, which bound what a node should hold
+}
+
+func (p *PickLimits) fields(c *codec.Codec) {
+	c.Since(byte(sinceReadableCodes), func() {
+		c.Uint(&p.MaxPicks)
+		c.Uint(&p.Unused)
+	})
+}
+
+func (ls *codeLengths) pickLimits() PickLimits {
+	if ls.last == 0 {
+		return PickLimits{}
+	}
+	limits := PickLimits{MaxPicks: maxPosition, Unused: ls.drawn().free()}
+	if ls.current < ls.last {
+		limits.MaxPicks = ls.room(ls.current)
+	}
+	if ls.drawn().hasWords {
+		limits.MaxPicks = min(limits.MaxPicks, maxPicksAmongWords)
+	}
+	return limits
 }
 
 // GrantRange tells a node where to pick codes. The range is only a hint, which
@@ -33,19 +66,32 @@ func findDrawable(t *txn, name string, need uint64) (*codeSpace, error) {
 type GrantRange struct {
 	Name, Node string
 	Need       uint64 // refuse if the whole space has fewer codes left
+	sentIn     Format // which is that of the reply too
 
 	Format       CodeFormat
 	BlockedWords []string
-	First, Size  uint64          // the range's indexes
+	First, Size  uint64          // the range's positions
 	Used         *roaring.Bitmap // as offsets from First; never all of them
 	Remaining    uint64          // in the whole space
 	At           uint64          // this entry, for State.CodesRecalled
+	Limits       PickLimits
+	grown        int64  // by how many characters the range's codes are longer than the first
+	lengthFirst  uint64 // the position of that length's index 0
+}
+
+// Codec returns what spells the range's codes, and the index that it has for the first of them.
+func (g *GrantRange) Codec() (codec *codetext.Codec, firstIndex uint64, err error) {
+	codec, err = g.Format.codecAt(g.Format.Length + g.grown)
+	return codec, g.First - g.lengthFirst, err
 }
 
 func (g *GrantRange) request(c *codec.Codec) {
 	c.String(&g.Name)
 	c.String(&g.Node)
 	c.Uint(&g.Need)
+	if c.Reading() {
+		g.sentIn = Format(c.Format())
+	}
 }
 
 func (g *GrantRange) reply(c *codec.Codec) {
@@ -56,6 +102,11 @@ func (g *GrantRange) reply(c *codec.Codec) {
 	bitmapFields(c, &g.Used, g.Size)
 	c.Uint(&g.Remaining)
 	c.Uint(&g.At)
+	g.Limits.fields(c)
+	c.Since(byte(sinceReadableCodes), func() {
+		c.Int(&g.grown)
+		c.Uint(&g.lengthFirst)
+	})
 }
 
 func (g *GrantRange) apply(t *txn) error {
@@ -63,14 +114,20 @@ func (g *GrantRange) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	r := s.indexes.rangeFor(g.Node, t.horizonOf(s))
+	if g.sentIn < sinceReadableCodes && (!s.format.plain() || s.lengths.last > 0) {
+		// The reply would lack a part of the format, and the node would spell other codes than it takes.
+		return problem.New(problem.Overloaded, "this node has yet to learn that the cluster's upgrade is finished; try again shortly, or at another node")
+	}
+	l := s.lengths.drawn()
+	r := l.rangeFor(g.Node, l.indexAt(t.horizonOf(s)))
 	if r == nil {
-		return t.checkHorizon(s, s.indexes.start(s.indexes.cursor+1))
+		return t.checkHorizon(s, l.first+l.start(l.cursor+1))
 	}
 	r.node, r.activeAt = g.Node, t.index
 	g.Format, g.BlockedWords = s.format, s.blockedWords
-	g.First, g.Size, g.Used = s.indexes.start(r.number), s.indexes.size(r.number), r.used
-	g.Remaining, g.At = s.indexes.free(), t.index
+	g.First, g.Size, g.Used = l.first+l.start(r.number), l.size(r.number), r.used
+	g.Remaining, g.At = s.lengths.remaining(), t.index
+	g.Limits, g.grown, g.lengthFirst = s.lengths.pickLimits(), int64(s.lengths.current), l.first
 	return nil
 }
 
@@ -80,7 +137,7 @@ type ViewRange struct {
 	Name  string
 	First uint64
 
-	Open bool            // false once it is full
+	Open bool            // false once it is full, or the space has grown
 	Used *roaring.Bitmap // only if it is open
 }
 
@@ -100,7 +157,8 @@ func (v *ViewRange) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	if r := s.indexes.openRange(v.First / s.indexes.rangeSize); r != nil {
+	l := s.lengths.drawn()
+	if r := l.openRange(l.indexAt(v.First) / l.rangeSize); r != nil && v.First >= l.first {
 		v.Open, v.Used = true, r.used
 	}
 	return nil
@@ -117,6 +175,10 @@ type TakeCodes struct {
 
 	Lost      []uint32 // the picks that were used already, rising
 	Remaining uint64
+	Limits    PickLimits
+	// Regrant tells the node to ask for a range again: the space has grown, or
+	// the picks were more than its limit allows now, and are all lost.
+	Regrant bool
 }
 
 func (k *TakeCodes) request(c *codec.Codec) {
@@ -129,6 +191,8 @@ func (k *TakeCodes) request(c *codec.Codec) {
 func (k *TakeCodes) reply(c *codec.Codec) {
 	risingFields(c, &k.Lost)
 	c.Uint(&k.Remaining)
+	k.Limits.fields(c)
+	c.Since(byte(sinceReadableCodes), func() { c.Bool(&k.Regrant) })
 }
 
 // Spare returns how many codes a node may hold beyond need, in a space with so many left.
@@ -139,18 +203,37 @@ func (k *TakeCodes) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	number := k.First / s.indexes.rangeSize
-	if !s.indexes.opened(k.First) || s.indexes.start(number) != k.First ||
-		len(k.Picks) == 0 || uint64(k.Picks[len(k.Picks)-1]) >= s.indexes.size(number) {
+	l := s.lengths.at(k.First)
+	first := k.First - l.first
+	number := first / l.rangeSize
+	if !l.opened(first) || l.start(number) != first || len(k.Picks) == 0 || uint64(k.Picks[len(k.Picks)-1]) >= l.size(number) {
 		return problem.New(problem.Invalid, "the picks do not lie in a range that the code space %q has granted", k.Name)
 	}
+	// A restore burns nothing of a length that the space has left, so no pick may succeed there.
+	refused := l != s.lengths.drawn() || s.lengths.last > 0 && uint64(len(k.Picks)) > s.lengths.pickLimits().MaxPicks
 	k.Lost = k.Picks
-	if r := s.indexes.openRange(number); r != nil {
+	if r := l.openRange(number); r != nil && !refused {
 		r.activeAt = t.index
-		k.Lost = s.indexes.addOffsets(r, k.Picks)
+		k.Lost = l.addOffsets(r, k.Picks)
+		if l.hasWords {
+			k.loseWords(&s.words, l.codec, first)
+		}
+		s.lengths.grow()
 	}
-	k.Remaining = s.indexes.free()
+	k.Remaining, k.Limits, k.Regrant = s.lengths.remaining(), s.lengths.pickLimits(), refused || l != s.lengths.drawn()
 	return nil
+}
+
+// loseWords adds the picks to Lost whose codes were claimed as words.
+func (k *TakeCodes) loseWords(words *wordSet, codec *codetext.Codec, firstIndex uint64) {
+	var code []byte
+	for _, pick := range k.Picks {
+		if code = codec.Append(code[:0], firstIndex+uint64(pick)); words.has(string(code)) {
+			k.Lost = append(k.Lost, pick)
+		}
+	}
+	slices.Sort(k.Lost)
+	k.Lost = slices.Compact(k.Lost)
 }
 
 // risingFields codes strictly rising numbers by their gaps, most in one byte.

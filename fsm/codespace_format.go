@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/id/codeformat"
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -17,6 +18,9 @@ type CodeFormat struct {
 	Scramble    bool
 	FilterWords bool
 	Key         [32]byte // for the scramble; a secret, drawn by the proposer
+
+	Check, IgnoreCase bool
+	Pattern           string // the API's format, such as SAVE-####-####
 }
 
 func (f *CodeFormat) fields(c *codec.Codec) {
@@ -26,10 +30,17 @@ func (f *CodeFormat) fields(c *codec.Codec) {
 	c.Bool(&f.Scramble)
 	c.Bool(&f.FilterWords)
 	c.Fixed(f.Key[:])
+	c.Since(byte(sinceReadableCodes), func() {
+		c.Bool(&f.Check)
+		c.Bool(&f.IgnoreCase)
+		c.String(&f.Pattern)
+	})
 }
 
-// Codec returns what turns the format's indexes into codes and back.
-func (f *CodeFormat) Codec() (*codetext.Codec, error) {
+// Codec returns what turns the indexes of the format's first length into codes and back.
+func (f *CodeFormat) Codec() (*codetext.Codec, error) { return f.codecAt(f.Length) }
+
+func (f *CodeFormat) codecAt(length int64) (*codetext.Codec, error) {
 	a, err := alphabet.Named(f.Alphabet)
 	if f.Characters != "" {
 		a, err = alphabet.New(f.Characters)
@@ -41,11 +52,24 @@ func (f *CodeFormat) Codec() (*codetext.Codec, error) {
 		return nil, problem.New(problem.Invalid, "%v", err)
 	case f.Length < 1 || f.Length > codetext.MaxLength:
 		return nil, problem.New(problem.Invalid, "length must be from 1 to %d", codetext.MaxLength)
-	case f.Scramble:
-		return codetext.New(a, int(f.Length), f.Key[:])
+	case length < f.Length || length > codetext.MaxLength:
+		return nil, problem.New(problem.Invalid, "max_length must be from the length, %d, to %d", f.Length, codetext.MaxLength)
 	}
-	return codetext.New(a, int(f.Length), nil)
+	var key []byte
+	if f.Scramble {
+		key = f.Key[:]
+	}
+	codec, err := codetext.New(codeformat.Config{
+		Alphabet: a, Length: int(f.Length), MaxLength: int(length), Check: f.Check, IgnoreCase: f.IgnoreCase, Pattern: f.Pattern,
+	}, key)
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "%v", err)
+	}
+	return codec, nil
 }
+
+// plain reports whether a code is no more than its index, written in the alphabet.
+func (f *CodeFormat) plain() bool { return !f.Check && !f.IgnoreCase && f.Pattern == "" }
 
 // terms spells out all of the format but its key.
 func (f *CodeFormat) terms() string {
@@ -53,5 +77,9 @@ func (f *CodeFormat) terms() string {
 	if f.Characters != "" {
 		symbols = "characters " + f.Characters
 	}
-	return fmt.Sprintf("%s, length %d, scramble %t, filter_words %t", symbols, f.Length, f.Scramble, f.FilterWords)
+	terms := fmt.Sprintf("%s, length %d, scramble %t, filter_words %t", symbols, f.Length, f.Scramble, f.FilterWords)
+	if !f.plain() {
+		terms += fmt.Sprintf(", check %t, ignore_case %t, format %q", f.Check, f.IgnoreCase, f.Pattern)
+	}
+	return terms
 }

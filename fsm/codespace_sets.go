@@ -58,9 +58,11 @@ type wordSet struct {
 // wordDigits are all the characters of an alias. Snapshots depend on their order.
 var wordDigits, _ = alphabet.New("-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz")
 
-// packWord returns a number that no other word has, for one of up to ten characters.
+const maxPackedLength = 10
+
+// packWord returns a number that no other word has, for one that is short enough.
 func packWord(word string) (n uint64, ok bool) {
-	if len(word) > 10 {
+	if len(word) > maxPackedLength {
 		return 0, false
 	}
 	n, err := wordDigits.Decode(word)
@@ -77,6 +79,18 @@ func (s *wordSet) has(word string) bool {
 	}
 	_, ok := s.long.Get(word)
 	return ok
+}
+
+// countOfLength returns how many words may have a length, and stops counting at limit.
+func (s *wordSet) countOfLength(length, limit int) (count int) {
+	if length > maxPackedLength {
+		return min(s.long.Len(), limit) // they are in no order
+	}
+	s.short.AscendRange(1<<(6*length), 2<<(6*length), func(uint64) bool {
+		count++
+		return count < limit
+	})
+	return count
 }
 
 // add reports whether word is new.

@@ -19,6 +19,12 @@ func (s step) list(key string) []string {
 
 func showCodeSpace(i CodeSpaceInfo) string {
 	text := fmt.Sprintf("used %d of %d, %d aliases", i.Used, i.Capacity, i.Aliases)
+	if i.MaxLength > 0 {
+		text += fmt.Sprintf(", length %d of %d", i.CurrentLength(), i.MaxLength)
+	}
+	if i.Bounded && i.MaxLength > 0 {
+		text += fmt.Sprintf(", %d within the horizon", i.Horizon)
+	}
 	if len(i.BlockedWords) > 0 {
 		text += fmt.Sprintf(", blocks %s", i.BlockedWords)
 	}
@@ -40,6 +46,9 @@ func init() {
 		cmd := &PutCodeSpace{Name: s.name, Reserved: s.list("reserved"), BlockedWords: s.list("blocked"), Format: CodeFormat{
 			Alphabet: s.args["alphabet"], Characters: s.args["characters"], Length: s.int("length", 7), Scramble: s.args["scramble"] == "true",
 		}}
+		cmd.Format.Check, cmd.Format.IgnoreCase, cmd.Format.Pattern = s.args["check"] == "true", s.args["ignore_case"] == "true", s.args["format"]
+		cmd.MaxLength, cmd.GrowAt = s.int("max_length", 0), s.int("grow_at_percent", 0)*GrowAtScale/100
+		cmd.Headroom = s.int("headroom", 0)
 		_, cmd.SetBlockedWords = s.args["blocked"]
 		err := s.do(cmd)
 		return fmt.Sprintf("created %t, %s", cmd.Created, showCodeSpace(cmd.Info)), err
@@ -64,6 +73,9 @@ func init() {
 	verbs["take"] = func(s step) (string, error) {
 		cmd := &TakeCodes{Name: s.name, First: uint64(s.int("range", 0)), Picks: offsets(s.int("from", 0), s.int("count", 1)), Need: uint64(s.int("need", 1))}
 		err := s.do(cmd)
+		if cmd.Regrant {
+			return fmt.Sprintf("lost %d, %d remain; the grant has ended", len(cmd.Lost), cmd.Remaining), err
+		}
 		return fmt.Sprintf("lost %v, %d remain", cmd.Lost, cmd.Remaining), err
 	}
 	verbs["recalled"] = func(s step) (string, error) {
@@ -78,6 +90,13 @@ func init() {
 		cmd := &ImportCodes{Name: s.name, Batch: s.args["batch"], Codes: s.list("codes")}
 		err := s.do(cmd)
 		return fmt.Sprintf("already used %v", cmd.AlreadyUsed), err
+	}
+	verbs["valid"] = func(s step) (string, error) {
+		cmd := &LookUpCode{Name: s.name, Code: s.args["code"]}
+		if err := s.do(cmd); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("%s, used %t, valid %t", cmd.Canonical, cmd.Used, *cmd.Valid), nil
 	}
 	verbs["check"] = func(s step) (string, error) {
 		cmd := &LookUpCode{Name: s.name, Code: s.args["code"]}

@@ -53,6 +53,8 @@ type extent struct {
 	capacity uint64
 	least    uint64 // the smallest default headroom
 	grain    uint64 // a horizon moves in steps of this size
+
+	lengths *codeLengths // only of a code space, which may pass over positions as it grows
 }
 
 // A generatorID names one generator.
@@ -133,7 +135,7 @@ func (s *contents) nextHorizon(g generator, nowMS int64) (horizon uint64, due bo
 		from = max(from, w.horizon)
 	}
 	headroom := headroomAt(g, from, nowMS)
-	horizon = max(b.horizon, e.granted, from, min(addPositions(from, headroom), e.capacity))
+	horizon = max(b.horizon, e.granted, from, min(e.lengths.reach(from, headroom), e.capacity))
 	return horizon, b.recorded != b.lastChange.revision+1 || horizon-b.horizon > headroom/2 || from > b.horizon
 }
 
@@ -163,7 +165,7 @@ func (t *txn) horizonInfo(g generator) HorizonInfo {
 	b, e := g.base(), g.extent()
 	info := HorizonInfo{Bounded: t.archive.Mode == ArchiveEnabled, Headroom: b.headroom}
 	if info.Bounded {
-		if info.Horizon = min(b.horizon, e.capacity); b.headroom == 0 {
+		if info.Horizon = e.lengths.below(min(b.horizon, e.capacity)); b.headroom == 0 {
 			info.Headroom = headroomAt(g, e.next, t.NowMS)
 		}
 	}

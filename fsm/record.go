@@ -152,6 +152,10 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 	if put, ok := d.cmd.(*PutSnowflake); ok {
 		t.NowMS = put.Definition.EpochMS // at which any layout is valid
 	}
+	putSpace, isSpace := d.cmd.(*PutCodeSpace)
+	if isSpace {
+		putSpace.recalled = true
+	}
 	switch g := s.lookUp(newest.generatorID); {
 	case g == nil || g.distance() == 0: // one that had not moved may have been replaced since, key and all
 		err = t.recreate(newest, d.cmd)
@@ -166,6 +170,9 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 		return err
 	}
 	b := s.own(s.lookUp(newest.generatorID)).base()
+	if space, ok := s.lookUp(newest.generatorID).(*codeSpace); ok && isSpace {
+		space.recallBurns(putSpace)
+	}
 	history = slices.DeleteFunc(history, func(e recordEntry) bool { return e.born != b.born && e.born != newest.born })
 	b.horizon = max(b.horizon, slices.MaxFunc(history, func(x, y recordEntry) int { return cmp.Compare(x.horizon, y.horizon) }).horizon)
 	return nil

@@ -82,7 +82,7 @@ func (s *contents) usageOf(g generator, nowMS int64) Usage {
 		u.Partitioned = seq.partitioned
 	}
 	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity {
-		u.Bounded, u.BeforeHorizon, u.PerSecond = true, b.horizon-min(e.next, b.horizon)+e.unused, demand(g, nowMS)
+		u.Bounded, u.BeforeHorizon, u.PerSecond = true, e.lengths.below(b.horizon)-e.lengths.below(min(e.next, b.horizon))+e.unused, demand(g, nowMS)
 	}
 	return u
 }

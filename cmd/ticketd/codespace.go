@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -22,6 +23,11 @@ func codeSpaceCommand() *cli.Command {
 			&cli.StringFlag{Name: "alphabet", Usage: "the `ALPHABET`: base58, base62, base36, crockford32 or digits", DefaultText: "base58"},
 			&cli.StringFlag{Name: "characters", Usage: "in place of an alphabet, 2 to 64 `CHARACTERS` out of A-Za-z0-9_-"},
 			&cli.IntFlag{Name: "length", Usage: "a code has `N` characters, 20 at most", DefaultText: "7"},
+			&cli.IntFlag{Name: "max-length", Usage: "let codes grow up to `N` characters", DefaultText: "they do not grow"},
+			&cli.Float64Flag{Name: "grow-at", Usage: "grow once this `SHARE` of a length is used", DefaultText: "0.5"},
+			&cli.StringFlag{Name: "format", Usage: "write codes in a `PATTERN` such as 'SAVE-####-####', with a # for each character, the check character too"},
+			&cli.BoolFlag{Name: "check", Usage: "add a character that catches typos"},
+			&cli.BoolFlag{Name: "ignore-case", Usage: "read codes and aliases in either case"},
 			&cli.BoolFlag{Name: "scramble", Usage: "spread codes over the whole space; turn off with --scramble=false", Value: true},
 			&cli.BoolFlag{Name: "filter-words", Usage: "skip codes with an offensive word; turn off with --filter-words=false", Value: true},
 			&cli.StringSliceFlag{Name: "blocked-words", Usage: "also skip codes with one of these `WORD,...`"},
@@ -45,7 +51,7 @@ func codeSpaceCommand() *cli.Command {
 			&cli.Command{
 				Name: "next", ArgsUsage: "NAME", Action: remote(codeSpaceNext),
 				Usage: "draw codes and print one a line",
-				Flags: remoteFlags(countFlag("draw `N` codes")),
+				Flags: remoteFlags(&cli.IntFlag{Name: "count", Usage: "draw `N` codes; over 10000 are printed as they come", Value: 1}),
 			},
 			&cli.Command{
 				Name: "claim", ArgsUsage: "NAME ALIAS", Action: remote(codeSpaceClaim),
@@ -54,7 +60,7 @@ func codeSpaceCommand() *cli.Command {
 			},
 			&cli.Command{
 				Name: "check", ArgsUsage: "NAME CODE", Action: remote(codeSpaceCheck),
-				Usage: "say whether a code or an alias is used",
+				Usage: "say whether a code or an alias is used, or has a typo",
 				Flags: remoteFlags(),
 			},
 			codeImportCommand(),
@@ -73,16 +79,15 @@ func codeSpaceCommand() *cli.Command {
 }
 
 func defineCodeSpace(c *cli.Context, api *session, name string) (client.CodeSpace, error) {
+	if share := c.Float64("grow-at"); c.IsSet("grow-at") && !(share > 0 && share <= 1) {
+		return client.CodeSpace{}, invalidf("grow_at must be a share from 0.000001 to 1, such as 0.5 for a half, not %v", share)
+	}
 	return api.CreateCodeSpace(api.ctx, name, client.CodeSpaceConfig{
 		Alphabet: c.String("alphabet"), Characters: c.String("characters"), Length: c.Int("length"),
 		Scramble: optional(c, "scramble", c.Bool), FilterWords: optional(c, "filter-words", c.Bool),
 		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"), Headroom: c.Int64("headroom"),
+		Format: c.String("format"), Check: c.Bool("check"), IgnoreCase: c.Bool("ignore-case"), MaxLength: c.Int("max-length"), GrowAt: c.Float64("grow-at"),
 	})
-}
-
-func codeSpaceNext(c *cli.Context, api *session) error {
-	codes, err := api.Codes(api.ctx, c.Args().First(), c.Int("count"))
-	return api.print(err, func() { sayEach(c, codes) })
 }
 
 func codeSpaceClaim(c *cli.Context, api *session) error {
@@ -98,12 +103,22 @@ func codeSpaceClaim(c *cli.Context, api *session) error {
 func codeSpaceCheck(c *cli.Context, api *session) error {
 	status, err := api.LookUpCode(api.ctx, c.Args().First(), c.Args().Get(1))
 	return api.print(err, func() {
-		if status.Used {
+		switch {
+		case status.Used:
 			say(c, "%s is used", status.Canonical)
-		} else {
+		case !status.Valid && hasCheck(c, api):
+			say(c, "%s is free, and is not a valid code: look for a typo", status.Canonical)
+		default:
 			say(c, "%s is free", status.Canonical)
 		}
 	})
+}
+
+// hasCheck reports whether the space is known to have a check character. In any
+// other, a text that is no code is more likely an alias than a typo.
+func hasCheck(c *cli.Context, api *session) bool {
+	space, err := api.CodeSpace(c.Context, c.Args().First())
+	return err == nil && space.Check
 }
 
 func codeSpaceState(s client.CodeSpace) string {
@@ -135,6 +150,9 @@ func oneIn(chance float64) string {
 
 // guessOdds adds what the odds will become, since those of a new space say nothing.
 func guessOdds(s client.CodeSpace) string {
+	if s.MaxLength > s.Length {
+		return fmt.Sprintf("%s now, %s once it has grown", oneIn(s.GuessOdds), oneIn(max(s.GrowAt, s.GuessOdds)))
+	}
 	texts := float64(s.Capacity)
 	if s.Scramble && s.Capacity == 1<<63 {
 		texts = allTexts(s)
@@ -161,16 +179,37 @@ func allTexts(s client.CodeSpace) float64 {
 	return math.Pow(float64(radix), float64(s.Length))
 }
 
+// currentLength allows for a node of an earlier release, which does not send it.
+func currentLength(s client.CodeSpace) string { return fmt.Sprint(max(s.CurrentLength, s.Length)) }
+
 func codeSpaceRow(s client.CodeSpace) []string {
-	return []string{s.Name, codeSpaceState(s), cmp.Or(s.Alphabet, s.Characters), fmt.Sprint(s.Length), fmt.Sprint(s.Used), fmt.Sprint(s.Capacity), oneIn(s.GuessOdds)}
+	return []string{s.Name, codeSpaceState(s), cmp.Or(s.Alphabet, s.Characters), currentLength(s), fmt.Sprint(s.Used), fmt.Sprint(s.Capacity), oneIn(s.GuessOdds)}
+}
+
+// shapeDetails has rows only for what was chosen.
+func shapeDetails(s client.CodeSpace) (rows [][]string) {
+	if s.MaxLength > s.Length {
+		rows = append(rows, []string{"Grows", fmt.Sprintf("from %d to %d, when %.6g%% of a length is used", s.Length, s.MaxLength, 100*s.GrowAt)})
+	}
+	if s.Format != "" {
+		rows = append(rows, []string{"Format", s.Format})
+	}
+	if s.Check {
+		rows = append(rows, []string{"Check character", "true"})
+	}
+	if s.IgnoreCase {
+		rows = append(rows, []string{"Ignore case", "true"})
+	}
+	return rows
 }
 
 func codeSpaceDetails(s client.CodeSpace) [][]string {
-	return append([][]string{
+	return slices.Concat([][]string{
 		{"Name", s.Name},
 		{"State", codeSpaceState(s)},
 		{"Alphabet", cmp.Or(s.Alphabet, s.Characters)},
-		{"Length", fmt.Sprint(s.Length)},
+		{"Length", currentLength(s)},
+	}, shapeDetails(s), [][]string{
 		{"Scramble", fmt.Sprint(s.Scramble)},
 		{"Filter words", fmt.Sprint(s.FilterWords)},
 		{"Blocked words", listSome(s.BlockedWords)},
@@ -181,5 +220,5 @@ func codeSpaceDetails(s client.CodeSpace) [][]string {
 		{"Remaining", fmt.Sprint(s.Remaining)},
 		{"Aliases", fmt.Sprint(s.Aliases)},
 		{"Guess odds", guessOdds(s)},
-	}, horizonDetails(s.Headroom, s.Horizon)...)
+	}, horizonDetails(s.Headroom, s.Horizon))
 }

@@ -10,9 +10,9 @@ import (
 	"fmt"
 	"math/big"
 	"math/bits"
-	"strings"
 
 	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/id/codeformat"
 	"github.com/ticketd/ticketd/id/ff1"
 )
 
@@ -21,12 +21,17 @@ const (
 	MaxLength = 20
 	// MaxAliasLength is the longest alias.
 	MaxAliasLength = 64
+	// MaxTypedLength bounds the bytes of a formatted code with the spaces that people add.
+	MaxTypedLength = 2 * MaxAliasLength
 	// A space with more codes than this uses only its first maxIndexes.
 	maxIndexes = 1 << 63
 )
 
-// A Codec numbers the codes of one space. Goroutines may share it.
+// A Codec numbers the codes of one length of one space. Goroutines may share it.
 type Codec struct {
+	format      *codeformat.Format
+	pattern     string
+	hasPattern  bool // of the user's choice
 	alphabet    *alphabet.Alphabet
 	length      int
 	rightValues uint64 // how many values the right half of a code can take
@@ -34,20 +39,24 @@ type Codec struct {
 	cipher      *ff1.Cipher // nil if a code is its index
 }
 
-// New returns the codec for codes of length characters. With a key they are
-// scrambled, unless the space is too small for FF1.
-func New(a *alphabet.Alphabet, length int, key []byte) (*Codec, error) {
-	if length < 1 || length > MaxLength {
-		return nil, fmt.Errorf("length is 1 to %d", MaxLength)
+// New returns the codec for the longest codes of a definition. With a key they
+// are scrambled, unless there are too few for FF1.
+func New(config codeformat.Config, key []byte) (*Codec, error) {
+	format, err := codeformat.New(config)
+	if err != nil {
+		return nil, err
 	}
-	c := &Codec{alphabet: a, length: length, rightValues: power(a, length-length/2).Uint64(), indexes: maxIndexes}
+	a, length := config.Alphabet, max(config.Length, config.MaxLength)
+	c := &Codec{
+		format: format, pattern: format.Pattern(length), hasPattern: config.Pattern != "",
+		alphabet: a, length: length, rightValues: power(a, length-length/2).Uint64(), indexes: maxIndexes,
+	}
 	if all := c.Texts(); all.IsUint64() {
 		c.indexes = min(all.Uint64(), maxIndexes)
 	}
 	if len(key) == 0 || c.indexes < ff1.MinDomain {
 		return c, nil
 	}
-	var err error
 	c.cipher, err = ff1.New(key, nil, a.Radix(), length)
 	return c, err
 }
@@ -62,27 +71,45 @@ func (c *Codec) Indexes() uint64 { return c.indexes }
 // Texts returns how many texts have the space's alphabet and length.
 func (c *Codec) Texts() *big.Int { return power(c.alphabet, c.length) }
 
+// Pattern returns a code with # in place of each character that is not fixed.
+func (c *Codec) Pattern() string { return c.pattern }
+
+// Width returns how many characters a code has in all.
+func (c *Codec) Width() int { return len(c.pattern) }
+
 // Append appends the code of an index, which must be below Indexes.
 func (c *Codec) Append(dst []byte, index uint64) []byte {
+	var buffer [MaxLength]byte
+	body := buffer[:0]
 	if c.cipher == nil {
-		return c.alphabet.Append(dst, index, c.length)
+		body = c.alphabet.Append(body, index, c.length)
+	} else {
+		left, right := c.cipher.Encrypt(c.cipher.Split(index))
+		body = c.alphabet.Append(c.alphabet.Append(body, left, c.length/2), right, c.length-c.length/2)
 	}
-	left, right := c.cipher.Encrypt(c.cipher.Split(index))
-	return c.alphabet.Append(c.alphabet.Append(dst, left, c.length/2), right, c.length-c.length/2)
+	dst, _ = c.format.Append(dst, body) // it has the format's alphabet and length
+	return dst
+}
+
+// Valid reports whether a text is a code of this length or an earlier one, with the right check character.
+func (c *Codec) Valid(text string) bool {
+	_, err := c.format.Parse(text)
+	return err == nil
 }
 
 // Index returns the index whose code is the canonical text, or false if the
-// space could never generate it.
+// space could never generate it at this length.
 func (c *Codec) Index(canonical string) (index uint64, ok bool) {
-	if len(canonical) != c.length || strings.Trim(canonical, c.alphabet.Characters()) != "" {
+	body, err := c.format.Parse(canonical)
+	if err != nil || len(body) != c.length {
 		return 0, false
 	}
 	// Neither can fail: the characters are the alphabet's, and ten of them fit.
 	var left uint64
 	if c.length > 1 {
-		left, _ = c.alphabet.Decode(canonical[:c.length/2])
+		left, _ = c.alphabet.Decode(body[:c.length/2])
 	}
-	right, _ := c.alphabet.Decode(canonical[c.length/2:])
+	right, _ := c.alphabet.Decode(body[c.length/2:])
 	if c.cipher != nil {
 		left, right = c.cipher.Decrypt(left, right)
 	}
@@ -95,11 +122,13 @@ func (c *Codec) Index(canonical string) (index uint64, ok bool) {
 var ErrAlias = errors.New("an alias or a code is 1 to 64 characters out of A-Za-z0-9_-")
 
 // Canonical returns the form in which an alias or a code is compared and stored.
+// It is the same for every length of a space.
 func (c *Codec) Canonical(text string) (string, error) {
-	if !WellFormed(text) {
+	canonical := c.format.Canonical(text)
+	// A formatted code may come with spaces, which its canonical form then lacks.
+	if !WellFormed(text) && (!c.hasPattern || len(text) > MaxTypedLength || !WellFormed(canonical)) {
 		return "", fmt.Errorf("%w, and %.80q is not", ErrAlias, text)
 	}
-	canonical := c.alphabet.Canonical(text)
 	if canonical == "" {
 		return "", fmt.Errorf("%w, and %s skips all of %q", ErrAlias, c.alphabet, text)
 	}

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ticketd/ticketd/id/alphabet"
+	"github.com/ticketd/ticketd/id/codeformat"
 )
 
 var key, _ = hex.DecodeString("2b7e151628aed2a6abf7158809cf4f3cef4359d8d580aa4f7f036d6f04fc6a94")
@@ -26,7 +27,7 @@ func TestCodesNeverChange(t *testing.T) {
 		{alphabet.Digits, key, 42, "00042"}, // too small to scramble
 		{alphabet.Base58, nil, 1024, "11111Jf"},
 	} {
-		codec, err := New(c.alphabet, len(c.code), c.key)
+		codec, err := New(codeformat.Config{Alphabet: c.alphabet, Length: len(c.code)}, c.key)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,7 +41,7 @@ func TestIndexAndAppendAreInverses(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := rapid.SampledFrom([]*alphabet.Alphabet{alphabet.Base58, alphabet.Base62, alphabet.Base36, alphabet.Crockford32, alphabet.Digits}).Draw(t, "alphabet")
 		length := rapid.IntRange(1, MaxLength).Draw(t, "length")
-		codec, err := New(a, length, rapid.SampledFrom([][]byte{nil, key}).Draw(t, "key"))
+		codec, err := New(codeformat.Config{Alphabet: a, Length: length}, rapid.SampledFrom([][]byte{nil, key}).Draw(t, "key"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -57,7 +58,7 @@ func TestIndexAndAppendAreInverses(t *testing.T) {
 }
 
 func TestMalformedAliasesAreRefused(t *testing.T) {
-	codec, _ := New(alphabet.Crockford32, 6, key)
+	codec, _ := New(codeformat.Config{Alphabet: alphabet.Crockford32, Length: 6}, key)
 	for _, alias := range []string{"a?b", "a/b", "..", "é", "a b", "", "--", strings.Repeat("a", 65)} {
 		if _, err := codec.Canonical(alias); !errors.Is(err, ErrAlias) {
 			t.Errorf("Canonical(%q): %v", alias, err)

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"math"
 	"net/http"
+	"strconv"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/codetext"
@@ -10,24 +11,30 @@ import (
 )
 
 type codeSpaceView struct {
-	Name         string   `json:"name"`
-	Alphabet     string   `json:"alphabet,omitempty"`
-	Characters   string   `json:"characters,omitempty"`
-	Length       int64    `json:"length"`
-	Scramble     bool     `json:"scramble"`
-	FilterWords  bool     `json:"filter_words"`
-	BlockedWords []string `json:"blocked_words"`
-	Reserved     []string `json:"reserved"`
-	KeepKeys     int64    `json:"keep_keys"`
-	Frozen       bool     `json:"frozen"`
-	Retired      bool     `json:"retired"`
-	Capacity     uint64   `json:"capacity,string"`
-	Used         uint64   `json:"used,string"`
-	Remaining    uint64   `json:"remaining,string"`
-	Aliases      uint64   `json:"aliases"`
-	GuessOdds    float64  `json:"guess_odds"`
-	Headroom     string   `json:"headroom,omitempty"`
-	Horizon      *uint64  `json:"horizon,omitempty,string"` // how many codes lie within it
+	Name          string   `json:"name"`
+	Alphabet      string   `json:"alphabet,omitempty"`
+	Characters    string   `json:"characters,omitempty"`
+	Length        int64    `json:"length"`
+	CurrentLength int64    `json:"current_length"`
+	MaxLength     int64    `json:"max_length,omitempty"`
+	GrowAt        float64  `json:"grow_at,omitempty"`
+	Format        string   `json:"format,omitempty"`
+	Check         bool     `json:"check"`
+	IgnoreCase    bool     `json:"ignore_case"`
+	Scramble      bool     `json:"scramble"`
+	FilterWords   bool     `json:"filter_words"`
+	BlockedWords  []string `json:"blocked_words"`
+	Reserved      []string `json:"reserved"`
+	KeepKeys      int64    `json:"keep_keys"`
+	Frozen        bool     `json:"frozen"`
+	Retired       bool     `json:"retired"`
+	Capacity      uint64   `json:"capacity,string"`
+	Used          uint64   `json:"used,string"`
+	Remaining     uint64   `json:"remaining,string"`
+	Aliases       uint64   `json:"aliases"`
+	GuessOdds     float64  `json:"guess_odds"`
+	Headroom      string   `json:"headroom,omitempty"`
+	Horizon       *uint64  `json:"horizon,omitempty,string"` // how many codes lie within it
 }
 
 func viewCodeSpace(info fsm.CodeSpaceInfo) codeSpaceView {
@@ -36,7 +43,8 @@ func viewCodeSpace(info fsm.CodeSpaceInfo) codeSpaceView {
 		Name: info.Name, Alphabet: f.Alphabet, Characters: f.Characters, Length: f.Length, Scramble: f.Scramble, FilterWords: f.FilterWords,
 		BlockedWords: info.BlockedWords, Reserved: info.Reserved, KeepKeys: info.KeepKeys, Frozen: info.Frozen, Retired: info.Retired,
 		Capacity: info.Capacity, Used: info.Used, Remaining: info.Capacity - info.Used, Aliases: info.Aliases, GuessOdds: info.GuessOdds(),
-		Headroom: viewHeadroom(info.HorizonInfo),
+		Headroom: viewHeadroom(info.HorizonInfo), Format: f.Pattern, Check: f.Check, IgnoreCase: f.IgnoreCase,
+		CurrentLength: info.CurrentLength(), MaxLength: info.MaxLength, GrowAt: float64(info.GrowAt) / fsm.GrowAtScale,
 	}
 	if info.Bounded {
 		view.Horizon = &info.Horizon
@@ -49,6 +57,11 @@ func putCodeSpace(c *call, admin service.Admin) error {
 		Alphabet:     c.text("alphabet"),
 		Characters:   c.text("characters"),
 		Length:       c.positive("length", codetext.MaxLength),
+		MaxLength:    c.positive("max_length", codetext.MaxLength),
+		GrowAt:       c.growAt(),
+		Format:       c.text("format"),
+		Check:        c.flag("check"),
+		IgnoreCase:   c.flag("ignore_case"),
 		Scramble:     c.boolean("scramble"),
 		FilterWords:  c.boolean("filter_words"),
 		Reserved:     c.texts("reserved", service.MaxWords),
@@ -56,6 +69,20 @@ func putCodeSpace(c *call, admin service.Admin) error {
 		KeepKeys:     c.positive("keep_keys", fsm.MaxKeepKeys),
 		Headroom:     c.positive("headroom", math.MaxInt64),
 	}, admin.DefineCodeSpace, viewCodeSpace)
+}
+
+// growAt returns millionths, or 0 if the parameter is left out.
+func (c *call) growAt() int64 {
+	p, ok := c.param("grow_at")
+	if !ok {
+		return 0
+	}
+	share, err := strconv.ParseFloat(p.scalar(), 64)
+	if inRange := share >= 1.0/fsm.GrowAtScale && share <= 1; err != nil || !inRange {
+		c.invalid("grow_at must be a share from 0.000001 to 1, such as 0.5 for a half, not %.60q", p.scalar())
+		return 0
+	}
+	return int64(math.Round(share * fsm.GrowAtScale))
 }
 
 func getCodeSpace(c *call, reader service.Reader) error {
@@ -100,7 +127,7 @@ func claimAlias(c *call, issuer service.Issuer) error {
 }
 
 func lookUpCode(c *call, issuer service.Issuer) error {
-	canonical, used, err := issuer.LookUpCode(c.context(), c.segment("{code}"))
+	status, err := issuer.LookUpCode(c.context(), c.segment("{code}"))
 	if err != nil {
 		return err
 	}
@@ -108,5 +135,6 @@ func lookUpCode(c *call, issuer service.Issuer) error {
 		Code      string `json:"code"`
 		Canonical string `json:"canonical"`
 		Used      bool   `json:"used"`
-	}{c.segment("{code}"), canonical, used})
+		Valid     *bool  `json:"valid,omitempty"`
+	}{status.Code, status.Canonical, status.Used, status.Valid})
 }

@@ -23,7 +23,7 @@ var routes = []route{
 	{pattern: "POST /v1/sequences/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Sequences).decrypt)},
 	{pattern: "GET /v1/sequences/{name}/key", action: "sequence.key", serve: asAdmin(publicIDs(fsm.Sequences).key)},
 
-	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length scramble filter_words blocked_words reserved keep_keys headroom", turn: service.BulkWork, action: "codespace.put", serve: asAdmin(putCodeSpace)},
+	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length max_length grow_at format check ignore_case scramble filter_words blocked_words reserved keep_keys headroom", turn: service.BulkWork, action: "codespace.put", serve: asAdmin(putCodeSpace)},
 	{pattern: "GET /v1/codespaces/{name}", turn: service.BulkWork, serve: asReader(getCodeSpace)},
 	{pattern: "DELETE /v1/codespaces/{name}", action: "codespace.delete", serve: asAdmin(retire(fsm.CodeSpaces))},
 	{pattern: "GET /v1/codespaces", params: "limit page", turn: service.Lists, serve: asBrowser(list(fsm.CodeSpaces, service.Browser.CodeSpaces, viewCodeSpace))},

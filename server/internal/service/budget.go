@@ -155,7 +155,7 @@ func (i Issuer) reserveAlias(ctx context.Context, alias, key string) (count int6
 	if refusal == nil || key == "" {
 		return 1, refusal
 	}
-	if _, used, err := i.LookUpCode(ctx, alias); err != nil || used {
+	if status, err := i.LookUpCode(ctx, alias); err != nil || status.Used {
 		return 0, err
 	}
 	return 0, refusal

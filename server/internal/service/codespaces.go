@@ -28,7 +28,10 @@ const (
 type CodeSpaceConfig struct {
 	Alphabet, Characters   string
 	Length, KeepKeys       int64
-	Headroom               int64
+	Headroom, MaxLength    int64
+	GrowAt                 int64 // in millionths
+	Format                 string
+	Check, IgnoreCase      bool
 	Scramble, FilterWords  *bool
 	Reserved, BlockedWords []string // an empty list that is not nil clears the blocked words
 }
@@ -40,9 +43,11 @@ func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpace
 	}
 	put := &fsm.PutCodeSpace{
 		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys, Headroom: c.Headroom,
+		MaxLength: c.MaxLength, GrowAt: c.GrowAt,
 		Format: fsm.CodeFormat{
 			Alphabet: c.Alphabet, Characters: c.Characters, Length: cmp.Or(c.Length, defaultCodeLength),
 			Scramble: valueOr(c.Scramble, true), FilterWords: valueOr(c.FilterWords, true),
+			Check: c.Check, IgnoreCase: c.IgnoreCase, Pattern: c.Format,
 		},
 	}
 	rand.Read(put.Format.Key[:])
@@ -98,16 +103,15 @@ func (i Issuer) Codes(ctx context.Context, count int, codes []string) ([]string,
 	return drawn.AppendTo(codes), nil
 }
 
-// doWithAlias keeps a malformed alias, which may be a megabyte long, out of the log.
-func (i Issuer) doWithAlias(ctx context.Context, text string, cmd fsm.Command) error {
-	if !codetext.WellFormed(text) {
-		return problem.New(problem.Invalid, "%v, and %.80q is not", codetext.ErrAlias, text)
-	}
-	return i.s.do(ctx, cmd)
+func malformedAlias(text string) error {
+	return problem.New(problem.Invalid, "%v, and %.80q is not", codetext.ErrAlias, text)
 }
 
 // ClaimAlias takes an alias for good. replayed means that an earlier request with the key took it.
 func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical string, replayed bool, err error) {
+	if !codetext.WellFormed(alias) { // it may be a megabyte long, and must stay out of the log
+		return "", false, malformedAlias(alias)
+	}
 	claim := &fsm.ClaimAlias{Name: i.name, Alias: alias, Key: key}
 	if key == "" { // the node may ask twice, and must not lose to its own first attempt
 		claim.Key, claim.RetryKey = i.s.retryKey()
@@ -116,7 +120,7 @@ func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical st
 	if err != nil {
 		return "", false, err
 	}
-	err = i.doWithAlias(ctx, alias, claim)
+	err = i.s.do(ctx, claim)
 	var issued int64
 	if replayed = claim.Replayed && key != ""; err == nil && !replayed {
 		issued = 1
@@ -126,11 +130,14 @@ func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical st
 	return claim.Canonical, replayed, err
 }
 
-// LookUpCode tells whether a code or an alias is used.
-func (i Issuer) LookUpCode(ctx context.Context, code string) (canonical string, used bool, err error) {
+// LookUpCode tells whether a code or an alias is used, and whether it is a valid code.
+func (i Issuer) LookUpCode(ctx context.Context, code string) (*fsm.LookUpCode, error) {
 	lookUp := &fsm.LookUpCode{Name: i.name, Code: code}
-	err = i.doWithAlias(ctx, code, lookUp)
-	return lookUp.Canonical, lookUp.Used, err
+	if len(code) > codetext.MaxTypedLength {
+		return lookUp, malformedAlias(code)
+	}
+	// Only the space can tell whether a text with spaces is one of its codes, and a lookup never reaches the log.
+	return lookUp, i.s.do(ctx, lookUp)
 }
 
 // ImportOptions say how to read a file of codes.

@@ -59,7 +59,7 @@ type Import struct {
 	do      func(context.Context, fsm.Command) error
 	space   string
 	codec   *codetext.Codec
-	length  int // of the space's codes
+	length  int // of the space's first codes, without fixed characters
 	options Options
 
 	codes  []string // the batch being gathered
@@ -75,7 +75,10 @@ func Begin(ctx context.Context, do func(context.Context, fsm.Command) error, spa
 		return nil, err
 	}
 	codec, err := get.Info.Format.Codec()
-	return &Import{do: do, space: space, codec: codec, length: int(get.Info.Format.Length), options: options, report: Report{Rows: []Row{}}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Import{do: do, space: space, codec: codec, length: strings.Count(codec.Pattern(), "#"), options: options, report: Report{Rows: []Row{}}}, nil
 }
 
 // Run imports the file. It may be called once.
@@ -165,7 +168,7 @@ func (im *Import) warnOfLostZeros(r row) {
 		return
 	}
 	padded := strings.Repeat("0", im.length-len(r.code)) + r.code
-	if _, ok := im.codec.Index(padded); ok {
+	if _, ok := im.codec.Index(padded); ok { // it reads a code without its fixed characters too
 		im.report.Warnings = append(im.report.Warnings, fmt.Sprintf(
 			"line %d: %s is shorter than this space's codes, and a spreadsheet may have dropped leading zeros. If it was %s, that code can still be issued: export the column as text and import it again",
 			r.Line, r.code, padded))

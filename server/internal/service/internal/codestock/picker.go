@@ -18,6 +18,9 @@ import (
 // gives up. Only a list that blocks nearly everything gets there.
 const maxSkipped = 1 << 18
 
+// maxLost is how many picks in a row a draw may lose before it picks more than it needs.
+const maxLost = 16
+
 // A demand says how many codes a stock lacks. The counts may be negative.
 type demand struct {
 	first int // for its first waiter
@@ -31,14 +34,16 @@ type picker struct {
 	space string
 
 	free      *roaring.Bitmap // offsets in the range; nil if a grant is needed
-	first     uint64          // the range's first index
+	first     uint64          // the range's first position
 	shared    bool            // a pick was lost, so others use the range too
+	refused   bool            // the last commit ended the grant, so its losses say nothing of the range
 	grantedAt uint64
 	remaining uint64 // in the whole space, when last heard
+	limits    fsm.PickLimits
 
-	codec   *codetext.Codec
-	length  int
-	filters []*wordfilter.Filter
+	codec      *codetext.Codec
+	firstIndex uint64 // of the range, for codec
+	screen     *wordfilter.Screen
 }
 
 // draw commits codes for d, and returns them with the log entry of the first
@@ -49,7 +54,8 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 		p.free = nil // the blocked words may have changed
 	}
 	var text []byte
-	for got, skipped := 0, 0; err == nil; {
+	for skipped, lost := 0, 0; err == nil; {
+		got := codes.count
 		need := uint64(max(d.first-got, 0))
 		if err = p.findRange(ctx, need); err != nil {
 			break
@@ -58,33 +64,44 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 			d.all = d.first // do not gather codes for a request that will be refused
 		}
 		left := p.remaining - min(uint64(max(d.all-got, 0)), p.remaining)
+		if p.limits.Unused > 0 {
+			left = min(left, p.limits.Unused) // so that no node hoards a short length
+		}
 		// Where the filter skips everything, each round picks as many as it has skipped.
 		count := max(d.all-got+int(min(uint64(d.spare), fsm.Spare(left))), skipped-minSpare)
 		if count <= 0 {
 			break
+		}
+		if p.limits.MaxPicks > 0 {
+			// So it does where old aliases, which the range does not show, have taken everything.
+			count = int(min(uint64(max(count, lost-maxLost)), p.limits.MaxPicks))
 		}
 
 		var won []uint32
 		if won, err = p.commit(ctx, count, need); err != nil {
 			break
 		}
-		if len(text) == 0 {
+		if got == 0 {
 			takenAt = p.grantedAt
 		}
-		text = p.appendCodes(text, won)
-		passed := len(text)/p.length - got
+		var passed int
+		text, passed = p.appendCodes(text, won)
 		p.Burned(len(won) - passed)
-		if got, skipped = got+passed, skipped+len(won); passed > 0 {
+		if codes.count, skipped = got+passed, skipped+len(won); passed > 0 {
 			skipped = 0
 		}
-		if got >= d.all {
+		if lost += count; len(won) > 0 || p.refused {
+			lost = 0
+		}
+		if codes.count >= d.all {
 			break
 		}
 		if skipped >= maxSkipped {
 			err = problem.New(problem.Conflict, "the word filter skipped %d codes of %q in a row; shorten its blocked_words, or create a space with scramble", skipped, p.space)
 		}
 	}
-	return Codes{string(text), p.length}, takenAt, err
+	codes.text = string(text)
+	return codes, takenAt, err
 }
 
 // findRange leaves p with a range that has free offsets, as far as it can tell.
@@ -113,20 +130,21 @@ func (p *picker) requestRange(ctx context.Context, need uint64) error {
 	if err := p.Node.Do(ctx, grant); err != nil {
 		return err
 	}
-	codec, err := grant.Format.Codec()
+	codec, firstIndex, err := grant.Codec()
 	if err != nil {
 		return err
 	}
-	p.codec, p.length, p.filters = codec, int(grant.Format.Length), nil
+	var filters []*wordfilter.Filter
 	if grant.Format.FilterWords {
-		p.filters = append(p.filters, wordfilter.Offensive())
+		filters = append(filters, wordfilter.Offensive())
 	}
-	tooLong := func(word string) bool { return len(word) > p.length }
+	tooLong := func(word string) bool { return len(word) > codec.Width() }
 	if words := slices.DeleteFunc(grant.BlockedWords, tooLong); len(words) > 0 {
-		p.filters = append(p.filters, wordfilter.New(words))
+		filters = append(filters, wordfilter.New(words))
 	}
+	p.codec, p.firstIndex, p.screen = codec, firstIndex, wordfilter.NewScreen(codec.Pattern(), filters...)
 	p.free, p.first, p.shared = roaring.Flip(grant.Used, 0, grant.Size), grant.First, false
-	p.grantedAt, p.remaining = grant.At, grant.Remaining
+	p.grantedAt, p.remaining, p.limits = grant.At, grant.Remaining, grant.Limits
 	return nil
 }
 
@@ -135,30 +153,28 @@ func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint
 	picks := pick(p.free, count)
 	take := &fsm.TakeCodes{Name: p.space, First: p.first, Picks: roaring.BitmapOf(picks...).ToArray(), Need: need}
 	err = p.Node.Do(ctx, take)
-	if err != nil || p.free.IsEmpty() {
+	if err != nil || take.Regrant || p.free.IsEmpty() {
 		p.free = nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	p.remaining, p.shared = take.Remaining, p.shared || len(take.Lost) > 0
+	p.limits, p.refused = take.Limits, take.Regrant
 	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), nil
 }
 
-// appendCodes spells the offsets, and burns those that the filters block.
-func (p *picker) appendCodes(text []byte, offsets []uint32) []byte {
-	text = slices.Grow(text, len(offsets)*p.length)
+// appendCodes spells the offsets as in [Codes], and burns those that the filters block.
+func (p *picker) appendCodes(text []byte, offsets []uint32) (_ []byte, passed int) {
+	width := p.codec.Width()
+	text = slices.Grow(text, len(offsets)*(1+width))
 	for _, offset := range offsets {
-		start := len(text)
-		text = p.codec.Append(text, p.first+uint64(offset))
-		for _, filter := range p.filters {
-			if filter.Blocks(string(text[start:])) {
-				text = text[:start]
-				break
-			}
+		longer := p.codec.Append(append(text, byte(width)), p.firstIndex+uint64(offset))
+		if !p.screen.Blocks(longer[len(text)+1:]) {
+			text, passed = longer, passed+1
 		}
 	}
-	return text
+	return text, passed
 }
 
 // pick removes up to count members of free, each uniformly at random. It goes by

@@ -48,24 +48,6 @@ type Config struct {
 
 var errNoRefill = problem.New(problem.NoQuorum, "this node has run out of codes and could not get more from the leader; try another node, and see `ticketd status`")
 
-// Codes are codes of one length, back to back.
-type Codes struct {
-	Text   string
-	Length int
-}
-
-// Count returns how many codes there are.
-func (c Codes) Count() int { return len(c.Text) / max(c.Length, 1) }
-
-// AppendTo appends each code to list.
-func (c Codes) AppendTo(list []string) []string {
-	list = slices.Grow(list, c.Count())
-	for rest := c.Text; rest != ""; rest = rest[c.Length:] {
-		list = append(list, rest[:c.Length])
-	}
-	return list
-}
-
 // Stock serves a code space from memory. It is safe for concurrent use.
 type Stock struct {
 	mu        sync.Mutex
@@ -100,7 +82,7 @@ func (s *Stock) Take(ctx context.Context, count int) (Codes, error) {
 	s.mu.Lock()
 	s.dropRecalled()
 	if len(s.waiters) == 0 && count <= s.held.Count() {
-		codes := s.cut(count)
+		codes := s.held.cut(count)
 		if s.held.Count() < s.lowMark {
 			s.startRefill()
 		}
@@ -123,7 +105,7 @@ func (s *Stock) await(ctx context.Context, w *waiter) (Codes, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.codes.Text != "" {
+	if w.codes.count > 0 {
 		return w.codes, nil
 	}
 	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
@@ -141,16 +123,10 @@ func (s *Stock) Held() int {
 	return s.held.Count()
 }
 
-func (s *Stock) cut(count int) Codes {
-	codes := Codes{s.held.Text[:count*s.held.Length], s.held.Length}
-	s.held.Text = s.held.Text[len(codes.Text):]
-	return codes
-}
-
 func (s *Stock) dropRecalled() {
-	if s.held.Text != "" && s.picker.Node.State().CodesRecalled(s.picker.space, s.takenAt) {
+	if s.held.count > 0 && s.picker.Node.State().CodesRecalled(s.picker.space, s.takenAt) {
 		s.picker.Burned(s.held.Count())
-		s.held.Text, s.lowMark, s.spare = "", 0, 0
+		s.held, s.lowMark, s.spare = Codes{}, 0, 0
 	}
 }
 
@@ -183,12 +159,12 @@ func (s *Stock) shrink() {
 	if s.refilling {
 		return
 	}
-	s.picker.free, s.picker.codec, s.picker.filters = nil, nil, nil
+	s.picker.free, s.picker.codec, s.picker.screen = nil, nil, nil
 	s.dropRecalled()
 	if excess := s.held.Count() - maxIdleCodes; excess > 0 {
-		s.picker.Burned(s.cut(excess).Count())
+		s.picker.Burned(s.held.cut(excess).Count())
 	}
-	s.held.Text = strings.Clone(s.held.Text) // it is the tail of all that was drawn with it
+	s.held.text = strings.Clone(s.held.text) // it is the tail of all that was drawn with it
 	s.lowMark, s.spare = min(s.lowMark, s.held.Count()/2), min(s.spare, maxIdleCodes)
 }
 
@@ -202,11 +178,11 @@ func (s *Stock) refill() {
 	}
 	s.mu.Lock()
 
-	if codes.Text != "" {
-		if s.held.Text == "" {
+	if codes.count > 0 {
+		if s.held.count == 0 {
 			s.takenAt = takenAt
 		}
-		s.held = Codes{s.held.Text + codes.Text, codes.Length}
+		s.held = Codes{s.held.text + codes.text, s.held.count + codes.count}
 	}
 	// A recall that came after a request does not concern it. Serving those
 	// first keeps a stream of recalls, as from an import, from starving them.
@@ -251,7 +227,7 @@ func (s *Stock) serve(w *waiter) (released bool) {
 	if w.count > s.held.Count() {
 		return false
 	}
-	w.codes = s.cut(w.count)
+	w.codes = s.held.cut(w.count)
 	close(w.done)
 	return true
 }

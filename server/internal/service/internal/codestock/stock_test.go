@@ -2,6 +2,8 @@ package codestock
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +28,7 @@ type log struct {
 
 func newLog(t testing.TB, format fsm.CodeFormat) *log {
 	l := &log{state: fsm.New()}
+	l.state.Upgrade()
 	l.leader = l.state.Lead(fsm.Holder{Term: 1})
 	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format})
 	return l
@@ -47,7 +50,11 @@ func (l *log) Do(_ context.Context, cmd fsm.Command) error {
 func (l *log) apply(cmd fsm.Command) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	data, applied := l.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{fsm.Encode(cmd)})
+	request, err := l.state.Format().Encode(cmd)
+	if err != nil {
+		return err
+	}
+	data, applied := l.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request})
 	results, err := l.state.Apply(l.state.Index()+1, data)
 	if err != nil {
 		return err
@@ -157,7 +164,7 @@ func TestNothingIsServedBeforeItIsCommitted(t *testing.T) {
 			return apply()
 		}
 		if codes, err := l.stock("a").Take(t.Context(), 1); err == nil {
-			t.Errorf("%s: served %q", name, codes.Text)
+			t.Errorf("%s: served %q", name, codes.AppendTo(nil))
 		}
 	}
 }
@@ -185,7 +192,7 @@ func TestAnImportTakesACodeBackFromMemory(t *testing.T) {
 	l := newLog(t, links)
 	stock := l.stock("a")
 	take(t, stock, 1)
-	next := stock.held.Text[:7]
+	next := stock.held.AppendTo(nil)[0]
 	l.must(t, &fsm.ImportCodes{Name: "s", Codes: []string{next}})
 	if slices.Contains(take(t, stock, 100), next) {
 		t.Errorf("%s was issued after its import", next)
@@ -291,9 +298,101 @@ func TestAnIdleStockShrinks(t *testing.T) {
 			issued += len(take(t, s, 1000))
 		}
 		time.Sleep(2 * idleTime)
-		if held := s.Held(); held != maxIdleCodes || issued+held+burned != l.used(t) || s.picker.free != nil || s.picker.filters != nil {
-			t.Errorf("of %d codes, %d were issued, %d burned and %d are held; filters: %d", l.used(t), issued, burned, held, len(s.picker.filters))
+		if held := s.Held(); held != maxIdleCodes || issued+held+burned != l.used(t) || s.picker.free != nil || s.picker.screen != nil {
+			t.Errorf("of %d codes, %d were issued, %d burned and %d are held; filters: %t", l.used(t), issued, burned, held, s.picker.screen != nil)
 		}
 		take(t, s, 2*maxIdleCodes)
 	})
+}
+
+func TestRivalNodesGrowASpaceAndIssueNoAlias(t *testing.T) {
+	format := fsm.CodeFormat{Alphabet: "digits", Length: 1}
+	l := newLog(t, format)
+	// All but the last tenth of one length is taken before the space has that length.
+	var aliases []string
+	for n := range 90_000 {
+		aliases = append(aliases, fmt.Sprintf("%05d", n))
+	}
+	for batch := range slices.Chunk(aliases, fsm.MaxImportBatch) {
+		l.must(t, &fsm.ImportCodes{Name: "s", Codes: batch})
+	}
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format, MaxLength: 6})
+	l.must(t, &fsm.ImportCodes{Name: "s", Codes: []string{"42", "000007"}})
+
+	var drawn [3][]string
+	var nodes sync.WaitGroup
+	for i, count := range []int{3, 700, 10_000} {
+		stock := l.stock(fmt.Sprint(i))
+		nodes.Go(func() {
+			for len(drawn[i]) < 10_000 {
+				codes, err := stock.Take(t.Context(), count)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				drawn[i] = codes.AppendTo(drawn[i])
+			}
+		})
+	}
+	nodes.Wait()
+	all := slices.Concat(drawn[0], drawn[1], drawn[2])
+	ofLength := map[int]int{}
+	for _, code := range all {
+		ofLength[len(code)]++
+	}
+	if ofLength[1] != 5 || ofLength[2] != 49 || ofLength[3] != 500 || ofLength[4] != 5000 || ofLength[5] == 0 || ofLength[6] == 0 {
+		t.Errorf("codes by length: %v", ofLength)
+	}
+	all = slices.Concat(all, aliases, []string{"42", "000007"})
+	if slices.Sort(all); len(all) != len(slices.Compact(all)) {
+		t.Error("a code was issued twice, or is an alias")
+	}
+}
+
+func TestALengthThatOldAliasesHaveFilledIsPassedInFewEntries(t *testing.T) {
+	format := fsm.CodeFormat{Alphabet: "digits", Length: 3}
+	l := newLog(t, format)
+	take(t, l.stock("a"), 1000)
+	for n := 0; n < 10_000; n += 1000 {
+		batch := &fsm.ImportCodes{Name: "s"}
+		for i := range 1000 {
+			batch.Codes = append(batch.Codes, fmt.Sprintf("%04d", n+i))
+		}
+		l.must(t, batch)
+	}
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format, MaxLength: 5})
+	before := l.state.Index()
+	if code := take(t, l.stock("a"), 1)[0]; len(code) != 5 || l.state.Index()-before > 30 {
+		t.Errorf("got %s after %d entries", code, l.state.Index()-before)
+	}
+}
+
+func TestTheFilterSeesTheWholeCode(t *testing.T) {
+	format := fsm.CodeFormat{Characters: "ABC", Length: 3, Check: true, Pattern: "GO-##-##"}
+	l := newLog(t, format)
+	l.must(t, &fsm.PutCodeSpace{Name: "s", Format: format, BlockedWords: []string{"go", "oa", "bc"}, SetBlockedWords: true})
+	stock, issued := l.stock("a"), 0
+	for codes, err := stock.Take(t.Context(), 1); err == nil; codes, err = stock.Take(t.Context(), 1) {
+		code := codes.AppendTo(nil)[0]
+		if issued++; !regexp.MustCompile(`^GO-[BC][ABC]-[ABC]{2}$`).MatchString(code) || strings.Contains(strings.ReplaceAll(code, "-", ""), "BC") {
+			t.Errorf("%s was issued", code)
+		}
+	}
+	if issued == 0 {
+		t.Error("a word in the fixed characters has blocked every code")
+	}
+}
+
+func BenchmarkTakeBatches(b *testing.B) {
+	plain := fsm.CodeFormat{Characters: "ABCDEFGHJKMNPQRSTUVWXYZ", Length: 7, Scramble: true, FilterWords: true}
+	formatted := plain
+	formatted.Check, formatted.IgnoreCase, formatted.Pattern = true, true, "SAVE-####-####"
+	for name, format := range map[string]fsm.CodeFormat{"plain": plain, "formatted": formatted} {
+		b.Run(name, func(b *testing.B) {
+			l := newLog(b, format)
+			for stock := l.stock("a"); b.Loop(); {
+				take(b, stock, 10_000)
+			}
+		})
+	}
 }

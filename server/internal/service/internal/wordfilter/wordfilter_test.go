@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/ticketd/ticketd/id/alphabet"
@@ -77,5 +78,37 @@ func TestAFilterTakesLittleMemory(t *testing.T) {
 func BenchmarkBlocks(b *testing.B) {
 	for b.Loop() {
 		Offensive().Blocks("x7KpQ2m")
+	}
+}
+
+func TestAScreenReadsACodeInEveryWay(t *testing.T) {
+	own := New([]string{"x-y"})
+	for _, c := range []struct {
+		pattern, code string
+		want          bool
+	}{
+		{"##-##", "SH-1T", true},
+		{"SE-###", "SE-XAB", true},
+		{"##Q##", "SHQ1T", true},
+		{"##-##", "AX-YB", true},
+		{"CLASS-###", "CLASS-BCD", false},
+		{"CLASS-###", "CLASS-ASS", true},
+		{"SAVE-####", "SAVE-4555", false}, // digits alone
+		{"##-##", "AB-CD", false},
+	} {
+		if got := NewScreen(c.pattern, Offensive(), own).Blocks([]byte(c.code)); got != c.want {
+			t.Errorf("%s: blocked is %t", c.code, got)
+		}
+	}
+}
+
+func TestEveryWordIsFoundInEverySpelling(t *testing.T) {
+	asDigits := strings.NewReplacer("o", "0", "l", "1", "i", "1", "z", "2", "e", "3", "a", "4", "s", "5", "t", "7", "b", "8", "g", "9")
+	for _, word := range Offensive().words {
+		for _, code := range []string{word, "q" + strings.ToUpper(word), asDigits.Replace(word) + "q"} {
+			if !Offensive().Blocks(code) {
+				t.Errorf("%s passes", code)
+			}
+		}
 	}
 }
