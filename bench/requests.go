@@ -33,11 +33,15 @@ func blocks(cluster *servers.Ticketd, sequence string) load.Dialer {
 
 // keyedBlocks also gives each request a new idempotency key, as random as a UUID.
 func keyedBlocks(cluster *servers.Ticketd, sequence string) load.Dialer {
+	return keyedPosts(cluster, blocksPath(sequence), blockBody)
+}
+
+func keyedPosts(cluster *servers.Ticketd, path, body string) load.Dialer {
 	return func(i int) (load.Client, error) {
 		var seed [32]byte
 		var key [16]byte
 		rand.Read(seed[:])
-		random, same := mathrand.NewChaCha8(seed), load.Same(blocksPath(sequence), blockBody)
+		random, same := mathrand.NewChaCha8(seed), load.Same(path, body)
 		return load.DialHTTP(cluster.Endpoints[i%len(cluster.Endpoints)], func(post *load.Post) {
 			same(post)
 			_, _ = random.Read(key[:]) // it never fails

@@ -18,6 +18,7 @@ const commandsPerEntry = 4096
 // file of the result.
 func (h *Host) Backup(commands iter.Seq[fsm.Command]) (string, error) {
 	state, now := fsm.New(), time.Now().UnixMilli()
+	state.Upgrade()
 	if err := apply(state, fsm.Header{NowMS: now, Limits: fsm.DefaultLimits()}, commands); err != nil {
 		return "", err
 	}
