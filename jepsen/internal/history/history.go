@@ -28,6 +28,7 @@ const (
 	KindBlock   = "block"   // a linearizable grant of Spans[0]
 	KindRead    = "read"    // a read which said that Mark comes next
 	KindAdvance = "advance" // a move past Mark
+	KindAudit   = "audit"   // a question to a ledger, which put Mark down to Taker
 	KindAlias   = "alias"   // a claim of Texts[0], which the caller chose
 )
 
@@ -55,6 +56,7 @@ type Op struct {
 	Spans      []Span        `json:"spans,omitempty"`       // the numbers issued
 	Texts      []string      `json:"texts,omitempty"`       // the strings issued
 	Mark       int64         `json:"mark,omitempty"`        // a number that was seen or sent, not issued
+	Taker      string        `json:"taker,omitempty"`       // the key, or the kind of skip, that a ledger named
 	RolledBack bool          `json:"rolled_back,omitempty"` // it ended after the disks of its generation were rolled back
 }
 

@@ -61,14 +61,10 @@ func newPlan(o Options) (*plan, error) {
 		return nil, errors.New("--workload names no workload")
 	}
 	p := &plan{Options: o}
-	if slices.Equal(p.Workloads, []string{All}) {
-		p.Workloads = workloads.Catalog.Names()
-	}
-	var err error
-	if p.workloads, err = workloads.Catalog.Find(p.Workloads...); err != nil {
+	if err := p.chooseFaults(); err != nil {
 		return nil, err
 	}
-	if err := p.chooseFaults(); err != nil {
+	if err := p.chooseWorkloads(); err != nil {
 		return nil, err
 	}
 	if p.PileUp > 0 && !slices.ContainsFunc(p.faults, faults.Fault.CanPile) {
@@ -149,4 +145,22 @@ func (p *plan) serverFlags(place hosts.Place) (flags []string) {
 		}
 	}
 	return flags
+}
+
+// chooseWorkloads leaves out of "all" those that the cluster's founders cannot serve.
+func (p *plan) chooseWorkloads() error {
+	all := slices.Equal(p.Workloads, []string{All})
+	if all {
+		p.Workloads = workloads.Catalog.Names()
+	}
+	named, err := workloads.Catalog.Find(p.Workloads...)
+	p.Workloads = nil
+	for _, w := range named {
+		if !w.AfterRelease || p.founders != nodes.Released {
+			p.workloads, p.Workloads = append(p.workloads, w), append(p.Workloads, w.Name)
+		} else if !all {
+			return fmt.Errorf("the workload %s cannot run on the release, on which a fault founds the cluster", w.Name)
+		}
+	}
+	return err
 }

@@ -36,13 +36,15 @@ func init() {
 		Setup: []api.Request{api.Put("/v1/sequences/partitions", `{"partitioned": true}`)},
 		Run: func(ctx context.Context, env *Env) error {
 			return keyedClients(ctx, env, func(c *Client) blockRequest {
-				return blockRequest{sequence: "partitions", partition: fmt.Sprint("p", c.Rand.IntN(partitionCount)), size: 1 + c.Rand.Int64N(3)}
+				return blockRequest{sequence: "partitions", partition: c.somePartition(), size: 1 + c.Rand.Int64N(3)}
 			})
 		},
 		Check:    checkers.Sequence,
 		CheckEnd: func(ops []*history.Op) []checkers.Finding { return checkers.NoGaps(checkers.MergeRetries(ops)) },
 	})
 }
+
+func (c *Client) somePartition() string { return fmt.Sprint("p", c.Rand.IntN(partitionCount)) }
 
 // keyedClients sends each request from next under a new key until it is
 // answered, and now and then repeats an old one.

@@ -21,6 +21,8 @@ type Workload struct {
 	Flags func(hosts.Place) []string
 	// Setup is sent before the first fault. Each request must be safe to repeat.
 	Setup []api.Request
+	// AfterRelease says that it needs what the release lacks, so it cannot run on a cluster that the release founds.
+	AfterRelease bool
 	// Run makes and records calls until ctx ends, which is after the last fault
 	// has healed. An error fails the run.
 	Run func(ctx context.Context, env *Env) error
