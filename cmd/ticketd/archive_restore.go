@@ -133,7 +133,7 @@ func (a *archiveRestorer) review(r *restoration, saved *cluster.Saved, now time.
 	}
 	r.Unknown = []string{
 		"Aliases claimed since the state was saved. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
-		"Idempotency keys used and tokens made or revoked since then. A repeat with such a key gets a fresh grant.",
+		"Idempotency keys used, rows of ledgers, and tokens made or revoked since then. A repeat with such a key gets a fresh grant.",
 	}
 	if a.archive.Doubt == "" {
 		r.Unknown = append(r.Unknown, "Whether old nodes run that cannot reach the archive. Their snowflakes alone could meet the new cluster's, so stop them.")

@@ -126,6 +126,7 @@ func unknowable(now string) []string {
 		"Whether this machine's clock is right. It said " + now + ", and snowflakes go on from there. If that is behind the old cluster's time, they may be issued again: set the clock and start over.",
 		"Generators created since. They are gone: create them again above their highest ID, or import their codes.",
 		"Aliases claimed since. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
+		"Rows of ledgers since. Their IDs show as skipped, and a repeat with one of their keys gets a fresh grant.",
 		"Other changes since, such as a raised max, a deletion or a revoked token. Make them again.",
 		"Whether old nodes still run. Stop every one, and start no second cluster from the same state.",
 	}
