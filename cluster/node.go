@@ -92,5 +92,8 @@ func (n *Node) kill() {
 // State returns this node's copy of the state, which may be stale.
 func (n *Node) State() *fsm.State { return n.state }
 
+// Limits returns the limits that hold while this node leads.
+func (n *Node) Limits() fsm.Limits { return n.config.Limits }
+
 // GossipAddr returns the address that other nodes can join.
 func (n *Node) GossipAddr() string { return n.gossip.Addr() }

@@ -92,3 +92,69 @@ groups:
         annotations:
           summary: "The archive of {{ $labels.job }} has no backup from the last three hours"
           description: "A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one."
+
+      - alert: TicketdLimitNear
+        expr: max by (job, limit) (ticketd_limit_used_ratio and on (job, instance) ticketd_is_leader == 1) > 0.8
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} uses {{ $value | humanizePercentage }} of --{{ $labels.limit }}"
+          description: "Raise it on every node. At --max-keys the oldest keys are dropped; at any other limit, requests are refused."
+
+      - alert: TicketdCertificateExpiring
+        expr: ticketd_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within two weeks, or has expired"
+          description: "Replace its two files. The node needs no restart."
+
+      # A node that is draining answers its readiness probe with 503, which is no error.
+      - alert: TicketdErrors
+        expr: >-
+          sum by (job) (rate(ticketd_requests_total{status=~"5..", route!="GET /readyz"}[5m]))
+          / sum by (job) (rate(ticketd_requests_total{route!="GET /readyz"}[5m])) > 0.01
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} fails {{ $value | humanizePercentage }} of its requests"
+          description: "ticketd_requests_total shows on which routes and nodes, and `ticketd status` may say why."
+
+      - alert: TicketdSlowDisk
+        expr: histogram_quantile(0.99, rate(ticketd_fsync_duration_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The disk of {{ $labels.instance }} takes over 100 ms for some writes"
+          description: "Grants wait for such writes, and a slow leader hands over. Give the node a quicker disk, or one of its own."
+
+      # A rolling restart of five voters may change the leader five times.
+      - alert: TicketdLeaderFlapping
+        expr: max by (job) (increase(ticketd_leader_changes_total[15m])) > 8
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} keeps changing its leader"
+          description: "Look for a lossy network, a slow disk or a starved node. Over long distances, raise --election-timeout."
+
+      - alert: TicketdUpgradeUnfinished
+        expr: max by (job) (ticketd_max_format) > max by (job) (ticketd_format)
+        for: 6h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} has been half upgraded for six hours"
+          description: "Upgrade every node, then run `ticketd upgrade finish`."
+
+      # Two clusters behind one address issue the same IDs.
+      - alert: TicketdSeveralClusters
+        expr: count by (job) (count by (job, cluster_id) (ticketd_node_info{cluster_id!=""})) > 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "The nodes of {{ $labels.job }} belong to {{ $value }} different clusters"
+          description: "Stop the nodes that do not belong. `ticketd status` shows each one's cluster ID."

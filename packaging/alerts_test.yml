@@ -146,3 +146,111 @@ tests:
             exp_annotations:
               summary: The archive of ids has no backup from the last three hours
               description: A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one.
+
+  - name: only the leader's limits hold
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_limit_used_ratio{job="ids",instance="a",limit="max-aliases"}', values: 0.5x9 0.9x30}
+      - {series: 'ticketd_limit_used_ratio{job="ids",instance="b",limit="max-aliases"}', values: 0.99x40}
+      - {series: 'ticketd_is_leader{job="ids",instance="a"}', values: 1x40}
+      - {series: 'ticketd_is_leader{job="ids",instance="b"}', values: 0x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: TicketdLimitNear}
+      - eval_time: 30m
+        alertname: TicketdLimitNear
+        exp_alerts:
+          - exp_labels: {job: ids, limit: max-aliases, severity: warning}
+            exp_annotations:
+              summary: ids uses 90% of --max-aliases
+              description: Raise it on every node. At --max-keys the oldest keys are dropped; at any other limit, requests are refused.
+
+  - name: a certificate nears its end
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_certificate_expiry_timestamp_seconds{job="ids",instance="a"}', values: 1210200x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: TicketdCertificateExpiring}
+      - eval_time: 30m
+        alertname: TicketdCertificateExpiring
+        exp_alerts:
+          - exp_labels: {job: ids, instance: a, severity: warning}
+            exp_annotations:
+              summary: The certificate of a expires within two weeks, or has expired
+              description: Replace its two files. The node needs no restart.
+
+  - name: failed requests count, and failed probes do not
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_requests_total{job="ids",route="GET /readyz",status="503"}', values: 0+50x40}
+      - {series: 'ticketd_requests_total{job="ids",route="redis INCR",status="200"}', values: 0+90x40}
+      - {series: 'ticketd_requests_total{job="ids",route="redis INCR",status="503"}', values: 0x19 10+10x20}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: TicketdErrors}
+      - eval_time: 35m
+        alertname: TicketdErrors
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: ids fails 10% of its requests
+              description: ticketd_requests_total shows on which routes and nodes, and `ticketd status` may say why.
+
+  - name: a disk turns slow
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_fsync_duration_seconds_bucket{job="ids",instance="a",le="0.1"}', values: 0+100x19 1950+50x20}
+      - {series: 'ticketd_fsync_duration_seconds_bucket{job="ids",instance="a",le="0.5"}', values: 0+100x40}
+      - {series: 'ticketd_fsync_duration_seconds_bucket{job="ids",instance="a",le="+Inf"}', values: 0+100x40}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: TicketdSlowDisk}
+      - eval_time: 35m
+        alertname: TicketdSlowDisk
+        exp_alerts:
+          - exp_labels: {job: ids, instance: a, severity: warning}
+            exp_annotations:
+              summary: The disk of a takes over 100 ms for some writes
+              description: Grants wait for such writes, and a slow leader hands over. Give the node a quicker disk, or one of its own.
+
+  - name: a rolling restart is no flapping
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_leader_changes_total{job="ids",instance="a"}', values: 1+1x5 6x19 7+1x15}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: TicketdLeaderFlapping}
+      - eval_time: 39m
+        alertname: TicketdLeaderFlapping
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: ids keeps changing its leader
+              description: Look for a lossy network, a slow disk or a starved node. Over long distances, raise --election-timeout.
+
+  - name: an upgrade may take some hours
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_max_format{job="ids",instance="a"}', values: 2x400}
+      - {series: 'ticketd_format{job="ids",instance="a"}', values: 1x400}
+    alert_rule_test:
+      - {eval_time: 5h, alertname: TicketdUpgradeUnfinished}
+      - eval_time: 6h1m
+        alertname: TicketdUpgradeUnfinished
+        exp_alerts:
+          - exp_labels: {job: ids, severity: warning}
+            exp_annotations:
+              summary: ids has been half upgraded for six hours
+              description: Upgrade every node, then run `ticketd upgrade finish`.
+
+  - name: a waiting node is in no other cluster
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_node_info{job="ids",instance="a",cluster_id="x"}', values: 1x20}
+      - {series: 'ticketd_node_info{job="ids",instance="b",cluster_id=""}', values: 1x9 stale}
+      - {series: 'ticketd_node_info{job="ids",instance="b",cluster_id="y"}', values: _x10 1x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: TicketdSeveralClusters}
+      - eval_time: 15m
+        alertname: TicketdSeveralClusters
+        exp_alerts:
+          - exp_labels: {job: ids, severity: critical}
+            exp_annotations:
+              summary: The nodes of ids belong to 2 different clusters
+              description: Stop the nodes that do not belong. `ticketd status` shows each one's cluster ID.

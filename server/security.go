@@ -42,7 +42,7 @@ func (c *Config) checkExposure(flag, addr string, ip net.IP) error {
 type security struct {
 	keys        *clusterkey.Ring
 	adminTokens []string
-	tls         *tls.Config
+	certificate *tlscert.Source
 }
 
 func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
@@ -61,19 +61,17 @@ func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 		return sec, errors.New("the admin token is the cluster key, which must never leave the nodes; run `ticketd keygen` once for each")
 	}
 	if s.TLSCert != "" {
-		source, err := tlscert.Load(s.TLSCert, s.TLSKey, logger)
-		if err != nil {
+		if sec.certificate, err = tlscert.Load(s.TLSCert, s.TLSKey, logger); err != nil {
 			return sec, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		sec.tls = source.Config()
 	}
 	return sec, nil
 }
 
 // forClients puts a listener under TLS, if the node has a certificate.
 func (sec *security) forClients(listener net.Listener, logger *slog.Logger) net.Listener {
-	if sec.tls != nil {
-		return tls.NewListener(listener, sec.tls)
+	if sec.certificate != nil {
+		return tls.NewListener(listener, sec.certificate.Config())
 	}
 	if addr := listener.Addr().(*net.TCPAddr); sec.adminTokens != nil && !addr.IP.IsLoopback() {
 		logger.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key", "addr", addr.String())

@@ -87,7 +87,10 @@ func Start(config Config) (*Server, error) {
 	s.service = service.New(service.Config{
 		Log: s.node, Now: c.Now, Logger: c.Logger, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
-	m.Watch(s.node, s.service)
+	m.Watch(s.node, s.service, s.node.Limits())
+	if security.certificate != nil {
+		m.WatchCertificate(security.certificate.Expires)
+	}
 
 	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {

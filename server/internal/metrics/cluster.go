@@ -29,12 +29,13 @@ func (s *Set) Events() cluster.Events {
 }
 
 // Watch adds the metrics that are read from a node at each scrape.
-func (s *Set) Watch(node *cluster.Node, served *service.Service) {
+func (s *Set) Watch(node *cluster.Node, served *service.Service, limits fsm.Limits) {
 	s.Registry.MustRegister(
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, node.Status(), node.LastOverview()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, &served.Counts) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTokens(out, served.TakenByToken()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectArchive(out, node.State().Archive(), clock.Now()) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectLimits(out, node.State().Totals(), limits) }),
 		&generators{read: func(now time.Time) []fsm.Usage {
 			usages, _ := node.State().Usages(now.UnixMilli())
 			return usages
@@ -53,6 +54,8 @@ var (
 	failuresToSpare = describe("ticketd_failures_to_spare", "Voters that may still fail, as this node sees it; negative without a majority.")
 	lag             = describe("ticketd_lag_entries", "Log entries by which this node is behind the furthest that it hears from.")
 	clockSkew       = describe("ticketd_clock_skew_seconds", "How far this node's clock is ahead of the voters' median.")
+	format          = describe("ticketd_format", "The cluster's format.")
+	maxFormat       = describe("ticketd_max_format", "The newest format that this node's version knows.")
 	memberUp        = describe("ticketd_member_up", "1 if a member answers this node.", "member")
 
 	issued        = describe("ticketd_ids_issued_total", "IDs and codes that this node has handed to clients.", "kind")
@@ -103,6 +106,7 @@ func collectCluster(out chan<- prometheus.Metric, status cluster.Status, overvie
 	if overview.Voters == 0 { // it is waiting, removed or stopped, and cannot speak for a cluster
 		return
 	}
+	out <- gauge(format, float64(overview.Format))
 	out <- gauge(voters, float64(overview.Voters))
 	out <- gauge(failuresToSpare, float64(overview.FailuresToSpare))
 	up := map[string]bool{} // a wiped node shares its name with its old self
@@ -111,6 +115,7 @@ func collectCluster(out chan<- prometheus.Metric, status cluster.Status, overvie
 			up[node.Name] = up[node.Name] || node.Health == cluster.Alive
 		}
 		if node.ID == status.ID {
+			out <- gauge(maxFormat, float64(node.MaxFormat))
 			out <- gauge(lag, float64(node.Lag))
 			out <- gauge(clockSkew, float64(node.ClockSkewMS)/1000)
 		}

@@ -2,8 +2,12 @@ package metrics_test
 
 import (
 	"bufio"
+	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
@@ -33,6 +38,7 @@ func awaitLines(t *testing.T, node string, patterns ...string) (text string) {
 }
 
 func TestMetricsFollowTheCluster(t *testing.T) {
+	t.Parallel()
 	archive := t.TempDir()
 	c := servertest.Start(t, 3, func(config *server.Config) { config.Cluster.Archive.URL = archive })
 	node := c.URLs()[0]
@@ -60,6 +66,7 @@ func TestMetricsFollowTheCluster(t *testing.T) {
 		`ids_issued_total{kind="sequences"} 900`, `ids_issued_total{kind="codespaces"} 3`, `ids_burned_total{kind="sequences"} 0`,
 		`generator_used_ratio{kind="sequences",name="orders"} 0.9`, `snowflake_free_workers{name="posts"} 7`, `snowflake_time_left_seconds{name="posts"} [1-9].*e\+09`,
 		`has_leader 1`, `leader_changes_total [1-9]\d*`, `failures_to_spare 1`, `lag_entries 0`, `clock_skew_seconds -?0.*`, `fsync_duration_seconds_count [1-9]\d*`,
+		`format 2`, `max_format 2`, `limit_used_ratio{limit="max-generators"} 3e-05`, `limit_used_ratio{limit="max-ledger-rows"} 0`,
 		`archive_enabled 1`, `archive_refusing 0`, `archive_record_age_seconds \d+(\.\d+)?`, `archive_backup_age_seconds \d+(\.\d+)?`, `archive_horizon_seconds{kind="codespaces",name="links"} [1-9].*`,
 	)
 	if strings.Contains(text, "secret") {
@@ -68,7 +75,6 @@ func TestMetricsFollowTheCluster(t *testing.T) {
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("%v %v", problems, err)
 	}
-	checkNames(t, text)
 
 	c.Stop(1)
 	awaitLines(t, node, `failures_to_spare 0`, `member_up{member="n2"} 0`, `member_up{member="n3"} 1`)
@@ -76,34 +82,40 @@ func TestMetricsFollowTheCluster(t *testing.T) {
 	awaitLines(t, node, `failures_to_spare -1`, `has_leader 0`, `is_leader 0`)
 }
 
-// checkNames holds the alert rules and the manual against a scrape.
-func checkNames(t *testing.T, scrape string) {
-	read := func(path string) string {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
+func TestTheManualHasEveryMetricAndTheAlertsNoOther(t *testing.T) {
+	t.Parallel()
+	c := servertest.Start(t, 1, servertest.Secure(t), withEverything(t))
+	api := c.Client()
+	testkit.Must(api.CreateSequence(t.Context(), "orders", client.SequenceConfig{}))(t)
+	testkit.Must(api.CreateSnowflake(t.Context(), "posts", client.SnowflakeConfig{}))(t)
+	scraper := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	manual, alerts := testkit.Must(os.ReadFile("../../../docs/operations.md"))(t), testkit.Must(os.ReadFile("../../../packaging/alerts.yml"))(t)
+
+	testkit.Eventually(t, func() error { // some metrics need a while of traffic
+		_, err := api.Block(t.Context(), "orders", client.BlockRequest{})
+		request := testkit.Must(testkit.NewRequest(t.Context(), c.URLs()[0], "GET /metrics", "Authorization: Bearer "+servertest.AdminToken))(t)
+		response := testkit.Must(scraper.Do(request))(t)
+		defer response.Body.Close()
+		scrape := string(testkit.Must(io.ReadAll(response.Body))(t))
+		for _, name := range regexp.MustCompile(`ticketd_[a-z_]+`).FindAllString(string(manual)+string(alerts), -1) {
+			if !strings.Contains(scrape, "# TYPE "+strings.TrimSuffix(name, "_bucket")+" ") {
+				err = errors.Join(err, fmt.Errorf("there is no metric %s", name))
+			}
 		}
-		return string(data)
-	}
-	manual := read("../../../docs/operations.md")
-	for _, name := range regexp.MustCompile(`ticketd_[a-z_]+`).FindAllString(manual+read("../../../packaging/alerts.yml"), -1) {
-		if !strings.Contains(scrape, "# TYPE "+name+" ") {
-			t.Errorf("there is no metric %s", name)
+		for _, match := range regexp.MustCompile(`# TYPE (ticketd_\w+)`).FindAllStringSubmatch(scrape, -1) {
+			if !strings.Contains(string(manual), "`"+match[1]+"`") {
+				t.Fatalf("the manual lacks %s", match[1])
+			}
 		}
-	}
-	for _, match := range regexp.MustCompile(`# TYPE (ticketd_\w+)`).FindAllStringSubmatch(scrape, -1) {
-		if !strings.Contains(manual, "`"+match[1]+"`") {
-			t.Errorf("the manual lacks %s", match[1])
-		}
-	}
+		return err
+	})
 }
 
 func TestTheAlertRules(t *testing.T) {
-	if _, err := exec.LookPath("promtool"); err != nil {
-		t.Skip("it needs Prometheus's promtool")
-	}
+	t.Parallel()
+	promtool := testkit.Tool(t, "promtool")
 	for _, args := range []string{"check rules ../../../packaging/alerts.yml", "test rules ../../../packaging/alerts_test.yml"} {
-		if out, err := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...).CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(t.Context(), promtool, strings.Fields(args)...).CombinedOutput(); err != nil {
 			t.Errorf("promtool %s: %v\n%s", args, err, out)
 		}
 	}

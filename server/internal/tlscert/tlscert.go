@@ -4,6 +4,7 @@ package tlscert
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"log/slog"
@@ -45,6 +46,12 @@ func (s *Source) Config() *tls.Config {
 	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate}
 }
 
+// Expires returns the end of the certificate that a client would get now.
+func (s *Source) Expires() time.Time {
+	current, _ := s.certificate(nil) // it never fails
+	return current.Leaf.NotAfter
+}
+
 func (s *Source) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,9 +86,20 @@ func (s *Source) read() error {
 	if err != nil {
 		return fmt.Errorf("%s and %s are not a PEM certificate and its key: %w", s.certPath, s.keyPath, err)
 	}
+	if !isValid(pair.Leaf) {
+		complaint := fmt.Errorf("%s is valid only from %s to %s", s.certPath, pair.Leaf.NotBefore.Format(time.RFC3339), pair.Leaf.NotAfter.Format(time.RFC3339))
+		if s.current != nil && isValid(s.current.Leaf) {
+			return complaint
+		}
+		s.logger.Warn("clients will refuse the TLS certificate", "reason", complaint.Error())
+	}
 	s.certPEM, s.keyPEM, s.current = certPEM, keyPEM, &pair
 	s.logger.Info("loaded the TLS certificate", "file", s.certPath, "expires", pair.Leaf.NotAfter)
 	return nil
+}
+
+func isValid(cert *x509.Certificate) bool {
+	return !time.Now().Before(cert.NotBefore) && !time.Now().After(cert.NotAfter)
 }
 
 func readPEM(path string) ([]byte, error) {

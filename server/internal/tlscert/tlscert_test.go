@@ -1,6 +1,7 @@
 package tlscert
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"strings"
@@ -51,4 +52,25 @@ func TestSwappedFilesAreRefused(t *testing.T) {
 	if _, err := Load(keyPath, certPath, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "switched") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAnExpiredCertificateNeverReplacesAValidOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		oldCert, oldKey := certtest.Write(t, t.TempDir(), "expired")
+		time.Sleep(2 * time.Hour)
+		var log strings.Builder
+		if _, err := Load(oldCert, oldKey, slog.New(slog.NewTextHandler(&log, nil))); err != nil || !strings.Contains(log.String(), "clients will refuse") {
+			t.Errorf("with nothing better it must start, and warn: %v\n%s", err, &log)
+		}
+
+		certPath, keyPath := certtest.Write(t, t.TempDir(), "valid")
+		source, err := Load(certPath, keyPath, slog.New(slog.NewTextHandler(&log, nil)))
+		if err := errors.Join(err, os.Rename(oldCert, certPath), os.Rename(oldKey, keyPath)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(checkInterval)
+		if !source.Expires().After(time.Now()) || !strings.Contains(log.String(), "keeping the old") {
+			t.Errorf("it serves one that expires at %v:\n%s", source.Expires(), &log)
+		}
+	})
 }
