@@ -25,7 +25,7 @@ func TestRolledBackDisksMayShowAnOldStateButNotIssueFromIt(t *testing.T) {
 }
 
 func TestAGenerationThatIssuesTooLittleFailsTheRun(t *testing.T) {
-	run := &history.Run{Generations: 2, Complete: true, Workloads: []string{"w"}, Ops: map[string]calls{}}
+	run := &history.Run{Archive: true, Generations: 2, Complete: true, Workloads: []string{"w"}, Ops: map[string]calls{}}
 	add := func(generation int, kind string, count int) {
 		for range count {
 			op := block(1, 2, 1, 1)

@@ -72,7 +72,7 @@ func equalStates(run *history.Run) (found []Finding) {
 }
 
 func enoughTraffic(run *history.Run) (found []Finding) {
-	if run.Generations > 1 { // a rate would count the time for which there was no cluster
+	if run.Archive { // a rate would count the time spent at a horizon, or with no cluster
 		for generation := 1; generation <= run.Generations; generation++ {
 			found = append(found, EnoughIssued(run.Workloads, run.Ops, generation)...)
 		}

@@ -13,8 +13,11 @@ import (
 // livenessSequence is asked too rarely to be reserved, so its blocks need the log and the disks.
 const livenessSequence = "liveness"
 
-// Setup must be sent before the first round.
-var Setup = api.Put("/v1/sequences/"+livenessSequence, "")
+var livenessBlock = api.Post("/v1/sequences/%s/blocks?size=1", livenessSequence)
+
+// Setup must be sent before the first round. It takes a block, since a sequence's
+// first needs the archive, which the first fault may take away.
+var Setup = []api.Request{api.Put("/v1/sequences/"+livenessSequence, ""), livenessBlock}
 
 // soundMajority returns committed voters that run on sound disks, reach each other unhindered,
 // and are more than half of the nodes. It returns nil if there are none. No node is ever two
@@ -73,7 +76,7 @@ func (r *round) askForBlock(n *nodes.Node) *history.Op {
 	conn := api.Conn{Addr: n.Place.HTTPAddr(), Access: r.Cluster.Access}
 	defer conn.Close()
 	op := &history.Op{Workload: livenessSequence, Node: n.Name, Kind: history.KindBlock, Scope: livenessSequence, Start: r.Now()}
-	result := conn.Do(api.Post("/v1/sequences/%s/blocks?size=1", livenessSequence), liveness.GrantLimit, nil)
+	result := conn.Do(livenessBlock, liveness.GrantLimit, nil)
 	op.End, op.Outcome, op.Status, op.Error = r.Now(), result.Outcome, result.Status, result.Code
 	return op
 }

@@ -174,6 +174,7 @@ type Run struct {
 	Nodes       int           `json:"nodes"`
 	Hosts       string        `json:"hosts"`
 	Secure      bool          `json:"secure,omitempty"`
+	Archive     bool          `json:"archive,omitempty"`
 	Workloads   []string      `json:"workloads"`
 	Faults      []string      `json:"faults"`
 	Bug         string        `json:"bug,omitempty"` // the planted bug, if any

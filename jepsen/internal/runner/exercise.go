@@ -33,7 +33,7 @@ func (l *lineage) exercise(ctx context.Context, progress io.Writer) *history.Run
 		Succeed:      func(sequel faults.Sequel) (*nodes.Cluster, error) { return l.succeed(ctx, sequel) },
 		NoteRollback: func() { l.recorder.NoteRollback(l.current.number) },
 	}
-	run := &history.Run{Seed: l.Seed, Nodes: l.Nodes, Hosts: l.Hosts, Secure: l.Secure, Workloads: l.Workloads, Faults: l.Faults, Bug: l.Bug}
+	run := &history.Run{Seed: l.Seed, Nodes: l.Nodes, Hosts: l.Hosts, Secure: l.Secure, Archive: l.Archive, Workloads: l.Workloads, Faults: l.Faults, Bug: l.Bug}
 
 	l.startLoad(ctx)
 	err := l.torment(ctx, nemesis, progress)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/faults"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -97,7 +96,7 @@ func (l *lineage) setUp(ctx context.Context, g *generation) error {
 			return err
 		}
 	}
-	requests := []api.Request{faults.Setup}
+	requests := slices.Clone(faults.Setup)
 	for _, w := range l.workloads {
 		for _, req := range w.Setup {
 			if l.Archive && strings.HasPrefix(req.Path, "/v1/sequences/") {
@@ -142,7 +141,7 @@ func (l *lineage) succeed(ctx context.Context, sequel faults.Sequel) (*nodes.Clu
 // repeat would show, and its predecessor has stopped. To take too long is an error.
 func (l *lineage) proven() (bool, error) {
 	g := l.current
-	if g.proven || !slices.ContainsFunc(l.faults, func(f faults.Fault) bool { return f.Disaster }) {
+	if g.proven || !l.Archive {
 		return true, nil
 	}
 	// The last nodes of a cluster that stops may never hear why.
