@@ -81,9 +81,11 @@ func (s *codeSpace) distance() uint64 {
 	return max(used+uint64(s.words.len())-uint64(len(s.reserved)), min(ranges, 1))
 }
 
+func (s *codeSpace) stock() (used, left uint64) { return s.lengths.used(), s.lengths.remaining() }
+
 func (s *codeSpace) describe(u *Usage, _ int64) {
-	used := s.lengths.used()
-	u.Share = share(used, used+s.lengths.remaining())
+	used, left := s.stock()
+	u.Share = share(used, used+left)
 }
 
 // extent counts in whole ranges, because picks scatter over a range.

@@ -26,6 +26,8 @@ type generator interface {
 	// distance is how far the generator has moved, in the unit of a restore's
 	// skip. It is zero only if the generator has never moved.
 	distance() uint64
+	// stock says how many IDs or codes are used, and how many are left.
+	stock() (used, left uint64)
 	// extent says where the generator stands, for its horizon.
 	extent() extent
 	// definition returns the command that would create the generator, with its key and present settings.
@@ -61,6 +63,7 @@ type common struct {
 	// Not saved.
 	heapIndex int    // in keyHolders
 	views     uint64 // if the state's count differs, a view may hold this generator
+	pace      pace
 }
 
 func (g *common) base() *common { return g }
@@ -118,17 +121,25 @@ const visitsAtOnce = 1000
 // visit calls read for every generator, by kind and name, with the state locked.
 func (s *State) visit(read func(generator)) {
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		for after, more := "", true; more; {
-			s.mu.RLock()
-			r := s.generators[kind]
-			from, _ := r.search(after + "\x00")
-			more = from+visitsAtOnce < len(r.sorted)
-			for _, g := range r.sorted[from:min(from+visitsAtOnce, len(r.sorted))] {
-				read(g)
-				after = g.base().name
+		s.visitKind(kind, "", read)
+	}
+}
+
+// visitKind is visit for the generators of one kind whose names start with prefix.
+func (s *State) visitKind(kind Kind, prefix string, read func(generator)) {
+	for after, more := "", true; more; {
+		s.mu.RLock()
+		r := s.generators[kind]
+		from, _ := r.search(max(prefix, after+"\x00"))
+		more = from+visitsAtOnce < len(r.sorted)
+		for _, g := range r.sorted[from:min(from+visitsAtOnce, len(r.sorted))] {
+			if after = g.base().name; !strings.HasPrefix(after, prefix) {
+				more = false
+				break
 			}
-			s.mu.RUnlock()
+			read(g)
 		}
+		s.mu.RUnlock()
 	}
 }
 
@@ -176,6 +187,7 @@ func findActive[G generator](t *txn, kind Kind, name string) (G, error) {
 	}
 	if t.leader == nil {
 		markProgress(g, t.NowMS)
+		samplePace(g, t.NowMS)
 	}
 	return g, nil
 }

@@ -42,17 +42,34 @@ func list[G generator, I any](t *txn, kind Kind, p Page, fields func(*codec.Code
 	}
 	r := t.generators[kind]
 	from, _ := r.search(max(p.Prefix, p.After+"\x00"))
-	var encoded []byte
-	size := 0
+	page := pageOf[I]{limit: p.Limit, fields: fields}
 	for i, g := range r.sorted[from:] {
 		if !strings.HasPrefix(g.base().name, p.Prefix) {
 			break
 		}
-		infos = append(infos, describe(g.base().name, g.(G)))
-		encoded = codec.Append(encoded[:0], func(c *codec.Codec) { fields(c, &infos[i]) })
-		if size += len(encoded); int64(i) == p.Limit || i > 0 && size > maxPageBytes {
-			return infos[:i], r.sorted[from+i-1].base().name, nil
+		if !page.add(describe(g.base().name, g.(G))) {
+			return page.infos, r.sorted[from+i-1].base().name, nil
 		}
 	}
-	return infos, "", nil
+	return page.infos, "", nil
+}
+
+// A pageOf collects descriptions, up to a limit and to maxPageBytes.
+type pageOf[I any] struct {
+	limit  int64
+	fields func(*codec.Codec, *I)
+
+	infos   []I
+	size    int
+	encoded []byte
+}
+
+// add reports whether the page had room.
+func (p *pageOf[I]) add(info I) bool {
+	p.encoded = codec.Append(p.encoded[:0], func(c *codec.Codec) { p.fields(c, &info) })
+	if p.size += len(p.encoded); int64(len(p.infos)) == p.limit || len(p.infos) > 0 && p.size > maxPageBytes {
+		return false
+	}
+	p.infos = append(p.infos, info)
+	return true
 }

@@ -104,6 +104,8 @@ func (s *sequence) positionAfter(id int64) uint64 {
 
 func (s *sequence) distance() uint64 { return max(s.ceiling, s.furthest) }
 
+func (s *sequence) stock() (used, left uint64) { return s.distance(), s.left(s.distance()) }
+
 // partitionHeadroom is the least default headroom of a partitioned sequence. Its numbers
 // are often read by people, and each partition jumps to the horizon at a restore.
 const partitionHeadroom = 10_000

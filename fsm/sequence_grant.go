@@ -173,6 +173,7 @@ func (a *Advance) apply(t *txn) error {
 	if err := s.checkPartition(a.Name, a.Partition); err != nil {
 		return err
 	}
+	defer beginLeap(s)()
 	target := s.positionAfter(a.Past)
 	if position := s.position(t, a.Name, a.Partition); target > position {
 		if err := s.moveTo(t, a.Partition, target); err != nil {

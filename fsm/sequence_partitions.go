@@ -110,6 +110,7 @@ func (a *AdvancePartitions) apply(t *txn) error {
 	if err := a.checkRoom(t, s); err != nil {
 		return err
 	}
+	defer beginLeap(s)()
 	for _, last := range a.Past {
 		switch target, position := s.positionAfter(last.ID), s.position(t, a.Name, last.Partition); {
 		case target > position:

@@ -135,6 +135,9 @@ func (*flake) dropTables() {} // its workers are few
 
 func (f *flake) distance() uint64 { return f.grants }
 
+// stock is empty: what a snowflake uses up is time.
+func (*flake) stock() (used, left uint64) { return 0, 0 }
+
 // extent is empty: a snowflake has no horizon, since that would be a wait after each restore.
 func (*flake) extent() extent { return extent{grain: 1} }
 

@@ -36,6 +36,7 @@ type Usage struct {
 	Distance uint64  // how far it has moved; of a partitioned sequence, the furthest partition
 	Earlier  Mark    // with Distance, this gives its recent rate
 	Share    float64 // used, from 0 to 1; at 1 it is exhausted
+	Forecast Forecast
 
 	Partitioned bool // sequences only
 
@@ -76,7 +77,7 @@ func (s *State) Usages(nowMS int64) (usages []Usage, loggedMS int64) {
 
 func (s *contents) usageOf(g generator, nowMS int64) Usage {
 	b := g.base()
-	u := Usage{Kind: b.kind, Name: b.name, Retired: b.retired, Distance: g.distance(), Earlier: b.older}
+	u := Usage{Kind: b.kind, Name: b.name, Retired: b.retired, Distance: g.distance(), Earlier: b.older, Forecast: forecast(g, nowMS)}
 	g.describe(&u, nowMS)
 	if seq, ok := g.(*sequence); ok {
 		u.Partitioned = seq.partitioned

@@ -31,6 +31,7 @@ type codeSpaceView struct {
 	Capacity      uint64   `json:"capacity,string"`
 	Used          uint64   `json:"used,string"`
 	Remaining     uint64   `json:"remaining,string"`
+	SecondsLeft   *float64 `json:"seconds_left,omitempty"`
 	Aliases       uint64   `json:"aliases"`
 	GuessOdds     float64  `json:"guess_odds"`
 	Headroom      string   `json:"headroom,omitempty"`
@@ -45,6 +46,7 @@ func viewCodeSpace(info fsm.CodeSpaceInfo) codeSpaceView {
 		Capacity: info.Capacity, Used: info.Used, Remaining: info.Capacity - info.Used, Aliases: info.Aliases, GuessOdds: info.GuessOdds(),
 		Headroom: viewHeadroom(info.HorizonInfo), Format: f.Pattern, Check: f.Check, IgnoreCase: f.IgnoreCase,
 		CurrentLength: info.CurrentLength(), MaxLength: info.MaxLength, GrowAt: float64(info.GrowAt) / fsm.GrowAtScale,
+		SecondsLeft: viewSecondsLeft(info.Forecast),
 	}
 	if info.Bounded {
 		view.Horizon = &info.Horizon

@@ -12,27 +12,43 @@ import (
 // What the routes of every kind of generator share.
 
 // list returns the handler of a kind's list, which sends {"<kind>": [...], "next_page": ...}.
-func list[I, V any](kind fsm.Kind, fetch func(service.Browser, context.Context, service.Page) ([]I, string, error), view func(I) V) handler[service.Browser] {
+func list[I, V any](kind fsm.Kind, fetch func(service.Browser, context.Context, service.Selection) (fsm.Listing[I], error), view func(I) V) handler[service.Browser] {
 	return func(c *call, browser service.Browser) error {
-		page := service.Page{Limit: c.positive("limit", fsm.MaxPageLimit)}
-		if p, ok := c.param("page"); ok && p.scalar() != "" { // loops often start with an empty one
-			if page.After = c.text("page"); fsm.CheckName(page.After) != nil {
-				c.invalid("page must be the next_page of an earlier reply")
-			}
-		}
+		selection := c.selection()
 		if c.err != nil {
 			return c.err
 		}
-		infos, next, err := fetch(browser, c.context(), page)
+		listing, err := fetch(browser, c.context(), selection)
 		if err != nil {
 			return err
 		}
-		fields := map[string]any{string(kind): viewAll(infos, view)}
-		if next != "" {
-			fields["next_page"] = next
+		fields := map[string]any{string(kind): viewAll(listing.Infos, view)}
+		if listing.Next != "" {
+			fields["next_page"] = listing.Next
+		}
+		if selection.Fullest {
+			fields["total"] = listing.Total
 		}
 		return reply(c, http.StatusOK, fields)
 	}
+}
+
+// selection reads the parameters of a list of generators.
+func (c *call) selection() service.Selection {
+	s := service.Selection{Prefix: c.text("prefix"), Page: service.Page{Limit: c.positive("limit", fsm.MaxPageLimit)}}
+	if s.Prefix != "" && fsm.CheckName(s.Prefix) != nil {
+		c.invalid("prefix must be the start of a name, which has up to 128 letters, digits and . _ : - and no wildcards, not %.140q", s.Prefix)
+	}
+	order := c.text("sort")
+	if s.Fullest = order == "fullest"; !s.Fullest && order != "" && order != "name" {
+		c.invalid("sort must be name or fullest, not %.40q", order)
+	}
+	if p, ok := c.param("page"); ok && p.scalar() != "" { // loops often start with an empty one
+		if s.After = c.text("page"); !s.Fullest && fsm.CheckName(s.After) != nil {
+			c.invalid("page must be the next_page of an earlier reply with the same sort")
+		}
+	}
+	return s
 }
 
 func viewAll[I, V any](infos []I, view func(I) V) []V {
@@ -79,6 +95,14 @@ func setFrozen[I, V any](set func(service.Admin, context.Context, service.Attemp
 		}
 		return show(c, view)(set(admin, c.context(), attempt, frozen))
 	}
+}
+
+// viewSecondsLeft returns nil if there is no forecast.
+func viewSecondsLeft(forecast fsm.Forecast) *float64 {
+	if !forecast.Known {
+		return nil
+	}
+	return &forecast.SecondsLeft
 }
 
 // viewHeadroom returns "" if there is no archive, and no headroom was chosen.

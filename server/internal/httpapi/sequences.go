@@ -13,26 +13,27 @@ import (
 const maxExact = 1<<53 - 1 // the largest number that every JSON reader keeps exact
 
 type sequenceView struct {
-	Name        string `json:"name"`
-	Start       int64  `json:"start,string"`
-	Step        int64  `json:"step"`
-	Max         int64  `json:"max,string"`
-	MaxBlock    int64  `json:"max_block"`
-	KeepKeys    int64  `json:"keep_keys"`
-	Partitioned bool   `json:"partitioned"`
-	RedisPrefix string `json:"redis_prefix,omitempty"`
-	Format      string `json:"format,omitempty"`
-	Ledger      bool   `json:"ledger,omitempty"`
-	LedgerRows  *int64 `json:"ledger_rows,omitempty"`
-	Frozen      bool   `json:"frozen"`
-	Retired     bool   `json:"retired"`
-	Partitions  *int64 `json:"partitions,omitempty"`
-	Partition   string `json:"partition,omitempty"`
-	Next        string `json:"next,omitempty"` // absent if none is left, or it depends on the partition
-	Used        uint64 `json:"used,string"`
-	Remaining   uint64 `json:"remaining,string"`
-	Headroom    string `json:"headroom,omitempty"`
-	Horizon     string `json:"horizon,omitempty"` // the highest ID that may be issued
+	Name        string   `json:"name"`
+	Start       int64    `json:"start,string"`
+	Step        int64    `json:"step"`
+	Max         int64    `json:"max,string"`
+	MaxBlock    int64    `json:"max_block"`
+	KeepKeys    int64    `json:"keep_keys"`
+	Partitioned bool     `json:"partitioned"`
+	RedisPrefix string   `json:"redis_prefix,omitempty"`
+	Format      string   `json:"format,omitempty"`
+	Ledger      bool     `json:"ledger,omitempty"`
+	LedgerRows  *int64   `json:"ledger_rows,omitempty"`
+	Frozen      bool     `json:"frozen"`
+	Retired     bool     `json:"retired"`
+	Partitions  *int64   `json:"partitions,omitempty"`
+	Partition   string   `json:"partition,omitempty"`
+	Next        string   `json:"next,omitempty"` // absent if none is left, or it depends on the partition
+	Used        uint64   `json:"used,string"`
+	Remaining   uint64   `json:"remaining,string"`
+	SecondsLeft *float64 `json:"seconds_left,omitempty"`
+	Headroom    string   `json:"headroom,omitempty"`
+	Horizon     string   `json:"horizon,omitempty"` // the highest ID that may be issued
 }
 
 // viewPartition returns the view of one partition, or with "" of a whole sequence.
@@ -42,7 +43,7 @@ func viewPartition(partition string) func(fsm.SequenceInfo) sequenceView {
 			Name: info.Name, Start: info.Start, Step: info.Step, Max: info.Max, MaxBlock: info.MaxBlock, KeepKeys: info.KeepKeys,
 			Partitioned: info.Partitioned, Retired: info.Retired, Partition: partition, Used: info.Used, Remaining: info.Remaining,
 			Frozen: info.Frozen, RedisPrefix: info.RedisPrefix, Headroom: viewHeadroom(info.HorizonInfo),
-			Format: info.Format, Ledger: info.Ledger,
+			Format: info.Format, Ledger: info.Ledger, SecondsLeft: viewSecondsLeft(info.Forecast),
 		}
 		if info.Ledger {
 			view.LedgerRows = &info.LedgerRows

@@ -24,6 +24,7 @@ const (
 var (
 	generatorCount = describe("ticketd_generators", "Generators that are not retired.", "kind")
 	usedRatio      = describe("ticketd_generator_used_ratio", "Share used, from 0 to 1, of the 100 fullest generators of each kind.", "kind", "name")
+	timeToEnd      = describe("ticketd_generator_time_left_seconds", "Time until a sequence or code space runs out at its present rate, of the 100 of each kind with least.", "kind", "name")
 	timeLeft       = describe("ticketd_snowflake_time_left_seconds", "Time until the layout runs out, of the 100 snowflakes with least.", "name")
 	freeWorkers    = describe("ticketd_snowflake_free_workers", "Workers that can be leased now, of the 100 snowflakes with fewest.", "name")
 	timeToHorizon  = describe("ticketd_archive_horizon_seconds", "Time until a generator would meet its horizon if the archive were away, of the 100 of each kind with least.", "kind", "name")
@@ -40,7 +41,7 @@ type generators struct {
 }
 
 func (g *generators) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{generatorCount, usedRatio, timeLeft, freeWorkers, timeToHorizon} {
+	for _, desc := range []*prometheus.Desc{generatorCount, usedRatio, timeToEnd, timeLeft, freeWorkers, timeToHorizon} {
 		out <- desc
 	}
 }
@@ -77,6 +78,10 @@ func measure(usages []fsm.Usage, now time.Time) (reading []prometheus.Metric) {
 			if u.PerSecond > 0 {
 				reading = append(reading, gauge(timeToHorizon, u.SecondsToHorizon(), string(kind), u.Name))
 			}
+		}
+		inUse := slices.DeleteFunc(slices.Clone(all), func(u fsm.Usage) bool { return !u.Forecast.Known })
+		for _, u := range lowest(inUse, func(u fsm.Usage) float64 { return u.Forecast.SecondsLeft }) {
+			reading = append(reading, gauge(timeToEnd, u.Forecast.SecondsLeft, string(kind), u.Name))
 		}
 	}
 	flakes := byKind[fsm.Snowflakes]

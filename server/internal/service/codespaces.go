@@ -68,14 +68,21 @@ func (a Admin) SetFrozen(ctx context.Context, attempt Attempt, frozen bool) (fsm
 func (r Reader) CodeSpace(ctx context.Context) (fsm.CodeSpaceInfo, error) {
 	get := &fsm.GetCodeSpace{Name: r.name}
 	err := r.s.do(ctx, get)
+	get.Info.Forecast = r.s.forecast(fsm.CodeSpaces, r.name)
 	return get.Info, err
 }
 
 // CodeSpaces describes a page of code spaces.
-func (b Browser) CodeSpaces(ctx context.Context, page Page) (infos []fsm.CodeSpaceInfo, next string, err error) {
-	list := &fsm.ListCodeSpaces{Page: b.page(page)}
-	err = b.s.do(ctx, list)
-	return list.Infos, list.NextPage, err
+func (b Browser) CodeSpaces(ctx context.Context, selection Selection) (fsm.Listing[fsm.CodeSpaceInfo], error) {
+	listing, err := browse(ctx, b, selection, (*fsm.State).FullestCodeSpaces, func(page fsm.Page) (fsm.Listing[fsm.CodeSpaceInfo], error) {
+		list := &fsm.ListCodeSpaces{Page: page}
+		err := b.s.do(ctx, list)
+		return fsm.Listing[fsm.CodeSpaceInfo]{Infos: list.Infos, Next: list.NextPage}, err
+	})
+	for i, info := range listing.Infos {
+		listing.Infos[i].Forecast = b.s.forecast(fsm.CodeSpaces, info.Name)
+	}
+	return listing, err
 }
 
 // Codes appends count codes from this node's memory to codes.

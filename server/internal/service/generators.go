@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -12,14 +13,39 @@ import (
 
 const defaultPageLimit = 100
 
-// A Page selects generators by name. Both fields may be left out.
+// A Page selects a part of a list. Both fields may be left out.
 type Page struct {
 	After string
 	Limit int64
 }
 
-func (b Browser) page(p Page) fsm.Page {
-	return fsm.Page{Prefix: b.token.Prefix, After: p.After, Limit: cmp.Or(p.Limit, defaultPageLimit)}
+// A Selection selects generators of one kind. Every field may be left out.
+type Selection struct {
+	Page
+	Prefix  string
+	Fullest bool // orders them by the share that is used, and not by name
+}
+
+// browse lists what is both selected and within the token's reach. The leader
+// lists by name, and this node by fullness.
+func browse[I any](ctx context.Context, b Browser, selection Selection,
+	fullest func(*fsm.State, fsm.Page, int64) (fsm.Listing[I], error), byName func(fsm.Page) (fsm.Listing[I], error),
+) (fsm.Listing[I], error) {
+	page := fsm.Page{Prefix: max(selection.Prefix, b.token.Prefix), After: selection.After, Limit: cmp.Or(selection.Limit, defaultPageLimit)}
+	if !strings.HasPrefix(page.Prefix, selection.Prefix) || !strings.HasPrefix(page.Prefix, b.token.Prefix) {
+		return fsm.Listing[I]{}, nil // no name starts with both
+	}
+	if !selection.Fullest {
+		return byName(page)
+	}
+	if err := b.s.config.Log.CatchUp(ctx); err != nil {
+		return fsm.Listing[I]{}, err
+	}
+	return fullest(b.s.config.Log.State(), page, b.s.config.Now().UnixMilli())
+}
+
+func (s *Service) forecast(kind fsm.Kind, name string) fsm.Forecast {
+	return s.config.Log.State().Forecast(kind, name, s.config.Now().UnixMilli())
 }
 
 // An Attempt is one copy of a call that changes a generator's settings. It may be

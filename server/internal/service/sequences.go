@@ -63,14 +63,23 @@ func (a Admin) Advance(ctx context.Context, partition string, past int64) (fsm.S
 func (r Reader) Sequence(ctx context.Context, partition string) (fsm.SequenceInfo, error) {
 	get := &fsm.GetSequence{Name: r.name, Partition: partition}
 	err := r.s.do(ctx, get)
+	if partition == "" {
+		get.Info.Forecast = r.s.forecast(fsm.Sequences, r.name)
+	}
 	return get.Info, err
 }
 
-// Sequences describes a page of sequences. next is empty on the last page.
-func (b Browser) Sequences(ctx context.Context, page Page) (infos []fsm.SequenceInfo, next string, err error) {
-	list := &fsm.ListSequences{Page: b.page(page)}
-	err = b.s.do(ctx, list)
-	return list.Infos, list.NextPage, err
+// Sequences describes a page of sequences.
+func (b Browser) Sequences(ctx context.Context, selection Selection) (fsm.Listing[fsm.SequenceInfo], error) {
+	listing, err := browse(ctx, b, selection, (*fsm.State).FullestSequences, func(page fsm.Page) (fsm.Listing[fsm.SequenceInfo], error) {
+		list := &fsm.ListSequences{Page: page}
+		err := b.s.do(ctx, list)
+		return fsm.Listing[fsm.SequenceInfo]{Infos: list.Infos, Next: list.NextPage}, err
+	})
+	for i, info := range listing.Infos {
+		listing.Infos[i].Forecast = b.s.forecast(fsm.Sequences, info.Name)
+	}
+	return listing, err
 }
 
 // A BlockRequest asks for a block. Every field may be left out.

@@ -62,10 +62,12 @@ func (r Reader) Snowflake(ctx context.Context) (fsm.SnowflakeInfo, error) {
 }
 
 // Snowflakes describes a page of snowflakes.
-func (b Browser) Snowflakes(ctx context.Context, page Page) (infos []fsm.SnowflakeInfo, next string, err error) {
-	list := &fsm.ListSnowflakes{Page: b.page(page)}
-	err = b.s.do(ctx, list)
-	return list.Infos, list.NextPage, err
+func (b Browser) Snowflakes(ctx context.Context, selection Selection) (fsm.Listing[fsm.SnowflakeInfo], error) {
+	return browse(ctx, b, selection, (*fsm.State).FullestSnowflakes, func(page fsm.Page) (fsm.Listing[fsm.SnowflakeInfo], error) {
+		list := &fsm.ListSnowflakes{Page: page}
+		err := b.s.do(ctx, list)
+		return fsm.Listing[fsm.SnowflakeInfo]{Infos: list.Infos, Next: list.NextPage}, err
+	})
 }
 
 // DecodeSnowflake reads the time and the fields in an ID.

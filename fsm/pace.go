@@ -1,0 +1,71 @@
+package fsm
+
+import "math"
+
+// A pace samples how fast a generator is used up, to tell when it will run out. It is
+// this node's own: no snapshot holds it and no command's result depends on it.
+//
+// Its times are those of the log's entries, so a replay gives the same samples as
+// the first run. It starts anew with each snapshot that is loaded, and so after a restore.
+type pace struct {
+	older, recent Mark   // each is how much was consumed just after a command, and that command's time
+	lastMS        int64  // the time of the latest command
+	leapt         uint64 // what advances and imports have used, which says nothing about demand
+}
+
+// consumed returns how much of g is used, leaving out its leaps.
+func consumed(g generator) uint64 {
+	used, _ := g.stock()
+	return used - min(g.base().pace.leapt, used)
+}
+
+// samplePace comes before each command that may use some of g. It marks where the
+// command before has left g, so one large block alone never passes for a rate.
+func samplePace(g generator, nowMS int64) {
+	p := &g.base().pace
+	if age := p.lastMS - p.recent.AtMS; max(age, -age) >= markIntervalMS {
+		p.older, p.recent = p.recent, Mark{AtMS: p.lastMS, Distance: consumed(g)}
+	}
+	p.lastMS = nowMS
+}
+
+// beginLeap keeps what is used of g out of its pace, until end is called.
+func beginLeap(g generator) (end func()) {
+	before, _ := g.stock()
+	return func() {
+		after, _ := g.stock()
+		g.base().pace.leapt += after - min(before, after)
+	}
+}
+
+// A Forecast says how long a sequence or a code space lasts at its present rate.
+type Forecast struct {
+	Known       bool // false until it has been in use for a minute, and while it is frozen or retired
+	SecondsLeft float64
+}
+
+// forecast takes the higher rate of the two marks, so that it sees a surge within a minute.
+func forecast(g generator, nowMS int64) Forecast {
+	b, perSecond := g.base(), 0.0
+	for _, mark := range []Mark{b.pace.older, b.pace.recent} {
+		if age := nowMS - mark.AtMS; mark.AtMS != 0 && age >= minDemandMS {
+			moved := max(consumed(g), mark.Distance) - mark.Distance
+			perSecond = max(perSecond, 1000*float64(moved)/float64(age))
+		}
+	}
+	if perSecond == 0 || b.retired || b.frozen {
+		return Forecast{}
+	}
+	_, left := g.stock()
+	return Forecast{Known: true, SecondsLeft: math.Ceil(float64(left) / perSecond)}
+}
+
+// Forecast returns this node's forecast for a generator.
+func (s *State) Forecast(kind Kind, name string, nowMS int64) Forecast {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if g := s.lookUp(generatorID{kind, name}); g != nil {
+		return forecast(g, nowMS)
+	}
+	return Forecast{}
+}
