@@ -115,9 +115,9 @@ type ImportRow struct {
 }
 
 // CreateCodeSpace creates a code space, or succeeds if it exists with this
-// definition, so a program may call it at every start. It can change
-// BlockedWords, KeepKeys and Headroom, raise MaxLength, and bring back a retired
-// space; any other difference is [ErrConflict].
+// definition. It can change BlockedWords, KeepKeys and Headroom, raise MaxLength,
+// and bring back a retired space; any other difference is [ErrConflict]. It is for
+// an admin: a program that starts calls [Client.EnsureCodeSpace].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
 	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("codespaces", name), Body: config, Change: true})
 }

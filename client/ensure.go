@@ -43,6 +43,9 @@ func (c *Client) EnsureCodeSpace(ctx context.Context, name string, config CodeSp
 		matches(name, "length", given(config.Length), s.Length),
 		matches(name, "scramble", config.Scramble, s.Scramble),
 		matches(name, "filter_words", config.FilterWords, s.FilterWords),
+		matches(name, "format", given(config.Format), s.Format),
+		matches(name, "check", given(config.Check), s.Check),
+		matches(name, "ignore_case", given(config.IgnoreCase), s.IgnoreCase),
 	)
 }
 

@@ -95,7 +95,7 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 		return stepResult{"canonical": canonical}, err
 	case "look_up_code":
 		status, err := c.LookUpCode(ctx, a.Name, a.Code)
-		return stepResult{"canonical": status.Canonical, "used": status.Used}, err
+		return stepResult{"canonical": status.Canonical, "used": status.Used, "valid": status.Valid}, err
 	default:
 		t.Fatalf("there is no verb %q", verb)
 	}

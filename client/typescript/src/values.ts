@@ -69,6 +69,6 @@ export interface CodeStatus {
   /** The form to store and compare. */
   canonical: string;
   used: boolean;
-  /** Whether the code has the space's form and check character. Only an older server leaves it out. */
+  /** Whether the code has the space's form and check character. A cluster at format 1 leaves it out. */
   valid?: boolean;
 }

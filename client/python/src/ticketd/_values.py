@@ -75,8 +75,8 @@ class ParsedID(NamedTuple):
 class CodeStatus:
     """The answer to a lookup. Store and compare `canonical`.
 
-    `valid` says whether the code has the space's form and check character. Only an
-    older server leaves it None.
+    `valid` says whether the code has the space's form and check character. It is None
+    until the cluster has finished its upgrade from format 1.
     """
 
     code: str
