@@ -36,7 +36,7 @@ type picker struct {
 	free      *roaring.Bitmap // offsets in the range; nil if a grant is needed
 	first     uint64          // the range's first position
 	shared    bool            // a pick was lost, so others use the range too
-	refused   bool            // the last commit ended the grant, so its losses say nothing of the range
+	lost      int             // how many picks in a row turned out to be used
 	grantedAt uint64
 	remaining uint64 // in the whole space, when last heard
 	limits    fsm.PickLimits
@@ -54,7 +54,7 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 		p.free = nil // the blocked words may have changed
 	}
 	var text []byte
-	for skipped, lost := 0, 0; err == nil; {
+	for skipped := 0; err == nil; {
 		got := codes.count
 		need := uint64(max(d.first-got, 0))
 		if err = p.findRange(ctx, need); err != nil {
@@ -63,18 +63,9 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 		if d.all-got > 0 && uint64(d.all-got) > p.remaining {
 			d.all = d.first // do not gather codes for a request that will be refused
 		}
-		left := p.remaining - min(uint64(max(d.all-got, 0)), p.remaining)
-		if p.limits.Unused > 0 {
-			left = min(left, p.limits.Unused) // so that no node hoards a short length
-		}
-		// Where the filter skips everything, each round picks as many as it has skipped.
-		count := max(d.all-got+int(min(uint64(d.spare), fsm.Spare(left))), skipped-minSpare)
+		count := p.batchSize(d.all-got, d.spare, skipped)
 		if count <= 0 {
 			break
-		}
-		if p.limits.MaxPicks > 0 {
-			// So it does where old aliases, which the range does not show, have taken everything.
-			count = int(min(uint64(max(count, lost-maxLost)), p.limits.MaxPicks))
 		}
 
 		var won []uint32
@@ -90,9 +81,6 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 		if codes.count, skipped = got+passed, skipped+len(won); passed > 0 {
 			skipped = 0
 		}
-		if lost += count; len(won) > 0 || p.refused {
-			lost = 0
-		}
 		if codes.count >= d.all {
 			break
 		}
@@ -102,6 +90,20 @@ func (p *picker) draw(ctx context.Context, d demand) (codes Codes, takenAt uint6
 	}
 	codes.text = string(text)
 	return codes, takenAt, err
+}
+
+// batchSize returns how many codes to pick next, once the filter has skipped so many in a row. Where
+// it skips all, or all are lost to old aliases that fill a length, each batch is about twice the last.
+func (p *picker) batchSize(lacking, spare, skipped int) int {
+	left := p.remaining - min(uint64(max(lacking, 0)), p.remaining)
+	if p.limits.Unused > 0 {
+		left = min(left, p.limits.Unused) // so that no node hoards a short length
+	}
+	count := max(lacking+int(min(uint64(spare), fsm.Spare(left))), skipped-minSpare)
+	if count > 0 && p.limits.MaxPicks > 0 {
+		count = int(min(uint64(max(count, p.lost-maxLost)), p.limits.MaxPicks))
+	}
+	return count
 }
 
 // findRange leaves p with a range that has free offsets, as far as it can tell.
@@ -160,7 +162,10 @@ func (p *picker) commit(ctx context.Context, count int, need uint64) (won []uint
 		return nil, err
 	}
 	p.remaining, p.shared = take.Remaining, p.shared || len(take.Lost) > 0
-	p.limits, p.refused = take.Limits, take.Regrant
+	p.limits, p.lost = take.Limits, p.lost+len(take.Lost)
+	if take.Regrant || len(take.Lost) < len(picks) {
+		p.lost = 0
+	}
 	return slices.DeleteFunc(picks, roaring.BitmapOf(take.Lost...).Contains), nil
 }
 
