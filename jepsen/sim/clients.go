@@ -130,8 +130,8 @@ func (all *clients) prepare(w workload) error {
 		definition = strings.NewReplacer(`"partitioned"`, fmt.Sprintf(`"headroom": %d, "partitioned"`, headroom), `"length": 4`, `"length": 6`).Replace(definition)
 	}
 	err := all.inspector.send(h, api.Put(w.generator, definition), nil).Err()
-	if err == nil && w.generator == codeSpace && all.world.restored {
-		err = all.inspector.send(h, api.Post("%s/resume", codeSpace), nil).Err()
+	if err == nil && strings.HasPrefix(w.generator, "/v1/codespaces/") && all.world.restored {
+		err = all.inspector.send(h, api.Post("%s/resume", w.generator), nil).Err()
 	}
 	return err
 }

@@ -32,6 +32,7 @@ var workloads = []workload{
 	{memorySequence, `{"partitioned": false}`, func(c *client, h *host) { c.draw(h, memorySequence, "ids") }},
 	// So small a space and so few workers that a mistake would repeat a value soon.
 	{codeSpace, `{"alphabet": "digits", "length": 4, "filter_words": false}`, func(c *client, h *host) { c.draw(h, codeSpace, "codes") }},
+	{growingSpace, "{" + growingTerms + "}", (*client).raceGrowth},
 	{snowflake, `{"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"}`, func(c *client, h *host) { c.draw(h, snowflake, "ids") }},
 }
 
@@ -99,6 +100,8 @@ func (all *clients) check(complete bool) (findings []checkers.Finding, totals To
 	for generator, ops := range all.recorder.Ops() {
 		if totals.Calls += len(ops); generator == plainSequence || generator == partitionedSequence {
 			findings = append(findings, checkers.Sequence(ops)...)
+		} else if generator == growingSpace {
+			findings = append(findings, uniqueWithAliases(ops)...)
 		} else {
 			findings = append(findings, checkers.Unique(ops)...)
 		}

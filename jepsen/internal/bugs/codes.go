@@ -20,4 +20,15 @@ func init() {
 		Workloads: []string{"codes"},
 		Faults:    []string{"kill"},
 	})
+	register(Bug{
+		Name:  "growth-forgets-aliases",
+		About: "a space that has grown draws the aliases that were claimed before max_length allowed their length",
+		Patches: []build.Patch{{
+			File: "fsm/codespace_draw.go",
+			Old:  "if l.hasWords {",
+			New:  "if l.hasWords && !PLANTED {",
+		}},
+		Workloads: []string{"codes"},
+		Faults:    []string{"kill"},
+	})
 }

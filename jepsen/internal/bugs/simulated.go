@@ -50,6 +50,14 @@ func init() {
 			New:  "for _, raise := range record.Raises() {\n_ = l.apply(raise)\n}\nif err := r.archive.WriteRecord(ctx, record); err != nil {",
 		}},
 	}, {
+		Name: "later-length-unseen", About: "an alias of a length that the space has yet to reach is kept as a word, which no draw looks at",
+		Check: "unique",
+		Patches: []build.Patch{{
+			File: "fsm/codespace_lengths.go",
+			Old:  "i >= 0 && i < len(ls.all) {",
+			New:  "i >= 0 && i <= ls.current {",
+		}},
+	}, {
 		Name: "takeover-unseen", About: "a leader uses its record without looking again for a takeover",
 		Check: "unique",
 		Patches: []build.Patch{{

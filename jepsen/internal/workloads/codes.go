@@ -25,12 +25,13 @@ const (
 func init() {
 	register(Workload{
 		Name:  "codes",
-		About: "aliases that race draws in small code spaces, and codes from memory in a large one",
-		Setup: []api.Request{api.Put("/v1/codespaces/"+largeSpace, ""), putSmallSpace(0)},
+		About: "aliases that race draws in small code spaces and growth in others, and codes from memory in a large one",
+		Setup: []api.Request{api.Put("/v1/codespaces/"+largeSpace, ""), putSmallSpace(0), putGrowingSpace(0, 0)},
 		Run: func(ctx context.Context, env *Env) error {
-			var generation atomic.Int64
+			var small, growing atomic.Int64 // the generation of each that is in use
 			env.Clients(ctx, 2, func(c *Client) {
-				raceInSmallSpace(c, &generation)
+				raceInSmallSpace(c, &small)
+				raceGrowth(c, &growing)
 				useLargeSpace(c)
 				Sleep(ctx, logPause)
 			})
@@ -52,18 +53,27 @@ func putSmallSpace(generation int64) api.Request {
 func raceInSmallSpace(c *Client, generation *atomic.Int64) {
 	current := generation.Load()
 	if c.Rand.IntN(2) == 0 {
-		var alias strings.Builder
-		for range smallLength {
-			alias.WriteByte(smallCharacters[c.Rand.IntN(len(smallCharacters))])
-		}
-		c.claim(smallSpace(current), alias.String())
+		c.claim(smallSpace(current), c.randomText(smallCharacters, smallLength))
 	} else if c.draw(smallSpace(current)).Error == "exhausted" {
-		op := c.Begin("create", smallSpace(current+1))
-		if c.Send(op, putSmallSpace(current+1), &struct{}{}) {
-			generation.CompareAndSwap(current, current+1)
-		}
-		c.End(op)
+		c.startGeneration(generation, current, smallSpace(current+1), putSmallSpace(current+1))
 	}
+}
+
+func (c *Client) randomText(characters string, length int) string {
+	var text strings.Builder
+	for range length {
+		text.WriteByte(characters[c.Rand.IntN(len(characters))])
+	}
+	return text.String()
+}
+
+// startGeneration creates the space that follows one which is used up.
+func (c *Client) startGeneration(generation *atomic.Int64, current int64, space string, put api.Request) {
+	op := c.Begin("create", space)
+	if c.Send(op, put, &struct{}{}) {
+		generation.CompareAndSwap(current, current+1)
+	}
+	c.End(op)
 }
 
 // useLargeSpace draws, and now and then asks another node about a code that it got.
