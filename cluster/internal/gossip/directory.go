@@ -101,21 +101,29 @@ func (d *directory) NotifyAlive(node *memberlist.Node) error {
 	return nil
 }
 
-func (d *directory) NotifyJoin(node *memberlist.Node)   { d.record(node, true) }
-func (d *directory) NotifyUpdate(node *memberlist.Node) { d.record(node, true) }
-func (d *directory) NotifyLeave(node *memberlist.Node)  { d.record(node, false) }
+// events records the news of one memberlist, until this node moves on to the next.
+// One that was shut down still ends its joins, and its timers still declare nodes dead.
+type events struct {
+	*directory
+	moves uint64 // this node's, when that memberlist started
+}
 
-func (d *directory) record(node *memberlist.Node, present bool) {
+func (e events) NotifyJoin(node *memberlist.Node)   { e.record(node, true) }
+func (e events) NotifyUpdate(node *memberlist.Node) { e.record(node, true) }
+func (e events) NotifyLeave(node *memberlist.Node)  { e.record(node, false) }
+
+func (e events) record(node *memberlist.Node, present bool) {
 	m, err := parseMember(node)
 	if err != nil {
 		return
 	}
-	d.mu.Lock()
-	if old := d.entries[m.ID]; m.Boot > old.Boot || m.Boot == old.Boot && m.Moves >= old.Moves {
-		d.entries[m.ID] = entry{Member: m, present: present}
+	e.mu.Lock()
+	old := e.entries[m.ID]
+	if e.moves == e.self.Moves && (m.Boot > old.Boot || m.Boot == old.Boot && m.Moves >= old.Moves) {
+		e.entries[m.ID] = entry{Member: m, present: present}
 	}
-	d.mu.Unlock()
-	d.changed()
+	e.mu.Unlock()
+	e.changed()
 }
 
 func (d *directory) NodeMeta(int) []byte {

@@ -39,7 +39,7 @@ func (g *Gossip) move(c memberlist.Config, host string) {
 	}
 	g.mu.Lock()
 	g.self.Moves++
-	c.Name, c.AdvertiseAddr = g.self.gossipName(), host
+	c.Name, c.AdvertiseAddr, c.Events = g.self.gossipName(), host, events{g.directory, g.self.Moves}
 	// The new memberlist knows nobody, and would never report that one of these has gone.
 	for id, e := range g.entries {
 		g.entries[id] = entry{Member: e.Member, present: id == g.selfID}
@@ -52,4 +52,5 @@ func (g *Gossip) move(c memberlist.Config, host string) {
 		return
 	}
 	g.list.Store(list)
+	_ = list.UpdateNode(broadcastTimeout) // SetCluster may have found no list
 }

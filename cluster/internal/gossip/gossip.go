@@ -98,7 +98,7 @@ func Start(config Config) (*Gossip, error) {
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
 	c.EnableCompression = false // the messages are a few hundred bytes
 	c.DNSConfigPath = ""        // names are resolved here, by the system's rules
-	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, g.directory, g.directory, config.Logger
+	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, events{g.directory, config.Self.Moves}, g.directory, config.Logger
 	if len(config.Keys) > 0 {
 		if c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {
 			return nil, err
