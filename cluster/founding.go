@@ -94,6 +94,9 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	case d.config.BootstrapExpect == 0 || d.config.Placement.Nonvoter:
 		return "none of the nodes in --join is in a cluster"
 	}
+	if err := d.checkSeedsOfPeers(present); err != nil {
+		return err.Error()
+	}
 	present = slices.DeleteFunc(present, isNonvoter)
 	if err := d.checkFounders(present); err != nil {
 		return err.Error()
@@ -131,6 +134,21 @@ func (r *replica) possibleFounders() []gossip.Member {
 	return slices.DeleteFunc(r.gossip.Present(), isNonvoter)
 }
 
+// checkSeedsOfPeers checks that every other node has heard from all its seeds. A nonvoter
+// founds nothing, but it may be the only one that knows where the cluster was.
+func (d *discovery) checkSeedsOfPeers(present []gossip.Member) error {
+	for _, m := range present {
+		switch p := d.health.peer(m.ID); {
+		case m.ID == d.id:
+		case !p.alive:
+			return fmt.Errorf("%s gossips, but does not answer on its --raft-addr", nameOf(m.ID))
+		case len(p.SilentSeeds) > 0:
+			return fmt.Errorf("%s has no answer from %s", nameOf(m.ID), strings.Join(p.SilentSeeds, ", "))
+		}
+	}
+	return nil
+}
+
 // checkFounders checks that enough nodes, all without state, see exactly each other.
 func (d *discovery) checkFounders(present []gossip.Member) error {
 	expect := d.config.BootstrapExpect
@@ -147,11 +165,7 @@ func (d *discovery) checkFounders(present []gossip.Member) error {
 	for _, id := range ids {
 		switch p := d.health.peer(id); {
 		case id == d.id:
-		case !p.alive:
-			return fmt.Errorf("%s gossips, but does not answer on its --raft-addr", nameOf(id))
-		case len(p.SilentSeeds) > 0:
-			return fmt.Errorf("%s has no answer from %s", nameOf(id), strings.Join(p.SilentSeeds, ", "))
-		case p.Cluster != "" || !slices.Equal(p.Sees, ids):
+		case !p.alive || p.Cluster != "" || !slices.Equal(p.Sees, ids):
 			return errors.New("the nodes do not all see each other yet")
 		case p.Expect != expect:
 			return fmt.Errorf("%s has --bootstrap-expect %d, and this node %d", nameOf(id), p.Expect, expect)

@@ -28,6 +28,7 @@ type membership struct {
 	// These belong to that goroutine.
 	current     *leadership
 	silentSince map[string]time.Time // by voter
+	offeredLead time.Time            // when this node last tried to hand over because of its --nonvoter
 }
 
 // A change is an operator's request on its way to manage.
@@ -176,11 +177,15 @@ func (ms *membership) apply(message, id string, future raft.IndexFuture) bool {
 	return true
 }
 
-// survivesWithout checks that the live voters would still be a majority.
+// survivesWithout checks that the live voters would still be a majority. A node may
+// drain for minutes, and cannot make up for a voter that would have stayed.
 func (ms *membership) survivesWithout(m member) error {
-	rest := ms.members().voters().without(m.id)
-	if live := rest.where(ms.health.alive); len(live) < rest.quorum() {
-		failed := rest.where(func(m member) bool { return !ms.health.alive(m) })
+	rest, counts := ms.members().voters().without(m.id), ms.health.alive
+	if m.voter && ms.health.staying(m) {
+		counts = ms.health.staying
+	}
+	if live := rest.where(counts); len(live) < rest.quorum() {
+		failed := rest.where(func(m member) bool { return !counts(m) })
 		return problem.New(problem.WouldLoseQuorum, "without %s, %d of %d voters would be alive, which is no majority; first bring back or remove %s, or use force to stop the cluster until they return",
 			nameOf(m.id), len(live), len(rest), failed.list(nameOf))
 	}

@@ -14,6 +14,9 @@ import (
 // DefaultPromoteAfter is the default of Config.PromoteAfter.
 const DefaultPromoteAfter = 30 * time.Second
 
+// offerPause lies between the tries of a leader with --nonvoter to hand over. One that fails holds up the log.
+const offerPause = 10 * time.Second
+
 // A Placement says where a node belongs. It may change with each start.
 type Placement struct {
 	// ClusterName must equal the leader's for the node to be admitted. A member stays whatever it is.
@@ -49,6 +52,23 @@ func (h *health) hasFinalRole(id string) bool {
 	all := h.members()
 	needless := len(all.voters()) >= maxVoters || h.placement(id).Nonvoter
 	return all.voters().has(id) || all.has(id) && needless && len(all.namesakes(id)) == 0
+}
+
+// staying reports whether a node is alive and has not been told to stop.
+func (h *health) staying(m member) bool {
+	if m.id == h.id {
+		return !h.leaving.Load()
+	}
+	return h.alive(m) && !h.peer(m.id).Leaving
+}
+
+// nonvoterWarnings names the voters that have asked not to vote.
+func (h *health) nonvoterWarnings(all members) []string {
+	unwilling := all.voters().where(func(m member) bool { return h.placement(m.id).Nonvoter })
+	if len(unwilling) == 0 {
+		return nil
+	}
+	return []string{"still voting despite --nonvoter: " + unwilling.list(nameOf) + "; that ends once other live voters can lead, and are a majority"}
 }
 
 // votesByZone counts the live voters. Those with no zone count as one zone.
@@ -114,18 +134,26 @@ func (ms *membership) freeVote() {
 			return
 		}
 	}
-	if ms.config.Placement.Nonvoter {
-		_ = ms.elections.handOver(ms.elections.transferTargets()) // its successor demotes it; with none, it must go on
+	// Its successor demotes it; with none, it must go on.
+	if targets := ms.elections.transferTargets(); ms.config.Placement.Nonvoter && len(targets) > 0 && time.Since(ms.offeredLead) >= offerPause {
+		_ = ms.elections.handOver(targets)
+		ms.offeredLead = time.Now()
 	}
 }
 
 // whyDemote returns the reason to take a voter's vote, or "" if there is none.
 func (ms *membership) whyDemote(m member) string {
-	if ms.health.placement(m.id).Nonvoter {
+	// A leader that has the flag too leaves this to its successor, or it might end as the only voter.
+	if ms.health.placement(m.id).Nonvoter && !ms.config.Placement.Nonvoter {
 		return "as its --nonvoter asks"
 	}
 	spares := ms.nonvoters().where(ms.isSpare)
 	if len(spares) == 0 || len(ms.members().voters()) < maxVoters {
+		return ""
+	}
+	// The first release refuses its vote to a node whose promotion it has missed,
+	// and that node may come to have the longest log.
+	if ms.Format() == fsm.FirstFormat && len(ms.silentSince) > 1 {
 		return ""
 	}
 	if since, silent := ms.silentSince[m.id]; silent && time.Since(since) >= ms.config.PromoteAfter {

@@ -139,7 +139,7 @@ func (h *health) overview() Overview {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
 	o.SurvivesZoneLoss = h.survivesZoneLoss()
-	o.Warnings = append(warnings(o), slices.Concat(h.faultWarnings(all), h.reachWarnings())...)
+	o.Warnings = append(warnings(o), slices.Concat(h.faultWarnings(all), h.reachWarnings(), h.nonvoterWarnings(all))...)
 	o.Warnings = slices.Insert(o.Warnings, 0, h.archiveProblems()...)
 	if identity := h.store.Identity(); isDrill(identity.Cluster) {
 		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
