@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// lastYear is the last that RFC 3339, and so a reply, can show.
+const lastYear = 9999
+
 // Expiry reads when something ends: a date, which means its first instant in UTC; a
 // time with its zone; or "never", which gives the zero time.
 func Expiry(text string) (time.Time, error) {
@@ -14,9 +17,9 @@ func Expiry(text string) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07:00"} {
-		if t, err := time.Parse(layout, text); err == nil && t.Unix() > 0 {
+		if t, err := time.Parse(layout, text); err == nil && t.Unix() > 0 && t.UTC().Year() <= lastYear {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("must be a date such as 2027-06-01, a time with its zone such as 2027-06-01T12:00:00Z, or never; not %.60q", text)
+	return time.Time{}, fmt.Errorf("must be a date such as 2027-06-01 or a time with its zone such as 2027-06-01T12:00:00Z, from 1970 to 9999 in UTC, or never; not %.60q", text)
 }

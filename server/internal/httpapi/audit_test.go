@@ -96,6 +96,8 @@ func TestATokenExpiresUnlessItIsExtended(t *testing.T) {
 
 	expect("PUT /v1/tokens/shop?expires="+inDays(1), asAdmin, http.StatusBadRequest, "in the past")
 	expect("PUT /v1/tokens/shop?expires=06/01/2027", asAdmin, http.StatusBadRequest, "such as 2027-06-01")
+	expect("PUT /v1/tokens/shop?expires=9999-12-31T23:59:59-08:00", asAdmin, http.StatusBadRequest, "never")
+	expect("GET /v1/tokens", asAdmin, http.StatusOK, "shop")
 	expect("PUT /v1/tokens/shop?expires="+inDays(9), asAdmin, http.StatusOK, `"ids_per_hour":9`)
 	expect("PUT /v1/tokens/shop?ids_per_hour=5", asAdmin, http.StatusOK, `"expires"`)
 	expect("GET /v1/sequences", bearer, http.StatusOK, "")

@@ -38,7 +38,7 @@ func (c Caller) Audit(act Act, outcome error) {
 	if act.Detail != "" {
 		line = append(line, slog.String("detail", act.Detail))
 	}
-	if IsDenial(outcome) {
+	if IsDenial(outcome) || outcome != nil && c.token.Role == "" { // as when a token could not be checked
 		leftOut, due := c.s.denials.count()
 		if !due {
 			return

@@ -15,9 +15,10 @@ func TestAFloodOfRefusalsIsCountedAndHidesNoChange(t *testing.T) {
 		var log strings.Builder
 		caller := New(Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}).Stranger()
 		refusal := problem.New(problem.Unauthorized, "no")
-		for range maxRefusalLines + 7 {
+		for range maxRefusalLines + 6 {
 			caller.Audit(Act{}, refusal)
 		}
+		caller.Audit(Act{}, problem.New(problem.NoQuorum, "only the leader can vouch for this token"))
 		caller.Audit(Act{Action: "sequence.delete"}, nil)
 		time.Sleep(refusalWindow)
 		caller.Audit(Act{}, refusal)
