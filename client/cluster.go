@@ -54,7 +54,7 @@ type Cluster struct {
 	FailuresToSpare int      `json:"failures_to_spare"` // how many more voters may fail; negative with no majority
 	Warnings        []string `json:"warnings"`
 	Format          int      `json:"format"` // of what the nodes store and exchange; see [Client.FinishUpgrade]
-	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil if they have no zones.
+	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil unless each has a zone.
 	SurvivesZoneLoss *bool `json:"survives_zone_loss,omitempty"`
 }
 

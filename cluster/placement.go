@@ -81,15 +81,15 @@ func (h *health) votesByZone() map[string]int {
 }
 
 // survivesZoneLoss reports whether the live voters would be a majority without
-// any one zone. It returns nil if none of them has a zone.
+// any one zone. It returns nil if one of them has no zone, and so may be in any.
 func (h *health) survivesZoneLoss() *bool {
-	var live, most int
-	var zoned bool
-	for zone, votes := range h.votesByZone() {
-		live, most, zoned = live+votes, max(most, votes), zoned || zone != ""
-	}
-	if !zoned {
+	byZone := h.votesByZone()
+	if len(byZone) == 0 || byZone[""] > 0 {
 		return nil
+	}
+	var live, most int
+	for _, votes := range byZone {
+		live, most = live+votes, max(most, votes)
 	}
 	return new(live-most >= h.members().quorum())
 }

@@ -84,3 +84,14 @@ func TestNoClusterIsFoundedWhileANonvotersSeedIsSilent(t *testing.T) {
 		t.Error("a cluster was founded, though the silent seed may hold one")
 	}
 }
+
+func TestNothingIsSaidOfZonesWhileAVoterHasNone(t *testing.T) {
+	r := newRig(t)
+	for _, zone := range []string{"a", "b", ""} { // the third may be in a or b
+		r.add(placed(Placement{Zone: zone}), func(c *Config) { c.BootstrapExpect = 3 })
+	}
+	r.ready()
+	if survives := r.nodes[0].Overview(t.Context()).SurvivesZoneLoss; survives != nil {
+		t.Errorf("the overview guesses %v", *survives)
+	}
+}

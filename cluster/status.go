@@ -58,7 +58,7 @@ type Overview struct {
 	FailuresToSpare int        `json:"failures_to_spare"`
 	Warnings        []string   `json:"warnings"`
 	Format          fsm.Format `json:"format"`
-	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil if they have no zones.
+	// SurvivesZoneLoss is whether the live voters would be a majority without any one zone. It is nil unless each has a zone.
 	SurvivesZoneLoss *bool `json:"survives_zone_loss,omitempty"`
 }
 
