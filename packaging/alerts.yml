@@ -158,3 +158,13 @@ groups:
         annotations:
           summary: "The nodes of {{ $labels.job }} belong to {{ $value }} different clusters"
           description: "Stop the nodes that do not belong. `ticketd status` shows each one's cluster ID."
+
+      # It must hold for an hour, so that one import or burst is no alarm.
+      - alert: TicketdGeneratorRunningOut
+        expr: min by (job, kind, name) (ticketd_generator_time_left_seconds) < 30 * 86400
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.kind }}/{{ $labels.name }} runs out in {{ $value | humanizeDuration }} at its present rate"
+          description: "Raise its max or max_length, or find who takes so many in ticketd_token_ids_total."

@@ -254,3 +254,17 @@ tests:
             exp_annotations:
               summary: The nodes of ids belong to 2 different clusters
               description: Stop the nodes that do not belong. `ticketd status` shows each one's cluster ID.
+
+  - name: a burst is no alarm, but a lasting rate is
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_generator_time_left_seconds{job="ids",kind="sequences",name="orders"}', values: 60x9 1e9x9 86400x70}
+    alert_rule_test:
+      - {eval_time: 65m, alertname: TicketdGeneratorRunningOut}
+      - eval_time: 85m
+        alertname: TicketdGeneratorRunningOut
+        exp_alerts:
+          - exp_labels: {job: ids, kind: sequences, name: orders, severity: warning}
+            exp_annotations:
+              summary: sequences/orders runs out in 1d 0h 0m 0s at its present rate
+              description: Raise its max or max_length, or find who takes so many in ticketd_token_ids_total.

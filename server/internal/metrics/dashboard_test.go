@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/testkit"
@@ -21,11 +22,13 @@ import (
 )
 
 // withEverything gives nodes an archive and a certificate, without which they lack some metrics.
+// It dates their log two minutes back, since a forecast takes a minute of use.
 func withEverything(t *testing.T) servertest.Option {
 	archive := t.TempDir()
 	cert, key := certtest.Write(t, t.TempDir(), "node")
 	return func(config *server.Config) {
 		config.Cluster.Archive.URL, config.Secrets.TLSCert, config.Secrets.TLSKey = archive, cert, key
+		config.Cluster.Now = func() time.Time { return time.Now().Add(-2 * time.Minute) }
 	}
 }
 
