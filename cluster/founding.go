@@ -94,6 +94,11 @@ func (d *discovery) seekCluster() (waitingFor string) {
 	case d.config.BootstrapExpect == 0 || d.config.Placement.Nonvoter:
 		return "none of the nodes in --join is in a cluster"
 	}
+	return d.tryFounding(present)
+}
+
+// tryFounding is seekCluster for a node whose seeds have all answered, and lead to no cluster.
+func (d *discovery) tryFounding(present []gossip.Member) (waitingFor string) {
 	if err := d.checkSeedsOfPeers(present); err != nil {
 		return err.Error()
 	}

@@ -94,7 +94,10 @@ func TestTheManualHasEveryMetricAndTheAlertsNoOther(t *testing.T) {
 	testkit.Eventually(t, func() error { // some metrics need a while of traffic
 		_, err := api.Block(t.Context(), "orders", client.BlockRequest{})
 		request := testkit.Must(testkit.NewRequest(t.Context(), c.URLs()[0], "GET /metrics", "Authorization: Bearer "+servertest.AdminToken))(t)
-		response := testkit.Must(scraper.Do(request))(t)
+		response, scrapeErr := scraper.Do(request)
+		if scrapeErr != nil {
+			return scrapeErr
+		}
 		defer response.Body.Close()
 		scrape := string(testkit.Must(io.ReadAll(response.Body))(t))
 		for _, name := range regexp.MustCompile(`ticketd_[a-z_]+`).FindAllString(string(manual)+string(alerts), -1) {
