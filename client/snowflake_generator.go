@@ -44,7 +44,7 @@ type SnowflakeOptions struct {
 type SnowflakeGenerator struct {
 	client  *Client
 	name    string
-	options SnowflakeOptions
+	options *SnowflakeOptions
 
 	running atomic.Pointer[runningSnowflake] // nil until the definition has been read
 	mu      sync.Mutex                       // orders the setting of running with Close
@@ -62,7 +62,7 @@ func (c *Client) SnowflakeGenerator(ctx context.Context, name string, options Sn
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	g := &SnowflakeGenerator{client: c, name: name, options: options}
+	g := &SnowflakeGenerator{client: c, name: name, options: &options}
 	if options.Lazy {
 		return g, nil
 	}

@@ -16,8 +16,16 @@ import (
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
+// undoNohup keeps a process from inheriting an ignored SIGHUP, if the tests run under nohup.
+func undoNohup(t *testing.T) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	t.Cleanup(func() { signal.Stop(hangups) })
+}
+
 func TestAServerOutlivesAHangupAndTheReaderOfItsLog(t *testing.T) {
 	p := startCluster(t, 3)[0]
+	undoNohup(t)
 	_ = p.stop(syscall.SIGKILL)
 	log, logWriter, err := os.Pipe()
 	if err != nil {
@@ -53,10 +61,7 @@ func TestAServerOutlivesAHangupAndTheReaderOfItsLog(t *testing.T) {
 
 func TestDevStopsGracefullyWhenItsTerminalCloses(t *testing.T) {
 	t.Parallel()
-	// Were the tests themselves run under nohup, dev would inherit that.
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
+	undoNohup(t)
 	dev, _ := startDev(t, t.TempDir())
 	if err := dev.stop(syscall.SIGHUP); err != nil {
 		t.Errorf("it ended with %v", err)

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // These run real clients at their default settings. The test of go-redis is in
@@ -14,9 +16,7 @@ import (
 // runClient returns all that a program prints. PORT in args stands for the server's.
 func runClient(t *testing.T, server *Server, stdin, program string, args ...string) string {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		t.Skipf("%s is not installed", program)
-	}
+	testkit.Tool(t, program)
 	_, port, _ := net.SplitHostPort(server.listener.Addr().String())
 	for i := range args {
 		args[i] = strings.ReplaceAll(args[i], "PORT", port)
