@@ -5,18 +5,7 @@ set -eu
 umask 022
 cd "$(dirname "$0")/.."
 
-if [ -z "${VERSION:-}" ]; then
-	VERSION=$(git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null) ||
-		VERSION=v0.0.0-$(TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=%cd-%h) ||
-		{ echo "this is no git checkout, so name the version: make dist VERSION=v1.2.3" >&2; exit 2; }
-fi
-version=${VERSION#v}
-case $version in
-[!0-9]* | *[!0-9A-Za-z.+-]* | '')
-	echo "VERSION is '$VERSION'; write it as v1.2.3 or v1.2.3-rc1" >&2
-	exit 2
-	;;
-esac
+. packaging/version.sh
 # To dpkg, 1.2.3~rc1 comes before 1.2.3, and 1.2.3+4.gabcdef (four commits on) after it.
 deb_version=$(echo "$version" | sed -E 's/-([0-9]+)-g([0-9a-f]+)/+\1.g\2/; s/-dirty$/+dirty/; s/-/~/; s/-/./g')
 

@@ -31,6 +31,8 @@ func serverCommand() *cli.Command {
 			&cli.StringFlag{Name: "advertise", Usage: "the `HOST` at which others reach this node", DefaultText: "that of --raft-addr"},
 			&cli.StringSliceFlag{Name: "join", Usage: "find the cluster at these gossip addresses, `HOST:PORT,...`"},
 			&cli.IntFlag{Name: "bootstrap-expect", Usage: "found a cluster once `N` new nodes, 3 or 5, see each other"},
+			&cli.StringFlag{Name: "statefulset", Usage: "run as a pod of the Kubernetes StatefulSet of this `NAME`, and keep the members equal to its pods"},
+			&cli.StringFlag{Name: "found-on", Usage: "let the first pod of --statefulset found the cluster, once, on this `DATE`"},
 			&cli.StringFlag{Name: "cluster-name", Usage: "join or found only a cluster of this `NAME`, and as its leader admit no newcomer of another"},
 			&cli.StringFlag{Name: "zone", Usage: "the `NAME` of this node's zone; voters are spread over zones"},
 			&cli.BoolFlag{Name: "nonvoter", Usage: "serve clients, but never vote"},
@@ -137,6 +139,10 @@ func runServer(c *cli.Context) error {
 	if err := awaitName(c.Context, config.Cluster.Advertise, network.OS{}.LookUp, logger); err != nil || c.Err() != nil {
 		return err
 	}
+	pod, err := preparePod(c, config.Cluster)
+	if err != nil {
+		return err
+	}
 	defer tuneCollector()()
 	s, err := server.Start(config)
 	if err != nil {
@@ -145,14 +151,18 @@ func runServer(c *cli.Context) error {
 	if given(c, "name") && s.Name() != config.Cluster.Name {
 		logger.Warn("--name is ignored: a node keeps the name that its data directory was made with", "name", s.Name())
 	}
-	for c.Err() == nil {
-		select {
-		case <-hangups:
-			logger.Warn("SIGHUP is ignored: TLS files are read again when they change, and other settings take a restart")
-		case <-c.Done():
+	go func() {
+		for c.Err() == nil {
+			select {
+			case <-hangups:
+				logger.Warn("SIGHUP is ignored: TLS files are read again when they change, and other settings take a restart")
+			case <-c.Done():
+			}
 		}
+	}()
+	if err := serveUntilStopped(c, s, pod); err != nil {
+		return err
 	}
-	s.Stop()
 	logger.Info("stopped")
 	return nil
 }

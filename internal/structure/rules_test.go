@@ -31,7 +31,7 @@ var layers = [][]string{
 }
 
 var (
-	notShipped = []string{"e2e", "examples", "jepsen"}
+	notShipped = []string{"e2e", "examples", "jepsen", "packaging"}
 	frontEnds  = []string{"server/internal/httpapi", "server/internal/resp"}
 
 	raft       = []string{"github.com/hashicorp/raft"}

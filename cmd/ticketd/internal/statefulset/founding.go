@@ -1,0 +1,71 @@
+package statefulset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/ticketd/ticketd/cluster"
+)
+
+// Empty volumes look the same on the first day as after a disaster, when a new cluster
+// would issue every ID again. Three things outside the volumes tell the two apart:
+//
+//   - The marker, a ConfigMap that only one attempt can create. It is no part of the
+//     Helm release, so it outlasts upgrades, rollbacks and an uninstall.
+//   - The date of --found-on, for settings that are applied again after the namespace was lost too.
+//   - The archive, if there is one.
+
+const markerNote = "A ticketd cluster was founded here. If this ConfigMap is deleted, pods with empty volumes may found another, which would issue the same IDs again."
+
+// The time zones run from UTC+14 to UTC-12.
+const firstZone, lastZone = 14 * time.Hour, -12 * time.Hour
+
+func (p *Pod) marker() string { return p.set + "-founded" }
+
+// Found makes the first pod's empty data directory a new cluster, if there has never been one.
+// Otherwise the node will wait for a cluster to join. After an error, the next start may try again.
+func (p *Pod) Found(ctx context.Context, now time.Time) error {
+	if p.ordinal != 0 {
+		return nil
+	}
+	if files, err := os.ReadDir(p.config.DataDir); len(files) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	objection, err := p.claim(ctx, now)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether to found a cluster: %w", err)
+	}
+	if objection != "" {
+		p.config.Logger.Warn("this pod's volume is empty, and it founds no cluster, since " + objection + ". It joins the other pods; if their volumes are lost too, restore the cluster")
+		return nil
+	}
+	_, clusterID, err := cluster.Init(p.config.DataDir, p.config.Name)
+	if err != nil {
+		return err
+	}
+	p.config.Logger.Info("founded a cluster", "cluster_id", clusterID)
+	return nil
+}
+
+// claim takes the one right to found a cluster, or says why this pod cannot have it.
+func (p *Pod) claim(ctx context.Context, now time.Time) (objection string, err error) {
+	if now.Before(p.foundOn.Add(-firstZone)) || !now.Before(p.foundOn.Add(24*time.Hour-lastZone)) {
+		return "--found-on is not today", nil
+	}
+	founded := "the ConfigMap " + p.marker() + " shows that there has been one"
+	// This comes first so that an archive that is away does not keep the pod from joining.
+	if exists, err := p.api.hasConfigMap(ctx, p.marker()); exists || err != nil {
+		return founded, err
+	}
+	if used, err := p.config.Archive.HasCluster(ctx); used || err != nil {
+		return "the archive has one", err
+	}
+	if created, err := p.api.createConfigMap(ctx, p.marker(), markerNote); !created {
+		return founded, err
+	}
+	return "", nil
+}
