@@ -103,7 +103,7 @@ func TestConversations(t *testing.T) {
 func answers(log service.Log, pipelines ...string) string {
 	meter := testMetrics.Meter("test")
 	conn, _ := net.Pipe() // it is only asked for its addresses
-	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log}), Nodes: newNodes(), CutOffAfter: defaultCutOffAfter}, incrs: meter, gets: meter, execs: meter, ctx: context.Background()}, conn, 1)
+	s := newSession(&Server{config: Config{Service: service.New(service.Config{Log: log, Now: time.Now}), Nodes: newNodes(), CutOffAfter: defaultCutOffAfter}, incrs: meter, gets: meter, execs: meter, ctx: context.Background()}, conn, 1)
 	s.server.connectedAt.Store(new(time.Now()))
 	s.server.announce("10.0.0.1:7403")
 	for _, pipeline := range pipelines {

@@ -14,8 +14,27 @@ const maxPartitionBytes = 256
 // A catchUp is the outcome of waiting for this node's state. One serves all the
 // commands that had arrived before it, so a pipeline of unknown keys waits once.
 type catchUp struct {
-	done bool
-	err  error
+	done       bool
+	err        error
+	leaderless bool // the leader did not answer either
+}
+
+// learn finds out about a key that this node does not know. The leader knows a sequence's
+// name, so that is served however far the node is behind. A prefix needs the node's own state.
+func (s *session) learn(caller service.Caller, key string) error {
+	c := &s.caughtUp
+	if c.leaderless || c.done && c.err == nil {
+		return c.err
+	}
+	switch isSequence, err := caller.IsSequence(s.server.ctx, key); {
+	case isSequence:
+		return nil
+	case err != nil:
+		*c = catchUp{done: true, err: err, leaderless: true}
+	case !c.done:
+		*c = catchUp{done: true, err: caller.CatchUp(s.server.ctx)}
+	}
+	return c.err
 }
 
 // counter returns what a key means. One that means nothing is taken for a
@@ -23,12 +42,10 @@ type catchUp struct {
 func (s *session) counter(caller service.Caller, key string) (fsm.Counter, error) {
 	counter, known := caller.RedisCounter(key)
 	if !known {
-		if !s.caughtUp.done {
-			s.caughtUp = catchUp{true, caller.CatchUp(s.server.ctx)}
-		}
+		failure := s.learn(caller, key)
 		if counter, known = caller.RedisCounter(key); !known {
 			_, err := caller.Reader(key)
-			return counter, cmp.Or(s.caughtUp.err, err)
+			return counter, cmp.Or(failure, err)
 		}
 	}
 	if len(counter.Partition) > maxPartitionBytes {

@@ -39,6 +39,35 @@ func TestAPipelineOfUnknownKeysWaitsOnce(t *testing.T) {
 	}
 }
 
+// An emptyLog is that of a node which reaches the leader, but has yet to copy its state.
+type emptyLog struct{ laggingLog }
+
+func (emptyLog) State() *fsm.State { return fsm.New() }
+
+func TestANodeThatIsFarBehindServesASequenceByItsName(t *testing.T) {
+	waits := 0
+	log := emptyLog{laggingLog{newLog(), func() error { waits++; return problem.New(problem.NoQuorum, "behind") }}}
+	got := answers(log, encode("INCR orders", "GET orders", "MULTI", "INCR orders", "INCR odd", "EXEC"))
+	if want := ":1\r\n$1\r\n1\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n*2\r\n:2\r\n:1\r\n"; got != want || waits != 0 {
+		t.Errorf("got %q after %d waits, want %q after none", got, waits, want)
+	}
+	if got, want := answers(log, encode("INCR invoice:a", "INCR orders")), "-TRYAGAIN no_quorum: behind\r\n:3\r\n"; got != want {
+		t.Errorf("after a key with a prefix: got %q, want %q", got, want)
+	}
+}
+
+func TestWithNoLeaderAPipelineOfUnknownKeysDoesNotWaitForEach(t *testing.T) {
+	waits := 0
+	wait := func() error { waits++; return problem.New(problem.NoQuorum, "no") }
+	log := laggingLog{logOf(func(context.Context, fsm.Command) error { return wait() }), wait}
+	for _, pipeline := range []string{encode("INCR a", "GET b", "INCR c/d"), encode("INCR c/d", "INCR a", "GET b")} {
+		waits = 0
+		if got := answers(log, pipeline); got != strings.Repeat("-TRYAGAIN no_quorum: no\r\n", 3) || waits > 2 {
+			t.Errorf("got %q after %d waits", got, waits)
+		}
+	}
+}
+
 // newToken returns the secret of a new token of a service that needsSecret has made.
 func newToken(t *testing.T, s *service.Service, name string, config service.TokenConfig) string {
 	t.Helper()

@@ -66,8 +66,9 @@ func (s *session) sentinel(args [][]byte) error {
 	case about("GET-MASTER-ADDR-BY-NAME") && string(args[1]) != name:
 		out.nullArray()
 	case about("GET-MASTER-ADDR-BY-NAME"):
-		if nodes.Leader == s.server.config.Addr && len(nodes.Others) > 0 {
+		if nodes.Leader == s.server.config.Addr && len(nodes.Others) > 0 && !s.lagged {
 			time.Sleep(leaderLag)
+			s.lagged = true
 		}
 		out.texts(splitAddr(master))
 	case !about("MASTER") && !about("SENTINELS") && !about("REPLICAS") && !about("SLAVES"):

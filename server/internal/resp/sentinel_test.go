@@ -52,6 +52,21 @@ func TestSentinelNamesTheLeaderOrElseANodeThatServes(t *testing.T) {
 	p.talk(ask, "*2 10.0.0.2 7403")
 }
 
+// Each wait would keep a connection that has no token open, and hold up a shutdown.
+func TestTheLeaderHoldsBackAPipelineOfQuestionsOnlyOnce(t *testing.T) {
+	const questions = 400
+	nodes := newNodes()
+	nodes.set(n1, n1)
+	p, began := dial(t, start(t, Config{Nodes: nodes})), time.Now()
+	p.send(strings.Repeat(encode("SENTINEL get-master-addr-by-name ticketd"), questions))
+	for range questions {
+		p.expect("*2 10.0.0.1 7403")
+	}
+	if took := time.Since(began); took < leaderLag || took >= questions*leaderLag {
+		t.Errorf("the answers took %v", took)
+	}
+}
+
 func TestSubscribersHearOfEachNewMaster(t *testing.T) {
 	nodes := newNodes()
 	// A subscriber outlasts both time-outs, since it hears of the last master a second later.

@@ -30,6 +30,7 @@ type session struct {
 	subscriber
 	out      replies
 	caughtUp catchUp // since the commands in in arrived
+	lagged   bool    // they have waited for leaderLag
 
 	token         string
 	caller        service.Caller // as of the last check of the token
@@ -113,7 +114,7 @@ func (s *session) wakeForNews() (stop func()) {
 
 func (s *session) runCommands() {
 	data := s.in
-	s.caughtUp = catchUp{}
+	s.caughtUp, s.lagged = catchUp{}, false
 	for len(data) > 0 && !s.done {
 		args, rest, err := parse(s.args[:0], data)
 		if errors.Is(err, errIncomplete) {

@@ -10,8 +10,15 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-// maxSteps and fsm.MaxDraws keep a transaction within one slot of service.ReadAhead.
-const maxSteps = 10_000
+const (
+	// maxSteps and fsm.MaxDraws keep a transaction within one slot of service.ReadAhead.
+	maxSteps = 10_000
+	// smallTransaction is the memory that every connection may use with no slot. Some
+	// clients make each pipeline a transaction, and there are far fewer slots than connections.
+	smallTransaction = 64 << 10
+	// These are about what a step takes, and a draw without its key.
+	stepBytes, drawBytes = 24, 200
+)
 
 // A transaction is increments and reads that happen at one instant, or not at all:
 // the commands between MULTI and EXEC, or one GET or MGET.
@@ -23,7 +30,8 @@ type transaction struct {
 
 	commands int          // each has one reply, and an MGET has several steps
 	refused  bool         // a command was, so EXEC will run none
-	memory   service.Slot // held once it has more than shortBatch steps
+	bytes    int          // of memory, roughly
+	memory   service.Slot // held once it is larger than smallTransaction
 }
 
 // A step is an increment or a read of one key.
@@ -43,15 +51,19 @@ func (s *session) add(t *transaction, key []byte, inc increment) error {
 	if len(t.steps) == maxSteps || !seen && len(t.draws) == fsm.MaxDraws {
 		return problem.New(problem.TooLarge, "a transaction has at most %d increments and reads, of %d keys; send several, or a pipeline without MULTI", maxSteps, fsm.MaxDraws)
 	}
-	name := string(key)
-	counter, err := s.counter(caller, name)
-	if err == nil && t == s.multi && len(t.steps) == shortBatch {
+	var counter fsm.Counter
+	name, bytes := string(key), t.bytes+stepBytes
+	if !seen {
+		counter, err = s.counter(caller, name)
+		bytes += drawBytes + len(key)
+	}
+	if err == nil && t == s.multi && t.bytes <= smallTransaction && bytes > smallTransaction {
 		t.memory, err = caller.Admit(s.server.ctx, service.ReadAhead, strconv.FormatInt(s.id, 10))
 	}
 	if err != nil {
 		return err
 	}
-	if !seen {
+	if t.bytes = bytes; !seen {
 		if t.places == nil {
 			t.places = map[string]int{}
 		}

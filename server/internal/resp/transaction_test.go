@@ -80,8 +80,29 @@ func TestTheLimitsOfATransaction(t *testing.T) {
 	p.transact(fmt.Sprint("*", fsm.MaxDraws, strings.Repeat(" :1", fsm.MaxDraws)), tenants[1:]...)
 	p.transact("-EXECABORT …", slices.Repeat([]string{"INCR orders"}, maxSteps+1)...)
 	p.transact(fmt.Sprint("*", maxSteps, " :1 :2…"), slices.Repeat([]string{"INCR orders"}, maxSteps)...)
-	for range 200 { // more than a node has slots, so each must be given back
-		p.transact("*129 …", slices.Repeat([]string{"INCR odd"}, shortBatch+1)...)
+	var large []string
+	for i := range 160 {
+		large = append(large, fmt.Sprintf("GET invoice:%0256d", i))
+	}
+	for range 130 { // more than a node has slots, so each must be given back
+		p.transact("*160 …", large...)
+	}
+}
+
+// redis-py wraps every pipeline in MULTI unless it is told not to.
+func TestManyClientsCanBeInTransactionsOfHundredsOfCommands(t *testing.T) {
+	const clients, commands = 150, 200
+	server := start(t, Config{})
+	var peers []*peer
+	for range clients {
+		p := dial(t, server)
+		p.send(encode("MULTI") + strings.Repeat(encode("INCR orders"), commands))
+		p.expect("+OK")
+		p.expect(slices.Repeat([]string{"+QUEUED"}, commands)...)
+		peers = append(peers, p)
+	}
+	for i, p := range peers {
+		p.talk("EXEC", fmt.Sprintf("*%d :%d …", commands, i*commands+1))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
 )
 
 // RedisCounter returns the counter that a key of the Redis protocol means. If this
@@ -13,6 +14,23 @@ import (
 // The access checks apply to the counter's sequence, never to the key.
 func (c Caller) RedisCounter(key string) (counter fsm.Counter, known bool) {
 	return c.s.config.Log.State().RedisCounter(key)
+}
+
+// IsSequence asks the leader whether a sequence has this name, retired or not. It says
+// no without asking if the name is not valid, or is out of the caller's reach.
+func (c Caller) IsSequence(ctx context.Context, name string) (bool, error) {
+	if c.mayUse(auth.Read, name) != nil {
+		return false, nil //nolint:nilerr // the key may still mean a partition that the caller can reach
+	}
+	slot, err := c.Admit(ctx, Requests, name)
+	if err != nil {
+		return false, err
+	}
+	defer slot.Release()
+	if err = c.s.do(ctx, &fsm.GetSequence{Name: name}); problem.Is(err, problem.NotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // CatchUp returns once this node knows every key that was defined before the call.
