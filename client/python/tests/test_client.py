@@ -42,6 +42,14 @@ def draw(counter, count):
     return [counter.next() for _ in range(count)]
 
 
+def outcome(counter):
+    """Return the next ID, or the code of the error."""
+    try:
+        return counter.next()
+    except ticketd.Error as error:
+        return error.code
+
+
 class Case(unittest.TestCase):
     def client(self, make=ticketd.Client, address=ADDRESS, **options):
         client = make(address, **options)
@@ -108,6 +116,23 @@ class ForkTest(Case):
             return [await counter.next(), *await client.ids("demo")]
 
         self.assert_distinct(asyncio.run(take()) + in_child(lambda: asyncio.run(take())) + asyncio.run(take()))
+
+    def test_a_child_does_not_create_a_sequence_that_its_parent_has_seen(self):
+        client = self.client()
+        counter = client.counter("lost", create=ticketd.SequenceConfig())
+        counter.next()
+        with mock.patch.object(client, "sequence", side_effect=ticketd.NotFoundError):
+            with mock.patch.object(client, "ensure_sequence", side_effect=AssertionError("created anew")):
+                self.assertEqual(in_child(lambda: outcome(counter)), "not_found")
+
+    def test_a_child_notices_a_block_below_its_parents(self):
+        client = self.client()
+        counter = client.counter("rolled-back", create=ticketd.SequenceConfig())
+        counter.next()
+        with mock.patch.object(client, "block", return_value=ticketd.Block(1, 16, 1, 16)):
+            self.assertEqual(in_child(lambda: outcome(counter)), "went_back")
+            self.assertRaises(ticketd.WentBackError, draw, counter, 16)
+        self.assertEqual(in_child(lambda: outcome(counter)), "went_back")
 
     def test_a_counter_cannot_be_copied(self):
         counter = self.client().counter("demo")

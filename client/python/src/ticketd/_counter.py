@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ._errors import (
@@ -44,7 +45,8 @@ class Counter:
         if not 0 < reserve < math.inf:
             raise ValueError(f"the reserve must be a number of seconds above 0, not {reserve}")
         self._name = name
-        self._stock = PerProcess(lambda: _Stock(_BlockSource(client, name, create), reserve))
+        history = _History(create)
+        self._stock = PerProcess(lambda: _Stock(_BlockSource(client, name, history), reserve))
 
     def next(self, timeout: float | None = None) -> int:
         """Return an ID above every one that the counter has returned in this process.
@@ -67,6 +69,15 @@ class Counter:
 
     def _too_late(self) -> UnavailableError:
         return UnavailableError(f"cluster unavailable: no block of {self._name!r} came in time")
+
+
+@dataclass
+class _History:
+    """What a counter has learned of its sequence. Unlike its IDs, this passes to a child of fork()."""
+
+    create: SequenceConfig | None  # None once the sequence is known to exist
+    last: int = -1  # the highest ID granted so far
+    went_back: str | None = None
 
 
 class _Stock:
@@ -143,30 +154,33 @@ class _Stock:
 class _BlockSource:
     """Takes one sequence's blocks, each above the last."""
 
-    def __init__(self, client: "Client", name: str, create: SequenceConfig | None) -> None:
+    def __init__(self, client: "Client", name: str, history: _History) -> None:
         self.name = name
         self._client = client
-        self._create = create
+        self._history = history
         self._lock = threading.Lock()  # fetches overlap only if a signal interrupts the start of one
-        self._last = -1  # the highest ID granted so far
         self._limits: Sequence | None = None
         self._limits_read = 0.0
         self._left = 0
 
     def take(self, want: int) -> Block:
         """Return a block of `want` IDs, or fewer if the sequence cannot spare them."""
+        history = self._history
+        if history.went_back:
+            raise WentBackError(history.went_back)
         try:
             with self._lock:
-                last, block = self._last, self._take_at_most(want)
-                self._last = max(last, block.last)
+                last, block = history.last, self._take_at_most(want)
+                history.last = max(last, block.last)
         except OutcomeUnknownError as error:
             # What may have been granted is burned, so for the counter's callers nothing changed.
             raise UnavailableError(f"cluster unavailable: {error}") from error
         if block.first <= last:
-            raise WentBackError(
+            history.went_back = (
                 f"the sequence {self.name!r} went back: a block from {block.first} came after one up to {last}; "
                 "check that every address is of one cluster, and that its data was not rolled back"
             )
+            raise WentBackError(history.went_back)
         return block
 
     def _take_at_most(self, want: int) -> Block:
@@ -186,11 +200,11 @@ class _BlockSource:
 
     def _read_limits(self) -> Sequence:
         if self._limits is None or time.monotonic() - self._limits_read > LIMITS_LIFE:
-            if self._create is None:
+            if self._history.create is None:
                 self._limits = self._client.sequence(self.name)
             else:
-                self._limits = self._client.ensure_sequence(self.name, self._create)
+                self._limits = self._client.ensure_sequence(self.name, self._history.create)
             # If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
-            self._create = None
+            self._history.create = None
             self._left, self._limits_read = self._limits.remaining, time.monotonic()
         return self._limits
