@@ -57,8 +57,11 @@ func readOrCreate[T, B any](ctx context.Context, c *Client, kind, name string, d
 	generator, err = call[T](ctx, c, httpclient.Request{
 		Method: http.MethodPut, Path: httpclient.Path(kind, name), Body: definition, Change: true, Create: true,
 	})
-	if errors.Is(err, httpclient.Code("outdated")) || errors.Is(err, ErrConflict) { // someone else was quicker
-		return call[T](ctx, c, get(kind, name))
+	if errors.Is(err, httpclient.Code("outdated")) || errors.Is(err, ErrConflict) {
+		// Someone else was quicker. If it is still missing, its name or Redis prefix clashes with another's.
+		if theirs, readErr := call[T](ctx, c, get(kind, name)); !errors.Is(readErr, ErrNotFound) {
+			return theirs, readErr
+		}
 	}
 	return generator, err
 }

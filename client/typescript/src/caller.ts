@@ -6,6 +6,7 @@ const DEFAULT_TIMEOUT_MS = 15_000;
 /** The longest that a timer of Node.js can wait. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const CONTROL = /\p{Cc}/u;
+const HALF_A_CHARACTER = /\p{Surrogate}/u;
 
 export interface ClientOptions {
   token?: string;
@@ -105,6 +106,10 @@ export class Caller {
       if (!key || CONTROL.test(key) || /^ | $/.test(key)) {
         const rule = "an idempotency key cannot be empty, hold control characters, nor start or end with a space";
         throw new TicketdError("invalid", rule);
+      }
+      // So would UTF-8, which has one stand-in for all halves of characters.
+      if (HALF_A_CHARACTER.test(key)) {
+        throw new TicketdError("invalid", "the idempotency key holds half a character, as when text is cut short");
       }
       headers["Idempotency-Key"] = asUtf8(key);
     }

@@ -58,10 +58,7 @@ export class Client {
       if (!hasCode(error, "not_found")) throw error;
       const { maxBlock, keepKeys, redisPrefix, ...rest } = config;
       const body = { ...rest, max_block: maxBlock, keep_keys: keepKeys, redis_prefix: redisPrefix };
-      await this.#send({ method: "PUT", path: ["sequences", name], body }).catch((refusal: unknown) => {
-        if (!hasCode(refusal, "outdated", "conflict")) throw refusal; // these mean that someone else was quicker
-      });
-      return this.sequence(name);
+      return this.#createSequence(name, body);
     });
     if (sequence.retired) {
       throw new TicketdError("retired", `"${name}" was deleted; an admin can bring it back by creating it again`);
@@ -145,6 +142,19 @@ export class Client {
   async snowflakeIds(name: string, count = 1, fields?: Record<string, number | bigint>): Promise<bigint[]> {
     const reply = await this.#send({ method: "POST", path: ["snowflakes", name, "ids"], body: { count, fields } });
     return reply.integers("ids", count);
+  }
+
+  async #createSequence(name: string, body: object): Promise<Sequence> {
+    try {
+      await this.#send({ method: "PUT", path: ["sequences", name], body });
+    } catch (refusal) {
+      if (!hasCode(refusal, "outdated", "conflict")) throw refusal;
+      // Someone else was quicker. If it is still missing, its name or Redis prefix clashes with another's.
+      return this.sequence(name).catch((error: unknown) => {
+        throw hasCode(error, "not_found") ? refusal : error;
+      });
+    }
+    return this.sequence(name);
   }
 
   async #send(request: Request): Promise<Reply> {

@@ -16,6 +16,12 @@ test("a number that may have been rounded is refused", async () => {
   await assert.rejects(client.block("demo", { key: "" }), { code: "invalid" });
 });
 
+test("a key that was cut in the middle of a character is refused, since UTF-8 would make it another's", async () => {
+  const client = new Client(address);
+  await assert.rejects(client.block("demo", { key: "order-😀".slice(0, -1) }), { code: "invalid" });
+  assert.equal((await client.block("demo", { size: 1, key: "order-😀" })).size, 1);
+});
+
 test("a file's name is not taken for a certificate", () => {
   assert.throws(() => new Client(address, { tls: { ca: "tls.crt" } }), /contents/);
 });

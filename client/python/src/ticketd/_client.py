@@ -89,12 +89,7 @@ class Client:
         try:
             sequence = self.sequence(name)
         except NotFoundError:
-            try:
-                self._caller.send(Request("PUT", ("sequences", name), wanted))
-            except Error as error:
-                if error.code not in ("outdated", "conflict"):  # these mean that someone else was quicker
-                    raise
-            sequence = self.sequence(name)
+            sequence = self._create_sequence(name, wanted)
         if sequence.retired:
             raise RetiredError(f"{name!r} was deleted; an admin can bring it back by creating it again")
         for field in ("start", "step", "partitioned", "redis_prefix", "format", "ledger"):
@@ -161,6 +156,17 @@ class Client:
         body = {"count": count, "fields": dict(fields) if fields else None}
         with self._reply(Request("POST", ("snowflakes", name, "ids"), body)) as reply:
             return [int(text) for text in _exactly(count, reply["ids"])]
+
+    def _create_sequence(self, name: str, definition: Mapping[str, object]) -> Sequence:
+        try:
+            self._caller.send(Request("PUT", ("sequences", name), definition))
+        except Error as error:
+            if error.code in ("outdated", "conflict"):
+                # Someone else was quicker. If it is still missing, its name or Redis prefix clashes with another's.
+                with contextlib.suppress(NotFoundError):
+                    return self.sequence(name)
+            raise
+        return self.sequence(name)
 
     @contextlib.contextmanager
     def _reply(self, request: Request) -> Iterator[dict[str, Any]]:
