@@ -54,6 +54,8 @@ type codeLengths struct {
 
 	maxLength int64 // 0 if none was given
 	growAt    int64 // in millionths; 0 until it is given or needed, and then it never changes
+
+	undisputed *growth // not saved, and nil unless a restore is under way; see disputeGrowth
 }
 
 func (ls *codeLengths) fork() codeLengths {

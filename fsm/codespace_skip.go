@@ -3,22 +3,57 @@ package fsm
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // A restore must cover lengths that the saved state has not reached, and even those past
 // its max_length, which the lost cluster may have raised. What it burns there is used like
 // any other code: no alias can take it, and it is not issued if max_length is raised again.
 
+// A growth is how far a space has grown, and by what rule.
+type growth struct {
+	length int   // as codeLengths.current
+	growAt int64 // 0 if it has none yet
+}
+
+// disputeGrowth notes, for the skip that follows, that the lost cluster may not have grown as this
+// state has or is about to. It may have gone on drawing from the length that from returns for a space.
+func (s *contents) disputeGrowth(from func(*codeSpace) int) {
+	for _, g := range s.generators[CodeSpaces].sorted {
+		space := s.own(g).(*codeSpace)
+		sure := space.lengths.sureGrowth()
+		sure.length = min(sure.length, from(space))
+		space.lengths.undisputed = &sure
+	}
+}
+
+// sureGrowth returns what the lost cluster is known to have shared with this state.
+func (ls *codeLengths) sureGrowth() growth {
+	if ls.undisputed == nil {
+		return growth{ls.current, ls.growAt}
+	}
+	return *ls.undisputed
+}
+
+func (s *codeSpace) currentLength() int { return s.lengths.current }
+
+// lengthAtHorizon returns where a cluster that was restored to the horizon went on, at the earliest.
+func (s *codeSpace) lengthAtHorizon() int {
+	return slices.Index(s.lengths.all, s.lengths.at(s.horizon))
+}
+
 // skip also freezes the space: no burning can cover the aliases that were
 // claimed since the state was saved, so they have to be imported.
 func (s *codeSpace) skip(skip Skip) string {
 	ls := &s.lengths
 	before, beforePast := ls.used(), s.usedPastMaxLength()
+	sure := ls.sureGrowth()
+	ls.current, ls.undisputed = sure.length, nil
 	if skip.ToHorizon {
 		s.burnToHorizon()
 	}
 	if !skip.ToHorizon || skip.Count > 0 {
-		s.burnInEachLength(skip.Count)
+		s.burnInEachLength(skip.Count, sure.growAt)
 	}
 	ls.grow()
 	s.frozen, s.recalledAt = true, 0
@@ -47,8 +82,8 @@ func (s *codeSpace) burnToHorizon() {
 }
 
 // burnInEachLength burns count codes in every length that so many could have brought the space to.
-func (s *codeSpace) burnInEachLength(count uint64) {
-	growAt := max(s.lengths.growAt, 1) // if there is none, the lost cluster may have been given the least
+func (s *codeSpace) burnInEachLength(count uint64, growAt int64) {
+	growAt = max(growAt, 1) // if there is none, the lost cluster may have been given the least
 	for i := s.lengths.current; s.length(i) != nil; i++ {
 		l, moved := s.length(i), count
 		if l.hasWords { // picks that met them were lost, and others were made

@@ -125,6 +125,10 @@ func (s *State) Recall(records []*Record) error {
 	s.format = NewestFormat
 	entries, recordedSince := map[generatorID][]recordEntry{}, map[generatorID]bool{}
 	generation, index := s.archive.Generation, s.index
+	if slices.ContainsFunc(records, func(r *Record) bool { return generation > 0 && r.Generation > generation }) {
+		// Aliases can make a space grow past its horizon, and the later cluster may have lacked them.
+		s.disputeGrowth((*codeSpace).lengthAtHorizon)
+	}
 	for _, r := range records {
 		isLater := r.Generation >= generation && r.index >= index || generation > 0 && r.Generation > generation
 		s.index = max(s.index, r.index) // so that revisions go on rising
@@ -162,7 +166,9 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 	case recordedSince && (g.base().born != newest.born || keyOf(g.definition()) != keyOf(d.cmd)):
 		// Its entry was never committed, or a later cluster never knew it. What was issued came from the archive's.
 		err = t.recreate(newest, d.cmd)
-	case g.base().born == newest.born && g.base().lastChange.revision < newest.revision:
+	case g.base().born == newest.born && g.base().lastChange.revision < newest.revision,
+		recordedSince && g.base().lastChange.revision == newest.revision: // an entry in doubt may have had that index too
+		reconcile(s.own(g), d.cmd)
 		err = d.cmd.apply(t)
 		newest.copyTo(s.own(s.lookUp(newest.generatorID)).base())
 	}
@@ -176,6 +182,26 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 	history = slices.DeleteFunc(history, func(e recordEntry) bool { return e.born != b.born && e.born != newest.born })
 	b.horizon = max(b.horizon, slices.MaxFunc(history, func(x, y recordEntry) int { return cmp.Compare(x.horizon, y.horizon) }).horizon)
 	return nil
+}
+
+// reconcile lets a recorded definition apply to a generator that has taken a change which the recording
+// cluster never took. What is set only once is the record's, and what only rises is the higher of the two.
+func reconcile(g generator, recorded Command) {
+	switch put := recorded.(type) {
+	case *PutSequence:
+		if s, ok := g.(*sequence); ok {
+			s.format, s.redisPrefix, put.Max = cmp.Or(put.Format, s.format), cmp.Or(put.RedisPrefix, s.redisPrefix), max(put.Max, s.max)
+		}
+	case *PutSnowflake:
+		if f, ok := g.(*flake); ok { // both ranges hold the one from which they were widened
+			first := min(put.Workers.First, f.workers.First)
+			put.Workers = WorkerRange{first, max(put.Workers.end(), f.workers.end()) - first}
+		}
+	case *PutCodeSpace:
+		if s, ok := g.(*codeSpace); ok {
+			s.lengths.growAt, put.MaxLength = cmp.Or(put.GrowAt, s.lengths.growAt), max(put.MaxLength, s.lengths.maxLength)
+		}
+	}
 }
 
 // keyOf returns the random key in a generator's definition.

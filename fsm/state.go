@@ -91,6 +91,9 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 	if s.incomplete {
 		return nil, errIncomplete
 	}
+	if inDoubt {
+		s.disputeGrowth((*codeSpace).currentLength)
+	}
 	s.index, s.nowMS = index, header.NowMS
 	t := &txn{contents: &s.contents, Header: header, inDoubt: inDoubt}
 	results := make([][]byte, len(cmds))
