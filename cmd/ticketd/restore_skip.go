@@ -10,7 +10,7 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
-const skipHelp = "--skip must exceed how far any generator has moved since, advances and burned IDs included; 'ticketd backup inspect' shows their rates."
+const skipHelp = "--skip must exceed how far any generator has moved since, with its advances, aliases, imports and burned IDs; 'ticketd backup inspect' shows their rates."
 
 // skips are what --skip asks for.
 type skips struct {
