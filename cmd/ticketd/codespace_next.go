@@ -20,6 +20,9 @@ const (
 
 func codeSpaceNext(c *cli.Context, api *session) error {
 	name, count := c.Args().First(), c.Int("count")
+	if count < 1 { // the API's refusal would name its own upper limit, which this command does not have
+		return invalidf("count must be 1 or more, not %d", count)
+	}
 	if count <= codesPerRequest {
 		codes, err := api.Codes(api.ctx, name, count)
 		return api.print(err, func() { sayEach(c, codes) })
