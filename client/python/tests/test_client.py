@@ -83,12 +83,18 @@ class ForkTest(Case):
         self.check_fork(ctypes.PyDLL(None).fork)
 
     def test_nor_on_a_system_that_wipes_no_pages(self):
-        with mock.patch.multiple("ticketd._process", _page_is_wiped=False, _known_pid=[0]):
+        with mock.patch.multiple("ticketd._process", _page_is_wiped=False, _mark=[0]):
             self.check_fork(ctypes.PyDLL(None).fork)
 
     def test_nor_if_it_has_the_same_process_id(self):
-        with mock.patch("os.getpid", return_value=1), mock.patch("ticketd._process._known_pid", [0]):
-            self.check_fork(os.fork)
+        with mock.patch.multiple("ticketd._process", _page_is_wiped=False, _mark=[0]):
+            with mock.patch("os.getpid", return_value=1):
+                self.check_fork(os.fork)
+
+    @unittest.skipUnless(sys.platform == "linux", "only Linux wipes pages")
+    def test_nor_if_it_has_the_same_process_id_and_bypasses_the_hooks(self):
+        with mock.patch("os.getpid", return_value=1):
+            self.check_fork(ctypes.PyDLL(None).fork)
 
     def test_a_fork_while_threads_hold_locks_and_connections(self):
         client, done = self.client(), threading.Event()

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import secrets
 import sys
 import weakref
 from collections.abc import Callable
@@ -20,25 +21,27 @@ def _takes_advice(page: mmap.mmap, advice: int) -> bool:
     return True
 
 
-# To ask for the process ID costs more than all else in Counter.next. So it is kept in a page that the
-# kernel zeroes in every child, where there are such pages. An emulator that takes any advice has none.
+# A process ID may be reused, and to ask for it costs more than all else in Counter.next. So a process
+# goes by a random mark, in a page that the kernel zeroes in every child. An emulator that takes any advice
+# has no such pages.
 _page = mmap.mmap(-1, mmap.PAGESIZE, access=mmap.ACCESS_COPY)
 _page_is_wiped = sys.platform == "linux" and _takes_advice(_page, MADV_WIPEONFORK) and not _takes_advice(_page, -1)
-_known_pid = memoryview(_page).cast("i")
+_mark = memoryview(_page).cast("q")
 
 
-def _ask_pid() -> int:
-    pid = os.getpid()
-    if _page_is_wiped:
-        _known_pid[0] = pid
-    return pid
+def _this_process() -> int:
+    if not _page_is_wiped:
+        return os.getpid()
+    if not _mark[0]:
+        _mark[0] = 1 + secrets.randbits(62)
+    return _mark[0]
 
 
 class PerProcess(Generic[T_co]):
     """A value that each process makes for itself, at its first use.
 
-    There are two guards. The process ID catches a fork that bypasses Python's hooks, as a
-    server written in C may make. The hook catches a descendant that has an ancestor's ID.
+    There are two guards. The mark, or failing that the process ID, catches a fork that bypasses Python's
+    hooks, as a server written in C may make. The hook catches a descendant that has an ancestor's ID.
     """
 
     def __init__(self, make: Callable[[], T_co]) -> None:
@@ -48,10 +51,10 @@ class PerProcess(Generic[T_co]):
 
     def get(self) -> T_co:
         try:
-            return self._values[_known_pid[0] or _ask_pid()]
+            return self._values[_mark[0] or _this_process()]
         except KeyError:
             # No lock: a thread that does not exist in this process might hold it.
-            return self._values.setdefault(_ask_pid(), self._make())
+            return self._values.setdefault(_this_process(), self._make())
 
     def forget(self) -> None:
         self._values.clear()
@@ -64,7 +67,7 @@ _instances: "weakref.WeakSet[PerProcess[object]]" = weakref.WeakSet()
 
 
 def _forget_all() -> None:
-    _known_pid[0] = 0
+    _mark[0] = 0
     for instance in _instances:
         instance.forget()
 
