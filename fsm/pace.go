@@ -9,7 +9,7 @@ import "math"
 // the first run. It starts anew with each snapshot that is loaded, and so after a restore.
 type pace struct {
 	older, recent Mark   // each is how much was consumed just after a command, and that command's time
-	lastMS        int64  // the time of the latest command
+	latest        Mark   // how much was consumed just before the latest command, and its time
 	leapt         uint64 // what advances and imports have used, which says nothing about demand
 }
 
@@ -19,14 +19,14 @@ func consumed(g generator) uint64 {
 	return used - min(g.base().pace.leapt, used)
 }
 
-// samplePace comes before each command that may use some of g. It marks where the
-// command before has left g, so one large block alone never passes for a rate.
+// samplePace comes before each command that may use some of g. It marks where the command
+// before has left g, if that used any, so one large block alone never passes for a rate.
 func samplePace(g generator, nowMS int64) {
-	p := &g.base().pace
-	if age := p.lastMS - p.recent.AtMS; max(age, -age) >= markIntervalMS {
-		p.older, p.recent = p.recent, Mark{AtMS: p.lastMS, Distance: consumed(g)}
+	p, distance := &g.base().pace, consumed(g)
+	if age := p.latest.AtMS - p.recent.AtMS; max(age, -age) >= markIntervalMS && distance != p.latest.Distance {
+		p.older, p.recent = p.recent, Mark{AtMS: p.latest.AtMS, Distance: distance}
 	}
-	p.lastMS = nowMS
+	p.latest = Mark{AtMS: nowMS, Distance: distance}
 }
 
 // beginLeap keeps what is used of g out of its pace, until end is called.

@@ -29,6 +29,11 @@ func TestTheForecastFollowsDemandAlone(t *testing.T) {
 		"one block a day":   {func(m *machine) { m.draw(864_000, 4, 24*time.Hour); m.header.NowMS += 120_000 }, 10},
 		"slowed down":       {func(m *machine) { m.draw(60_000, 30, time.Minute); steady(m) }, 10},
 		"busy after a lull": {func(m *machine) { steady(m); m.draw(1, 1, 1000*time.Hour); m.draw(6000, 2, time.Minute) }, 100},
+		"one large block after a refusal": {func(m *machine) {
+			_ = m.do(&Grant{Name: "s", Size: size + 1, Key: "too large"})
+			m.draw(1_000_000, 1, 0)
+			m.header.NowMS += 120_000
+		}, unknown},
 		"advanced": {func(m *machine) {
 			steady(m)
 			m.must(&Advance{Name: "s", Past: size / 2})
