@@ -53,6 +53,9 @@ type CodeSpace struct {
 	Aliases   int64   `json:"aliases"`    // and imported codes and reserved words, of any length
 	GuessOdds float64 `json:"guess_odds"` // the chance that one blind guess hits a used code
 
+	// SecondsLeft is how long it lasts at its present rate. It is nil if the node knows no rate.
+	SecondsLeft *float64 `json:"seconds_left,omitempty"`
+
 	Horizon  *uint64 `json:"horizon,omitempty,string"`  // how many codes lie within it; nil without an archive
 	Headroom uint64  `json:"headroom,omitempty,string"` // as chosen, or else an archive's default at present
 

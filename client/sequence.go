@@ -50,6 +50,8 @@ type Sequence struct {
 	Next      *int64 `json:"next,omitempty,string"`
 	Used      uint64 `json:"used,string"` // issued or burned
 	Remaining uint64 `json:"remaining,string"`
+	// SecondsLeft is how long it lasts at its present rate. It is nil if the node knows no rate.
+	SecondsLeft *float64 `json:"seconds_left,omitempty"`
 
 	// Horizon is the highest ID that may be issued until the archive has a new
 	// record. It is nil without an archive, or if there is no such ID yet.

@@ -37,8 +37,7 @@ func codeSpaceCommand() *cli.Command {
 		},
 		define:   defineCodeSpace,
 		describe: (*client.Client).CodeSpace,
-		all:      (*client.Client).CodeSpaces,
-		page:     (*client.Client).CodeSpacePage,
+		page:     (*client.Client).ListCodeSpaces,
 		retire:   (*client.Client).DeleteCodeSpace,
 		columns:  []string{"NAME", "STATE", "ALPHABET", "LENGTH", "USED", "CAPACITY", "GUESS ODDS"},
 		row:      codeSpaceRow,
@@ -220,5 +219,5 @@ func codeSpaceDetails(s client.CodeSpace) [][]string {
 		{"Remaining", fmt.Sprint(s.Remaining)},
 		{"Aliases", fmt.Sprint(s.Aliases)},
 		{"Guess odds", guessOdds(s)},
-	}, horizonDetails(s.Headroom, s.Horizon))
+	}, forecastDetails(s.SecondsLeft), horizonDetails(s.Headroom, s.Horizon))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,8 +26,7 @@ type generatorKind[T any] struct {
 	define    func(c *cli.Context, api *session, name string) (T, error)
 	describe  func(*client.Client, context.Context, string) (T, error)
 	partition func(*client.Client, context.Context, string, string) (T, error)
-	all       func(*client.Client, context.Context) ([]T, error)
-	page      func(*client.Client, context.Context, string, int) ([]T, string, error)
+	page      func(*client.Client, context.Context, client.ListOptions) (client.Listing[T], error)
 	retire    func(*client.Client, context.Context, string) error
 
 	columns []string           // list's header
@@ -45,7 +45,10 @@ func (k generatorKind[T]) commands(more ...*cli.Command) []*cli.Command {
 		{
 			Name: "list", Action: remote(k.list),
 			Usage: "list the " + k.noun + "s",
-			Flags: remoteFlags(pageFlags()...),
+			Flags: remoteFlags(append(pageFlags(),
+				&cli.StringFlag{Name: "prefix", Usage: "list only the names that start with `TEXT`"},
+				&cli.StringFlag{Name: "sort", Usage: "the `ORDER`: name, or fullest, which prints one page", Value: "name"},
+			)...),
 		},
 		{
 			Name: "show", ArgsUsage: "NAME", Action: remote(k.show),
@@ -91,19 +94,40 @@ func (k generatorKind[T]) delete(c *cli.Context, api *session) error {
 }
 
 func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
-	var generators []T
-	var next string
-	if c.IsSet("limit") || c.IsSet("page") {
-		generators, next, err = k.page(api.Client, api.ctx, c.String("page"), c.Int("limit"))
-	} else if generators, err = k.all(api.Client, api.ctx); err == nil && c.Bool("json") {
+	options := client.ListOptions{Prefix: c.String("prefix"), Fullest: c.String("sort") == "fullest", Page: c.String("page"), Limit: c.Int("limit")}
+	if !options.Fullest && c.String("sort") != "name" {
+		return usagef("--sort takes name or fullest, not %q", c.String("sort"))
+	}
+	var listing client.Listing[T]
+	if c.IsSet("limit") || c.IsSet("page") || options.Fullest {
+		listing, err = k.page(api.Client, api.ctx, options)
+	} else if listing.Items, err = k.all(api, options); err == nil && c.Bool("json") {
 		return printPages(c, k.route, api.replies)
 	}
+	none := "There are no " + k.noun + "s."
+	if options.Prefix != "" {
+		none = fmt.Sprintf("No %s's name starts with %s.", k.noun, options.Prefix)
+	}
 	return api.print(err, func() {
-		printList(c, generators, "There are no "+k.noun+"s.", k.columns, k.row)
-		if next != "" && len(generators) > 0 {
-			remark(c, "There are more: add --page %s", next)
+		printList(c, listing.Items, none, k.columns, k.row)
+		if listing.Next != "" && len(listing.Items) > 0 {
+			remark(c, "There are more: add --page %s", listing.Next)
 		}
 	})
+}
+
+// all returns the generators of every page.
+func (k generatorKind[T]) all(api *session, options client.ListOptions) (generators []T, err error) {
+	for {
+		listing, err := k.page(api.Client, api.ctx, options)
+		if generators = append(generators, listing.Items...); err != nil || listing.Next == "" {
+			return generators, err
+		}
+		if listing.Next == options.Page {
+			return nil, fmt.Errorf("the list of %s does not get past page %q", k.route, options.Page)
+		}
+		options.Page = listing.Next
+	}
 }
 
 // printPages prints the JSON of a list's pages as one page.
@@ -129,6 +153,24 @@ func (k generatorKind[T]) switchAction(set func(*client.Client, context.Context,
 		_, err := set(api.Client, api.ctx, c.Args().First())
 		return api.print(err, func() { say(c, "The %s %s %s.", k.noun, c.Args().First(), outcome) })
 	})
+}
+
+// forecastDetails returns the row of show that says when a generator runs out, if that is known.
+func forecastDetails(secondsLeft *float64) [][]string {
+	if secondsLeft == nil || *secondsLeft == 0 {
+		return nil
+	}
+	const day = 24 * 60 * 60
+	var left string
+	switch seconds := *secondsLeft; {
+	case seconds > 100*365*day:
+		left = "over 100 years"
+	case seconds >= 2*day:
+		left = fmt.Sprintf("%d days", int(seconds/day))
+	default:
+		left = (time.Duration(seconds) * time.Second).String()
+	}
+	return [][]string{{"Runs out in", left + ", at its present rate"}}
 }
 
 // horizonDetails returns the rows of show that apply, which without an archive are usually none.

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -35,8 +36,7 @@ func sequenceCommand() *cli.Command {
 		define:    defineSequence,
 		describe:  (*client.Client).Sequence,
 		partition: (*client.Client).Partition,
-		all:       (*client.Client).Sequences,
-		page:      (*client.Client).SequencePage,
+		page:      (*client.Client).ListSequences,
 		retire:    (*client.Client).DeleteSequence,
 		columns:   []string{"NAME", "STATE", "NEXT", "STEP", "USED", "REMAINING"},
 		row:       sequenceRow,
@@ -207,5 +207,5 @@ func sequenceDetails(s client.Sequence) [][]string {
 		share := 100 * float64(s.Used) / (float64(s.Used) + float64(s.Remaining))
 		rows = append(rows, []string{"Next", next}, []string{"Used", fmt.Sprintf("%s (%.1f%%)", used, share)}, []string{"Remaining", remaining})
 	}
-	return append(rows, horizonDetails(s.Headroom, s.Horizon)...)
+	return slices.Concat(rows, forecastDetails(s.SecondsLeft), horizonDetails(s.Headroom, s.Horizon))
 }
