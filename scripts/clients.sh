@@ -41,6 +41,7 @@ step_lint() {
 	git ls-files -z '*.ts' '*.js' '*.mjs' '*.cjs' | xargs -0 eslint --config client/typescript/eslint.config.js
 	openapi-typescript server/internal/httpapi/openapi.json --output client/typescript/test/openapi/schema.d.ts >/dev/null
 	tsc --project client/typescript/test/openapi
+	tsc --project server/internal/statuspage
 }
 
 step_package() {

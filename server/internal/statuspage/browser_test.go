@@ -2,9 +2,11 @@ package statuspage_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -16,20 +18,23 @@ import (
 
 // A browser is one tab of a headless Chromium.
 type browser struct {
-	t   *testing.T
-	ctx context.Context
+	t     *testing.T
+	ctx   context.Context
+	width int64
 }
 
 // findChromium skips the test on a machine that has none.
 func findChromium(t *testing.T) string {
-	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
+	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	t.Skip("no Chromium on PATH or in $CHROMIUM")
-	return ""
+	return testkit.Tool(t, "chromium")
 }
+
+// The widths of the screens on which everything is checked.
+const desktop, phone = 1200, 390
 
 // reboundName is a domain that the browser resolves to the nodes under test.
 const reboundName = "rebound.test"
@@ -48,8 +53,8 @@ func openBrowser(t *testing.T, chromium string) *browser {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
-	b := &browser{t, ctx}
-	b.do(chromedp.EmulateViewport(1200, 800))
+	b := &browser{t: t, ctx: ctx}
+	b.resize(desktop)
 
 	messages, done := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -81,21 +86,76 @@ func (b *browser) eval(script string) string {
 	return result
 }
 
-// sees waits until an element is visible and its text, with single spaces, matches.
-func (b *browser) sees(id, pattern string) {
+// expect waits until a script gives a string that matches.
+func (b *browser) expect(script, pattern string) {
 	b.t.Helper()
 	testkit.Eventually(b.t, func() error {
-		text := b.eval(fmt.Sprintf(`(e => e.checkVisibility() ? e.innerText.replace(/\s+/g, " ") : "(hidden)")(document.getElementById(%q))`, id))
-		if !regexp.MustCompile(pattern).MatchString(text) {
-			return fmt.Errorf("#%s reads %q, not %s", id, text, pattern)
+		if text := b.eval(script); !regexp.MustCompile(pattern).MatchString(text) {
+			return fmt.Errorf("at %d px, %s gives %q, not %s", b.width, script, text, pattern)
 		}
 		return nil
 	})
 }
 
-// submit types a line into a field, in place of what it holds.
+// onBothScreens runs a check on a desktop and on a phone. On neither may the page be wider than the screen.
+func (b *browser) onBothScreens(check func()) {
+	b.t.Helper()
+	for i := range 2 {
+		if i > 0 {
+			b.resize(desktop + phone - b.width)
+		}
+		check()
+		b.expect(`(e => e.scrollWidth - e.clientWidth + " px too wide")(document.documentElement)`, "^0 ")
+	}
+}
+
+func (b *browser) resize(width int64) {
+	b.width = width
+	b.do(chromedp.EmulateViewport(width, 800))
+}
+
+// sees waits until an element is visible on both screens and its text, with single spaces, matches.
+func (b *browser) sees(id, pattern string) {
+	b.t.Helper()
+	b.onBothScreens(func() {
+		b.t.Helper()
+		b.expect(fmt.Sprintf(`(e => e.checkVisibility() ? e.innerText.replace(/\s+/g, " ").trim() : "(hidden)")(document.getElementById(%q))`, id), pattern)
+	})
+}
+
+// choose picks an option of the decoder's list, once that has it.
+func (b *browser) choose(value string) {
+	b.t.Helper()
+	b.do(chromedp.Focus(chromedp.CSS("#layout")))
+	b.expect(fmt.Sprintf(`(e => [...e.options].some(o => o.value === %q) ? e.value = %[1]q : "(missing)")(document.getElementById("layout"))`, value), "^"+value+"$")
+}
+
+var pictures = flag.String("pictures", "", "save pictures of the page in this directory; docs/status.png is a copy of desktop-overview.png")
+
+// photograph saves the page as it is on both screens, if -pictures asks for that.
+func (b *browser) photograph(name string) {
+	b.t.Helper()
+	if *pictures == "" {
+		return
+	}
+	b.eval(`document.activeElement.blur(), ""`)
+	for screen, width := range map[string]int64{"desktop": desktop, "phone": phone} {
+		b.do(chromedp.EmulateViewport(width, 400, chromedp.EmulateScale(1.5)))
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(*pictures, screen+"-"+name+".png"), picture, 0o644)
+		}
+		if err != nil {
+			b.t.Fatal(err)
+		}
+	}
+	b.resize(b.width)
+}
+
+// submit pastes a line into a field, in place of what it holds, and presses Enter.
 func (b *browser) submit(id, text string) {
 	b.t.Helper()
-	b.eval(fmt.Sprintf(`document.getElementById(%q).value = ""`, id))
-	b.do(chromedp.SendKeys(chromedp.CSS("#"+id), text+"\r"))
+	b.expect(fmt.Sprintf(`(e => (e.focus(), e.select(), String(e === document.activeElement)))(document.getElementById(%q))`, id), "true")
+	b.eval(fmt.Sprintf(`document.execCommand("insertText", false, %q), ""`, text))
+	b.do(chromedp.KeyEvent("\r"))
 }

@@ -4,6 +4,7 @@ package statuspage
 
 import (
 	"embed"
+	"path"
 
 	"github.com/valyala/fasthttp"
 
@@ -20,10 +21,10 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // contentTypes is fixed here because package mime defers to the host's tables.
 var contentTypes = map[string]string{
-	"index.html": "text/html; charset=utf-8",
-	"page.css":   "text/css; charset=utf-8",
-	"page.js":    "text/javascript; charset=utf-8",
-	"icon.svg":   "image/svg+xml",
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
 }
 
 // Serve writes one of the page's files, or refuses a name that it does not have.
@@ -33,7 +34,7 @@ func Serve(reply *fasthttp.Response, name string) error {
 		return problem.New(problem.NotFound, "the status page has no file %.100q", name)
 	}
 	header := &reply.Header
-	header.Set("Content-Type", contentTypes[name])
+	header.Set("Content-Type", contentTypes[path.Ext(name)])
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-cache")

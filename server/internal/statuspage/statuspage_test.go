@@ -1,28 +1,28 @@
 package statuspage_test
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
-var screenshot = flag.String("screenshot", "", "save a picture of the page in this file, such as ../../docs/status.png")
-
 // reply has the fields that these tests need, of any reply.
 type reply struct {
 	Token string
 	Used  string
+	Time  string
 	IDs   []string
 }
 
@@ -37,14 +37,33 @@ func admin(t *testing.T, c *servertest.Cluster, request string) (result reply) {
 
 func onLocalhost(config *server.Config) { config.HTTPAddr = "127.0.0.1:0" }
 
+// A lateClock starts in the past, so that a test can let minutes pass and end at the browser's time.
+type lateClock struct{ behind atomic.Int64 }
+
+func newLateClock(behind time.Duration) *lateClock {
+	c := new(lateClock)
+	c.behind.Store(int64(behind))
+	return c
+}
+
+func (c *lateClock) option(config *server.Config) {
+	config.Cluster.Now = func() time.Time { return time.Now().Add(-time.Duration(c.behind.Load())) }
+}
+
+func (c *lateClock) catchUp() { c.behind.Store(0) }
+
+// inZones puts each node in a zone of its own.
+func inZones(config *server.Config) { config.Cluster.Placement.Zone = "eu-" + config.Cluster.Name[1:] }
+
 func TestThePageFollowsACluster(t *testing.T) {
 	t.Parallel()
-	chromium := findChromium(t)
-	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost)
+	chromium, clock, archive := findChromium(t), newLateClock(2*time.Minute), t.TempDir()
+	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost, inZones, clock.option, func(config *server.Config) { config.Cluster.Archive.URL = archive })
 	for _, request := range []string{
 		"PUT /v1/sequences/orders",
 		"POST /v1/sequences/orders/blocks?size=4812000",
 		"PUT /v1/sequences/billing.invoices?max=2147483647",
+		"POST /v1/sequences/billing.invoices/blocks?size=1",
 		"POST /v1/sequences/billing.invoices/advance?past=1750000000",
 		"PUT /v1/sequences/tickets?max=999999",
 		"POST /v1/sequences/tickets/blocks?size=372000",
@@ -54,48 +73,127 @@ func TestThePageFollowsACluster(t *testing.T) {
 	} {
 		admin(t, c, request)
 	}
+	clock.catchUp()
+	admin(t, c, "POST /v1/sequences/billing.invoices/blocks?size=4000")
+	admin(t, c, "POST /v1/sequences/orders/blocks?size=1000")
+	admin(t, c, "POST /v1/sequences/tickets/blocks?size=1")
 	leader := c.Leader()
 	watched := (leader + 1) % 3
 	b := openBrowser(t, chromium)
 	b.do(chromedp.Navigate(c.URLs()[watched]))
 
 	b.sees("login", "needs a token")
-	b.submit("token", "wrong")
-	b.sees("login-error", "not valid")
 	b.submit("token", " "+admin(t, c, "PUT /v1/tokens/screen?role=monitor").Token)
-	b.sees("verdict", "Healthy")
-	b.sees("nodes", fmt.Sprintf("n%d leader alive", leader+1))
-	b.sees("generators", `billing.invoices .* 1.7 billion 397,483,647 81.4% orders .* 4,812,000 9.2 quintillion <0.1% tickets .* 37.2% links .* posts .* until 2080-07-10`)
-
-	b.submit("value", "<img src=x>")
-	b.sees("decode-error", `"<img src=x>" is not`)
-	b.submit("value", "01ARZ3NDEKTSV4RRFFQ69G5FAV")
-	b.sees("decoded", "ulid time 2016-07-30T23:54:10.259Z")
-	b.eval(`document.getElementById("layout").value = "snowflakes/posts"`)
+	b.sees("notices", `^The sequence billing.invoices is 81.4% used, and runs out in \d months.$`)
+	b.sees("verdict", "Needs attention")
+	b.sees("figures", "Voters alive 3 of 3 Failures to spare 1 Can lose a zone yes Archive enabled")
+	b.sees("nodes", fmt.Sprintf("n%d leader alive eu-%[1]d", leader+1))
+	b.sees("archive", `Last record \d+ \w+ ago .* Nearest its horizon \S+: [\d,]+ left`)
+	b.sees("generators", `^billing.invoices sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
+		`.* links .* orders sequence · from 1 <0.1% 4,813,000 9.2 quintillion over 100 years$`)
 	b.submit("value", admin(t, c, "POST /v1/snowflakes/posts/ids").IDs[0])
-	b.sees("decoded", "snowflake .* datacenter 3")
-	if *screenshot != "" {
-		b.eval(`document.activeElement.blur(), ""`)
-		b.do(chromedp.EmulateViewport(1200, 800, chromedp.EmulateScale(1.5)))
-		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		if err != nil || os.WriteFile(*screenshot, picture, 0o644) != nil {
-			t.Fatalf("no screenshot was saved: %v", err)
-		}
-	}
+	b.sees("decoded", "read as posts .* datacenter 3")
+	b.photograph("overview")
 
+	admin(t, c, "DELETE /v1/archive")
 	c.Stop(leader)
 	b.sees("nodes", fmt.Sprintf("n%d leader alive", c.Leader()+1))
 	b.sees("nodes", fmt.Sprintf("n%d voter (left|failed)", leader+1))
 	b.sees("verdict", "Degraded")
-
-	admin(t, c, "DELETE /v1/tokens/screen")
-	b.sees("login", "needs a token")
-	b.submit("token", admin(t, c, "PUT /v1/tokens/billing?role=issue&prefix=billing.").Token)
-	b.sees("generators", `^billing.invoices [^%]*%$`)
-	b.sees("nodes", "(hidden)")
+	b.sees("notices", "would not survive the loss of its largest zone.* The archive is disabled")
 
 	c.Stop(watched)
 	b.sees("notices", fmt.Sprintf("does not answer.*Open n%d", (watched+1)%3+1))
+}
+
+func TestAnUnfinishedUpgradeAndALostMajoritySayWhatToDo(t *testing.T) {
+	t.Parallel()
+	chromium := findChromium(t)
+	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost, func(config *server.Config) {
+		if config.Cluster.Name == "n3" {
+			config.Cluster.MaxFormat = fsm.FirstFormat
+		}
+	})
+	admin(t, c, "PUT /v1/sequences/orders")
+	unknown := admin(t, c, "PUT /v1/tokens/gone?role=monitor").Token
+	admin(t, c, "DELETE /v1/tokens/gone")
+	b := openBrowser(t, chromium)
+	b.do(chromedp.Navigate(c.URLs()[0]))
+	b.submit("token", servertest.AdminToken)
+	b.sees("notices", "An upgrade is unfinished: the cluster is at format 1.* run ticketd upgrade finish")
+	b.sees("verdict", "Needs attention")
+	b.sees("generators", "^orders ")
+
+	c.Stop(1)
+	c.Stop(2)
+	b.sees("notices", "Bring back at least 1 of the missing voters.*ticketd recover")
+	b.sees("figures", "Voters alive 1 of 3 Failures to spare none")
+	b.sees("verdict", "No majority")
+	b.photograph("outage")
+
+	b.do(chromedp.Click(chromedp.CSS("#forget")))
+	b.submit("token", unknown)
+	b.sees("notices", "Checking the token")
+	b.sees("notices", "cannot check this token. Its admin token works")
+	b.sees("verdict", "No majority")
+}
+
+func TestATokensDataGoesWithIt(t *testing.T) {
+	t.Parallel()
+	chromium := findChromium(t)
+	c := servertest.Start(t, 1, servertest.Secure(t), onLocalhost)
+	admin(t, c, "PUT /v1/sequences/secret.orders")
+	admin(t, c, "PUT /v1/snowflakes/secret.posts")
+	node := startProxy(t, c.URLs()[0])
+	b := openBrowser(t, chromium)
+	b.do(chromedp.Navigate(node.URL))
+	b.submit("token", admin(t, c, "PUT /v1/tokens/screen?role=monitor").Token)
+	b.sees("verdict", "Healthy")
+	b.expect(`document.activeElement.id`, "^cluster$")
+	b.submit("value", admin(t, c, "POST /v1/snowflakes/secret.posts/ids").IDs[0])
+	b.sees("decoded", "secret.posts")
+
+	hasForgotten := func() {
+		t.Helper()
+		b.expect(`String(document.body.innerHTML.match(/secret|127\.0\.0\.1|\bn1\b/)) + document.getElementById("value").value`, "^null$")
+	}
+	admin(t, c, "DELETE /v1/tokens/screen")
+	b.sees("login-error", "revoked")
+	hasForgotten()
+
+	release := node.hold("/v1/")
+	b.submit("token", "wrong")
+	b.sees("notices", "Checking the token")
+	hasForgotten()
+	release()
+	b.sees("login-error", "not valid")
+	b.expect(`document.activeElement.id`, "^token$")
+
+	b.submit("token", admin(t, c, "PUT /v1/tokens/billing?role=issue&prefix=billing.").Token)
+	b.sees("generators-note", `^There are none that this token can see.$`)
+	b.sees("verdict", "Generators only")
+	b.sees("nodes", "(hidden)")
+	hasForgotten()
+}
+
+func TestThePageNeverVouchesForANodeThatHangs(t *testing.T) {
+	t.Parallel()
+	chromium := findChromium(t)
+	node := startProxy(t, servertest.Start(t, 1, onLocalhost).URLs()[0])
+	b := openBrowser(t, chromium)
+	b.do(chromedp.Navigate(node.URL))
+	b.expect("document.title", "^Healthy")
+	b.sees("source", `^From n1, updated \d s ago$`)
+	b.sees("generators-note", "Try: ticketd sequence create")
+
+	// The tab is hidden. And with no time-outs, the page must notice by itself that its request is overdue.
+	b.eval(`Object.defineProperty(document, "hidden", {value: true}), AbortSignal.timeout = () => new AbortController().signal, ""`)
+	release := node.hold("/v1/")
+	b.expect("document.title", "^No answer")
+	b.sees("source", `updated ([3-9]|\d\d) s ago`)
+	release()
+	b.expect("document.title", "^Healthy")
+	b.expect(`document.dispatchEvent(new Event("freeze")), document.title`, "^Paused")
 }
 
 func TestOnlyItsOwnPageCanUseANodeWithoutTokens(t *testing.T) {
