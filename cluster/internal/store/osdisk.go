@@ -21,10 +21,8 @@ import (
 // osDisk is the operating system's files, with Bolt as the database.
 type osDisk struct{}
 
-func (osDisk) MakeDir(dir string) error                    { return os.MkdirAll(dir, 0o700) }
-func (osDisk) Open(path string) (io.ReadSeekCloser, error) { return os.Open(path) }
-func (osDisk) Rename(from, to string) error                { return os.Rename(from, to) }
-func (osDisk) RemoveAll(path string) error                 { return os.RemoveAll(path) }
+func (osDisk) MakeDir(dir string) error     { return os.MkdirAll(dir, 0o700) }
+func (osDisk) Rename(from, to string) error { return os.Rename(from, to) }
 
 func (osDisk) Create(path string) (disk.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
