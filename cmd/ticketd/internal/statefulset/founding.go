@@ -26,6 +26,15 @@ const firstZone, lastZone = 14 * time.Hour, -12 * time.Hour
 
 func (p *Pod) marker() string { return p.set + "-founded" }
 
+// mark creates the marker if it is missing: because it was deleted, or the cluster was restored or moved here.
+func (p *Pod) mark(ctx context.Context) error {
+	exists, err := p.api.hasConfigMap(ctx, p.marker())
+	if err == nil && !exists {
+		_, err = p.api.createConfigMap(ctx, p.marker(), markerNote)
+	}
+	return err
+}
+
 // Found makes the first pod's empty data directory a new cluster, if there has never been one.
 // Otherwise the node will wait for a cluster to join. After an error, the next start may try again.
 func (p *Pod) Found(ctx context.Context, now time.Time) error {
@@ -34,6 +43,10 @@ func (p *Pod) Found(ctx context.Context, now time.Time) error {
 	}
 	if files, err := os.ReadDir(p.config.DataDir); len(files) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	// The claim can be made only once, so first find out whether the volume can be written to.
+	if err := os.MkdirAll(p.config.DataDir, 0o700); err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
 	}
 	objection, err := p.claim(ctx, now)
 	if err != nil {
@@ -55,6 +68,9 @@ func (p *Pod) Found(ctx context.Context, now time.Time) error {
 func (p *Pod) claim(ctx context.Context, now time.Time) (objection string, err error) {
 	if now.Before(p.foundOn.Add(-firstZone)) || !now.Before(p.foundOn.Add(24*time.Hour-lastZone)) {
 		return "--found-on is not today", nil
+	}
+	if _, err := os.Lstat(p.asideDir()); !errors.Is(err, fs.ErrNotExist) {
+		return p.asideDir() + " shows that there has been one", err
 	}
 	founded := "the ConfigMap " + p.marker() + " shows that there has been one"
 	// This comes first so that an archive that is away does not keep the pod from joining.

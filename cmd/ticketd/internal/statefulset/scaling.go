@@ -15,7 +15,9 @@ const (
 	leaveInterval = 250 * time.Millisecond
 	// leaveLimit is a part of the chart's terminationGracePeriodSeconds.
 	leaveLimit = 30 * time.Second
-	warnEvery  = time.Minute
+	// askLimit is how long a stopping pod tries to learn whether it is surplus.
+	askLimit  = 10 * time.Second
+	warnEvery = time.Minute
 )
 
 // ErrRejoin ends Tend when the node was removed, but its pod is wanted, as after scaling down and up.
@@ -36,8 +38,8 @@ func (p *Pod) Tend(ctx context.Context, node Node) error {
 	for {
 		var markErr error
 		status := node.Status()
-		if !marked && status.ClusterID != "" { // a cluster that was restored, or moved here, has no marker yet
-			_, markErr = p.api.createConfigMap(ctx, p.marker(), markerNote)
+		if !marked && status.ClusterID != "" || status.Role == cluster.RoleLeader {
+			markErr = p.mark(ctx)
 			marked = markErr == nil
 		}
 		err := p.follow(ctx, node, status.Role)
@@ -79,16 +81,37 @@ func (p *Pod) follow(ctx context.Context, node Node, role cluster.Role) error {
 func (p *Pod) leave(ctx context.Context, node Node) {
 	ctx, cancel := context.WithTimeout(ctx, leaveLimit)
 	defer cancel()
-	replicas, err := p.api.replicas(ctx, p.set)
-	if err != nil || !isSurplus(p.ordinal, replicas) {
+	replicas, err := p.awaitReplicas(ctx)
+	if err != nil {
+		p.config.Logger.Warn("cannot tell whether this pod is gone for good, so it stays a member", "error", err)
 		return
 	}
-	for isMember(node.Status().Role) {
+	for isSurplus(p.ordinal, replicas) && isMember(node.Status().Role) {
 		if ctx.Err() != nil {
 			p.config.Logger.Warn("this pod could not leave the cluster; the next leader will remove it", "error", err)
 			return
 		}
 		err = p.trim(ctx, node, replicas)
+		time.Sleep(leaveInterval)
+		// The scaling may have been taken back. A failure or a pause does not do that.
+		if latest, err := p.api.replicas(ctx, p.set); err == nil && latest > 0 {
+			replicas = latest
+		}
+	}
+}
+
+// awaitReplicas outlasts a short failure of the API server, which all stopping pods would meet together.
+func (p *Pod) awaitReplicas(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	for {
+		replicas, err := p.api.replicas(ctx, p.set)
+		if errors.Is(err, errNotFound) { // an uninstall, which is a pause too
+			return 0, nil
+		}
+		if err == nil || ctx.Err() != nil {
+			return replicas, err
+		}
 		time.Sleep(leaveInterval)
 	}
 }
@@ -114,9 +137,10 @@ func isMember(role cluster.Role) bool {
 
 // SetAside moves a stopped node's data directory to DIR.removed, in place of an earlier one.
 func (p *Pod) SetAside() error {
-	dir := filepath.Clean(p.config.DataDir)
-	if err := os.RemoveAll(dir + ".removed"); err != nil {
+	if err := os.RemoveAll(p.asideDir()); err != nil {
 		return err
 	}
-	return os.Rename(dir, dir+".removed")
+	return os.Rename(filepath.Clean(p.config.DataDir), p.asideDir())
 }
+
+func (p *Pod) asideDir() string { return filepath.Clean(p.config.DataDir) + ".removed" }

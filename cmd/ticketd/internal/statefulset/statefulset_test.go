@@ -109,7 +109,7 @@ func (n *node) Status() cluster.Status {
 	if !slices.Contains(n.members, n.name) {
 		return cluster.Status{Role: cluster.RoleRemoved}
 	}
-	return cluster.Status{Role: n.role}
+	return cluster.Status{Role: n.role, ClusterID: "c"}
 }
 
 func (n *node) LastOverview() (o cluster.Overview) {
