@@ -19,7 +19,7 @@ import (
 
 func init() {
 	register(suite{
-		name: "clients", order: 65, title: "The Python and TypeScript counters", run: runClients,
+		name: "clients", order: 65, title: "The Python and TypeScript counters", run: runClients, onDemand: true,
 		method: "One caller takes IDs one after another: from a counter on a three-node cluster, refills included, or with `INCR` from one " +
 			"Redis that keeps nothing on disk. In the second table the leader is killed (`SIGKILL`) or hangs (`SIGSTOP`) meanwhile. " +
 			"There a block has at most 1,000 IDs, so that the counter has no reserve to hide the failover behind.",

@@ -72,8 +72,8 @@ func runFailover(l *lab) error {
 	}
 	l.AtMost("Pause after `kill -9` of the leader, against etcd's", 0.05, killed.Of(pauseMS), etcdKilled.Of(pauseMS))
 	l.AtMost("Pause when the leader hangs, against etcd's", 0.5, hung.Of(pauseMS), etcdHung.Of(pauseMS))
-	l.Headline("Pause when the leader is killed, ms", killed.Of(pauseMS), "etcd", etcdKilled.Of(pauseMS))
-	l.Headline("Pause when the leader hangs, ms", hung.Of(pauseMS), "etcd", etcdHung.Of(pauseMS))
+	l.Headline("Pause when the leader is killed, ms (lower is better)", killed.Of(pauseMS), "etcd", etcdKilled.Of(pauseMS))
+	l.Headline("Pause when the leader hangs, ms (lower is better)", hung.Of(pauseMS), "etcd", etcdHung.Of(pauseMS))
 	l.None("Requests that fail on the surviving nodes", killed.Of(failed), hung.Of(failed))
 	return nil
 }

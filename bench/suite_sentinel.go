@@ -12,7 +12,7 @@ import (
 
 func init() {
 	register(suite{
-		name: "sentinel", order: 45, title: "Redis clients that lose the leader", run: runSentinel,
+		name: "sentinel", order: 45, title: "Redis clients that lose the leader", run: runSentinel, onDemand: true,
 		method: "Four programs in bench/redisapps take numbers through Sentinel, each with another library and a time-out of 500 ms, " +
 			"while the leader is killed (`SIGKILL`) or hangs (`SIGSTOP`). The pause is the longest time in which a program gets no number. " +
 			"Every node is a Sentinel, so in the worse case the program also loses the Sentinel that it asks first.",

@@ -35,7 +35,7 @@ func Headlines(runs ...*Report) string {
 			f.ours, f.theirs, f.ratios = append(f.ours, h.Ours), append(f.theirs, h.Theirs), append(f.ratios, h.Ours/h.Theirs)
 		}
 	}
-	text := line("", "ticketd", "Compared with", "Its figure", "Ratio", "Runs") + "|---|--:|---|--:|--:|--:|\n"
+	text := line("", "ticketd", "Compared with", "Theirs", "ticketd ÷ theirs", "Runs") + "|---|--:|---|--:|--:|--:|\n"
 	for _, f := range rows {
 		text += line(f.what, span(f.ours), f.peer, span(f.theirs), span(f.ratios)+"x", strconv.Itoa(len(f.ours)))
 	}
