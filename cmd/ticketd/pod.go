@@ -2,12 +2,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/cmd/ticketd/internal/statefulset"
+	"github.com/ticketd/ticketd/internal/clusterkey"
 	"github.com/ticketd/ticketd/server"
 )
 
@@ -19,6 +21,12 @@ func preparePod(c *cli.Context, config cluster.Config) (*statefulset.Pod, error)
 			return nil, usagef("--found-on needs --statefulset; elsewhere use --bootstrap-expect or 'ticketd init'")
 		}
 		return nil, nil
+	}
+	if file := setting(c, "cluster-key-file"); file != "" { // the first pod asks the others before it founds a cluster
+		keys, err := clusterkey.Load(file)
+		if config.Keys = keys; err != nil {
+			return nil, fmt.Errorf("--cluster-key-file: %w", err)
+		}
 	}
 	pod, err := statefulset.Open(set, foundOn, config)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // answers is an API server without a network, so that it can run on a fake clock.
@@ -35,12 +36,12 @@ func (a answers) pod(t *testing.T, name string) *Pod {
 	return p
 }
 
-// withMarker has three replicas, and keeps whether the marker exists.
-func withMarker(exists *atomic.Bool) answers {
+// withMarker keeps whether the marker exists.
+func withMarker(replicas int, exists *atomic.Bool) answers {
 	return func(r *http.Request) (int, string) {
 		switch {
 		case strings.HasSuffix(r.URL.Path, "/scale"):
-			return 200, `{"spec": {"replicas": 3}}`
+			return 200, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas)
 		case r.Method == http.MethodGet && exists.Load():
 			return 200, ""
 		case r.Method == http.MethodGet:
@@ -76,7 +77,7 @@ func hasFounded(t *testing.T, p *Pod) bool {
 }
 
 func TestARemovedFirstPodFoundsNothingEvenWithoutTheMarker(t *testing.T) {
-	p := withMarker(new(atomic.Bool)).pod(t, "ids-0")
+	p := withMarker(3, new(atomic.Bool)).pod(t, "ids-0")
 	if _, _, err := cluster.Init(p.config.DataDir, "ids-0"); err != nil {
 		t.Fatal(err)
 	}
@@ -93,20 +94,20 @@ func TestARunningClusterReplacesADeletedMarker(t *testing.T) {
 		var marker atomic.Bool
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go withMarker(&marker).pod(t, "ids-1").Tend(ctx, &node{"ids-1", cluster.RoleLeader, []string{"ids-1"}})
+		go withMarker(3, &marker).pod(t, "ids-1").Tend(ctx, &node{"ids-1", cluster.RoleLeader, []string{"ids-1"}})
 		time.Sleep(time.Second)
 		if !marker.Swap(false) {
 			t.Error("the cluster has made no marker")
 		}
 		time.Sleep(tendInterval)
-		if hasFounded(t, withMarker(&marker).pod(t, "ids-0")) {
+		if hasFounded(t, withMarker(3, &marker).pod(t, "ids-0")) {
 			t.Error("the first pod has lost its volume, and founded a second cluster beside the running one")
 		}
 	})
 }
 
 func TestAnUnusableVolumeDoesNotUseUpTheFounding(t *testing.T) {
-	p := withMarker(new(atomic.Bool)).pod(t, "ids-0")
+	p := withMarker(1, new(atomic.Bool)).pod(t, "ids-0")
 	// Unlike a lack of permission, a link to nowhere also stops root.
 	volume, disk := filepath.Join(t.TempDir(), "volume"), filepath.Join(t.TempDir(), "disk")
 	if err := os.Symlink(disk, volume); err != nil {
@@ -164,5 +165,36 @@ func TestAStoppingPodFollowsTheLatestSize(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// The namespace was lost with the marker, and installed again on the same day, over some of its old volumes.
+func TestTheFirstPodFoundsOnlyOnceEveryOtherHasSaidThatItIsInNoCluster(t *testing.T) {
+	for others, want := range map[string]string{"empty empty": "founds", "empty old": "joins", "old": "joins", "empty": "waits"} {
+		p, host := kubernetes{404, 201, 3}.pod(t, "ids-0", "2026-03-10"), testkit.Host()
+		p.config.Advertise, p.config.GossipAddr = host, host+":0"
+		for i, volume := range strings.Fields(others) {
+			config := p.config
+			config.Name, config.DataDir, config.RaftAddr, config.Join = fmt.Sprint("ids-", i+1), t.TempDir(), host+":0", nil
+			if volume == "old" {
+				if _, _, err := cluster.Init(config.DataDir, config.Name); err != nil {
+					t.Fatal(err)
+				}
+			}
+			node := testkit.Must(cluster.Open(config))(t)
+			defer node.Close()
+			p.config.Join = append(p.config.Join, node.GossipAddr())
+		}
+
+		patience := time.Minute
+		if want == "waits" {
+			patience = time.Second
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		err := p.Found(ctx, noon)
+		cancel()
+		if files, _ := os.ReadDir(p.config.DataDir); (len(files) > 0) != (want == "founds") || errors.Is(err, context.DeadlineExceeded) != (want == "waits") {
+			t.Errorf("beside volumes that are %q it has %d files and %v, but want that it %s", others, len(files), err, want)
+		}
 	}
 }

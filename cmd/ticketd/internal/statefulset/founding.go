@@ -12,17 +12,21 @@ import (
 )
 
 // Empty volumes look the same on the first day as after a disaster, when a new cluster
-// would issue every ID again. Three things outside the volumes tell the two apart:
+// would issue every ID again. Four things outside the volume tell the two apart:
 //
 //   - The marker, a ConfigMap that only one attempt can create. It is no part of the
 //     Helm release, so it outlasts upgrades, rollbacks and an uninstall.
 //   - The date of --found-on, for settings that are applied again after the namespace was lost too.
 //   - The archive, if there is one.
+//   - The other pods, whose volumes may have outlasted all of that.
 
 const markerNote = "A ticketd cluster was founded here. If this ConfigMap is deleted, pods with empty volumes may found another, which would issue the same IDs again."
 
 // The time zones run from UTC+14 to UTC-12.
 const firstZone, lastZone = 14 * time.Hour, -12 * time.Hour
+
+// podPatience is how long the first pod waits for the others to start, before it fails and is restarted.
+const podPatience = 10 * time.Minute
 
 func (p *Pod) marker() string { return p.set + "-founded" }
 
@@ -80,8 +84,38 @@ func (p *Pod) claim(ctx context.Context, now time.Time) (objection string, err e
 	if used, err := p.config.Archive.HasCluster(ctx); used || err != nil {
 		return "the archive has one", err
 	}
+	if member, err := p.findMember(ctx); member != "" || err != nil {
+		return member + " is in one", err
+	}
 	if created, err := p.api.createConfigMap(ctx, p.marker(), markerNote); !created {
 		return founded, err
 	}
 	return "", nil
+}
+
+// findMember returns a pod that is in a cluster, or "" once every other pod has said that it is in none.
+func (p *Pod) findMember(ctx context.Context) (member string, err error) {
+	replicas, err := p.api.replicas(ctx, p.set)
+	if err != nil || replicas <= 1 {
+		return "", err
+	}
+	p.config.Logger.Info("waiting for the other pods to start, since one of them may hold a cluster", "pods", replicas)
+	ctx, cancel := context.WithTimeout(ctx, podPatience)
+	defer cancel()
+	missing := replicas - 1
+	err = cluster.Survey(ctx, p.config, func(clusterIDs map[string]string) bool {
+		missing = replicas - 1
+		for name, clusterID := range clusterIDs {
+			if clusterID != "" {
+				member = name
+			} else if ordinal := p.ordinalOf(name); ordinal > 0 && ordinal < replicas {
+				missing--
+			}
+		}
+		return member != "" || missing == 0
+	})
+	if err != nil {
+		return "", fmt.Errorf("%d of the other pods have not answered: %w", missing, err)
+	}
+	return member, nil
 }
