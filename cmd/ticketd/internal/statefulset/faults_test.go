@@ -94,7 +94,8 @@ func TestARunningClusterReplacesADeletedMarker(t *testing.T) {
 		var marker atomic.Bool
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go withMarker(3, &marker).pod(t, "ids-1").Tend(ctx, &node{"ids-1", cluster.RoleLeader, []string{"ids-1"}})
+		leader := withMarker(3, &marker).pod(t, "ids-1")
+		go func() { _ = leader.Tend(ctx, &node{"ids-1", cluster.RoleLeader, []string{"ids-1"}}) }()
 		time.Sleep(time.Second)
 		if !marker.Swap(false) {
 			t.Error("the cluster has made no marker")
