@@ -14,10 +14,10 @@ import (
 type layout struct {
 	Options
 	dialect
-	head []record
+	head   []record
+	header record // zero if there is none
 
 	column     int // from 0, onlyColumn or noColumn
-	headerLine int // 0 if there is no header
 	width      int // the header's cells, or without one those of most rows
 	usualWidth int // of most rows, if they agree; more than the header's when R saves row numbers
 	leastWidth int // the header's cells, or without one those of the narrowest row that has several
@@ -115,7 +115,7 @@ func (l layout) findHeader(name string) (layout, error) {
 		if len(columns) == 0 || isTitle {
 			continue
 		}
-		l.column, l.headerLine = columns[0], r.line
+		l.column, l.header = columns[0], r
 		if len(columns) > 1 {
 			return l, refuse(r.line, "columns %d and %d are both named %.80q: give column as a number", columns[0]+1, columns[1]+1, name)
 		}
@@ -141,6 +141,23 @@ func (l layout) isNoTitle(above, header record) bool {
 		return above.filled() >= min(2, header.filled())
 	}
 	return above.filled() >= max(2, header.filled())
+}
+
+// movedColumn returns where r has the column's name, if r looks like the header of another
+// export that was appended to the file and has the column elsewhere. Otherwise it returns -1.
+func (l layout) movedColumn(r record) int {
+	if l.header.line == 0 || r.line <= l.header.line {
+		return -1
+	}
+	isName := func(cell string) bool { return strings.EqualFold(cell, l.cell(l.header)) }
+	isData := func(cell string) bool {
+		return strings.ContainsAny(cell, "0123456789/@") && !slices.Contains(l.header.cells, cell)
+	}
+	column := slices.IndexFunc(r.cells, isName)
+	if column < 0 || isName(l.cell(r)) || slices.ContainsFunc(r.cells, isData) {
+		return -1
+	}
+	return column
 }
 
 func matching(cells []string, match func(string) bool) (columns []int) {

@@ -34,8 +34,8 @@ func ReadPairs(file io.Reader, keyColumn string, options Options, visit func(Pai
 		return err
 	}
 	p := pairLayout{layout: l, twoCells: keyColumn == ""}
-	if i := slices.IndexFunc(l.head, func(r record) bool { return r.line == l.headerLine }); i >= 0 {
-		p.header, first = l.head[i], l.head[i]
+	if l.header.line > 0 {
+		first = l.header
 	}
 	if p.keyColumn, err = p.findKeys(keyColumn, first); err != nil {
 		return err
@@ -51,7 +51,7 @@ func findNumbers(text string, options Options) (l layout, first record, err erro
 		return l, first, refuse(0, "no row has two cells: separate them with a comma, a semicolon, | or a tab")
 	}
 	options.Column = cmp.Or(asked, "2")
-	if l, err = findLayout(text, options); err != nil || l.headerLine > 0 {
+	if l, err = findLayout(text, options); err != nil || l.header.line > 0 {
 		return l, first, err
 	}
 	at := slices.IndexFunc(l.head, func(r record) bool {
@@ -106,7 +106,6 @@ func tooManyCells(r record) string {
 // A pairLayout is the layout of the numbers, and where their keys are.
 type pairLayout struct {
 	layout
-	header    record // zero if there is none
 	keyColumn int
 	twoCells  bool // a third would be unaccounted for
 }
@@ -124,8 +123,8 @@ func (p pairLayout) findKeys(asked string, first record) (column int, err error)
 		if err != nil {
 			return 0, err
 		}
-		if column = keys.column; keys.headerLine != p.headerLine {
-			return 0, refuse(keys.headerLine, "this row names the column %.80q, but is not the header of the numbers: give both columns by name", asked)
+		if column = keys.column; keys.header.line != p.header.line {
+			return 0, refuse(keys.header.line, "this row names the column %.80q, but is not the header of the numbers: give both columns by name", asked)
 		}
 	}
 	if column < 0 || column >= len(first.cells) || column == p.column {

@@ -57,7 +57,7 @@ func findLayout(text string, options Options) (layout, error) {
 	most := candidates[0].agreeing
 
 	// Only a header is reason to take a separator that is less likely.
-	fits := func(c candidate) bool { return c.headerLine > 0 || c.err == nil && c.agreeing == most }
+	fits := func(c candidate) bool { return c.header.line > 0 || c.err == nil && c.agreeing == most }
 	chosen := candidates[max(0, slices.IndexFunc(candidates, fits))]
 	if chosen.err != nil {
 		return layout{}, chosen.err
@@ -80,7 +80,7 @@ func findLayout(text string, options Options) (layout, error) {
 
 // disputedBy returns a line that rival reads otherwise, if it splits at least as many rows as far as the column; or else 0.
 func (c candidate) disputedBy(rival candidate) (line int) {
-	header := c.head[max(0, slices.IndexFunc(c.head, func(r record) bool { return r.line == c.headerLine }))]
+	header := c.head[max(0, slices.IndexFunc(c.head, func(r record) bool { return r.line == c.header.line }))]
 	switch {
 	case count(rival.widths, func(width int) bool { return width > max(1, rival.column) }) < max(1, c.agreeing):
 	case rival.column != noColumn:
@@ -98,7 +98,7 @@ func (l layout) misses(other layout) (line int, value string) {
 		found[l.cell(r)] = true
 	}
 	for _, r := range other.head {
-		if value := other.cell(r); r.line > other.headerLine && !found[value] && l.IsValue(value) {
+		if value := other.cell(r); r.line > other.header.line && !found[value] && l.IsValue(value) {
 			return r.line, value
 		}
 	}

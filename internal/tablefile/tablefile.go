@@ -100,12 +100,14 @@ func (l layout) read(w *window, visit func(record) error) error {
 
 // check refuses a record that may be other rows than it seems.
 func (l layout) check(r record) error {
-	switch {
+	switch moved := l.movedColumn(r); {
 	case len(r.text) > maxRowBytes:
 		return refuse(r.line, "the row is longer than %d bytes: put each row on a line of its own, and close every quote or set quotes=false", maxRowBytes)
 	case r.unclosed:
 		return refuse(r.line, `a cell opens with a quote that is never closed: close it, or set quotes=false if " is ordinary text in this file`)
-	case l.Quotes != nil, !strings.Contains(r.text, `"`), r.lines == 1 && (len(r.cells) >= l.width || r.line < l.headerLine):
+	case moved >= 0:
+		return refuse(r.line, "this row looks like a second header, with %.80q in column %d: import each table on its own, or give column as a number if the row is data", r.cells[moved], moved+1)
+	case l.Quotes != nil, !strings.Contains(r.text, `"`), r.lines == 1 && (len(r.cells) >= l.width || r.line < l.header.line):
 		return nil
 	}
 	// Some exports quote nothing. Two stray quotes in one of those look like a cell, and hide all that lies between.
@@ -130,9 +132,9 @@ func refuseQuotes(line int, value string) error {
 func (l layout) row(r record) Row {
 	value, extra := l.cell(r), len(r.cells)-l.usualWidth
 	switch {
-	case r.line < l.headerLine:
+	case r.line < l.header.line:
 		return Row{r.line, PassedOver, trim(r.text), "above the header"}
-	case r.line == l.headerLine:
+	case r.line == l.header.line:
 		return Row{r.line, Header, value, ""}
 	case r.line == 1 && namedSeparator(r.text) != "":
 		return Row{r.line, PassedOver, r.text, "it names the separator"}
@@ -140,7 +142,7 @@ func (l layout) row(r record) Row {
 		return Row{r.line, PassedOver, trim(r.text), "a rule line or a count of rows"}
 	case l.column == onlyColumn && value == "":
 		return Row{r.line, Misaligned, r.text, "the row has several columns, and no column was given"}
-	case value == "" && l.headerLine > 0 && len(r.cells) == l.width:
+	case value == "" && l.header.line > 0 && len(r.cells) == l.width:
 		return Row{r.line, Empty, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
 	case value == "":
 		return Row{r.line, Misaligned, "", fmt.Sprintf("the row has nothing in column %d", l.column+1)}
