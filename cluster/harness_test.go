@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,7 +60,7 @@ func (r *rig) add(options ...func(*Config)) int {
 	name := fmt.Sprintf("n%d", i+1)
 	config := Config{
 		DataDir: filepath.Join(r.TempDir(), name), Name: name, Advertise: r.host, RaftAddr: r.host + ":0", GossipAddr: r.host + ":0",
-		Logger: slog.New(slog.NewTextHandler(r.Output(), nil)).With("node", name), Halt: func(err error) { panic(err) },
+		Logger: testkit.Logger(r).With("node", name), Halt: func(err error) { panic(err) },
 	}
 	for _, other := range r.configs {
 		config.Join = append(config.Join, other.GossipAddr)

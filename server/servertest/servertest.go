@@ -36,6 +36,7 @@ type Cluster struct {
 	t       testing.TB
 	dir     string
 	host    string
+	logger  *slog.Logger
 	options []Option
 	nodes   []*node
 }
@@ -55,7 +56,7 @@ func Start(t testing.TB, size int, options ...Option) *Cluster {
 	if size != 1 && size != 3 && size != 5 {
 		t.Fatalf("servertest: a cluster starts with 1, 3 or 5 nodes, not %d", size)
 	}
-	c := &Cluster{t: t, dir: t.TempDir(), host: testkit.Host(), options: options}
+	c := &Cluster{t: t, dir: t.TempDir(), host: testkit.Host(), logger: testkit.Logger(t), options: options}
 	t.Cleanup(c.stopAll)
 	for range size {
 		c.Add(func(config *server.Config) {
@@ -82,7 +83,7 @@ func (c *Cluster) Add(options ...Option) int {
 	name, anyPort := fmt.Sprintf("n%d", i+1), c.host+":0"
 	config := server.Config{HTTPAddr: anyPort, RESPAddr: anyPort, Cluster: cluster.Config{
 		DataDir: filepath.Join(c.dir, name), Name: name, RaftAddr: anyPort, GossipAddr: anyPort, Join: c.gossipAddrs(),
-		Logger: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("node", name),
+		Logger: c.logger.With("node", name),
 	}}
 	for _, option := range slices.Concat(c.options, options) {
 		option(&config)

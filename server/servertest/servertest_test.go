@@ -2,8 +2,11 @@ package servertest_test
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"net"
 	"runtime"
 	"slices"
@@ -141,4 +144,26 @@ func redis(t *testing.T, addr, command string) string {
 		t.Fatal(err)
 	}
 	return strings.TrimSpace(reply)
+}
+
+type recordedTest struct {
+	*testing.T
+	output bytes.Buffer
+}
+
+func (r *recordedTest) Output() io.Writer { return &r.output }
+
+// A worker of memberlist's can outlive its node, and a write to a finished test's output panics.
+func TestNodesLogToTheTestOnlyWhileItRuns(t *testing.T) {
+	var test recordedTest
+	var logger *slog.Logger
+	t.Run("with a cluster", func(t *testing.T) {
+		test.T = t
+		logger = servertest.Start(&test, 1).Config(0).Cluster.Logger
+		logger.Warn("in time")
+	})
+	logger.Warn("too late")
+	if got := test.output.String(); !strings.Contains(got, "in time") || strings.Contains(got, "too late") {
+		t.Errorf("the test's output is %q", got)
+	}
 }
