@@ -44,10 +44,21 @@ func init() {
 	}, {
 		Name: "raise-before-record", About: "a horizon is raised before the archive has stored its record",
 		Check: "unique",
+		// The early raise, known by its time of 0, moves only the horizons. If it also counted the record
+		// as stored, the leader would refuse an archive that lacks it, and stall before any ID came twice.
 		Patches: []build.Patch{{
 			File: "cluster/archiver.go",
 			Old:  "if err := r.archive.WriteRecord(ctx, record); err != nil {",
-			New:  "for _, raise := range record.Raises() {\n_ = l.apply(raise)\n}\nif err := r.archive.WriteRecord(ctx, record); err != nil {",
+			New: `early := *record
+				early.NowMS = 0
+				for _, raise := range early.Raises() {
+					_ = l.apply(raise)
+				}
+				if err := r.archive.WriteRecord(ctx, record); err != nil {`,
+		}, {
+			File: "fsm/horizon.go",
+			Old:  "a.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false",
+			New:  "if r.atMS != 0 {\na.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false\n}",
 		}},
 	}, {
 		Name: "later-length-unseen", About: "an alias of a length that the space has yet to reach is kept as a word, which no draw looks at",
