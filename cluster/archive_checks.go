@@ -31,6 +31,9 @@ func (a *archiver) checkStore() error {
 	ctx, cancel := context.WithTimeout(a.ctx, archiveTimeout)
 	defer cancel()
 	err := objectstore.Check(ctx, a.archive)
+	if errors.Is(err, objectstore.ErrUnfit) { // a directory that was mounted in the middle of the test looks so too
+		err = objectstore.Check(ctx, a.archive)
+	}
 	if errors.Is(err, objectstore.ErrUnfit) {
 		return fmt.Errorf("--archive: %w", err)
 	} else if err != nil {

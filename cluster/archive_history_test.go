@@ -65,11 +65,11 @@ func TestASurvivorShowsThatAnArchiveWasDisabledByForce(t *testing.T) {
 }
 
 // addLone adds a cluster of one node, with a sequence named "s".
-func (r *rig) addLone(s *shelf) {
-	r.add(s.option, func(c *Config) {
+func (r *rig) addLone(s *shelf, options ...func(*Config)) {
+	r.add(append([]func(*Config){s.option, func(c *Config) {
 		_, _, err := Init(c.DataDir, c.Name)
 		r.check(err)
-	})
+	}}, options...)...)
 	r.do(0, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
 }
 

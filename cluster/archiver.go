@@ -150,10 +150,11 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 		r.config.Logger.Error("the disks were rolled back", "missing_record", mark.Last.Number)
 		return err
 	}
+	previous := state.Recorded // the record that this one builds on; none if it is full
 	if !disabling && listing.SinceFull() >= max(minRecords, r.generators/generatorsPerRecord) {
-		state.Recorded = 0
+		previous = 0
 	}
-	if state.Recorded == 0 {
+	if previous == 0 {
 		scope = fsm.RecordAll
 	}
 	record := r.state.NewRecord(scope, r.nowMS())
@@ -162,10 +163,10 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 	if skewMS, known := l.health.clocks().skew(r.id); known && max(skewMS, -skewMS) > fsm.MaxSkewMS {
 		record.NowMS -= skewMS
 	}
-	record.Generation, record.Mark, record.Previous, record.Disabled = listing.Generation, mark.Mark, state.Recorded, disabling
+	record.Generation, record.Mark, record.Previous, record.Disabled = listing.Generation, mark.Mark, previous, disabling
 	ctx, cancel := context.WithTimeout(l.ctx, archiveTimeout+time.Duration(record.Generators())*time.Millisecond)
 	defer cancel()
-	if err := r.archive.WriteRecord(ctx, record); err != nil {
+	if err := r.archive.AppendRecord(ctx, record, state.Recorded); err != nil {
 		return err
 	}
 
@@ -227,16 +228,18 @@ func (a *archiver) look(ctx context.Context) (listing *archive.Listing, owner ar
 
 // ownerOf reads the latest generation, and writes the missing copies of this cluster's own.
 // They are the archive's oldest files, so whatever clears out old files takes them first.
+// Until there is a record they alone show which directory is the archive, and none is written.
 func (a *archiver) ownerOf(ctx context.Context, listing *archive.Listing) (archive.Generation, error) {
 	owner, faults, err := a.archive.Generation(ctx, listing.Generation)
 	state, last := a.state.Archive(), listing.LastMark()
-	if errors.Is(err, archive.ErrNoOwner) && listing.Generation == state.Generation && last.Number >= max(state.Recorded, 1) && a.state.HasMark(last) {
+	mayMend := state.Recorded > 0
+	if errors.Is(err, archive.ErrNoOwner) && mayMend && listing.Generation == state.Generation && last.Number >= state.Recorded && a.state.HasMark(last) {
 		// No other cluster's record has that mark.
 		owner, err = archive.Generation{Number: state.Generation, Cluster: a.clusterID(), Replaces: a.store.Identity().Predecessors, Unbounded: true}, nil
 	}
 	if err == nil && len(faults) > 0 {
 		a.logs.warn("the archive lacks a whole copy of a file", "faults", faults)
-		if owner.Cluster == a.clusterID() {
+		if mayMend && owner.Cluster == a.clusterID() {
 			_ = a.archive.Open(ctx, owner) // if that fails, the next look warns again
 		}
 	}

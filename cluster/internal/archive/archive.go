@@ -88,8 +88,22 @@ func (a Archive) getEither(ctx context.Context, name string) (payload []byte, fa
 	return payload, faults, err
 }
 
-// WriteRecord returns once both copies of a record are stored.
-func (a Archive) WriteRecord(ctx context.Context, r *fsm.Record) error {
+// AppendRecord returns once both copies of a record are stored beside the cluster's last
+// one, whose number is given, or 0 if it has none. A directory can be unmounted at any
+// moment, and what is then written lands in the directory below, where no restore looks.
+func (a Archive) AppendRecord(ctx context.Context, r *fsm.Record, last uint64) error {
+	if err := a.putRecord(ctx, r); err != nil {
+		return err
+	}
+	l, err := a.Survey(ctx)
+	if err != nil || l.hasBoth(nameOf(r)) && l.hasLink(r.Generation, last) {
+		return err
+	}
+	// If it stayed, a restore that was given the wrong directory might trust it.
+	return errors.Join(fmt.Errorf("%s does not list a new record beside those before it. Is it mounted?", a), a.deleteRecord(ctx, nameOf(r)))
+}
+
+func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
 	payload, err := r.MarshalBinary()
 	if err != nil {
 		return err
@@ -118,10 +132,17 @@ func (a Archive) PruneRecords(ctx context.Context, l *Listing, full *fsm.Record)
 		if name.String() >= nameOf(full).String() {
 			break
 		}
-		for _, suffix := range copies {
-			if err := a.Delete(ctx, name.String()+suffix); err != nil {
-				return err
-			}
+		if err := a.deleteRecord(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a Archive) deleteRecord(ctx context.Context, name recordName) error {
+	for _, suffix := range copies {
+		if err := a.Delete(ctx, name.String()+suffix); err != nil {
+			return err
 		}
 	}
 	return nil

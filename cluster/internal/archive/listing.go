@@ -45,12 +45,13 @@ type Listing struct {
 	Generation uint64   // the latest that has left any object; 0 if the archive is empty
 	Backups    []string // oldest first
 	records    []recordName
+	names      []string // of all objects
 }
 
 // Survey lists the archive.
 func (a Archive) Survey(ctx context.Context) (*Listing, error) {
 	names, err := a.List(ctx)
-	l := new(Listing)
+	l := &Listing{names: names}
 	for _, name := range names {
 		match := anyName.FindStringSubmatch(name)
 		if match == nil {
@@ -79,6 +80,19 @@ func (l *Listing) LastMark() fsm.ArchiveMark {
 		return l.records[n-1].mark
 	}
 	return fsm.ArchiveMark{}
+}
+
+// hasBoth reports whether both copies of a record are listed. If so, no other directory has one.
+func (l *Listing) hasBoth(name recordName) bool {
+	return slices.Contains(l.names, name.String()+copies[0]) && slices.Contains(l.names, name.String()+copies[1])
+}
+
+// hasLink reports whether a copy of a generation's record is listed, or with number 0, of the generation itself.
+func (l *Listing) hasLink(generation, number uint64) bool {
+	if number == 0 {
+		return slices.ContainsFunc(copies[:], func(suffix string) bool { return slices.Contains(l.names, generationName(generation)+suffix) })
+	}
+	return slices.ContainsFunc(l.records, func(n recordName) bool { return n.generation == generation && n.mark.Number == number })
 }
 
 // SinceFull returns how many records follow the last full one.

@@ -48,13 +48,13 @@ func init() {
 		// as stored, the leader would refuse an archive that lacks it, and stall before any ID came twice.
 		Patches: []build.Patch{{
 			File: "cluster/archiver.go",
-			Old:  "if err := r.archive.WriteRecord(ctx, record); err != nil {",
+			Old:  "if err := r.archive.AppendRecord(ctx, record, state.Recorded); err != nil {",
 			New: `early := *record
 				early.NowMS = 0
 				for _, raise := range early.Raises() {
 					_ = l.apply(raise)
 				}
-				if err := r.archive.WriteRecord(ctx, record); err != nil {`,
+				if err := r.archive.AppendRecord(ctx, record, state.Recorded); err != nil {`,
 		}, {
 			File: "fsm/horizon.go",
 			Old:  "a.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false",
