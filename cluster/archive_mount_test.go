@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A mount is an archive that can be unmounted between any two calls, which bares the directory below it.
@@ -54,7 +56,7 @@ func (r *rig) restoreAfterUnmount(i int, s *shelf, m *mount, last fsm.Block) {
 			last = grant.Block
 		}
 	}
-	r.until("the directory below has no record, which a restore might trust", func() bool { return len(m.below.files("record-*")) == 0 })
+	r.until("the directory below has nothing that a leader or a restore might trust", func() bool { return len(m.below.files("[gr]*")) == 0 })
 	r.wipe(i)
 	r.grantAbove(r.restoreFrom(s, r.newestBackup), last)
 }
@@ -87,5 +89,36 @@ func TestAnArchiveThatIsUnmountedJustAfterARestoreLosesNoHorizon(t *testing.T) {
 			r.until("it leads", func() bool { return r.nodes[restored].proposer.route.Load().leadership != nil })
 			r.restoreAfterUnmount(restored, s, m, last)
 		})
+	}
+}
+
+// With --skip a doubt does not stop a restore, so it must not take the directory below for the archive.
+func TestATakeoverFailsIfTheArchiveIsUnmountedMeanwhile(t *testing.T) {
+	r, s := newRig(t), newShelf(t)
+	r.addLone(s)
+	r.grant(0)
+	r.wipe(0)
+	for calls := int64(0); ; calls++ {
+		m := newMount(t, s, 1<<60)
+		a := testkit.Must(Config{Archive: ArchiveConfig{Store: m}}.ReadArchive(t.Context()))(t)
+		m.callsLeft.Store(calls)
+		err := a.TakeOver(t.Context(), true)
+		if unmounted := m.callsLeft.Load() < 0; unmounted != (err != nil) {
+			t.Fatalf("with an unmount after %d calls, of which %d are left: %v", calls, m.callsLeft.Load(), err)
+		} else if !unmounted {
+			return
+		}
+		s.remove(t, "generation-0000000002*")
+	}
+}
+
+func TestARestoreDoubtsRecordsThatStandAlone(t *testing.T) {
+	r, s := newRig(t), newShelf(t)
+	r.addLone(s)
+	r.grant(0)
+	r.wipe(0)
+	s.remove(t, "[bg]*")
+	if doubt := s.read(t).Doubt; !strings.Contains(doubt, "not mounted") {
+		t.Errorf("the doubt is %q", doubt)
 	}
 }

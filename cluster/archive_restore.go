@@ -39,19 +39,21 @@ func (c Config) ReadArchive(ctx context.Context) (*Archive, error) {
 		return nil, cmp.Or(err, errors.New("the archive's URL is empty"))
 	}
 	a := &Archive{config: c, archive: archive.Archive{Store: c.Archive.Store}}
-	err := a.read(ctx, 0)
+	err := a.read(ctx, a.archive.Read)
 	if err == nil && len(a.Faults) > 0 { // a running cluster may have been writing or pruning those
-		err = a.read(ctx, 0)
+		err = a.read(ctx, a.archive.Read)
 	}
 	return a, err
 }
 
-func (a *Archive) read(ctx context.Context, owner uint64) (err error) {
+func (a *Archive) read(ctx context.Context, read func(context.Context) (*archive.Contents, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
-	if a.contents, err = a.archive.Read(ctx, owner); err != nil {
+	contents, err := read(ctx)
+	if err != nil {
 		return fmt.Errorf("%s: %w", a.archive, err)
 	}
+	a.contents = contents
 	a.ClusterID, a.Doubt, a.Faults = a.contents.Owner.Cluster, a.contents.Doubt, a.contents.Faults
 	if records := a.contents.Records; len(records) > 0 {
 		a.LastRecord = timeAt(records[len(records)-1].NowMS)
@@ -75,7 +77,7 @@ func (a *Archive) TakeOver(ctx context.Context, liftHorizons bool) error {
 		return fmt.Errorf("%s: %w", a.archive, err)
 	}
 	a.opened = next
-	return a.read(ctx, old.Number)
+	return a.read(ctx, func(ctx context.Context) (*archive.Contents, error) { return a.archive.ReadBefore(ctx, next.Number) })
 }
 
 // clusters returns all that have owned the archive. If it no longer says whose it is, the saved state does.

@@ -210,7 +210,7 @@ func (r *recorder) ownListing(state fsm.ArchiveState) (*archive.Listing, error) 
 		return nil, fmt.Errorf("%s belongs to another cluster, %.40q. If that one is lost, go on from it with `ticketd archive restore`; otherwise give this cluster an empty archive", r.archive, owner.Cluster)
 	case listing.Generation < state.Generation || listing.LastMark().Number < state.Recorded:
 		// Were records written to it, the archive that has the others would look valid and be out of date.
-		return nil, fmt.Errorf("%s lacks this cluster's last record. Is it mounted, and the same on every node? If it is lost, run `ticketd archive disable --force` and then `ticketd archive enable`", r.archive)
+		return nil, fmt.Errorf("%s %w", r.archive, archive.ErrLacksLast)
 	}
 	return listing, nil
 }
@@ -228,18 +228,18 @@ func (a *archiver) look(ctx context.Context) (listing *archive.Listing, owner ar
 
 // ownerOf reads the latest generation, and writes the missing copies of this cluster's own.
 // They are the archive's oldest files, so whatever clears out old files takes them first.
-// Until there is a record they alone show which directory is the archive, and none is written.
+// It goes by the listing, since a read also misses in a directory that has just been unmounted.
 func (a *archiver) ownerOf(ctx context.Context, listing *archive.Listing) (archive.Generation, error) {
 	owner, faults, err := a.archive.Generation(ctx, listing.Generation)
-	state, last := a.state.Archive(), listing.LastMark()
-	mayMend := state.Recorded > 0
-	if errors.Is(err, archive.ErrNoOwner) && mayMend && listing.Generation == state.Generation && last.Number >= state.Recorded && a.state.HasMark(last) {
+	state := a.state.Archive()
+	recordedHere := listing.Generation == state.Generation && listing.HasRecord(state.Generation, state.Recorded)
+	if errors.Is(err, archive.ErrNoOwner) && recordedHere && a.state.HasMark(listing.LastMark()) {
 		// No other cluster's record has that mark.
 		owner, err = archive.Generation{Number: state.Generation, Cluster: a.clusterID(), Replaces: a.store.Identity().Predecessors, Unbounded: true}, nil
 	}
 	if err == nil && len(faults) > 0 {
 		a.logs.warn("the archive lacks a whole copy of a file", "faults", faults)
-		if mayMend && owner.Cluster == a.clusterID() {
+		if recordedHere && owner.Cluster == a.clusterID() && !listing.HasGeneration(owner.Number) {
 			_ = a.archive.Open(ctx, owner) // if that fails, the next look warns again
 		}
 	}

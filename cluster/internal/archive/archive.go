@@ -32,6 +32,10 @@ var (
 	copies = [2]string{".a", ".b"}
 
 	errDamaged = errors.New("its checksum is wrong")
+
+	// ErrLacksLast follows the name of a store that is not the one with a cluster's records.
+	ErrLacksLast = errors.New("lacks this cluster's last record. Is it mounted, and the same on every node? " +
+		"If it is lost, run `ticketd archive disable --force` and then `ticketd archive enable`")
 )
 
 // An Archive is safe for concurrent use.
@@ -96,11 +100,11 @@ func (a Archive) AppendRecord(ctx context.Context, r *fsm.Record, last uint64) e
 		return err
 	}
 	l, err := a.Survey(ctx)
-	if err != nil || l.hasBoth(nameOf(r)) && l.hasLink(r.Generation, last) {
+	if err != nil || l.copiesOf(nameOf(r).String()) == len(copies) && l.hasLink(r.Generation, last) {
 		return err
 	}
 	// If it stayed, a restore that was given the wrong directory might trust it.
-	return errors.Join(fmt.Errorf("%s does not list a new record beside those before it. Is it mounted?", a), a.deleteRecord(ctx, nameOf(r)))
+	return errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.deleteRecord(ctx, nameOf(r)))
 }
 
 func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {

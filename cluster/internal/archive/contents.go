@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +24,8 @@ type Contents struct {
 	Faults []string
 }
 
-// Read reads the archive. Its owner is the given generation, or with 0 the latest.
-func (a Archive) Read(ctx context.Context, owner uint64) (*Contents, error) {
+// Read reads the archive, as that of its latest generation.
+func (a Archive) Read(ctx context.Context) (*Contents, error) {
 	l, err := a.Survey(ctx)
 	if err != nil {
 		return nil, err
@@ -34,8 +33,33 @@ func (a Archive) Read(ctx context.Context, owner uint64) (*Contents, error) {
 	if l.Generation == 0 {
 		return nil, errors.New("it holds no archive; check the URL")
 	}
-	owner = cmp.Or(owner, l.Generation)
-	c := &Contents{Backups: l.Backups}
+	return a.read(ctx, l, l.Generation)
+}
+
+// ReadBefore reads the archive as that of the generation before one that has just been
+// opened. It fails if the new one is not beside the old, before and after the reading,
+// as when a directory is unmounted meanwhile.
+func (a Archive) ReadBefore(ctx context.Context, opened uint64) (*Contents, error) {
+	survey := func() (*Listing, error) {
+		l, err := a.Survey(ctx)
+		if err == nil && (!l.HasGeneration(opened) || l.oldest >= opened) {
+			err = errors.New("it does not list the new generation beside the old one. Is it mounted?")
+		}
+		return l, err
+	}
+	l, err := survey()
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.read(ctx, l, opened-1)
+	if err == nil {
+		_, err = survey()
+	}
+	return c, err
+}
+
+func (a Archive) read(ctx context.Context, l *Listing, owner uint64) (c *Contents, err error) {
+	c = &Contents{Backups: l.Backups}
 	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, ErrNoOwner) {
 		return nil, err
 	}
@@ -91,6 +115,8 @@ func (c *Contents) doubt(lost []recordName) string {
 		return "it was disabled, and its cluster went on without horizons"
 	case newest.Generation < c.Owner.Number && (c.Owner.Unbounded || c.Owner.Cluster == ""):
 		return "its latest cluster has written no record, and may have gone on without horizons"
+	case c.Owner.Cluster == "" && len(c.Backups) == 0:
+		return "it has records and nothing else, which may have strayed here while the archive was not mounted"
 	}
 	link := newest
 	for link.Previous != 0 {

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -44,6 +45,7 @@ func (n recordName) String() string {
 type Listing struct {
 	Generation uint64   // the latest that has left any object; 0 if the archive is empty
 	Backups    []string // oldest first
+	oldest     uint64   // the earliest such generation
 	records    []recordName
 	names      []string // of all objects
 }
@@ -58,7 +60,7 @@ func (a Archive) Survey(ctx context.Context) (*Listing, error) {
 			continue
 		}
 		generation := number(match[2], 10)
-		l.Generation = max(l.Generation, generation)
+		l.Generation, l.oldest = max(l.Generation, generation), min(cmp.Or(l.oldest, generation), generation)
 		if match := recordPattern.FindStringSubmatch(name); match != nil {
 			l.records = append(l.records, recordName{generation, fsm.ArchiveMark{Number: number(match[1], 10), Random: number(match[2], 16)}, match[3] != ""})
 		} else if backupPattern.MatchString(name) {
@@ -82,17 +84,29 @@ func (l *Listing) LastMark() fsm.ArchiveMark {
 	return fsm.ArchiveMark{}
 }
 
-// hasBoth reports whether both copies of a record are listed. If so, no other directory has one.
-func (l *Listing) hasBoth(name recordName) bool {
-	return slices.Contains(l.names, name.String()+copies[0]) && slices.Contains(l.names, name.String()+copies[1])
+// copiesOf returns how many copies of a small object are listed. If all are, no other directory has one.
+func (l *Listing) copiesOf(name string) (count int) {
+	for _, suffix := range copies {
+		if slices.Contains(l.names, name+suffix) {
+			count++
+		}
+	}
+	return count
 }
 
-// hasLink reports whether a copy of a generation's record is listed, or with number 0, of the generation itself.
-func (l *Listing) hasLink(generation, number uint64) bool {
-	if number == 0 {
-		return slices.ContainsFunc(copies[:], func(suffix string) bool { return slices.Contains(l.names, generationName(generation)+suffix) })
-	}
+// HasGeneration reports whether both copies of a generation are listed.
+func (l *Listing) HasGeneration(number uint64) bool {
+	return l.copiesOf(generationName(number)) == len(copies)
+}
+
+// HasRecord reports whether a copy of a record is listed.
+func (l *Listing) HasRecord(generation, number uint64) bool {
 	return slices.ContainsFunc(l.records, func(n recordName) bool { return n.generation == generation && n.mark.Number == number })
+}
+
+// hasLink is HasRecord, but for number 0 it looks for the generation, which comes before its first record.
+func (l *Listing) hasLink(generation, number uint64) bool {
+	return l.HasRecord(generation, number) || number == 0 && l.copiesOf(generationName(generation)) > 0
 }
 
 // SinceFull returns how many records follow the last full one.
