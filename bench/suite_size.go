@@ -27,7 +27,8 @@ func init() {
 		method: "Three nodes hold 5 million idempotency keys of 36 characters, or 20 million partitions. 64 clients, spread over the nodes, " +
 			"take blocks with a new key each, which evicts the oldest, or of partitions at random. A quiet tenant asks the leader for a block " +
 			"of another sequence every 20 ms. In turns, nothing else happens, or the leader sends backups or hashes its state without a pause. " +
-			"Then the log is padded until a routine snapshot is due, and every node takes one. Last, the requests make the table grow. " +
+			"Then the log is padded until a routine snapshot is due, and every node takes one; the 10 s after that count as part of it. " +
+			"Last, the requests make the table grow. " +
 			"Memory is the highest resident set of any node, read every 50 ms. Bytes for each key divide all of that by the number of keys.",
 	})
 }
@@ -36,6 +37,8 @@ const (
 	longestQuietWait report.Metric = "Quiet tenant's longest wait, ms"
 	// snapshotPatience is far longer than a node takes to see that one is due, and to write it.
 	snapshotPatience = time.Minute
+	// discardTime is how long a disk may stay busy with the blocks of a deleted snapshot.
+	discardTime = 10 * time.Second
 )
 
 // A bigTable is one of the state's tables, all in the sequence "big".
@@ -170,6 +173,10 @@ func (r *sizeRun) takeTurns() error {
 	}
 	r.progress("waiting for snapshots")
 	if err := r.awaitSnapshots(); err != nil {
+		return err
+	}
+	r.watch.snapshotUntil.Store(int64(r.watch.now() + discardTime))
+	if err := r.sleep(discardTime); err != nil {
 		return err
 	}
 	err = r.cluster.Create("sequences/big", fmt.Sprintf(`{"partitioned": %t, "keep_keys": %d}`, r.table.partitioned(), fsm.MaxKeepKeys))
