@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/network"
@@ -50,7 +48,14 @@ func (r *rig) restartWithCopy(i int) string {
 func (r *rig) stopsFor(i int, fault Fault) {
 	r.Helper()
 	n := r.nodes[i]
-	r.until("it has stopped", func() bool { return n.store.Identity().Fault.Kind != "" && n.raft.State() == raft.Shutdown })
+	r.until("it has stopped", func() bool {
+		select {
+		case <-n.withdrawn: // Raft's state would not do: an append that is under way at its shutdown sets that to Follower
+			return n.store.Identity().Fault.Kind != ""
+		default:
+			return false
+		}
+	})
 	status, err := n.Status(), n.Do(r.Context(), &fsm.Grant{Name: "s", Size: 1})
 	if status.Fault != fault || status.Role != RoleStopped || n.Serving() == nil || err == nil || !strings.Contains(err.Error(), status.FaultDetail) {
 		r.Errorf("n%d has the status %+v, and answers a grant with %v", i+1, status, err)
