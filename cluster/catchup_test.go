@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"testing"
 	"time"
 
@@ -139,4 +141,90 @@ func TestAFollowerGoesOnFromASnapshotWhateverItsLogEndsIn(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A follower has come further than its leader knows, as when another node brought it
+// up to date. It is sent a snapshot that is older than its own, and is needed for the majority.
+func TestAFollowerGoesOnAfterASnapshotOlderThanItsOwn(t *testing.T) {
+	r := startRig(t, calm)
+	leader, followers := r.roles()
+	away, other := followers[0], followers[1]
+	r.kill(away)
+	r.leaveBehind(leader)
+	block := r.grant(leader)
+	r.until("the other follower has a later snapshot", func() bool {
+		return r.snapshot(other).Index > r.nodes[leader].store.Identity().Snapshot.Index
+	})
+
+	later, state, err := r.nodes[other].store.Snapshots().Open(r.snapshot(other).Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer state.Close()
+	r.changeLog(away, func(s *store.Store) error {
+		sink, err := s.Snapshots().Create(later.Version, later.Index, later.Term, later.Configuration, later.ConfigurationIndex, nil)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(sink, state)
+		return errors.Join(err, sink.Close())
+	})
+
+	r.kill(other)
+	r.start(away)
+	r.grantsWithin(leader, 10*time.Second)
+	r.grantAbove(away, block)
+}
+
+// The same, but what the follower has past the snapshot is in its log, and adds a member.
+// With the snapshot's members it would count majorities among the wrong nodes.
+func TestASnapshotDoesNotUndoALaterChangeOfMembers(t *testing.T) {
+	r := startRig(t, calm)
+	leader, followers := r.roles()
+	n, away := r.nodes[leader], followers[0]
+	r.kill(away)
+	r.leaveBehind(leader)
+	newcomer := r.add(calm)
+	r.ready()
+	other := r.nodes[followers[1]]
+	r.until("the other follower knows the newcomer", func() bool { return other.members().has(r.nodes[newcomer].id) })
+	r.changeLog(away, func(s *store.Store) (err error) {
+		last, _ := s.LastIndex()
+		for ; last < other.raft.LastIndex() && err == nil; last++ {
+			var entry raft.Log
+			err = errors.Join(other.store.GetLog(last+1, &entry), s.StoreLog(&entry))
+		}
+		return err
+	})
+
+	r.start(away)
+	r.grantAbove(away, r.grant(leader))
+	end := n.raft.LastIndex()
+	r.until("the follower has applied the log", func() bool { return r.nodes[away].raft.AppliedIndex() >= end })
+	if !r.nodes[away].members().has(r.nodes[newcomer].id) {
+		t.Error("the follower has forgotten the newcomer")
+	}
+}
+
+// leaveBehind has the leader go on and drop its whole log, so that it will send its snapshot to a follower that is away.
+func (r *rig) leaveBehind(leader int) {
+	r.Helper()
+	for range 3 * 32 { // more than the message that is waiting for the follower
+		r.do(leader, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1})
+	}
+	config := r.nodes[leader].raft.ReloadableConfig()
+	config.TrailingLogs = 0
+	if err := r.nodes[leader].raft.ReloadConfig(config); err != nil {
+		r.Fatal(err)
+	}
+	r.snapshot(leader)
+}
+
+// snapshot has a node take a snapshot, unless it has applied nothing since its last, and returns its newest.
+func (r *rig) snapshot(i int) store.Snapshot {
+	r.Helper()
+	if err := r.nodes[i].raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		r.Fatal(err)
+	}
+	return r.nodes[i].store.Identity().Snapshot
 }

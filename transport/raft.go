@@ -2,7 +2,6 @@ package transport
 
 import (
 	"errors"
-	"io"
 	"net"
 	"slices"
 	"time"
@@ -81,6 +80,11 @@ func (t *raftTransport) receive() {
 		switch request := rpc.Command.(type) {
 		case *raft.AppendEntriesRequest:
 			t.skipSnapshot(request)
+		case *raft.InstallSnapshotRequest:
+			if t.hasReached(request) {
+				go acceptUnread(rpc, request)
+				continue
+			}
 		case *raft.RequestVoteRequest:
 			candidate = &request.RPCHeader
 		case *raft.RequestPreVoteRequest:
@@ -98,20 +102,6 @@ func (t *raftTransport) receive() {
 		case <-t.closed:
 			return
 		}
-	}
-}
-
-// skipSnapshot takes out of a message what this node's snapshot covers. That is
-// committed, and so matches any present leader's log. Raft would look for it in
-// its own log, find nothing or a dead leader's entry, refuse the message, and be
-// sent the snapshot again, for ever.
-func (t *raftTransport) skipSnapshot(a *raft.AppendEntriesRequest) {
-	if a.PrevLogEntry > 0 && !t.config.OnlyInSnapshot(a.PrevLogEntry, a.PrevLogTerm) {
-		return
-	}
-	a.PrevLogEntry = 0
-	for len(a.Entries) > 0 && t.config.OnlyInSnapshot(a.Entries[0].Index, a.Entries[0].Term) {
-		a.Entries = a.Entries[1:]
 	}
 }
 
@@ -160,19 +150,6 @@ func beforeRemoval(entries []*raft.Log, peer raft.ServerID, committed uint64) []
 		}
 	}
 	return entries
-}
-
-// InstallSnapshot reports a failure only once the follower is back, for the same
-// reason. It cannot try again by itself, since it has used up the data.
-func (t *raftTransport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, args *raft.InstallSnapshotRequest, reply *raft.InstallSnapshotResponse, data io.Reader) error {
-	err := t.NetworkTransport.InstallSnapshot(id, to, args, reply, data)
-	if err != nil {
-		// A heartbeat that gets any answer shows that the follower's Raft runs.
-		heartbeat := &raft.AppendEntriesRequest{RPCHeader: args.RPCHeader, Term: args.Term}
-		for t.config.Replicating(args.Term, id) && t.AppendEntries(id, to, heartbeat, new(raft.AppendEntriesResponse)) != nil && t.mux.pause(retryInterval) {
-		}
-	}
-	return err
 }
 
 func (t *raftTransport) RequestVote(id raft.ServerID, to raft.ServerAddress, args *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {

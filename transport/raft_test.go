@@ -54,7 +54,7 @@ func TestAFailedSnapshotIsReportedOnceTheFollowerIsBack(t *testing.T) {
 	go func() {
 		failed <- leader.InstallSnapshot("follower", raft.ServerAddress(address), &raft.InstallSnapshotRequest{Term: 1}, new(raft.InstallSnapshotResponse), new(bytes.Buffer))
 	}()
-	for range 4 { // the snapshot, and three heartbeats
+	for range 5 { // whether it is needed, the snapshot, and three heartbeats
 		select {
 		case rpc := <-follower.Consumer():
 			rpc.Respond(nil, errors.New("not yet"))
