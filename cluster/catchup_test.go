@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -227,4 +229,57 @@ func (r *rig) snapshot(i int) store.Snapshot {
 		r.Fatal(err)
 	}
 	return r.nodes[i].store.Identity().Snapshot
+}
+
+// A follower has stored a snapshot of its own and is still deleting the one before, which takes seconds
+// if that is large, when the leader's arrives. Were Raft left with the older of the two as its newest,
+// the node would seem to have lost entries, and as leader could bring no follower up to date.
+func TestAFollowersOwnSnapshotDoesNotEndAfterTheLeaders(t *testing.T) {
+	disks, holdLog := map[string]*slowToRemove{}, map[string]*sync.Mutex{}
+	r := startRig(t, calm, func(c *Config) {
+		d, hold := new(slowToRemove), new(sync.Mutex)
+		c.Disk, disks[c.Name], holdLog[c.Name] = d, d, hold
+		c.Events.Wrote = func(time.Duration) {
+			hold.Lock()
+			defer hold.Unlock()
+		}
+	})
+	leader, followers := r.roles()
+	f, name := r.nodes[followers[0]], r.configs[followers[0]].Name
+	r.grant(followers[0])
+	r.until("the follower has a snapshot", func() bool { return r.snapshot(followers[0]).Name != "" })
+
+	began, goOn := make(chan struct{}), make(chan struct{})
+	disks[name].once.Store(new(func() { close(began); <-goOn }))
+	own := f.raft.Snapshot()
+	<-began
+	holdLog[name].Lock()
+	r.leaveBehind(leader)
+	holdLog[name].Unlock()
+	sent := r.nodes[leader].store.Identity().Snapshot.Index
+	r.until("the follower has stored the leader's snapshot", func() bool { return f.store.Identity().Snapshot.Index == sent })
+	time.Sleep(300 * time.Millisecond) // for the install to end first, if nothing holds it back
+	close(goOn)
+	if err := own.Error(); err != nil {
+		t.Fatal(err)
+	}
+
+	r.grantAbove(followers[0], r.grant(leader))
+	r.until("the follower has gone on", func() bool { return f.raft.LastIndex() > sent })
+	if got := f.raft.Stats()["last_snapshot_index"]; got != fmt.Sprint(sent) {
+		t.Errorf("Raft's newest snapshot is at %s, and the store's at %d", got, sent)
+	}
+}
+
+// slowToRemove is a disk that calls a function before its next deletion.
+type slowToRemove struct {
+	store.OSDisk
+	once atomic.Pointer[func()]
+}
+
+func (d *slowToRemove) RemoveAll(path string) error {
+	if wait := d.once.Swap(nil); wait != nil {
+		(*wait)()
+	}
+	return d.OSDisk.RemoveAll(path)
 }

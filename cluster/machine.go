@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 const (
@@ -28,6 +29,10 @@ type machine struct {
 	installed func() error
 	// formatSeen is called with the state's format whenever that may have risen.
 	formatSeen func(fsm.Format)
+
+	// switching is held while one snapshot takes another's place. Raft stores this node's own beside
+	// an install of the leader's, and takes whichever ends last for the newest, even if it is the older.
+	switching disk.Mutex
 
 	hashes    hashes
 	committed atomic.Pointer[members] // the last configuration that is known to be committed
@@ -57,10 +62,12 @@ func (m *machine) StoreConfiguration(index uint64, configuration raft.Configurat
 // Snapshot runs between two entries, so it only takes a view. Raft writes that out beside the entries that follow.
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	m.startCounting()
-	return snapshot{m.state.View()}, nil
+	return &snapshot{view: m.state.View(), switching: &m.switching}, nil
 }
 
 func (m *machine) Restore(file io.ReadCloser) error {
+	m.switching.Lock()
+	defer m.switching.Unlock()
 	err := m.state.Install(file)
 	if err == nil {
 		err = m.installed()
@@ -100,17 +107,28 @@ func (r *replica) dropOvertaken(log raft.LogStore) error {
 	return log.DeleteRange(first, snapshot.Index)
 }
 
-type snapshot struct{ view *fsm.View }
-
-func (snapshot) Release() {}
+type snapshot struct {
+	view      *fsm.View
+	switching *disk.Mutex
+	locked    bool
+}
 
 // Persist returns Close's error too. Raft would otherwise drop the log in
 // favour of a snapshot that never reached the disk.
-func (s snapshot) Persist(sink raft.SnapshotSink) error {
+func (s *snapshot) Persist(sink raft.SnapshotSink) error {
 	if _, err := s.view.WriteTo(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
+	s.switching.Lock()
+	s.locked = true
 	return sink.Close()
+}
+
+// Release is called once Raft has noted the snapshot and shortened the log, or has given up.
+func (s *snapshot) Release() {
+	if s.locked {
+		s.switching.Unlock()
+	}
 }
 
 // takeSnapshots keeps the log short. A large state waits until the log has

@@ -159,10 +159,16 @@ func (s *failingSink) Cancel() error               { s.cancelled = true; return 
 
 func TestASnapshotThatWasNotWrittenIsAnError(t *testing.T) {
 	full := errors.New("disk full")
-	if err := (snapshot{fsm.New().View()}).Persist(&failingSink{close: full}); !errors.Is(err, full) {
+	m := &machine{state: fsm.New()}
+	persist := func(sink raft.SnapshotSink) error {
+		s, _ := m.Snapshot()
+		defer s.Release()
+		return s.Persist(sink)
+	}
+	if err := persist(&failingSink{close: full}); !errors.Is(err, full) {
 		t.Errorf("a failed Close gave %v", err)
 	}
-	if sink := (&failingSink{write: full}); !errors.Is((snapshot{fsm.New().View()}).Persist(sink), full) || !sink.cancelled {
+	if sink := (&failingSink{write: full}); !errors.Is(persist(sink), full) || !sink.cancelled {
 		t.Error("a failed Write was not reported and cancelled")
 	}
 }

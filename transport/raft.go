@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -46,7 +47,8 @@ type raftTransport struct {
 	rpcs   chan raft.RPC
 	closed <-chan struct{}
 
-	confirmed confirmations
+	confirmed  confirmations
+	leaderTerm atomic.Uint64 // the latest term in which a leader has sent this node anything
 }
 
 // Raft returns the transport for Raft's messages. Call it before Start.
@@ -79,8 +81,10 @@ func (t *raftTransport) receive() {
 		var candidate *raft.RPCHeader
 		switch request := rpc.Command.(type) {
 		case *raft.AppendEntriesRequest:
+			t.heardLeader(request.Term)
 			t.skipSnapshot(request)
 		case *raft.InstallSnapshotRequest:
+			t.heardLeader(request.Term)
 			if t.hasReached(request) {
 				go acceptUnread(rpc, request)
 				continue
@@ -105,6 +109,11 @@ func (t *raftTransport) receive() {
 	}
 }
 
+// heardLeader is called before Raft sees a message that may change its log. Only receive calls it.
+func (t *raftTransport) heardLeader(term uint64) {
+	t.leaderTerm.Store(max(t.leaderTerm.Load(), term))
+}
+
 // vouchFor lets a candidate be judged by its term and its log alone, as the Raft
 // algorithm has it. The library also refuses one that is no voter in this node's
 // configuration. But this node may have been away while the candidate joined, and
@@ -123,6 +132,11 @@ func (*raftTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries waits for an absent follower instead of failing. After failures
 // Raft backs off for up to ten seconds, and nothing wakes it when the node returns.
 func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	// Raft may have been reading these entries, one by one, while a later leader replaced
+	// them. A follower would then take an entry that was never committed for one that was.
+	if args.Term < t.leaderTerm.Load() {
+		return raft.ErrLeadershipLost
+	}
 	// Raft reads from args how far the follower has come, and sends the rest next.
 	args.Entries, _ = cut(args.Entries, appendBytes, func(entry *raft.Log) int { return len(entry.Data) })
 	args.Entries = beforeRemoval(args.Entries, id, args.LeaderCommitIndex)

@@ -46,7 +46,6 @@ func (t *raftTransport) hasReached(snapshot *raft.InstallSnapshotRequest) bool {
 		RPCHeader: snapshot.RPCHeader, Term: snapshot.Term,
 		PrevLogEntry: snapshot.LastLogIndex, PrevLogTerm: snapshot.LastLogTerm, LeaderCommitIndex: snapshot.LastLogIndex,
 	}
-	t.skipSnapshot(question)
 	answers := make(chan raft.RPCResponse, 1)
 	select {
 	case t.rpcs <- raft.RPC{Command: question, RespChan: answers}:
@@ -56,7 +55,11 @@ func (t *raftTransport) hasReached(snapshot *raft.InstallSnapshotRequest) bool {
 	select {
 	case answer := <-answers:
 		reply, ok := answer.Response.(*raft.AppendEntriesResponse)
-		return ok && answer.Error == nil && reply.Success
+		if !ok || answer.Error != nil || reply.Term != snapshot.Term {
+			return false
+		}
+		// Raft looks only in its log, which a snapshot of this node's own may shorten at any moment.
+		return reply.Success || t.config.OnlyInSnapshot(snapshot.LastLogIndex, snapshot.LastLogTerm)
 	case <-t.closed:
 		return false
 	}

@@ -126,3 +126,32 @@ func TestALeaderThatHangsInARequestIsGivenUp(t *testing.T) {
 		}
 	})
 }
+
+// Raft reads a message's entries one by one, and goes on while the next leader overwrites them.
+func TestADeposedLeaderSendsNoMoreEntries(t *testing.T) {
+	m, deposed, deposedAddress := newRaft(t, "deposed")
+	m.Start()
+	m, follower, address := newRaft(t, "follower")
+	m.Start()
+	_, successor, _ := newRaft(t, "successor")
+	for _, node := range []raft.Transport{deposed, follower} {
+		go func() {
+			select {
+			case rpc := <-node.Consumer():
+				rpc.Respond(&raft.AppendEntriesResponse{Success: true}, nil)
+			case <-t.Context().Done():
+			}
+		}()
+	}
+	if err := successor.AppendEntries("deposed", raft.ServerAddress(deposedAddress), &raft.AppendEntriesRequest{Term: 2}, new(raft.AppendEntriesResponse)); err != nil {
+		t.Fatal(err)
+	}
+
+	mixed := &raft.AppendEntriesRequest{Term: 1, Entries: []*raft.Log{{Index: 1, Term: 1}, {Index: 2, Term: 2}}}
+	if err := deposed.AppendEntries("follower", raft.ServerAddress(address), mixed, new(raft.AppendEntriesResponse)); !errors.Is(err, raft.ErrLeadershipLost) {
+		t.Errorf("entries from two leaders' logs gave %v", err)
+	}
+	if err := deposed.AppendEntries("follower", raft.ServerAddress(address), &raft.AppendEntriesRequest{Term: 3}, new(raft.AppendEntriesResponse)); err != nil {
+		t.Errorf("once it leads again: %v", err)
+	}
+}

@@ -70,7 +70,7 @@ func TestACrashWithinADeletionOrAStartLosesNothing(t *testing.T) {
 	must(t, s.putEnd(35))
 	s.Close()
 	for range 3 { // starts that get no further than opening the file
-		bolt, _, err := osDisk{}.OpenDB(s.boltPath(), false)
+		bolt, _, err := OSDisk{}.OpenDB(s.boltPath(), false)
 		must(t, err)
 		must(t, bolt.Close())
 	}

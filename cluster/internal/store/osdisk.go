@@ -18,22 +18,22 @@ import (
 	"github.com/ticketd/ticketd/internal/disk"
 )
 
-// osDisk is the operating system's files, with Bolt as the database.
-type osDisk struct{}
+// OSDisk is the operating system's files, with Bolt as the database.
+type OSDisk struct{}
 
-func (osDisk) MakeDir(dir string) error     { return os.MkdirAll(dir, 0o700) }
-func (osDisk) Rename(from, to string) error { return os.Rename(from, to) }
+func (OSDisk) MakeDir(dir string) error     { return os.MkdirAll(dir, 0o700) }
+func (OSDisk) Rename(from, to string) error { return os.Rename(from, to) }
 
-func (osDisk) Create(path string) (disk.File, error) {
+func (OSDisk) Create(path string) (disk.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
-func (osDisk) Exists(path string) bool {
+func (OSDisk) Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (osDisk) ReadDir(dir string) (names []string, err error) {
+func (OSDisk) ReadDir(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		names = append(names, entry.Name())
@@ -41,7 +41,7 @@ func (osDisk) ReadDir(dir string) (names []string, err error) {
 	return names, err
 }
 
-func (osDisk) Lock(dir string) (io.Closer, error) {
+func (OSDisk) Lock(dir string) (io.Closer, error) {
 	lock, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (l dirLock) Close() error {
 	return errors.Join(syscall.Flock(int(l.dir.Fd()), syscall.LOCK_UN), l.dir.Close())
 }
 
-func (osDisk) SyncDir(path string) error {
+func (OSDisk) SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // then someone else made the data directory in it, before we came
@@ -71,7 +71,7 @@ func (osDisk) SyncDir(path string) error {
 }
 
 // GiveToOwner lets root restore into the directory of a service's user.
-func (osDisk) GiveToOwner(dir string, paths ...string) {
+func (OSDisk) GiveToOwner(dir string, paths ...string) {
 	if info, err := os.Stat(dir); err == nil && os.Geteuid() == 0 {
 		owner := info.Sys().(*syscall.Stat_t)
 		for _, path := range paths {
@@ -80,7 +80,7 @@ func (osDisk) GiveToOwner(dir string, paths ...string) {
 	}
 }
 
-func (osDisk) OpenDB(path string, readOnly bool) (db disk.DB[raft.Log], commit disk.Commit, err error) {
+func (OSDisk) OpenDB(path string, readOnly bool) (db disk.DB[raft.Log], commit disk.Commit, err error) {
 	if readOnly {
 		if commit, err = boltcheck.Check(path); errors.Is(err, boltcheck.ErrVersion) {
 			return nil, commit, fmt.Errorf("its format is %w", fsm.ErrNewer)

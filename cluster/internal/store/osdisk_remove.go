@@ -17,7 +17,7 @@ const (
 )
 
 // Open takes a shared lock, which keeps the file whole for as long as it is read.
-func (osDisk) Open(path string) (io.ReadSeekCloser, error) {
+func (OSDisk) Open(path string) (io.ReadSeekCloser, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (osDisk) Open(path string) (io.ReadSeekCloser, error) {
 	return file, nil
 }
 
-func (osDisk) RemoveAll(path string) error {
+func (OSDisk) RemoveAll(path string) error {
 	file, notAFile := os.OpenFile(path, os.O_WRONLY, 0)
 	err := os.RemoveAll(path)
 	if notAFile == nil {

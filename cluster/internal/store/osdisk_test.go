@@ -11,7 +11,7 @@ import (
 
 func TestADirectoryIsFreeOnceClosedThoughAChildSharesItsLock(t *testing.T) {
 	dir := t.TempDir()
-	lock, err := osDisk{}.Lock(dir)
+	lock, err := OSDisk{}.Lock(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func TestARemovedFileStaysWholeForAReaderAndUnderAnotherName(t *testing.T) {
 		var reader io.ReadSeekCloser
 		var err error
 		if kept == "by a reader" {
-			reader, err = osDisk{}.Open(path)
+			reader, err = OSDisk{}.Open(path)
 		} else {
 			reader, err = os.Open(path) // this takes no lock, and so sees what happens
 		}

@@ -108,7 +108,7 @@ func (s *Store) load() error {
 }
 
 func (s *Store) disk() disk.Disk[raft.Log] {
-	return cmp.Or[disk.Disk[raft.Log]](s.config.Disk, osDisk{})
+	return cmp.Or[disk.Disk[raft.Log]](s.config.Disk, OSDisk{})
 }
 
 // openForWriting also clears away what a crash has left half done.
@@ -143,7 +143,7 @@ func (s *Store) lockDir() (err error) {
 
 // CheckUnused returns an error if a process has the data directory open.
 func CheckUnused(dir string) error {
-	if !(osDisk{}).Exists(dir) {
+	if !(OSDisk{}).Exists(dir) {
 		return nil
 	}
 	s := &Store{config: Config{Dir: dir}}

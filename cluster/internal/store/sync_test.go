@@ -9,7 +9,7 @@ import (
 
 // syncWatcher is the real disk. It notes each directory that is synced once it holds the Bolt file.
 type syncWatcher struct {
-	osDisk
+	OSDisk
 	boltPath string
 	synced   []string
 }
@@ -18,7 +18,7 @@ func (w *syncWatcher) SyncDir(dir string) error {
 	if w.Exists(w.boltPath) {
 		w.synced = append(w.synced, dir)
 	}
-	return w.osDisk.SyncDir(dir)
+	return w.OSDisk.SyncDir(dir)
 }
 
 // Short of a power cut, nothing shows that a sync is missing. The chaos tests cut the power.
