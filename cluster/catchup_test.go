@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -249,17 +250,20 @@ func TestAFollowersOwnSnapshotDoesNotEndAfterTheLeaders(t *testing.T) {
 	r.grant(followers[0])
 	r.until("the follower has a snapshot", func() bool { return r.snapshot(followers[0]).Name != "" })
 
-	began, goOn := make(chan struct{}), make(chan struct{})
-	disks[name].once.Store(new(func() { close(began); <-goOn }))
+	held, goOn := context.WithCancel(t.Context())
+	defer goOn()
+	disks[name].once.Store(new(func() { <-held.Done() }))
 	own := f.raft.Snapshot()
-	<-began
-	holdLog[name].Lock()
-	r.leaveBehind(leader)
-	holdLog[name].Unlock()
+	r.until("the follower is deleting its old snapshot", func() bool { return disks[name].once.Load() == nil })
+	func() {
+		holdLog[name].Lock()
+		defer holdLog[name].Unlock()
+		r.leaveBehind(leader)
+	}()
 	sent := r.nodes[leader].store.Identity().Snapshot.Index
 	r.until("the follower has stored the leader's snapshot", func() bool { return f.store.Identity().Snapshot.Index == sent })
 	time.Sleep(300 * time.Millisecond) // for the install to end first, if nothing holds it back
-	close(goOn)
+	goOn()
 	if err := own.Error(); err != nil {
 		t.Fatal(err)
 	}

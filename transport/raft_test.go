@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -153,5 +154,31 @@ func TestADeposedLeaderSendsNoMoreEntries(t *testing.T) {
 	}
 	if err := deposed.AppendEntries("follower", raft.ServerAddress(address), &raft.AppendEntriesRequest{Term: 3}, new(raft.AppendEntriesResponse)); err != nil {
 		t.Errorf("once it leads again: %v", err)
+	}
+}
+
+func TestASnapshotIsNotInstalledIfTheNodesOwnHasJustCoveredIt(t *testing.T) {
+	_, leader, _ := newRaft(t, "leader")
+	m, address := newMux(t, Identity{ID: "follower", Cluster: "c"})
+	var covered atomic.Bool
+	follower := m.Raft(RaftConfig{Self: address, Logger: hclog.NewNullLogger(), OnlyInSnapshot: func(uint64, uint64) bool { return covered.Load() }})
+	t.Cleanup(func() { follower.(raft.WithClose).Close() })
+	m.Start()
+	reply, done := new(raft.InstallSnapshotResponse), make(chan error, 1)
+	go func() {
+		request := &raft.InstallSnapshotRequest{Term: 1, LastLogIndex: 9, LastLogTerm: 1, Size: 1 << 20}
+		done <- leader.InstallSnapshot("follower", raft.ServerAddress(address), request, reply, bytes.NewReader(make([]byte, request.Size)))
+	}()
+
+	question := <-follower.Consumer()
+	covered.Store(true) // and so the entry has left the log
+	question.Respond(&raft.AppendEntriesResponse{Term: 1}, nil)
+	select {
+	case rpc := <-follower.Consumer():
+		t.Errorf("Raft was given %T", rpc.Command)
+	case err := <-done:
+		if err != nil || !reply.Success {
+			t.Errorf("the leader got %+v, %v", reply, err)
+		}
 	}
 }
