@@ -101,11 +101,19 @@ func (t *raftTransport) receive() {
 			}
 			t.vouchFor(candidate)
 		}
-		select {
-		case t.rpcs <- rpc:
-		case <-t.closed:
+		if !t.deliver(rpc) {
 			return
 		}
+	}
+}
+
+// deliver waits until this node's Raft takes a message. It reports false if the transport closes first.
+func (t *raftTransport) deliver(rpc raft.RPC) bool {
+	select {
+	case t.rpcs <- rpc:
+		return true
+	case <-t.closed:
+		return false
 	}
 }
 
@@ -186,12 +194,10 @@ func (t *raftTransport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, 
 // not reach the address that it advertises.
 func (t *raftTransport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, args *raft.TimeoutNowRequest, reply *raft.TimeoutNowResponse) error {
 	if self, _ := t.config.Self.Split(); string(id) == self {
-		select {
-		case t.rpcs <- raft.RPC{Command: args, RespChan: make(chan raft.RPCResponse, 1)}:
-			return nil
-		case <-t.closed:
+		if !t.deliver(raft.RPC{Command: args, RespChan: make(chan raft.RPCResponse, 1)}) {
 			return raft.ErrTransportShutdown
 		}
+		return nil
 	}
 	return pastStaleConns(func() error { return t.NetworkTransport.TimeoutNow(id, to, args, reply) })
 }

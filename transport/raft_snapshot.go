@@ -47,9 +47,7 @@ func (t *raftTransport) hasReached(snapshot *raft.InstallSnapshotRequest) bool {
 		PrevLogEntry: snapshot.LastLogIndex, PrevLogTerm: snapshot.LastLogTerm, LeaderCommitIndex: snapshot.LastLogIndex,
 	}
 	answers := make(chan raft.RPCResponse, 1)
-	select {
-	case t.rpcs <- raft.RPC{Command: question, RespChan: answers}:
-	case <-t.closed:
+	if !t.deliver(raft.RPC{Command: question, RespChan: answers}) {
 		return false
 	}
 	select {
