@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,9 +25,7 @@ func TestTheFirstEntryAfterASnapshotMayComeTwice(t *testing.T) {
 	left := r.nodes[away].raft.LastIndex()
 	r.kill(away)
 	r.compactPast(leader, left+64)
-	if err := n.raft.Snapshot().Error(); err != nil {
-		t.Fatal(err)
-	}
+	r.snapshot(leader)
 	end := n.raft.LastIndex()
 	r.start(away)
 	r.until("the follower has installed the snapshot", func() bool { return r.nodes[away].raft.LastIndex() == end })
@@ -124,9 +121,7 @@ func TestAFollowerGoesOnFromASnapshotWhateverItsLogEndsIn(t *testing.T) {
 				return err
 			})
 			b, _ := r.roles() // its first two entries take the places of the stray ones
-			if err := r.nodes[b].raft.Snapshot().Error(); err != nil {
-				t.Fatal(err)
-			}
+			r.snapshot(b)
 			newcomer := r.add(options...) // it gets that snapshot, and so has no log before it
 			r.ready()
 			testkit.Eventually(r, func() error {
@@ -223,10 +218,10 @@ func (r *rig) leaveBehind(leader int) {
 	r.snapshot(leader)
 }
 
-// snapshot has a node take a snapshot, unless it has applied nothing since its last, and returns its newest.
+// snapshot has a node take a snapshot, and returns its newest.
 func (r *rig) snapshot(i int) store.Snapshot {
 	r.Helper()
-	if err := r.nodes[i].raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+	if err := r.nodes[i].raft.Snapshot().Error(); err != nil {
 		r.Fatal(err)
 	}
 	return r.nodes[i].store.Identity().Snapshot
@@ -236,30 +231,20 @@ func (r *rig) snapshot(i int) store.Snapshot {
 // if that is large, when the leader's arrives. Were Raft left with the older of the two as its newest,
 // the node would seem to have lost entries, and as leader could bring no follower up to date.
 func TestAFollowersOwnSnapshotDoesNotEndAfterTheLeaders(t *testing.T) {
-	disks, holdLog := map[string]*slowToRemove{}, map[string]*sync.Mutex{}
-	r := startRig(t, calm, func(c *Config) {
-		d, hold := new(slowToRemove), new(sync.Mutex)
-		c.Disk, disks[c.Name], holdLog[c.Name] = d, d, hold
-		c.Events.Wrote = func(time.Duration) {
-			hold.Lock()
-			defer hold.Unlock()
-		}
-	})
+	r, disks := startOnDisks(t, calm, func(c *Config) { c.Disk = new(slowToRemove) })
 	leader, followers := r.roles()
-	f, name := r.nodes[followers[0]], r.configs[followers[0]].Name
+	f, files := r.nodes[followers[0]], r.configs[followers[0]].Disk.(*slowToRemove)
 	r.grant(followers[0])
 	r.until("the follower has a snapshot", func() bool { return r.snapshot(followers[0]).Name != "" })
 
 	held, goOn := context.WithCancel(t.Context())
 	defer goOn()
-	disks[name].once.Store(new(func() { <-held.Done() }))
+	files.once.Store(new(func() { <-held.Done() }))
 	own := f.raft.Snapshot()
-	r.until("the follower is deleting its old snapshot", func() bool { return disks[name].once.Load() == nil })
-	func() {
-		holdLog[name].Lock()
-		defer holdLog[name].Unlock()
-		r.leaveBehind(leader)
-	}()
+	r.until("the follower is deleting its old snapshot", func() bool { return files.once.Load() == nil })
+	disks.delay(followers[0], hung)
+	r.leaveBehind(leader)
+	disks.free()
 	sent := r.nodes[leader].store.Identity().Snapshot.Index
 	r.until("the follower has stored the leader's snapshot", func() bool { return f.store.Identity().Snapshot.Index == sent })
 	time.Sleep(300 * time.Millisecond) // for the install to end first, if nothing holds it back

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,24 +14,25 @@ import (
 // disks delays the writes of three nodes.
 type disks struct {
 	delays [3]atomic.Int64
-	freed  chan struct{}
+	free   func() // ends every delay, for good
 }
 
 const hung = time.Hour
 
 // startOnDisks returns a cluster whose disks work again when the test ends.
 func startOnDisks(t *testing.T, options ...func(*Config)) (*rig, *disks) {
-	d := &disks{freed: make(chan struct{})}
+	freed := make(chan struct{})
+	d := &disks{free: sync.OnceFunc(func() { close(freed) })}
 	r := startRig(t, append(options, func(c *Config) {
 		delay := &d.delays[c.Name[1]-'1']
 		c.Events.Wrote = func(time.Duration) {
 			select {
 			case <-time.After(time.Duration(delay.Load())):
-			case <-d.freed:
+			case <-freed:
 			}
 		}
 	})...)
-	t.Cleanup(func() { close(d.freed) })
+	t.Cleanup(d.free)
 	return r, d
 }
 

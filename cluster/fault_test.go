@@ -251,7 +251,7 @@ func TestTwoReplicasThatDifferWarnUntilAThirdDecides(t *testing.T) {
 
 	// The difference outlasts a snapshot and a restart.
 	r.ready()
-	testkit.Must(0, r.nodes[1].raft.Snapshot().Error())(t)
+	r.snapshot(1)
 	r.kill(1)
 	r.start(2)
 	r.ready()
