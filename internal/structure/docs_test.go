@@ -14,7 +14,7 @@ var (
 	quotedPath  = regexp.MustCompile("`(\\w+(?:/[\\w.]+)+)`")
 	quotedTest  = regexp.MustCompile("`((?:Test|Fuzz)\\w+)`")
 	definedTest = regexp.MustCompile(`(?m)^func ((?:Test|Fuzz)\w+)\(`)
-	safetyRule  = regexp.MustCompile(`(?m)^\| \d+ \|.*`)
+	ruleTable   = regexp.MustCompile(`(?m)^\| Rule \| Reason \| Code \| Test \|\n.*\n((?:\|.*\n)+)`)
 )
 
 func TestTheFilesAndTestsThatTheDocsNameExist(t *testing.T) {
@@ -42,13 +42,12 @@ func TestTheFilesAndTestsThatTheDocsNameExist(t *testing.T) {
 }
 
 func TestEverySafetyRuleNamesItsCodeAndATest(t *testing.T) {
-	rows := safetyRule.FindAllString(read(t, "docs/safety.md"), -1)
-	if len(rows) == 0 {
-		t.Fatal("docs/safety.md has no numbered rules")
+	rows := strings.Join(matches(ruleTable, read(t, "docs/safety.md")), "")
+	if rows == "" {
+		t.Fatal("docs/safety.md has no rules")
 	}
-	for _, row := range rows {
-		// | number | rule | reason | code | test |
-		if cells := strings.Split(row, " | "); len(cells) != 5 || !quotedPath.MatchString(cells[3]) || !quotedTest.MatchString(cells[4]) {
+	for row := range strings.Lines(rows) {
+		if cells := strings.Split(row, " | "); len(cells) != 4 || !quotedPath.MatchString(cells[2]) || !quotedTest.MatchString(cells[3]) {
 			t.Errorf("this rule lacks its code or its test:\n%s", row)
 		}
 	}
