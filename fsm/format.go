@@ -16,7 +16,7 @@ type Format byte
 // The formats that this release reads and writes.
 const (
 	FirstFormat  Format = 1
-	NewestFormat Format = 2
+	NewestFormat Format = 3
 )
 
 // The format in which each field or behaviour first appears. Commands have theirs

@@ -16,7 +16,7 @@ import (
 )
 
 // Commit is the latest release.
-const Commit = "e577a97379f025186f425b96793fbaa9756d99ae"
+const Commit = "c2b8234f526bd094cd937197bb3b335c172c0ecb"
 
 // ErrMissing means that git, the repository or the released commit is not there.
 var ErrMissing = errors.New("the released commit " + Commit[:7] + " is missing; in a shallow clone, run git fetch --unshallow")
