@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/ticketd/ticketd/cluster/internal/gossip"
 )
 
 const (
@@ -32,7 +34,7 @@ func (d *discovery) discover() {
 		if isNew {
 			interval = min(50*time.Millisecond+time.Since(started)/10, searchInterval)
 		}
-		if since := time.Since(joined); since >= rejoinInterval || since >= interval && d.missingPeers() {
+		if since := time.Since(joined); since >= rejoinInterval || since >= interval && (d.missingPeers() || d.isLoner()) {
 			d.joinAll()
 			joined = time.Now()
 		}
@@ -68,11 +70,17 @@ func (d *discovery) joinAll() {
 			addrs = append(addrs, known.GossipAddr)
 		}
 	}
-	silent := make([][]string, len(addrs))
+	seeds := make([]gossip.Seed, len(addrs))
 	var all sync.WaitGroup
 	for i, addr := range addrs {
-		all.Go(func() { _, silent[i] = d.gossip.Join(d.ctx, addr) })
+		all.Go(func() { seeds[i] = d.gossip.Join(d.ctx, addr) })
 	}
 	all.Wait()
-	d.health.silentSeeds.Store(new(slices.Concat(silent[:len(d.config.Join)]...)))
+	seeds = seeds[:len(d.config.Join)]
+	var silent []string
+	for _, seed := range seeds {
+		silent = append(silent, seed.Silent...)
+	}
+	d.health.silentSeeds.Store(&silent)
+	d.checkRivals(seeds)
 }

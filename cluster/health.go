@@ -164,6 +164,7 @@ func (h *health) pollPeers() {
 	for pause := time.Duration(0); sleep(h.ctx, pause); pause = pollInterval {
 		h.refresh(h.ctx)
 		h.rememberPeers()
+		h.noteGrowth()
 		for _, warning := range h.reachWarnings() {
 			h.logs.warn(warning)
 		}

@@ -50,6 +50,10 @@ type leadership struct {
 // lead holds one leadership after another for as long as ctx lasts.
 func (p *proposer) lead(ctx context.Context, term uint64) {
 	for pause := time.Duration(0); sleep(ctx, pause); pause = 5 * time.Millisecond {
+		if !p.mayLead() {
+			continue
+		}
+		p.markTried()
 		// Only past a barrier does the state hold all that earlier leaders granted.
 		if await(ctx, p.raft.Barrier(enqueueTimeout)) == nil && p.leads(term) {
 			p.serveAsLeader(ctx, term)

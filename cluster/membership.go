@@ -82,6 +82,10 @@ func (ms *membership) reconcile() {
 		ms.current.end() // this node has only now heard which format the founders chose; see adoptFormat
 		return
 	}
+	if !ms.mayLead() {
+		ms.current.end()
+		return
+	}
 	ms.noteSilence()
 	for _, m := range all {
 		if ms.state.Expelled(m.id) && m.id != ms.id && ms.survivesWithout(m) == nil {
@@ -173,6 +177,7 @@ func (ms *membership) apply(message, id string, future raft.IndexFuture) bool {
 		return false
 	}
 	ms.current.readIndex.setVoters(ms.members())
+	ms.noteGrowth()
 	ms.config.Logger.Info(message, "id", id)
 	return true
 }

@@ -90,7 +90,12 @@ func (r *replica) openStore() (err error) {
 	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
 	r.machine.hashes.restart(r.state.RunningHash())
 	r.learnFormat(r.state.Format())
-	r.store.Update(func(i *store.Identity) { i.Boots++ })
+	r.store.Update(func(i *store.Identity) {
+		if i.Boots == 0 && i.Cluster != "" { // made by `init` or a restore
+			i.Untried = true
+		}
+		i.Boots++
+	})
 	return r.writeFounders()
 }
 
@@ -128,7 +133,7 @@ func (r *replica) listen() error {
 		Network:   r.config.Network,
 		Bind:      r.config.GossipAddr,
 		Advertise: r.config.Advertise,
-		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort, Nonvoter: r.config.Placement.Nonvoter},
+		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort, Nonvoter: r.config.Placement.Nonvoter, Untried: identity.Untried},
 		Known:     identity.Peers,
 		Keys:      r.config.Keys.GossipKeys(),
 		Changed:   func() { signal(r.gossipChanged) },

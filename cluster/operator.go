@@ -49,7 +49,7 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 // meet finds out who gossips at an address.
 func (n *Node) meet(ctx context.Context, gossipAddr string) (gossip.Member, error) {
 	addrs, err := n.gossip.Resolve(ctx, gossipAddr)
-	if answered, _ := n.gossip.Join(ctx, gossipAddr); err != nil || answered == 0 {
+	if seed := n.gossip.Join(ctx, gossipAddr); err != nil || seed.Answered == 0 {
 		return gossip.Member{}, problem.New(problem.Invalid,
 			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
 	}

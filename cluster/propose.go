@@ -69,6 +69,9 @@ func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
 	if p.inFlight.Add(1) > maxInFlight {
 		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxInFlight)
 	}
+	if rivalry := p.rivalry.Load(); rivalry != nil {
+		return rivalry
+	}
 	request, err := p.encode(ctx, cmd)
 	if err != nil {
 		return err

@@ -37,6 +37,9 @@ type replica struct {
 
 	archiveTrouble atomic.Pointer[string] // why this node, as leader, cannot keep the archive; nil if it can
 
+	seedsAsked atomic.Bool
+	rivalry    atomic.Pointer[problem.Error] // why this node serves nothing for now; see checkRivals
+
 	oldCalls oldCalls
 	refusal  atomic.Pointer[problem.Error] // why this node serves nothing; nil while it serves
 
@@ -101,6 +104,9 @@ func (r *replica) reach(ctx context.Context, goal progress) bool {
 func (r *replica) Serving() error {
 	if refusal := r.refusal.Load(); refusal != nil {
 		return refusal
+	}
+	if rivalry := r.rivalry.Load(); rivalry != nil {
+		return rivalry
 	}
 	return nil
 }

@@ -141,6 +141,9 @@ func (h *health) overview() Overview {
 	o.SurvivesZoneLoss = h.survivesZoneLoss()
 	o.Warnings = append(warnings(o), slices.Concat(h.faultWarnings(all), h.reachWarnings(), h.nonvoterWarnings(all))...)
 	o.Warnings = slices.Insert(o.Warnings, 0, h.archiveProblems()...)
+	if rivalry := h.rivalry.Load(); rivalry != nil {
+		o.Warnings = slices.Insert(o.Warnings, 0, rivalry.Error())
+	}
 	if identity := h.store.Identity(); isDrill(identity.Cluster) {
 		o.Warnings = slices.Insert(o.Warnings, 0, drillWarning)
 	} else if identity.Probation {

@@ -139,6 +139,7 @@ func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	r.kill(joiner)
 	r.wipe(2)
 	r.found(saved, &r.configs[2], 0)
+	r.configs[2].Join = nil
 	r.start(2)
 	r.grant(2)
 	r.nodes[0].health.refresh(r.Context())

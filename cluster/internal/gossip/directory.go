@@ -24,6 +24,14 @@ type directory struct {
 	mu      sync.Mutex
 	self    Member
 	entries map[string]entry // by ID
+
+	refusals  uint64              // how often a node of another cluster has been kept out
+	strangers map[string]stranger // the last such node at each gossip address
+}
+
+type stranger struct {
+	Member
+	refusal uint64 // the count of refusals, with its last
 }
 
 type entry struct {
@@ -89,6 +97,7 @@ func (d *directory) NotifyAlive(node *memberlist.Node) error {
 			old.Cluster = m.Cluster
 			d.entries[m.ID] = old
 		}
+		d.noteStranger(m)
 		return fmt.Errorf("it is in another cluster, %q", m.Cluster)
 	case m.ID == d.selfID && (m.Boot > d.self.Boot || m.Boot == d.self.Boot && m.RaftAddr != d.self.RaftAddr):
 		select {
@@ -99,6 +108,43 @@ func (d *directory) NotifyAlive(node *memberlist.Node) error {
 		return fmt.Errorf("there are %d nodes already", maxMembers)
 	}
 	return nil
+}
+
+func (d *directory) noteStranger(m Member) {
+	if d.strangers == nil || len(d.strangers) >= maxMembers {
+		d.strangers = map[string]stranger{}
+	}
+	d.refusals++
+	d.strangers[m.GossipAddr] = stranger{m, d.refusals}
+}
+
+func (d *directory) refusalCount() uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.refusals
+}
+
+// strangersAt returns the node of another cluster that has just answered at an address, if one has.
+// A node may answer at an address that it does not advertise. If nobody advertises this one,
+// it returns all the strangers that have been heard of since the call began.
+func (d *directory) strangersAt(addr string, began uint64) []Member {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.strangers[addr]; s.refusal > began {
+		return []Member{s.Member}
+	}
+	for _, e := range d.entries {
+		if e.present && e.GossipAddr == addr {
+			return nil
+		}
+	}
+	var heard []Member
+	for _, other := range slices.Sorted(maps.Keys(d.strangers)) {
+		if s := d.strangers[other]; s.refusal > began {
+			heard = append(heard, s.Member)
+		}
+	}
+	return heard
 }
 
 // events records the news of one memberlist, until this node moves on to the next.

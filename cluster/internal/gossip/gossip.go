@@ -39,6 +39,7 @@ type Member struct {
 	GossipAddr string `json:"gossip,omitempty"`
 	Moves      uint64 `json:"moves,omitempty"`    // how often GossipAddr has changed in this boot
 	Nonvoter   bool   `json:"nonvoter,omitempty"` // it takes no part in founding a cluster
+	Untried    bool   `json:"untried,omitempty"`  // it is a cluster of one that has never served
 }
 
 // gossipName differs for each boot and move, because memberlist will not let a name come back on another address.
@@ -155,14 +156,22 @@ func (g *Gossip) resolve(ctx context.Context, hostPort string, limit time.Durati
 	return addrs, err
 }
 
-// Join trades lists of members with each node at a host:port, whose host may be a
-// name for many. It returns how many answered, and which addresses did not.
-func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silent []string) {
+// A Seed is what came of a Join.
+type Seed struct {
+	Name      string   // the host:port, as it was given
+	Answered  int      // how many of its addresses answered
+	Silent    []string // the addresses that did not
+	Strangers []Member // the nodes that answered for another cluster
+}
+
+// Join trades lists of members with each node at a host:port, whose host may be a name for many.
+func (g *Gossip) Join(ctx context.Context, hostPort string) Seed {
 	addrs, err := g.Resolve(ctx, hostPort)
 	list := g.list.Load()
 	if err != nil || list == nil {
-		return 0, []string{hostPort}
+		return Seed{Name: hostPort, Silent: []string{hostPort}}
 	}
+	began := g.refusalCount()
 	// memberlist would report success if any one of them answered.
 	errs := make([]error, len(addrs))
 	var all sync.WaitGroup
@@ -174,22 +183,29 @@ func (g *Gossip) Join(ctx context.Context, hostPort string) (answered int, silen
 	// A name such as localhost has an address of each IP version for one node,
 	// which listens on only one of them.
 	ownVersion := func(addr string) bool { return isIPv4(addr) == isIPv4(g.Addr()) }
+	seed := Seed{Name: hostPort}
 	for i, addr := range addrs {
 		if errs[i] == nil {
-			answered++
+			seed.Answered++
+			seed.Strangers = append(seed.Strangers, g.strangersAt(addr, began)...)
 		} else if ownVersion(addr) || !slices.ContainsFunc(addrs, ownVersion) {
-			silent = append(silent, addr)
+			seed.Silent = append(seed.Silent, addr)
 		}
 	}
-	return answered, silent
+	return seed
 }
 
 func isIPv4(hostPort string) bool { return !strings.HasPrefix(hostPort, "[") }
 
 // SetCluster tells the others which cluster this node is in.
-func (g *Gossip) SetCluster(cluster string) {
+func (g *Gossip) SetCluster(cluster string) { g.update(func(self *Member) { self.Cluster = cluster }) }
+
+// SetTried tells the others that this node may have served.
+func (g *Gossip) SetTried() { g.update(func(self *Member) { self.Untried = false }) }
+
+func (g *Gossip) update(change func(self *Member)) {
 	g.mu.Lock()
-	g.self.Cluster = cluster
+	change(&g.self)
 	g.mu.Unlock()
 	if list := g.list.Load(); list != nil {
 		_ = list.UpdateNode(broadcastTimeout) // it goes on spreading after the time-out

@@ -43,6 +43,11 @@ type Identity struct {
 	Probation bool   `json:"probation,omitempty"`
 	YieldedTo string `json:"yielded_to,omitempty"`
 
+	// Grown is set once the cluster has had a second voter. For the other two, see members.Loner.
+	Grown       bool     `json:"grown,omitempty"`
+	Untried     bool     `json:"untried,omitempty"`
+	Forerunners []string `json:"forerunners,omitempty"`
+
 	Fault Fault `json:"fault,omitzero"`
 }
 

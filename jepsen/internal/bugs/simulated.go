@@ -14,7 +14,7 @@ func init() {
 		Name: "second-founding", About: "a seed counts as answered if any of its addresses answers, and only the founder's own seeds count",
 		Sign: "founded a cluster",
 		Patches: []build.Patch{
-			{File: "cluster/internal/gossip/gossip.go", Old: "return answered, silent", New: "if answered > 0 {\nsilent = nil\n}\nreturn answered, silent"},
+			{File: "cluster/internal/gossip/gossip.go", Old: "return seed\n", New: "if seed.Answered > 0 {\nseed.Silent = nil\n}\nreturn seed\n"},
 			{File: "cluster/health.go", Old: "*h.silentSeeds.Load()", New: "nil"},
 		},
 	}, {

@@ -1,0 +1,57 @@
+package members
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ticketd/ticketd/cluster/internal/gossip"
+)
+
+// `init`, a restore and `recover` each make a new cluster of one node. An operator who runs one of them on
+// every host gets several clusters, which would all issue the same IDs. So a cluster that has never had a
+// second voter keeps asking its seeds, and issues nothing while one of them answers for another cluster.
+
+// A Loner is the only voter that its cluster has ever had.
+type Loner struct {
+	// Untried is set until it has served for the first time.
+	Untried bool
+	// Predecessors are the clusters that it was restored from. The restore has skipped what they issued.
+	Predecessors []string
+	// Forerunners are the seeds at which it last found a cluster that had served before it.
+	Forerunners []string
+}
+
+// Rivals returns why a loner must issue nothing, or "" if it may issue. It also returns the loner's new Forerunners.
+//
+// A rival that falls silent no longer counts, unless it is a forerunner. That one may only be restarting,
+// and has already issued the IDs with which the loner would begin.
+func (l Loner) Rivals(seeds []gossip.Seed) (reason string, forerunners []string) {
+	for _, seed := range seeds {
+		if slices.ContainsFunc(seed.Strangers, l.follows) {
+			forerunners = append(forerunners, seed.Name)
+			reason = latecomer(seed.Name)
+		} else if len(seed.Silent) > 0 && slices.Contains(l.Forerunners, seed.Name) {
+			forerunners = append(forerunners, seed.Name)
+			reason = latecomer(seed.Name)
+		} else if len(seed.Strangers) > 0 && reason == "" {
+			reason = rivalry(seed.Name, seed.Strangers[0].Cluster)
+		}
+	}
+	return reason, forerunners
+}
+
+// follows reports whether a stranger's cluster may have issued IDs that the loner knows nothing of, and has not issued itself.
+func (l Loner) follows(stranger gossip.Member) bool {
+	return l.Untried && !stranger.Untried && !slices.Contains(l.Predecessors, stranger.Cluster)
+}
+
+func rivalry(seed, cluster string) string {
+	return fmt.Sprintf("this node issues nothing while %s, in its --join, answers for another cluster, %.40q: both would issue the same IDs. "+
+		"Run `init`, a restore or `recover` on one host only. Stop the other cluster's nodes, and start them on new, empty directories", seed, cluster)
+}
+
+func latecomer(seed string) string {
+	return fmt.Sprintf("this node issues nothing, because %s, in its --join, has answered for another cluster, which was in service first: "+
+		"both would issue the same IDs. Run `init`, a restore or `recover` on one host only. To join that cluster, start this node "+
+		"on a new, empty directory. If the two have nothing to do with each other, correct --join", seed)
+}
