@@ -32,7 +32,7 @@ func TestARestoreOnEveryHostIssuesNothingUntilOneClusterIsLeft(t *testing.T) {
 			}
 			return nil
 		})
-		if err := p.call(t.Context(), "POST /v1/sequences/s/blocks", nil); err == nil || !strings.Contains(err.Error(), "another cluster") {
+		if err := p.call(t.Context(), "POST "+blocksPath, nil); err == nil || !strings.Contains(err.Error(), "another cluster") {
 			t.Fatalf("a request for a block got %v", err)
 		}
 	}
