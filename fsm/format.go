@@ -36,6 +36,12 @@ const (
 	sinceExpiry         Format = 2 // a token may expire, and have the role backup
 	sinceArchive        Format = 2 // horizons, and sequences that can be frozen
 	sinceLedgers        Format = 2 // a sequence may have a format and a ledger
+
+	sinceSharedQuotas   Format = 3 // the last tenth of a quota is kept for small users
+	sinceSingleInvoices Format = 3 // a ledger's grant takes one ID, unless it asks for more
+	sinceAddedWords     Format = 3 // a code space can be given more reserved words
+	sinceEvenStamps     Format = 3 // a snowflake's sequence field does not start each tick at 0
+	sinceWorkersInTurn  Format = 3 // the worker that has been free longest is leased first
 )
 
 // ErrNewer marks an entry, command or snapshot that only a later release can read.

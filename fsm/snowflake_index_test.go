@@ -11,11 +11,22 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-// scanForWorker is the rule by which every release picks a worker, or -1, spelled out with no index.
-func scanForWorker(f *flake, nonce string, nowMS int64) int64 {
+// scanForWorker is the rule by which a worker is picked, or -1, spelled out with no index.
+func scanForWorker(format Format, f *flake, nonce string, nowMS int64) int64 {
 	for _, s := range f.slots {
 		if s.held(nowMS) && strings.HasSuffix(s.lease, "-"+nonce) {
 			return s.Worker
+		}
+	}
+	if format >= sinceWorkersInTurn {
+		for worker := f.workers.First; worker < f.workers.end(); worker++ {
+			if _, used := f.slotPosition(worker); !used {
+				return worker
+			}
+		}
+		longest := slices.MinFunc(f.slots, func(a, b slot) int { return int(a.freeAtMS() - b.freeAtMS()) })
+		if longest.readyAtMS() <= nowMS {
+			return longest.Worker
 		}
 	}
 	var soonest *slot
@@ -52,7 +63,7 @@ func TestTheIndexPicksTheWorkerThatAScanWould(t *testing.T) {
 			"lease": func(t *rapid.T) {
 				for _, nonce := range rapid.SliceOfN(rapid.StringMatching("([1-3a]-)?[a-h]|a?-"), 1, 6).Draw(t, "nonces") {
 					cmd := &TakeLease{Name: "s", TTLMS: rapid.Int64Range(1000, 3000).Draw(t, "ttl"), Nonce: nonce}
-					want := scanForWorker(current(), nonce, m.header.NowMS)
+					want := scanForWorker(m.state.Format(), current(), nonce, m.header.NowMS)
 					if err := m.do(cmd); err == nil && cmd.Lease.Window.Worker == want {
 						leases = append(leases, cmd.Lease)
 					} else if want >= 0 || !problem.Is(err, problem.NoFreeWorker) {

@@ -11,7 +11,7 @@ import (
 
 const (
 	// maxSlots bounds the state of a snowflake with a wide worker field. Free
-	// workers are reused first, so it is a limit on leases held at once.
+	// workers are reused, so it is a limit on leases held at once.
 	maxSlots       = 1 << 16
 	maxNonceLength = 64
 )
@@ -79,7 +79,7 @@ func (l *TakeLease) apply(t *txn) error {
 		l.Lease = f.leaseIn(s)
 		return nil
 	}
-	worker, ceilingMS, err := f.vacancy(l.Name, t.NowMS)
+	worker, ceilingMS, err := f.vacancy(t)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (r *RenewLease) apply(t *txn) error {
 }
 
 // ReleaseLease ends a lease and hands back what its holder has not stamped. It
-// is the one command that lowers a ceiling, and it reads no clock.
+// is the one command that lowers a ceiling, so no clock may decide how far it falls.
 type ReleaseLease struct {
 	Name, Secret string
 	LastMS       int64 // the last time stamped; math.MaxInt64 if unknown, which hands back nothing
@@ -158,7 +158,12 @@ func (r *ReleaseLease) apply(t *txn) error {
 	mistaken := t.format >= sinceCheckedRelease && r.LastMS < s.FromMS-f.TickMS && (r.LastMS != f.EpochMS || r.LastMS == 0)
 	if !s.released && !mistaken && r.LastMS < s.UntilMS {
 		// Never below the window's start, which covers the holders before.
-		s.UntilMS = max(s.FromMS, f.tickEnd(r.LastMS))
+		end := max(s.FromMS, f.tickEnd(r.LastMS))
+		if t.format >= sinceWorkersInTurn {
+			// Time that has passed is of no use to the next holder, and the end then says since when the worker is free.
+			end = max(end, min(f.tickStart(t.NowMS), s.UntilMS))
+		}
+		s.UntilMS = end
 	}
 	s.released = true
 	f.putSlot(s)

@@ -63,17 +63,36 @@ func (f *flake) slotPosition(worker int64) (int, bool) {
 	return slices.BinarySearchFunc(f.slots, worker, func(s slot, worker int64) int { return cmp.Compare(s.Worker, worker) })
 }
 
-// vacancy picks the worker to lease and returns its ceiling. It prefers one that
-// was used before, then a new one, then one whose window would start shortly.
-func (f *flake) vacancy(name string, nowMS int64) (worker, ceilingMS int64, err error) {
+// workersInTurn is how many workers a snowflake uses before it takes one a second time.
+// Each costs a slot for good, so a wider field is used further only for leases held at once.
+const workersInTurn = 1024
+
+// longestFree returns the worker whose turn it is, if its window could start now. A holder that
+// gave too early a time at its release then does no harm until every other worker has had a turn.
+func (f *flake) longestFree(unused, nowMS int64) (worker, ceilingMS int64, ok bool) {
+	if unused < f.workers.end() && len(f.slots) < workersInTurn {
+		return unused, 0, true
+	}
+	i, _ := f.slotPosition(f.index.byFreeAt[0].worker)
+	s := &f.slots[i]
+	return s.Worker, s.UntilMS, s.readyAtMS() <= nowMS
+}
+
+// vacancy picks the worker to lease and returns its ceiling. It prefers the one that has been free
+// longest, then any that was used before, then a new one, then one whose window would start shortly.
+func (f *flake) vacancy(t *txn) (worker, ceilingMS int64, err error) {
+	name, nowMS := f.name, t.NowMS
 	if waitMS := f.floorMS - maxLeadMS - nowMS; waitMS > 0 {
 		return 0, 0, problem.New(problem.NoFreeWorker,
 			"after a restore, the snowflake %q waits for the old cluster's leases to end; try again in %v", name, millis(waitMS))
 	}
+	unused := f.workers.First + int64(sort.Search(len(f.slots), func(i int) bool { return f.slots[i].Worker != f.workers.First+int64(i) }))
+	if worker, ceilingMS, ok := f.longestFree(unused, nowMS); ok && t.format >= sinceWorkersInTurn {
+		return worker, ceilingMS, nil
+	}
 	if s := f.firstReady(nowMS); s != nil {
 		return s.Worker, s.UntilMS, nil
 	}
-	unused := f.workers.First + int64(sort.Search(len(f.slots), func(i int) bool { return f.slots[i].Worker != f.workers.First+int64(i) }))
 	if unused < f.workers.end() && len(f.slots) < maxSlots {
 		return unused, 0, nil
 	}

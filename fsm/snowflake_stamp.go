@@ -94,6 +94,9 @@ func (s *Stamp) apply(t *txn) error {
 	if behind := f.lastID - (tick<<run.timeShift | lowest); behind >= 0 {
 		sequence = min(behind>>run.sequenceShift+1, run.perTick)
 	}
+	if t.format >= sinceEvenStamps && sequence%run.perTick == 0 { // a tick begins
+		sequence += f.layout.FirstSequence(f.lastID>>run.sequenceShift%run.perTick+1, s.Count)
+	}
 	endMS := f.EpochMS + (tick+(sequence+s.Count-1)/run.perTick)*f.TickMS
 	switch {
 	case endMS >= f.expiresMS():

@@ -46,6 +46,7 @@ type Generator struct {
 	from, until int64 // the window, in ticks
 	tick        int64 // of the last ID
 	used        int64 // sequence numbers spent in that tick
+	carried     int64 // what the next tick goes on from; see Layout.FirstSequence
 }
 
 // NewGenerator returns a generator that reads the time from now, which is
@@ -73,6 +74,9 @@ func (g *Generator) Use(w Window) error {
 	}
 	g.worker = worker
 	g.from, g.until = l.tickAt(max(w.FromMS, 0)-1)+1, l.tickAt(w.UntilMS)
+	if g.tick == 0 { // so that processes that make one ID each do not all make it with sequence 0
+		g.carried = g.from % l.sequenceSpread()
+	}
 	return nil
 }
 
@@ -139,7 +143,7 @@ func (g *Generator) stamp(ids []int64, fields int64) (n int, wait time.Duration,
 	}
 
 	if tick > g.tick {
-		g.tick, g.used = tick, 0
+		g.tick, g.used = tick, l.FirstSequence(g.carried, int64(len(ids)))
 	}
 	n = int(min(int64(len(ids)), l.sequence.size()-g.used))
 	base := tick<<l.time.shift | g.worker | fields
@@ -147,7 +151,34 @@ func (g *Generator) stamp(ids []int64, fields int64) (n int, wait time.Duration,
 		ids[i] = base | g.used<<l.sequence.shift
 		g.used++
 	}
+	if n > 0 {
+		g.carried = g.used
+	}
 	return n, time.Duration(l.startMS(tick+1)-nowMS) * time.Millisecond, nil
+}
+
+// FirstSequence returns the sequence number that a tick starts with. next is the number
+// after the last one that an earlier tick used, and count is how many IDs are wanted now.
+//
+// If every tick started at 0, IDs that are made one at a time would share their low bits,
+// and a table that is sharded by ID would get them all in one shard. So the count goes on
+// from tick to tick, within the first quarter of the field. A tick starts at 0 whenever
+// the rest might be too little, so a busy generator still has the whole field.
+func (l *Layout) FirstSequence(next, count int64) int64 {
+	size, spread := l.sequence.size(), l.sequenceSpread()
+	first := next % spread
+	if next > size-spread || first+count > size {
+		return 0
+	}
+	return first
+}
+
+// sequenceSpread returns how many sequence numbers a tick may start with.
+func (l *Layout) sequenceSpread() int64 {
+	if l.sequence.shift > 0 { // the low bits are another field's
+		return 1
+	}
+	return max(l.sequence.size()/4, 1)
 }
 
 // pause returns somewhat before d has passed. A timer can be a millisecond

@@ -61,7 +61,7 @@ const tiny = "time:20,worker:1,sequence:1"
 func tinyID(tick, worker, sequence int64) int64 { return tick<<2 | worker<<1 | sequence }
 
 func TestKnownIDs(t *testing.T) {
-	expect(t, generator(t, "", "", window(1, 0, 9000), 5000, 5000, 5001), 20971524096, 20971524097, 20975718400)
+	expect(t, generator(t, "", "", window(1, 0, 9000), 5000, 5000, 5001), 20971524096, 20971524097, 20975718402)
 	expect(t, generator(t, "", "", window(2, 0, 9000), 5000), 20971528192)
 }
 
@@ -110,7 +110,7 @@ func TestStopReportsTheLastStamp(t *testing.T) {
 
 func TestIDsStayPositiveAtBothEnds(t *testing.T) {
 	g := generator(t, "time:12,worker:12,sequence:40", "", window(0, 0, 9000), 0, 1, 2047, 2048)
-	expect(t, g, 1<<52, 2047<<52)
+	expect(t, g, 1<<52, 2047<<52|1)
 	expectError(t, g, snowflake.ErrExpired)
 }
 
@@ -121,6 +121,61 @@ func TestWaitingEndsWithTheContext(t *testing.T) {
 		g := generator(t, tiny, tick, window(0, 0, 1e6), 60_000)
 		if err := g.Fill(ctx, make([]int64, 3), nil); !errors.Is(err, context.Canceled) {
 			t.Errorf("tick %s: got %v", tick, err)
+		}
+	}
+}
+
+// evenly fails unless every remainder comes equally often.
+func evenly(t *testing.T, ids []int64, shards int64) {
+	t.Helper()
+	counts := make([]int, shards)
+	for _, id := range ids {
+		counts[id%shards]++
+	}
+	if slices.Min(counts) != slices.Max(counts) {
+		t.Errorf("%d shards got from %d to %d IDs", shards, slices.Min(counts), slices.Max(counts))
+	}
+}
+
+func TestTheLowBitsAreEvenAtAnyRate(t *testing.T) {
+	for _, perTick := range []int{1, 2, 7, 100, 2048} {
+		var clock []int64
+		for i := range 4096 {
+			clock = append(clock, int64(1+i/perTick))
+		}
+		g := generator(t, "", "", window(1, 0, 9000), clock...)
+		ids := make([]int64, len(clock))
+		for i := range ids {
+			if err := g.Fill(t.Context(), ids[i:i+1], nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.IsSorted(ids) {
+			t.Errorf("at %d a tick, the IDs do not rise", perTick)
+		}
+		evenly(t, ids, 1024)
+	}
+}
+
+func TestProcessesThatMakeOneIDEachSpreadTheirLowBits(t *testing.T) {
+	ids := make([]int64, 1024)
+	for i := range ids {
+		start := int64(1 + 3*i)
+		if err := generator(t, "", "", window(1, start, 9000), start).Fill(t.Context(), ids[i:i+1], nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	evenly(t, ids, 1024)
+}
+
+func TestABusyGeneratorHasEveryNumberOfATick(t *testing.T) {
+	// The clock stops at its last reading, and the context has ended, so a call that had to wait would fail.
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	g := generator(t, "", "", window(1, 0, 9000), 1, 2, 3)
+	for _, count := range slices.Concat([]int{5, 4096}, slices.Repeat([]int{1}, 4096)) {
+		if err := g.Fill(ctx, make([]int64, count), nil); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
