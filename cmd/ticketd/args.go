@@ -87,6 +87,26 @@ func (l *commandLine) checkFlags() error {
 			l.flags[i] = "--" + name + "=" + n.String()
 		}
 	}
+	return l.checkRepeats()
+}
+
+// checkRepeats refuses two values for a flag that takes one. The flag package would keep the last.
+func (l *commandLine) checkRepeats() error {
+	values := map[cli.Flag]string{}
+	for _, word := range l.flags {
+		flag := l.findFlag(flagName(word))
+		if list, ok := flag.(cli.DocGenerationSliceFlag); ok && list.IsSliceFlag() {
+			continue
+		}
+		_, value, hasValue := strings.Cut(word, "=")
+		if !hasValue {
+			value = "true"
+		}
+		if earlier, repeated := values[flag]; repeated && earlier != value {
+			return usagef("--%s is given twice, and takes one value", flag.Names()[0])
+		}
+		values[flag] = value
+	}
 	return nil
 }
 
