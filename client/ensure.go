@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
@@ -30,7 +32,8 @@ func (c *Client) EnsureSequence(ctx context.Context, name string, config Sequenc
 	)
 }
 
-// EnsureCodeSpace is [Client.EnsureSequence] for a code space.
+// EnsureCodeSpace is [Client.EnsureSequence] for a code space. It is also [ErrConflict] if the
+// space lacks one of config's reserved or blocked words; [Client.CreateCodeSpace] adds them.
 func (c *Client) EnsureCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
 	s, err := readOrCreate[CodeSpace](ctx, c, "codespaces", name, config)
 	if err != nil {
@@ -46,7 +49,35 @@ func (c *Client) EnsureCodeSpace(ctx context.Context, name string, config CodeSp
 		matches(name, "format", given(config.Format), s.Format),
 		matches(name, "check", given(config.Check), s.Check),
 		matches(name, "ignore_case", given(config.IgnoreCase), s.IgnoreCase),
+		c.hasReserved(ctx, s, config.Reserved),
+		hasBlocked(s, config.BlockedWords),
 	)
+}
+
+func (c *Client) hasReserved(ctx context.Context, s CodeSpace, words []string) error {
+	for _, word := range words {
+		if slices.Contains(s.Reserved, word) {
+			continue
+		}
+		// The space lists each word in its canonical form, which only the server knows.
+		status, err := c.LookUpCode(ctx, s.Name, word)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(s.Reserved, status.Canonical) {
+			return fmt.Errorf("%w: %q exists without the reserved word %q; an admin can add it by creating the space again", ErrConflict, s.Name, word)
+		}
+	}
+	return nil
+}
+
+func hasBlocked(s CodeSpace, words []string) error {
+	for _, word := range words {
+		if !slices.Contains(s.BlockedWords, strings.ToLower(word)) {
+			return fmt.Errorf("%w: %q exists without the blocked word %q; an admin can add it by creating the space again", ErrConflict, s.Name, word)
+		}
+	}
+	return nil
 }
 
 func readOrCreate[T, B any](ctx context.Context, c *Client, kind, name string, definition B) (T, error) {

@@ -183,6 +183,23 @@ func TestEnsureLeavesACodeSpaceThatExistsAlone(t *testing.T) {
 	}
 }
 
+func TestEnsureFailsUnlessEveryWordIsReservedOrBlocked(t *testing.T) {
+	c, ctx := servertest.Start(t, 1).Client(), t.Context()
+	config := client.CodeSpaceConfig{Alphabet: "base36", Reserved: []string{"Admin"}, BlockedWords: []string{"Spam"}}
+	testkit.Must(c.EnsureCodeSpace(ctx, "links", config))(t)
+	for word, list := range map[string]*[]string{"login": &config.Reserved, "eggs": &config.BlockedWords} {
+		*list = append(*list, word)
+		if _, err := c.EnsureCodeSpace(ctx, "links", config); !errors.Is(err, client.ErrConflict) || !strings.Contains(err.Error(), word) {
+			t.Errorf("with %s: %v", word, err)
+		}
+		testkit.Must(c.CreateCodeSpace(ctx, "links", config))(t)
+		testkit.Must(c.EnsureCodeSpace(ctx, "links", config))(t)
+	}
+	if _, err := c.ClaimAlias(ctx, "links", client.AliasRequest{Alias: "login"}); !errors.Is(err, client.ErrAliasTaken) {
+		t.Errorf("a claim of the added word gives %v", err)
+	}
+}
+
 func TestEnsureDoesNotReviveWhatWasRetiredBetweenItsRequests(t *testing.T) {
 	cluster, ctx := servertest.Start(t, 1), t.Context()
 	admin := cluster.Client()

@@ -61,7 +61,7 @@ type Sequence struct {
 
 // BlockRequest asks for a block.
 type BlockRequest struct {
-	// Size is the exact number of IDs. Zero means 1000, or 1 of a partition.
+	// Size is the exact number of IDs. Zero means 1000, or 1 of a partition or a ledger.
 	Size int64 `json:"size,omitempty"`
 	// Partition is needed by a partitioned sequence and refused by any other.
 	Partition string `json:"partition,omitempty"`

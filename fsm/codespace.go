@@ -131,15 +131,6 @@ func (s *codeSpace) claim(t *txn, canonical string) (won bool) {
 	return won
 }
 
-// checkAliasRoom refuses to let the cluster hold count more aliases than its limit allows.
-func (t *txn) checkAliasRoom(count int) error {
-	if count > 0 && t.totals.aliases+int64(count) > t.Limits.Aliases {
-		return problem.New(problem.LimitReached, "the cluster holds %d aliases and imported codes, and %d more would pass its limit of %d; raise --max-aliases",
-			t.totals.aliases, count, t.Limits.Aliases)
-	}
-	return nil
-}
-
 func (s *codeSpace) checkNotFrozen(name string) error {
 	if s.frozen {
 		return problem.New(problem.Frozen,

@@ -52,7 +52,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 		if s.isUsed(a.Canonical) {
 			return problem.New(problem.AliasTaken, "%q is taken in the code space %q; choose another alias", a.Alias, a.Name)
 		}
-		if err := cmp.Or(t.checkAliasRoom(1), t.checkHorizon(s, 0)); err != nil {
+		if err := cmp.Or(t.checkAliasRoom(s.name, s.claimed, 1), t.checkHorizon(s, 0)); err != nil {
 			return err
 		}
 		s.claim(t, a.Canonical)
@@ -130,7 +130,7 @@ func (i *ImportCodes) check(t *txn, s *codeSpace) (codes []string, err error) {
 			return nil, err
 		}
 	}
-	if t.checkAliasRoom(len(codes)) == nil {
+	if t.checkAliasRoom(s.name, s.claimed, len(codes)) == nil {
 		return codes, nil
 	}
 	// Near the limit, only the new codes count.
@@ -140,7 +140,7 @@ func (i *ImportCodes) check(t *txn, s *codeSpace) (codes []string, err error) {
 			fresh[code] = true
 		}
 	}
-	return codes, t.checkAliasRoom(len(fresh))
+	return codes, t.checkAliasRoom(s.name, s.claimed, len(fresh))
 }
 
 // LookUpCode tells whether a code or an alias is used.

@@ -198,7 +198,7 @@ func (p *PutCodeSpace) apply(t *txn) error {
 	s, _ := find[*codeSpace](t, CodeSpaces, p.Name)
 	released := 0 // the reserved words of a space that gives way
 	if s != nil {
-		if err := cmp.Or(s.conflictWith(p.Name, wanted), s.conflictWithGrowth(p)); err != nil {
+		if err := cmp.Or(s.conflictWith(p.Name, wanted), s.conflictWithWords(t, p, wanted.reserved), s.conflictWithGrowth(p)); err != nil {
 			if !replaceable(s) {
 				return err
 			}
@@ -207,7 +207,7 @@ func (p *PutCodeSpace) apply(t *txn) error {
 	}
 	if p.Created = s == nil; p.Created {
 		s = wanted
-		if err := t.checkAliasRoom(len(s.reserved) - released); err != nil {
+		if err := t.checkAliasRoom(p.Name, 0, len(s.reserved)-released); err != nil {
 			return err
 		}
 		if err := t.install(CodeSpaces, p.Name, s); err != nil {
@@ -221,6 +221,8 @@ func (p *PutCodeSpace) apply(t *txn) error {
 		for _, word := range s.reserved {
 			s.claim(t, word)
 		}
+	} else {
+		s.reserve(t, wanted.reserved)
 	}
 	if p.recalled {
 		// The lost cluster may have drawn more at that length before it was given this max_length.
@@ -240,10 +242,6 @@ func (p *PutCodeSpace) apply(t *txn) error {
 func (s *codeSpace) conflictWith(name string, wanted *codeSpace) error {
 	if s.format.terms() != wanted.format.terms() {
 		return problem.New(problem.Conflict, "the code space %q exists with %s, and these never change; give the same, or pick another name", name, s.format.terms())
-	}
-	if !slices.Equal(s.reserved, wanted.reserved) {
-		return problem.New(problem.Conflict,
-			"the code space %q exists with another list of reserved words, which never changes; give the same %d, and claim further words as aliases", name, len(s.reserved))
 	}
 	return nil
 }

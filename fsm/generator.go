@@ -205,8 +205,8 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 		if err := CheckName(name); err != nil {
 			return err
 		}
-		if t.totals.generators >= t.Limits.Generators {
-			return problem.New(problem.LimitReached, "the cluster holds its limit of %d generators; raise --max-generators", t.Limits.Generators)
+		if err := t.checkGeneratorRoom(name); err != nil {
+			return err
 		}
 		t.totals.generators++
 	}

@@ -112,7 +112,7 @@ func (l *Leader) slice(t *txn, g *Grant) (answered bool, err error) {
 	if r == nil || r.paused || s.holder != l.holder {
 		return false, nil
 	}
-	end, err := g.cut(s, s.position(t, g.Name, ""))
+	end, err := g.cut(l.state.format, s, s.position(t, g.Name, ""))
 	if err != nil {
 		return true, err
 	}
@@ -187,8 +187,8 @@ func (l *Leader) pauseSequence(name string, cmd Command, nowMS int64) bool {
 	}
 	if g, ok := cmd.(*Grant); ok && g.plain() {
 		// A size that will be refused is no demand, and may be huge.
-		if _, err := g.cut(s, s.next); err == nil {
-			r.count(uint64(g.size(s)), nowMS)
+		if _, err := g.cut(l.state.format, s, s.next); err == nil {
+			r.count(uint64(g.size(l.state.format, s)), nowMS)
 		}
 	}
 	if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {

@@ -111,13 +111,15 @@ func (g *Grant) checkLedgerKey(s *sequence) error {
 }
 
 // replayFromLedger sets the reply to the block that the grant's key has, if it has one.
-func (g *Grant) replayFromLedger(s *sequence) (replayed bool, err error) {
+func (g *Grant) replayFromLedger(t *txn, s *sequence) (replayed bool, err error) {
 	number, ok := s.ledger.rows.Find(g.Partition, g.Key)
 	if !ok {
 		return false, nil
 	}
 	row := s.ledger.rows.Row(number)
-	if row.Asked != uint64(g.asked(s)) {
+	// A grant from before sinceSingleInvoices that gave no size has the default of that time in its row.
+	olderDefault := g.Size == 0 && !s.partitioned && row.Asked == defaultBlockSize
+	if row.Asked != uint64(g.asked(t.format, s)) && !olderDefault {
 		return false, keyMismatch(g.Key)
 	}
 	g.Block = Block{First: s.idAt(row.First), Step: s.step, Size: int64(row.End - row.First)}
@@ -126,17 +128,17 @@ func (g *Grant) replayFromLedger(s *sequence) (replayed bool, err error) {
 
 // grantInLedger applies a grant of a sequence that has a ledger.
 func (g *Grant) grantInLedger(t *txn, s *sequence) (replayed bool, err error) {
-	if replayed, err := g.replayFromLedger(s); replayed || err != nil {
+	if replayed, err := g.replayFromLedger(t, s); replayed || err != nil {
 		return replayed, err
 	}
-	if t.ledgersAreFull() {
-		return false, problem.New(problem.LimitReached, "the cluster's ledgers hold their limit of %d rows, and drop none; raise --max-ledger-rows", t.Limits.LedgerRows)
+	if err := t.checkLedgerRoom(s, g.Partition); err != nil {
+		return false, err
 	}
 	first, end, err := g.take(t, s)
 	if err != nil {
 		return false, err
 	}
-	row := table.Row{Partition: g.Partition, First: first, End: end, Key: g.Key, Asked: uint64(g.asked(s))}
+	row := table.Row{Partition: g.Partition, First: first, End: end, Key: g.Key, Asked: uint64(g.asked(t.format, s))}
 	if t.inDoubt { // another leader may have granted the same IDs under another key
 		row.Kind, row.Key = byte(SkippedByRestore), ""
 	}

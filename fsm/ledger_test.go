@@ -75,7 +75,7 @@ func TestALedgerAccountsForEveryNumber(t *testing.T) {
 					g := &Grant{Name: "s", Partition: partition.Draw(t, "partition"), Key: key, Size: 1 + int64(key[0]%3)}
 					err := m.do(g)
 					first, known := granted[[2]string{g.Partition, key}]
-					if !known && problem.Is(err, problem.LimitReached) && m.state.totals.ledgerRows >= m.header.Limits.LedgerRows {
+					if !known && problem.Is(err, problem.LimitReached) && m.state.totals.ledgerRows*10 >= m.header.Limits.LedgerRows*9 {
 						continue
 					}
 					if err != nil || g.Replayed != known || known && g.Block != first {

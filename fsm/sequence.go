@@ -148,9 +148,11 @@ func (s *sequence) moveTo(t *txn, partition string, position uint64) error {
 		s.next, s.ceiling = position, max(s.ceiling, position)
 		return nil
 	}
-	if t.totals.partitions >= t.Limits.Partitions {
+	if q := t.partitionQuota(t.Limits); q.free() <= q.kept { // otherwise there is room, and no need to look
 		if _, known := s.partitions.Get(partition); !known {
-			return problem.New(problem.LimitReached, "the cluster holds its limit of %d partitions; raise --max-partitions", t.Limits.Partitions)
+			if err := t.checkNewPartition(s); err != nil {
+				return err
+			}
 		}
 	}
 	s.setPartition(t, partition, position)

@@ -32,7 +32,7 @@ func (b *Block) fields(c *codec.Codec) {
 type Grant struct {
 	Name, Partition string
 	Key             string // an idempotency key, or empty
-	Size            int64  // 0 for the default: 1000, or 1 in a partition
+	Size            int64  // 0 for the default: 1000, or 1 in a partition or a ledger
 	Consecutive     bool   // refuse a sequence whose step is not 1
 	// A refill feeds a node's memory. It ignores max_block, has no key, and gets
 	// up to Spare IDs more than Size if the sequence can afford them.
@@ -83,20 +83,27 @@ func (g *Grant) sequence(t *txn) (*sequence, error) {
 }
 
 // size returns how many IDs are asked for.
-func (g *Grant) size(s *sequence) int64 {
-	return cmp.Or(g.Size, min(s.defaultSize(), s.maxBlock))
+func (g *Grant) size(format Format, s *sequence) int64 {
+	return cmp.Or(g.Size, min(defaultSize(format, s.partitioned, s.ledger != nil), s.maxBlock))
 }
 
-func (s *sequence) defaultSize() int64 {
-	if s.partitioned {
+const defaultBlockSize = 1000
+
+func defaultSize(format Format, partitioned, ledger bool) int64 {
+	if partitioned || ledger && format >= sinceSingleInvoices {
 		return 1
 	}
-	return 1000
+	return defaultBlockSize
+}
+
+// DefaultSize returns how many IDs a grant with no size takes, in a cluster of this format.
+func (i *SequenceInfo) DefaultSize(format Format) int64 {
+	return min(defaultSize(format, i.Partitioned, i.Ledger), i.MaxBlock)
 }
 
 // cut sets the reply to the block at a position and returns the position after it.
-func (g *Grant) cut(s *sequence, position uint64) (end uint64, err error) {
-	size, left := uint64(g.size(s)), s.left(position)
+func (g *Grant) cut(format Format, s *sequence, position uint64) (end uint64, err error) {
+	size, left := uint64(g.size(format, s)), s.left(position)
 	if !g.Refill && size > uint64(s.maxBlock) {
 		return 0, problem.New(problem.Invalid, "size %d is above the max_block of the sequence %q, which is %d", size, g.Name, s.maxBlock)
 	}
@@ -112,10 +119,12 @@ func (g *Grant) cut(s *sequence, position uint64) (end uint64, err error) {
 
 // asked tells a retry from another request with the same key. It leaves max_block out,
 // since that may change before a retry.
-func (g *Grant) asked(s *sequence) int64 { return cmp.Or(g.Size, s.defaultSize()) }
+func (g *Grant) asked(format Format, s *sequence) int64 {
+	return cmp.Or(g.Size, defaultSize(format, s.partitioned, s.ledger != nil))
+}
 
-func (g *Grant) keyed(s *sequence) keyedRequest {
-	return keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(g.asked(s), 10)}
+func (g *Grant) keyed(format Format, s *sequence) keyedRequest {
+	return keyedRequest{key: g.Key, retryKey: g.RetryKey, partition: g.Partition, parameters: strconv.FormatInt(g.asked(format, s), 10)}
 }
 
 func (g *Grant) apply(t *txn) error {
@@ -126,7 +135,7 @@ func (g *Grant) apply(t *txn) error {
 	if s.ledger != nil {
 		g.Replayed, err = g.grantInLedger(t, s)
 	} else {
-		g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error {
+		g.Replayed, err = t.once(&s.common, g.keyed(t.format, s), g.Block.fields, func() error {
 			_, _, err := g.take(t, s)
 			return err
 		})
@@ -138,11 +147,11 @@ func (g *Grant) apply(t *txn) error {
 // take sets the reply to the next block, moves the sequence past it, and returns its positions.
 func (g *Grant) take(t *txn, s *sequence) (first, end uint64, err error) {
 	first = s.position(t, g.Name, g.Partition)
-	if end, err = g.cut(s, first); err != nil {
+	if end, err = g.cut(t.format, s, first); err != nil {
 		return 0, 0, err
 	}
 	if horizon := t.horizonOf(s); end > horizon { // a refill does without its spare IDs
-		end = max(horizon, first+uint64(g.size(s)))
+		end = max(horizon, first+uint64(g.size(t.format, s)))
 		g.Block.Size = int64(end - first)
 	}
 	return first, end, s.moveTo(t, g.Partition, end)

@@ -87,8 +87,8 @@ func (a *AdvancePartitions) checkRoom(t *txn, s *sequence) error {
 			}
 		}
 	}
-	if room := max(t.Limits.Partitions-t.totals.partitions, 0); added > room {
-		return problem.New(problem.LimitReached, "%d of these partitions are new, and the cluster's limit of %d leaves room for %d; raise --max-partitions", added, t.Limits.Partitions, room)
+	if err := t.checkNewPartitions(s, added, added); err != nil {
+		return err
 	}
 	if highest == 0 {
 		return nil

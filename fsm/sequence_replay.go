@@ -30,9 +30,9 @@ func (r *ReplayGrant) apply(t *txn) error {
 		return err
 	}
 	if s.ledger != nil {
-		g.Replayed, err = g.replayFromLedger(s)
+		g.Replayed, err = g.replayFromLedger(t, s)
 	} else { // once keeps nothing of a request that is refused
-		g.Replayed, err = t.once(&s.common, g.keyed(s), g.Block.fields, func() error { return errNewKey })
+		g.Replayed, err = t.once(&s.common, g.keyed(t.format, s), g.Block.fields, func() error { return errNewKey })
 	}
 	if g.Block.Format = s.format; errors.Is(err, errNewKey) {
 		return nil

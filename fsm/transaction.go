@@ -128,7 +128,7 @@ func (a *GrantAll) plan(t *txn) (grants []*Grant, err error) {
 		return nil, err
 	}
 	grants = make([]*Grant, len(a.Draws))
-	var added int64
+	var growing []string // the sequence of each new partition
 	// It goes on after a refusal, so that the leader learns at once of every horizon in the way.
 	for i := range a.Draws {
 		d := &a.Draws[i]
@@ -139,13 +139,28 @@ func (a *GrantAll) plan(t *txn) (grants []*Grant, err error) {
 		grants[i] = &Grant{Name: d.Name, Partition: d.Partition, Size: d.Size, Consecutive: d.Consecutive, Key: a.RetryKey + "/" + strconv.Itoa(i), RetryKey: true}
 		addsPartition, refusal := grants[i].rehearse(t)
 		if err = cmp.Or(err, refusal); addsPartition {
-			added++
+			growing = append(growing, d.Name)
 		}
 	}
-	if room := max(t.Limits.Partitions-t.totals.partitions, 0); err == nil && added > room {
-		err = problem.New(problem.LimitReached, "%d of these partitions are new, and the cluster's limit of %d leaves room for %d; raise --max-partitions", added, t.Limits.Partitions, room)
+	if err != nil {
+		return nil, err
 	}
-	return grants, err
+	return grants, t.checkGrowing(growing)
+}
+
+// checkGrowing refuses a new partition in each of these sequences, unless all of them fit.
+func (t *txn) checkGrowing(names []string) error {
+	added := map[string]int64{}
+	for _, name := range names {
+		added[name]++
+	}
+	for _, name := range names {
+		s := t.lookUp(generatorID{Sequences, name}).(*sequence)
+		if err := t.checkNewPartitions(s, added[name], int64(len(names))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rehearse meets the refusals that apply would, but for the limit on partitions, and
@@ -155,7 +170,7 @@ func (g *Grant) rehearse(t *txn) (addsPartition bool, err error) {
 		return false, err
 	}
 	s := t.lookUp(generatorID{Sequences, g.Name}).(*sequence)
-	end, err := g.cut(s, s.position(t, g.Name, g.Partition))
+	end, err := g.cut(t.format, s, s.position(t, g.Name, g.Partition))
 	if err != nil {
 		return false, err
 	}

@@ -50,7 +50,7 @@ func sequenceCommand() *cli.Command {
 				Name: "block", ArgsUsage: "NAME", Action: remote(sequenceBlock),
 				Usage: "take a block of IDs and print FIRST STEP LAST, as seq takes them",
 				Flags: remoteFlags(
-					&cli.Int64Flag{Name: "size", Usage: "take `N` IDs", DefaultText: "1000, or 1 of a partition"},
+					&cli.Int64Flag{Name: "size", Usage: "take `N` IDs", DefaultText: "1000, or 1 of a partition or a ledger"},
 					partition(),
 					&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with this `KEY` gets the same block"},
 					formattedFlag("print the first ID in the sequence's format instead, and then the last if there are several"),

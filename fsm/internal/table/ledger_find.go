@@ -73,3 +73,12 @@ func (l *Ledger) WithKey(key string, from int) iter.Seq[int] {
 		})
 	}
 }
+
+// Count returns how many rows a partition has.
+func (l *Ledger) Count(partition string) int {
+	number, known := l.partitionNumber(partition)
+	if !known {
+		return 0
+	}
+	return int(l.partitions.get(number).count)
+}

@@ -139,12 +139,12 @@ func (i Issuer) reserveBlock(ctx context.Context, grant *fsm.Grant) (size int64,
 	case i.payer.reserve(defaultBlockSize) == nil:
 		return defaultBlockSize, nil
 	}
-	// The sequence's max_block may make the default smaller.
+	// The sequence's max_block or its ledger may make the default smaller.
 	info, err := Reader{i.generator}.Sequence(ctx, "")
 	if err != nil {
 		return 0, err
 	}
-	size = min(defaultBlockSize, info.MaxBlock)
+	size = info.DefaultSize(i.s.config.Log.Format())
 	return size, i.payer.reserve(size)
 }
 
