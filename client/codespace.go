@@ -95,6 +95,11 @@ type ImportOptions struct {
 	Quotes    *bool  // whether " quotes a cell; if nil it does, unless that may hide a code
 
 	FromURLs bool // take each code from the last segment of a URL or path
+
+	// Literal says that no spreadsheet has changed the codes. Without it, a short number is also
+	// claimed with zeros before it, and a code that looks like a date refuses the file.
+	Literal bool
+	DryRun  bool // claim nothing, and return what would happen
 }
 
 // ImportResult counts the rows of an import.
@@ -107,6 +112,15 @@ type ImportResult struct {
 	HeaderLine int      `json:"header_line"`        // the line that was taken for the header, or 0
 	PassedOver int64    `json:"passed_over"`        // rows above the header, and rule lines
 	Warnings   []string `json:"warnings,omitempty"` // signs that the file has lost something, such as leading zeros
+
+	Padded    int64          `json:"padded,omitempty"`     // codes that were claimed besides, as numbers with zeros before them
+	FirstRows []ImportedCode `json:"first_rows,omitempty"` // only of a dry run
+}
+
+// ImportedCode shows how a row of an import was read.
+type ImportedCode struct {
+	Line int    `json:"line"`
+	Code string `json:"code"`
 }
 
 // ImportRow is a row that an import did not claim.
@@ -194,6 +208,12 @@ func (c *Client) ImportCodes(ctx context.Context, name string, file io.ReaderAt,
 	}
 	if options.FromURLs {
 		query.Set("from_urls", "true")
+	}
+	if options.Literal {
+		query.Set("literal", "true")
+	}
+	if options.DryRun {
+		query.Set("dry_run", "true")
 	}
 	return call[ImportResult](ctx, c, httpclient.Request{
 		Method: http.MethodPost, Path: httpclient.Path("codespaces", name, "imports"), Query: query,

@@ -35,13 +35,47 @@ func (c *Client) PartitionPage(ctx context.Context, name, prefix, page string, l
 // them. It takes up to 10,000 partitions, and fails with [ErrTooLarge] if they make
 // more than 1 MiB of JSON. It returns those that stood further on, and stay there.
 func (c *Client) AdvancePartitions(ctx context.Context, name string, past map[string]int64) (ahead []PartitionPosition, err error) {
+	reply, err := c.advancePartitions(ctx, name, past, false)
+	return reply.Ahead, err
+}
+
+// AdvancePreview says what [Client.AdvancePartitions] would do.
+type AdvancePreview struct {
+	Ahead []PartitionPosition `json:"-"` // those that stand further on
+	// Drained lists the partitions that would burn more than half of the IDs that they have left.
+	Drained []PartitionPosition `json:"drained"`
+
+	New       int64 `json:"new"`        // how many partitions it would add
+	Room      int64 `json:"room"`       // how many the sequence may still add
+	DiskBytes int64 `json:"disk_bytes"` // about how much disk it would take on each node
+	DiskRoom  int64 `json:"disk_room"`  // how much the node that answered can spare
+}
+
+// PreviewAdvance is a dry run of [Client.AdvancePartitions]. Before you send
+// several batches, add up their previews to learn whether all of them fit.
+func (c *Client) PreviewAdvance(ctx context.Context, name string, past map[string]int64) (AdvancePreview, error) {
+	reply, err := c.advancePartitions(ctx, name, past, true)
+	reply.DryRun.Ahead = reply.Ahead
+	return reply.DryRun, err
+}
+
+type advanceRequest struct {
+	Partitions map[string]string `json:"partitions"`
+	DryRun     bool              `json:"dry_run,omitempty"`
+}
+
+type advanceReply struct {
+	Ahead  []PartitionPosition `json:"ahead"`
+	DryRun AdvancePreview      `json:"dry_run"`
+}
+
+func (c *Client) advancePartitions(ctx context.Context, name string, past map[string]int64, dryRun bool) (advanceReply, error) {
 	ids := make(map[string]string, len(past))
 	for partition, id := range past {
 		if !utf8.ValidString(partition) { // JSON would turn it into another partition's name
-			return nil, fmt.Errorf("%w: the partition %q is not UTF-8", ErrInvalid, partition)
+			return advanceReply{}, fmt.Errorf("%w: the partition %q is not UTF-8", ErrInvalid, partition)
 		}
 		ids[partition] = strconv.FormatInt(id, 10)
 	}
-	reply, err := call[struct{ Ahead []PartitionPosition }](ctx, c, post(map[string]map[string]string{"partitions": ids}, "sequences", name, "advance"))
-	return reply.Ahead, err
+	return call[advanceReply](ctx, c, post(advanceRequest{ids, dryRun}, "sequences", name, "advance"))
 }

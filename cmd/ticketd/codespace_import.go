@@ -27,8 +27,14 @@ func codeImportCommand() *cli.Command {
 			separatorFlag(), quotesFlag("a code"),
 			&cli.BoolFlag{Name: "from-urls", Usage: "take each code from the last segment of a URL or path"},
 			&cli.BoolFlag{Name: "skip-invalid", Usage: "pass over bad rows, where one would refuse the whole file"},
+			&cli.BoolFlag{Name: "literal", Usage: "no spreadsheet has changed the codes: add no leading zeros, and take what looks like a date"},
+			dryRunFlag(),
 		),
 	}
+}
+
+func dryRunFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "dry-run", Usage: "check the whole file, show how its first rows were read, and change nothing"}
 }
 
 func separatorFlag() cli.Flag {
@@ -58,17 +64,30 @@ func codeImport(c *cli.Context) error {
 	}
 	result, err := api.ImportCodes(api.ctx, progress.name, progress, client.ImportOptions{
 		Column: c.String("column"), Separator: c.String("separator"), Quotes: optional(c, "quotes", c.Bool),
-		FromURLs: c.Bool("from-urls"), SkipInvalid: c.Bool("skip-invalid"),
+		FromURLs: c.Bool("from-urls"), SkipInvalid: c.Bool("skip-invalid"), Literal: c.Bool("literal"), DryRun: c.Bool("dry-run"),
 	})
 	stop()
-	if errors.Is(err, client.ErrOutcomeUnknown) {
+	if errors.Is(err, client.ErrOutcomeUnknown) && !c.Bool("dry-run") {
 		return advise(err, "A part may have been claimed. Run it again to finish it.")
 	}
 	return api.print(err, func() { printImport(c, result) })
 }
 
 func printImport(c *cli.Context, result client.ImportResult) {
-	say(c, "Claimed %d, already used %d, skipped %d.", result.Claimed, result.AlreadyUsed, result.Skipped)
+	verb := "Claimed"
+	if c.Bool("dry-run") {
+		verb = "Would claim"
+		read := [][]string{{"LINE", "CODE"}}
+		for _, row := range result.FirstRows {
+			read = append(read, []string{fmt.Sprint(row.Line), row.Code})
+		}
+		say(c, "This is a dry run, and changes nothing. The first rows read as:")
+		printTable(c, read)
+	}
+	say(c, "%s %d, already used %d, skipped %d.", verb, result.Claimed, result.AlreadyUsed, result.Skipped)
+	if result.Padded > 0 {
+		say(c, "%s %d more, by putting zeros before short numbers.", verb, result.Padded)
+	}
 	for _, warning := range result.Warnings {
 		remark(c, "Warning: %s.", warning)
 	}

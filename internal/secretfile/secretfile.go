@@ -48,7 +48,11 @@ func Read(path string) ([]Secret, error) {
 	if len(data) > maxBytes {
 		return nil, fmt.Errorf("%s is larger than %d KiB; is it the right file?", path, maxBytes>>10)
 	}
-	secrets := parse(string(usertext.Decode(data)))
+	text, err := usertext.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	secrets := parse(string(text))
 	if len(secrets) == 0 {
 		return nil, fmt.Errorf("%s is empty; fill it with 'ticketd keygen'", path)
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -99,15 +99,10 @@ func count[T record | string | int](items []T, match func(T) bool) (n int) {
 
 // findHeader takes the first row with a cell that reads name for the header.
 func (l layout) findHeader(name string) (layout, error) {
-	// Excel on Windows saves CSV in this encoding, which nothing in a file marks.
-	windowsName, err := charmap.Windows1252.NewEncoder().String(name)
-	if err != nil {
-		windowsName = name
-	}
 	for i, r := range l.head {
-		columns := matching(r.cells, func(cell string) bool { return cell == name || cell == windowsName })
+		columns := matching(r.cells, func(cell string) bool { return cell == name })
 		if len(columns) == 0 {
-			columns = matching(r.cells, func(cell string) bool { return strings.EqualFold(cell, name) || strings.EqualFold(cell, windowsName) })
+			columns = matching(r.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
 		}
 		// Alone above a table, the name is a title that happens to read the same.
 		// After an empty cell it is a header, whose column of row numbers has no name.
@@ -126,6 +121,10 @@ func (l layout) findHeader(name string) (layout, error) {
 		}
 		l.width, l.leastWidth, l.usualWidth = len(r.cells), len(r.cells), max(l.usualWidth, len(r.cells))
 		return l, nil
+	}
+	if !utf8.ValidString(l.head[0].text) {
+		return l, refuse(l.head[0].line, "no header names the column %.80q, and this row is not in UTF-8: "+
+			"save the file as UTF-8, or give the column as a number", name)
 	}
 	return l, refuse(0, "no header names the column %.80q: give a header's name or a number from 1; %s", name, l.describe())
 }
@@ -158,6 +157,29 @@ func (l layout) movedColumn(r record) int {
 		return -1
 	}
 	return column
+}
+
+// rows returns the head without its rule lines.
+func (l layout) rows() []record {
+	return slices.DeleteFunc(slices.Clone(l.head), func(r record) bool { return isRule(r.text) })
+}
+
+// checkNoList refuses one row with no header, if it has more values after the column's.
+// That is how redis-cli --csv prints a whole set.
+func (l layout) checkNoList() error {
+	rows := l.rows()
+	if l.header.line > 0 || l.column < 0 || len(rows) != 1 || l.column >= len(rows[0].cells) {
+		return nil
+	}
+	if slices.ContainsFunc(rows[0].cells[l.column+1:], l.IsValue) {
+		return refuseList(rows[0])
+	}
+	return nil
+}
+
+func refuseList(r record) error {
+	return refuse(r.line, "this row has %d cells and no header, so it may be a list, of which only the first would be read: "+
+		"put each item on a line of its own, or add a header and give the columns by name", r.filled())
 }
 
 func matching(cells []string, match func(string) bool) (columns []int) {

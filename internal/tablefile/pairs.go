@@ -13,9 +13,11 @@ import (
 // A Pair is a row of a table that gives keys their numbers.
 type Pair struct {
 	Row
-	// Key is set for a Value, and names the keys' column in the Header. If it stands
-	// in quotes it is exactly what they enclose, with any spaces.
+	// Key is set for a Value, and names the keys' column in the Header. It keeps its spaces, except
+	// those outside its quotes, and those that pad it in a table that is drawn with rule lines.
 	Key string
+	// Cells has all the cells of the Header.
+	Cells []string
 }
 
 // ReadPairs is [Read] for a table with a column of keys and one of numbers, which is
@@ -33,11 +35,14 @@ func ReadPairs(file io.Reader, keyColumn string, options Options, visit func(Pai
 	if err != nil {
 		return err
 	}
-	p := pairLayout{layout: l, twoCells: keyColumn == ""}
+	p := pairLayout{layout: l, twoCells: keyColumn == "", drawn: len(l.rows()) < len(l.head)}
 	if l.header.line > 0 {
 		first = l.header
 	}
 	if p.keyColumn, err = p.findKeys(keyColumn, first); err != nil {
+		return err
+	}
+	if err := p.checkNoPairList(first); err != nil {
 		return err
 	}
 	return l.read(w, func(r record) error { return visit(p.pair(r)) })
@@ -100,7 +105,9 @@ func (r record) filledBeside(column int) int {
 }
 
 func tooManyCells(r record) string {
-	return fmt.Sprintf("the row has more than two cells, %.40q: name both columns, or if a comma belongs to a cell, quote that cell or write its number in plain digits", firstCells(r))
+	return fmt.Sprintf("the row has more than two cells, %.40q: if the file is a table, name both columns; "+
+		"if it is a list, put each pair on a line of its own; "+
+		"if a comma belongs to a cell, quote that cell or write its number in plain digits", firstCells(r))
 }
 
 // A pairLayout is the layout of the numbers, and where their keys are.
@@ -108,6 +115,31 @@ type pairLayout struct {
 	layout
 	keyColumn int
 	twoCells  bool // a third would be unaccounted for
+	drawn     bool // it has rule lines, so its cells are padded to line up
+}
+
+// checkNoPairList refuses rows with no header that may each list several keys with their numbers.
+// That is how redis-cli --csv prints a whole hash.
+func (p pairLayout) checkNoPairList(first record) error {
+	if p.header.line > 0 {
+		return nil
+	}
+	rows := slices.DeleteFunc(p.rows(), func(r record) bool { return r.filled() < 2 })
+	alone := len(rows) == 1 && first.filled() > 2
+	if alone || count(rows, p.alternates) == len(rows) {
+		return refuseList(first)
+	}
+	return nil
+}
+
+// alternates reports whether r has several pairs of cells, each with a number in the same place.
+func (p pairLayout) alternates(r record) bool {
+	for i := p.column % 2; i < len(r.cells); i += 2 {
+		if !p.IsValue(r.cells[i]) {
+			return false
+		}
+	}
+	return len(r.cells) >= 4 && len(r.cells)%2 == 0
 }
 
 // findKeys returns the column that was asked for, or else the other one of the table's first row.
@@ -150,11 +182,22 @@ func (p pairLayout) pair(r record) Pair {
 	case p.keyColumn >= len(r.cells) || r.cells[p.keyColumn] == "":
 		return Pair{Row: Row{r.line, Misaligned, r.text, fmt.Sprintf("the row has nothing in column %d", p.keyColumn+1)}}
 	}
+	if row.Kind == Header {
+		return Pair{row, r.cells[p.keyColumn], r.cells}
+	}
+	return Pair{Row: row, Key: p.key(r)}
+}
+
+func (p pairLayout) key(r record) string {
 	unescape := doubledQuotes
 	if r.backslashes {
 		unescape = escapedQuotes
 	}
-	return Pair{row, p.splitWith(r.text, r.backslashes, unescape.Replace).cells[p.keyColumn]}
+	key := p.splitWith(r.text, r.backslashes, unescape).cells[p.keyColumn]
+	if p.drawn {
+		return strings.Trim(key, " ")
+	}
+	return strings.TrimPrefix(key, "\ufeff") // two files were joined here
 }
 
 var (

@@ -66,17 +66,18 @@ func (d dialect) escapesWithBackslashes(text string, limit int) bool {
 
 // split returns the record that text starts with. The escapes in a quoted cell stay as they are written.
 func (d dialect) split(text string, backslashes bool) record {
-	return d.splitWith(text, backslashes, trim)
+	return d.splitWith(text, backslashes, nil)
 }
 
-// splitWith is split, with content to make a cell of what stands between quotes.
-func (d dialect) splitWith(text string, backslashes bool, content func(string) string) record {
+// splitWith is split, but if unescape is not nil, the cells are exact: they keep
+// their spaces, and what stands between quotes is unescaped.
+func (d dialect) splitWith(text string, backslashes bool, unescape *strings.Replacer) record {
 	r := record{lines: 1, backslashes: backslashes, cells: make([]string, 0, 4)}
 	end, lineEnd := -1, indexFrom(text, 0, "\r\n")
 	for end < lineEnd {
 		start := end + 1
 		end = indexFrom(text[:lineEnd], start, d.separators)
-		cell := trim(text[start:end])
+		cell, quoted := trim(text[start:end]), false
 		switch {
 		case !d.quotes:
 		// ="007" is how an export keeps a spreadsheet from dropping the zeros.
@@ -89,7 +90,7 @@ func (d dialect) splitWith(text string, backslashes bool, content func(string) s
 				r.stray, r.unclosed = true, r.unclosed || closing >= lineEnd
 				break
 			}
-			cell, end = content(text[open+1:closing]), after
+			cell, quoted, end = text[open+1:closing], true, after
 			if closing > lineEnd {
 				breaks := text[lineEnd:closing]
 				r.lines += strings.Count(breaks, "\n") + strings.Count(breaks, "\r") - strings.Count(breaks, "\r\n")
@@ -97,6 +98,14 @@ func (d dialect) splitWith(text string, backslashes bool, content func(string) s
 			}
 		case strings.Contains(cell, `"`):
 			r.stray = true
+		}
+		switch {
+		case unescape == nil:
+			cell = trim(cell)
+		case quoted:
+			cell = unescape.Replace(cell)
+		default:
+			cell = text[start:end]
 		}
 		r.cells = append(r.cells, cell)
 	}

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ticketd/ticketd/internal/usertext"
 )
 
 // Options say how to read a file.
@@ -72,6 +74,9 @@ func Read(file io.Reader, options Options, visit func(Row) error) error {
 	if err != nil {
 		return err
 	}
+	if err := l.checkNoList(); err != nil {
+		return err
+	}
 	return l.read(w, func(r record) error { return visit(l.row(r)) })
 }
 
@@ -103,6 +108,8 @@ func (l layout) check(r record) error {
 	switch moved := l.movedColumn(r); {
 	case len(r.text) > maxRowBytes:
 		return refuse(r.line, "the row is longer than %d bytes: put each row on a line of its own, and close every quote or set quotes=false", maxRowBytes)
+	case hasZeroBytes(r.text):
+		return refuse(r.line, "the row %v", usertext.ErrZeroBytes)
 	case r.unclosed:
 		return refuse(r.line, `a cell opens with a quote that is never closed: close it, or set quotes=false if " is ordinary text in this file`)
 	case moved >= 0:

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// headBytes is how much of a file decides its encoding, separator and columns.
+	// headBytes is how much of a file decides its separator and columns.
 	headBytes = 64 << 10
 	// maxRowBytes bounds a row, with all the lines that its quoted cells span.
 	maxRowBytes = 1 << 20
@@ -41,15 +41,18 @@ func open(file io.Reader) (*window, error) {
 			return nil, refuse(0, "the file is %s and import that", kind)
 		}
 	}
-	w := &window{source: transform.NewReader(buffered, usertext.Decoder(head))}
+	w := &window{source: transform.NewReader(buffered, usertext.Decoder())}
 	if err := w.advance(0); err != nil {
 		return nil, err
 	}
-	if strings.Contains(strings.TrimRight(w.text[:min(len(w.text), headBytes)], "\x00"), "\x00") {
-		return nil, refuse(0, "the file is not text: save it as CSV in UTF-8 or UTF-16")
+	if hasZeroBytes(w.text[:min(len(w.text), headBytes)]) {
+		return nil, refuse(0, "the file %v", usertext.ErrZeroBytes)
 	}
 	return w, nil
 }
+
+// hasZeroBytes allows for those that pad a file's end.
+func hasZeroBytes(text string) bool { return strings.Contains(strings.TrimRight(text, "\x00"), "\x00") }
 
 // advance drops the first n bytes and reads more. At the end of the file, text is empty.
 func (w *window) advance(n int) error {

@@ -37,7 +37,11 @@ func (c *call) readParams() error {
 
 // parseBody pays no heed to Content-Type, since curl -d calls everything a form.
 func (c *call) parseBody(body []byte) error {
-	body = bytes.Trim(usertext.Decode(body), spaces)
+	body, err := usertext.Decode(body)
+	if err != nil {
+		return problem.New(problem.Invalid, "the body %v", err)
+	}
+	body = bytes.Trim(body, spaces)
 	if !bytes.HasPrefix(body, []byte("{")) {
 		return c.parseForm(string(body))
 	}

@@ -29,7 +29,7 @@ func importCodes(c *call, admin service.Admin) error {
 	}
 	options := service.ImportOptions{
 		Column: c.text("column"), Separator: separator, Quotes: c.boolean("quotes"),
-		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"),
+		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"), Literal: c.flag("literal"), DryRun: c.flag("dry_run"),
 	}
 	if c.err != nil {
 		return c.err

@@ -46,21 +46,52 @@ func listPartitions(c *call, reader service.Reader) error {
 }
 
 func advancePartitions(c *call, admin service.Admin) error {
+	if !c.given("partitions") {
+		c.invalid("dry_run needs partitions")
+	}
 	if c.given("past") || c.given("partition") {
 		c.invalid("partitions takes the place of past and partition; give one or the other")
 	}
-	past := c.lastIDs()
+	past, dryRun := c.lastIDs(), c.flag("dry_run")
 	if c.err != nil {
 		return c.err
+	}
+	if dryRun {
+		return previewAdvance(c, admin, past)
 	}
 	info, ahead, err := admin.AdvancePartitions(c.context(), past)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, struct {
-		sequenceView
-		Ahead []partitionView `json:"ahead,omitempty"`
-	}{viewPartition("")(info), viewAll(ahead, viewPartitionInfo)})
+	return reply(c, http.StatusOK, advanceView{sequenceView: viewPartition("")(info), Ahead: viewAll(ahead, viewPartitionInfo)})
+}
+
+type advanceView struct {
+	sequenceView
+	Ahead  []partitionView `json:"ahead,omitempty"`
+	DryRun *previewView    `json:"dry_run,omitempty"`
+}
+
+type previewView struct {
+	New       int64           `json:"new"`
+	Room      int64           `json:"room"`
+	DiskBytes int64           `json:"disk_bytes"`
+	DiskRoom  int64           `json:"disk_room"`
+	Drained   []partitionView `json:"drained,omitempty"`
+}
+
+func previewAdvance(c *call, admin service.Admin, past map[string]int64) error {
+	p, err := admin.PreviewAdvance(c.context(), past)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, advanceView{
+		sequenceView: viewPartition("")(p.Info),
+		Ahead:        viewAll(p.Ahead, viewPartitionInfo),
+		DryRun: &previewView{
+			New: p.New, Room: p.Room, DiskBytes: p.DiskBytes, DiskRoom: p.DiskRoom, Drained: viewAll(p.Drained, viewPartitionInfo),
+		},
+	})
 }
 
 // lastIDs reads the parameter partitions, and stops at the first member too many.

@@ -13,6 +13,7 @@ func (s *specTour) partitions() {
 	s.visit(200, "POST /v1/sequences/bills/freeze")
 	s.visit(200, `POST /v1/sequences/bills/advance {"partitions": {"a": "5", "b": "6"}}`)
 	s.visit(200, `POST /v1/sequences/bills/advance {"partitions": {"a": "1"}}`)
+	s.visit(200, `POST /v1/sequences/bills/advance {"partitions": {"a": "1", "c": "9223372036854775807"}, "dry_run": true}`)
 	s.visit(200, "GET /v1/sequences/bills/partitions?limit=1")
 	s.visit(200, "POST /v1/sequences/bills/resume")
 }
@@ -47,6 +48,10 @@ func TestPartitionsFreezesAndHeadroom(t *testing.T) {
 			  200 {"partitions":[{"partition":"acme:2026","next":"124"}]}
 			POST /v1/sequences/inv/advance | {"partitions": {"acme:2026": "100", "acme:2025": "9"}}
 			  200 "ahead":[{"partition":"acme:2026","next":"124"}]
+			POST /v1/sequences/inv/advance | {"partitions": {"acme:2026": "1", "new": "500", "most": "501"}, "dry_run": true}
+			  200 "partitions":3 && "ahead":[{"partition":"acme:2026" && "new":2 && "drained":[{"partition":"most","next":"1"}]
+			POST /v1/sequences/inv/advance | {"past": "1", "partition": "new", "dry_run": true}
+			  400 dry_run needs partitions
 			GET /v1/sequences/inv/partitions?page=acme:2025
 			  400 next_page
 			GET /v1/sequences/inv/partitions?limit=1001

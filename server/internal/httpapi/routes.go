@@ -13,7 +13,7 @@ var routes = []route{
 	{pattern: "GET /v1/sequences", params: "prefix sort limit page", turn: service.Lists, serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},
 	{pattern: "POST /v1/sequences/{name}/blocks", params: "size partition", key: keyHonoured, serve: asIssuer(grantBlock)},
 	{pattern: "POST /v1/sequences/{name}/ids", params: "count", key: keyRefused, serve: asIssuer(sequenceIDs)},
-	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition partitions", action: "sequence.advance", serve: asAdmin(advanceSequence)},
+	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition partitions dry_run", action: "sequence.advance", serve: asAdmin(advanceSequence)},
 	{pattern: "GET /v1/sequences/{name}/partitions", params: "prefix limit page", turn: service.Lists, serve: asReader(listPartitions)},
 	{pattern: "GET /v1/sequences/{name}/ledger", params: "partition key id limit page", turn: service.Lists, serve: asReader(listLedger)},
 	{pattern: "GET /v1/sequences/{name}/parse", params: "text", serve: asReader(parseFormatted)},
@@ -30,7 +30,7 @@ var routes = []route{
 	{pattern: "POST /v1/codespaces/{name}/codes", params: "count", key: keyRefused, serve: asIssuer(drawCodes)},
 	{pattern: "POST /v1/codespaces/{name}/aliases", params: "alias", key: keyHonoured, serve: asIssuer(claimAlias)},
 	{pattern: "GET /v1/codespaces/{name}/codes/{code}", serve: asIssuer(lookUpCode)},
-	{pattern: "POST /v1/codespaces/{name}/imports", params: "column separator quotes from_urls skip_invalid", key: keyRefused, stream: true, action: "codespace.import", serve: asAdmin(importCodes)},
+	{pattern: "POST /v1/codespaces/{name}/imports", params: "column separator quotes from_urls skip_invalid literal dry_run", key: keyRefused, stream: true, action: "codespace.import", serve: asAdmin(importCodes)},
 	{pattern: "POST /v1/codespaces/{name}/freeze", turn: service.BulkWork, action: "codespace.freeze", serve: asAdmin(freezeCodeSpace(true))},
 	{pattern: "POST /v1/codespaces/{name}/resume", turn: service.BulkWork, action: "codespace.resume", serve: asAdmin(freezeCodeSpace(false))},
 

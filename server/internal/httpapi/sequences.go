@@ -97,7 +97,7 @@ func freezeSequence(frozen bool) handler[service.Admin] {
 }
 
 func advanceSequence(c *call, admin service.Admin) error {
-	if c.given("partitions") {
+	if c.given("partitions") || c.given("dry_run") {
 		return advancePartitions(c, admin)
 	}
 	c.require("past")

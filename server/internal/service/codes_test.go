@@ -304,17 +304,26 @@ func importedCodesAreNotDrawn(u *spaceUser) {
 	}
 }
 
-func TestAnImportThatIsCutOffIsFinishedByTheNext(t *testing.T) {
-	cluster := servertest.Start(t, 1, func(c *server.Config) { c.Cluster.Limits = fsm.DefaultLimits(); c.Cluster.Limits.Aliases = 3000 })
+func TestAnImportThatCannotFitClaimsNothing(t *testing.T) {
+	cluster := servertest.Start(t, 1, func(c *server.Config) { c.Cluster.Limits = fsm.DefaultLimits(); c.Cluster.Limits.Aliases = 5000 })
 	u := useSpace(t, cluster, client.CodeSpaceConfig{})
-	_, err := u.load(numberedCodes(5000), client.ImportOptions{})
-	u.refused(err, client.ErrLimitReached, "stopped after claiming 2000 codes")
+	_, err := u.load(numberedCodes(5001), client.ImportOptions{})
+	u.refused(err, client.ErrLimitReached, "Nothing was claimed: raise --max-aliases")
+	if u.aliases() != 0 {
+		t.Fatalf("%d codes were claimed", u.aliases())
+	}
 
-	cluster.Config(0).Cluster.Limits.Aliases = 5000
-	cluster.Restart(0)
-	result, err := u.load(numberedCodes(5000), client.ImportOptions{})
-	if err != nil || result.Claimed != 3000 || result.AlreadyUsed != 2000 || len(result.Rows) != 100 || u.aliases() != 5000 {
-		t.Errorf("claimed %d and found %d used, with %d rows: %v", result.Claimed, result.AlreadyUsed, len(result.Rows), err)
+	// Codes that are used or repeated need no room, so an import that was cut off is finished by the next.
+	_, err = u.load(numberedCodes(3000), client.ImportOptions{})
+	u.check(err)
+	for _, dryRun := range []bool{true, false} {
+		result, err := u.load(strings.Repeat(numberedCodes(4000), 3), client.ImportOptions{DryRun: dryRun})
+		if err != nil || result.Claimed != 1000 || result.AlreadyUsed != 11_000 || len(result.Rows) != 100 {
+			t.Errorf("dry run %t: claimed %d and found %d used: %v", dryRun, result.Claimed, result.AlreadyUsed, err)
+		}
+	}
+	if u.aliases() != 4000 {
+		t.Errorf("%d codes were claimed", u.aliases())
 	}
 }
 

@@ -4,23 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"io"
-	"io/fs"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service/internal/codeimport"
 	"github.com/ticketd/ticketd/server/internal/service/internal/codestock"
 )
 
 const (
 	defaultAlphabet   = "base58"
 	defaultCodeLength = 7
-	// maxImports bounds the imports under way at one node, and so the disk that their files take.
-	maxImports = 4
 )
 
 // CodeSpaceConfig defines a code space. What is left out takes its default, or
@@ -145,30 +138,4 @@ func (i Issuer) LookUpCode(ctx context.Context, code string) (*fsm.LookUpCode, e
 	}
 	// Only the space can tell whether a text with spaces is one of its codes, and a lookup never reaches the log.
 	return lookUp, i.s.do(ctx, lookUp)
-}
-
-// ImportOptions say how to read a file of codes.
-type ImportOptions = codeimport.Options
-
-// Import claims the codes in upload, which it stores first to read it twice.
-func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptions) (report codeimport.Report, err error) {
-	defer a.s.imports.Add(-1)
-	if a.s.imports.Add(1) > maxImports {
-		return report, problem.New(problem.Overloaded, "this node runs its limit of %d imports; wait for one to end, or use another node", maxImports)
-	}
-	job, err := codeimport.Begin(ctx, a.s.do, a.name, options)
-	if err != nil {
-		return report, err
-	}
-	file, err := codefile.Store(upload, a.s.config.FileDir)
-	if errors.Is(err, codefile.ErrTooLarge) {
-		return report, problem.New(problem.TooLarge, "%v", err)
-	} else if onDisk, ok := errors.AsType[*fs.PathError](err); ok {
-		return report, problem.New(problem.Overloaded, "this node cannot store the file: %v; make room in its data directory, or use another node", onDisk.Err)
-	} else if err != nil {
-		return report, err
-	}
-	defer file.Close()
-	report, err = job.Run(ctx, file)
-	return report, a.s.awaitPeers(ctx, err) // a node may hold one of the codes in memory
 }

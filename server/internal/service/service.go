@@ -43,6 +43,7 @@ type Log interface {
 	Backup(context.Context) (backup io.Reader, size int64, err error)
 	State() *fsm.State
 	Format() fsm.Format
+	Limits() fsm.Limits
 }
 
 // Config is what a Service works with.
@@ -53,7 +54,7 @@ type Config struct {
 	Logger *slog.Logger
 	// NodeName tells this node's ranges of codes from other nodes'.
 	NodeName string
-	// FileDir holds the files of imports while they run.
+	// FileDir is the data directory. It holds the files of imports while they run.
 	FileDir string
 	// AdminTokens turn on the checking of tokens, unless there are none.
 	AdminTokens []string

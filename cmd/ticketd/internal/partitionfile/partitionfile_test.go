@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,22 +19,26 @@ func TestFiles(t *testing.T) {
 		options Options
 		want    string // the IDs and the lines that have a note, or the start of the error
 	}{
-		"plain":            {text: "acme,123\nbolt,7", want: both + " []"},
-		"a header":         {text: "customer;max\r\nacme;123\r\n\r\nbolt;007\r\n", want: both + " [1]"},
-		"a title":          {text: "\ufeffInvoices,\n,\ncustomer,max\nacme,123\nbolt,7.0\n", want: both + " [1 3]"},
-		"UTF-16":           {text: "\xff\xfea\x00\t\x001\x00", want: `map["a":1] []`},
-		"psql":             {text: " customer | max \n----------+-----\n acme     | 123\n bolt     |   7\n(2 rows)\n", want: both + " [1 2 5]"},
-		"mysql":            {text: "+------+-----+\n| c    | n   |\n+------+-----+\n| acme | 123 |\n| bolt |   7 |\n+------+-----+\n", want: both + " [1 2 3 6]"},
-		"two exports":      {text: "c,n\nacme,123\nc,n\nbolt,7\n", want: both + " [1 3]"},
-		"repeats":          {text: "acme,5\nacme,123\nbolt,7\nacme,9\n", want: both + " []"},
-		"quotes":           {text: "\"a, \"\"b\"\"\",1\n\" c\",2\n", want: `map[" c":2 "a, \"b\"":1] [2]`},
-		"escaped quotes":   {text: `"a \"b\"",1` + "\n", want: `map["a \"b\"":1] []`},
-		"doubtful names":   {text: "e\u0301,1\nTotal,1\n", want: "map[\"Total\":1 \"e\u0301\":1] [1 2]"},
-		"years":            {text: "2025,9\n2026,3\n", want: `map["2025":9 "2026":3] []`},
-		"named columns":    {text: "last,note,customer\n123,,acme\n7,x,bolt\n", options: named, want: both + " [1]"},
-		"numbered columns": {text: "n,x,c\n123,,acme\n7,x,bolt\n", options: Options{PartitionColumn: "3", IDColumn: "1"}, want: both + " [1]"},
-		"IDs first":        {text: "123,acme\n7,bolt\n", options: Options{IDColumn: "1"}, want: both + " []"},
-		"a backslash":      {text: `corp\tom,1`, options: Options{Quotes: new(true)}, want: `map["corp\\tom":1] []`},
+		"plain":                 {text: "acme,123\nbolt,7", want: both + " []"},
+		"a header":              {text: "customer;max\r\nacme;123\r\n\r\nbolt;007\r\n", want: both + " [1]"},
+		"a title":               {text: "\ufeffInvoices,\n,\ncustomer,max\nacme,123\nbolt,7.0\n", want: both + " [1 3]"},
+		"UTF-16":                {text: "\xff\xfea\x00\t\x001\x00", want: `map["a":1] []`},
+		"psql":                  {text: " customer | max \n----------+-----\n acme     | 123\n bolt     |   7\n(2 rows)\n", want: both + " [1 2 5]"},
+		"mysql":                 {text: "+------+-----+\n| c    | n   |\n+------+-----+\n| acme | 123 |\n| bolt |   7 |\n+------+-----+\n", want: both + " [1 2 3 6]"},
+		"two exports":           {text: "c,n\nacme,123\nc,n\nbolt,7\n", want: both + " [1 3]"},
+		"repeats":               {text: "acme,5\nacme,123\nbolt,7\nacme,9\n", want: both + " []"},
+		"quotes":                {text: "\"a, \"\"b\"\"\",1\n\" c\",2\n", options: Options{Literal: true}, want: `map[" c":2 "a, \"b\"":1] [2]`},
+		"escaped quotes":        {text: `"a \"b\"",1` + "\n", want: `map["a \"b\"":1] []`},
+		"doubtful names":        {text: "e\u0301,1\nTotal,1\n", options: Options{Literal: true}, want: "map[\"Total\":1 \"e\u0301\":1] [1 2]"},
+		"years":                 {text: "2025,9\n2026,3\n", want: `map["2025":9 "2026":3] []`},
+		"named columns":         {text: "last,note,customer\n123,,acme\n7,x,bolt\n", options: named, want: both + " [1]"},
+		"numbered columns":      {text: "n,x,c\n123,,acme\n7,x,bolt\n", options: Options{PartitionColumn: "3", IDColumn: "1"}, want: both + " [1]"},
+		"IDs first":             {text: "123,acme\n7,bolt\n", options: Options{IDColumn: "1"}, want: both + " []"},
+		"a backslash":           {text: `corp\tom,1`, options: Options{Literal: true}, want: `map["corp\\tom":1] [1]`},
+		"next IDs":              {text: "c,next_val\nacme,124\nbolt,8\n", options: Options{IDs: NextIDs}, want: both + " [1]"},
+		"last IDs after all":    {text: "c,next_val\nacme,123\nbolt,7\n", options: Options{IDs: LastIDs}, want: both + " [1]"},
+		"spaces outside quotes": {text: "123, \"acme\" \n7, \"bolt\"\n", options: Options{IDColumn: "1"}, want: both + " []"},
+		"two files with marks":  {text: "\ufeffacme,123\n\ufeffbolt,7\n", want: both + " []"},
 
 		"empty":                     {text: "", want: "no row has two cells"},
 		"only a header":             {text: "customer,last\n", want: "no row has a number"},
@@ -54,9 +59,14 @@ func TestFiles(t *testing.T) {
 		"an error below the header": {text: "c,n\nacme,#DIV/0!\nbolt,7\n", want: `line 2: the ID "#DIV/0!" is not`},
 		"no partition":              {text: "acme,1\n,7\n", want: "line 2: the row has nothing in column 1"},
 		"Windows-1252":              {text: "m\xfcller,1\n", want: `line 1: the partition "m\xfcller" is not UTF-8`},
-		"an escape":                 {text: "\\N\t1\n", want: "line 1: the backslash"},
+		"an escape":                 {text: "\\N\t1\n", want: `line 1: the partition "\\N" has a backslash`},
 		"a long name":               {text: strings.Repeat("x", 257) + ",1", want: "line 1: a partition has 1 to 256 bytes"},
-		"next IDs":                  {text: "partition,next\nacme,124\n", want: "line 1: by its header"},
+		"a header of next IDs":      {text: "partition,next\nacme,124\n", options: Options{IDColumn: "next"}, want: `line 1: the header has "next"`},
+		"an increment":              {text: "customer,increment_by,last\nacme,50,101\n", options: named, want: `line 1: the header has "increment_by"`},
+		"blocks":                    {text: "Entity,MaxHi\nacme,3\n", want: `line 1: the header has "MaxHi"`},
+		"first IDs":                 {text: "c,start_value\nacme,1\n", want: `line 1: the header has "start_value"`},
+		"a column's limit":          {text: "acme,2147483647\n", want: "line 1: 2147483647 is the most"},
+		"lists from two servers":    {text: "a,1,b,2\nc,3,d,4,e,5\n", options: Options{PartitionColumn: "1", IDColumn: "2"}, want: "line 1: this row has 4 cells"},
 		"numbers the wrong way":     {text: "last_id,year\n123,2026\n", want: "line 1: by its header"},
 		"one column for the both":   {text: "acme,1\n", options: Options{PartitionColumn: "2", IDColumn: "2"}, want: "there must be two different"},
 	} {
@@ -70,8 +80,8 @@ func TestFiles(t *testing.T) {
 					lines = append(lines, note.Line)
 				}
 				ids := map[string]int64{}
-				for partition, id := range file.LastIDs {
-					ids[fmt.Sprintf("%q", partition)] = id
+				for row := range file.All {
+					ids[fmt.Sprintf("%q", row.Partition)] = row.LastID
 				}
 				got = fmt.Sprint(ids, " ", lines)
 			}
@@ -82,17 +92,68 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestDoubtfulNamesNeedLiteral(t *testing.T) {
+	options := Options{MaxID: 9, Separator: ";", RedisPrefix: "app:bill:", Format: "INV-{partition}-{id:4}"}
+	literal := options
+	literal.Literal = true
+	for _, name := range []string{
+		`m\xc3\xbcnchen`, `m\303\274nchen`, `m\u00fcnchen`, "m%C3%BCnchen", "m<U+00FC>nchen", "mÃ¼nchen", "m?nchen", "mu\u0308nchen",
+		"0x61636D65", "acme_x000D_", "'acme'", "'007", "b'acme'", "`acme`", "[acme]", "O''Neil",
+		"2026.0", "1,234", "1 234 567", "1.2E+11", "1/2/2026", "Jan-26", "2026-01-01 00:00:00", "NULL", "TRUE",
+		"acme ", " acme", "acme\u200b", "Acme\u00a0Ltd",
+		"app:bill:acme", "bill:acme", ":acme", "prod:app:bill:acme", "INV-acme-0042",
+	} {
+		text := "bolt;1\n" + name + ";7\n"
+		_, err := Read(strings.NewReader(text), options)
+		if err == nil || !strings.HasPrefix(err.Error(), "line 2") || !strings.Contains(err.Error(), "--literal") {
+			t.Errorf("%q: got %v", name, err)
+		}
+		file, err := Read(strings.NewReader(text), literal)
+		if err != nil || file.FirstRows[1].Partition != name {
+			t.Errorf("%q was not taken as it stands: %v", name, err)
+		}
+	}
+	for _, name := range []string{
+		"münchen", "SÃO PAULO", "東京", "O'Neil & Sons", "acme:2026", "billing:acme", "2026", "007", "2026-01", "2026-01-31", "2026/01", "NA", "10.0.0.1",
+	} {
+		if _, err := Read(strings.NewReader(name+";7\n"), options); err != nil {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
+
+func TestRepeatsTakeNoMemoryAndKeepTheirHighestID(t *testing.T) {
+	var set rowSet
+	const rows = 300_000
+	for i := range rows {
+		if err := set.add(Row{Line: i + 1, Partition: "acme", LastID: int64(min(i, rows-i))}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, b := range set.buckets {
+		if len(b.packed) > mergeBytes {
+			t.Errorf("a bucket has %d bytes", len(b.packed))
+		}
+	}
+	err := set.finish()
+	if got := slices.Collect(set.all); err != nil || !slices.Equal(got, []Row{{rows/2 + 1, "acme", rows / 2}}) || set.distinct != 1 {
+		t.Errorf("got %v, of %d partitions: %v", got, set.distinct, err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add("t\nc,n\n\"a\"\"\",1\n", "", "")
 	f.Add("| n | x | c |\n--+--\n| 1 | | \"a\\\"\" |\n", "c", "2")
 	f.Fuzz(func(t *testing.T, text, partitionColumn, idColumn string) {
 		file, err := Read(strings.NewReader(text), Options{PartitionColumn: partitionColumn, IDColumn: idColumn, MaxID: 1000})
-		if _, fault := errors.AsType[*tablefile.Error](err); err != nil && !fault {
+		if _, fault := errors.AsType[*tablefile.Error](err); fault {
+			return
+		} else if err != nil {
 			t.Fatalf("an error that is not the file's: %v", err)
 		}
-		for partition, id := range file.LastIDs {
-			if partition == "" || id < 0 || id > 1000 {
-				t.Fatalf("read %q as %d", partition, id)
+		for row := range file.All {
+			if row.Partition == "" || row.LastID < 0 || row.LastID > 1000 {
+				t.Fatalf("read %+v", row)
 			}
 		}
 	})

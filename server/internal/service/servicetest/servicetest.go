@@ -75,6 +75,7 @@ func (l *Log) Do(ctx context.Context, cmd fsm.Command) error {
 
 func (l *Log) State() *fsm.State           { return l.state }
 func (l *Log) Format() fsm.Format          { return l.state.Format() }
+func (*Log) Limits() fsm.Limits            { return fsm.DefaultLimits() }
 func (*Log) CatchUp(context.Context) error { return nil }
 func (*Log) Settle(context.Context)        {}
 func (*Log) Serving() error                { return nil }

@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	maxFirstRows   = 10
 	maxListedRows  = 100
 	maxListedBytes = 80 // of a listed row's text
 )
@@ -32,6 +33,8 @@ type Options struct {
 	Quotes      *bool
 	FromURLs    bool // a code is the last segment of its cell
 	SkipInvalid bool
+	Literal     bool // no spreadsheet has changed the codes
+	DryRun      bool
 }
 
 // Report counts the rows of an import.
@@ -44,6 +47,15 @@ type Report struct {
 	HeaderLine int      `json:"header_line"` // 0 if there is no header
 	PassedOver int64    `json:"passed_over"`
 	Warnings   []string `json:"warnings,omitempty"`
+
+	Padded    int64     `json:"padded,omitempty"`     // codes that were claimed besides, as numbers with zeros before them
+	FirstRows []ReadRow `json:"first_rows,omitempty"` // of a dry run
+}
+
+// ReadRow shows how a row was read.
+type ReadRow struct {
+	Line int    `json:"line"`
+	Code string `json:"code"`
 }
 
 // Row is a row that was not claimed.
@@ -54,31 +66,38 @@ type Row struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// Cluster is what an import needs of the cluster.
+type Cluster interface {
+	// Do runs a command at the leader.
+	Do(context.Context, fsm.Command) error
+	// Preview looks up a batch of codes, and claims none.
+	Preview(space string, codes []string) (fsm.CodesPreview, error)
+	// CheckDisk refuses so many codes, of so many bytes in all, if they would fill a disk.
+	CheckDisk(codes, bytes int64) error
+}
+
 // An Import is one file on its way into one code space.
 type Import struct {
-	do      func(context.Context, fsm.Command) error
+	cluster Cluster
 	space   string
 	codec   *codetext.Codec
-	length  int // of the space's first codes, without fixed characters
 	options Options
 
-	codes  []string // the batch being gathered
-	lines  []int
-	report Report
+	codes, codeBytes int64 // in the file, with repeats and padded numbers
+	report           Report
 }
 
 // Begin finds the code space, so that a wrong name is refused before the upload.
-// do runs a command at the leader.
-func Begin(ctx context.Context, do func(context.Context, fsm.Command) error, space string, options Options) (*Import, error) {
+func Begin(ctx context.Context, cluster Cluster, space string, options Options) (*Import, error) {
 	get := &fsm.GetCodeSpace{Name: space}
-	if err := do(ctx, get); err != nil {
+	if err := cluster.Do(ctx, get); err != nil {
 		return nil, err
 	}
-	codec, err := get.Info.Format.Codec()
+	codec, err := get.Info.LongestCodec()
 	if err != nil {
 		return nil, err
 	}
-	return &Import{do: do, space: space, codec: codec, length: strings.Count(codec.Pattern(), "#"), options: options, report: Report{Rows: []Row{}}}, nil
+	return &Import{cluster: cluster, space: space, codec: codec, options: options, report: Report{Rows: []Row{}}}, nil
 }
 
 // Run imports the file. It may be called once.
@@ -86,21 +105,14 @@ func (im *Import) Run(ctx context.Context, file *codefile.Stored) (Report, error
 	if err := im.check(ctx, file); err != nil {
 		return Report{}, err
 	}
-	err := im.read(file, func(r row) error {
-		if r.code == "" {
-			return nil
-		}
-		im.codes, im.lines = append(im.codes, strings.Clone(r.code)), append(im.lines, r.Line)
-		if len(im.codes) < fsm.MaxImportBatch {
-			return nil
-		}
-		return im.commit(ctx)
-	})
-	if err == nil {
-		err = im.commit(ctx)
+	if err := im.checkFit(ctx, file); err != nil {
+		return Report{}, err
 	}
-	if err != nil {
-		return Report{}, im.cutOff(err)
+	if !im.options.DryRun {
+		err := im.eachBatch(file, func(batch []claim) error { return im.commit(ctx, batch) })
+		if err != nil {
+			return Report{}, im.cutOff(err)
+		}
 	}
 	slices.SortFunc(im.report.Rows, func(a, b Row) int { return cmp.Compare(a.Line, b.Line) })
 	im.report.Rows = im.report.Rows[:min(len(im.report.Rows), maxListedRows)]
@@ -117,7 +129,9 @@ func (im *Import) check(ctx context.Context, file *codefile.Stored) error {
 		switch {
 		case r.code != "":
 			codes++
-			im.warnOfLostZeros(r)
+			if err := im.checkCode(r); err != nil {
+				return err
+			}
 		case r.Kind == tablefile.Header:
 			im.report.HeaderLine = r.Line
 		case r.Kind == tablefile.PassedOver:
@@ -162,37 +176,59 @@ func (im *Import) list(r row, result string, count *int64) {
 	}
 }
 
-// warnOfLostZeros warns of the first number that, with zeros before it, is a code that the space can issue.
-func (im *Import) warnOfLostZeros(r row) {
-	if len(im.report.Warnings) > 0 || len(r.code) >= im.length || strings.Trim(r.Value, "0123456789") != "" || r.code != "0" && r.code[0] == '0' {
-		return
+// checkCode takes note of a row that has a code, unless a spreadsheet may have changed it beyond repair.
+func (im *Import) checkCode(r row) error {
+	if !im.options.Literal && spreadsheetDate.MatchString(r.Value) {
+		return problem.New(problem.Invalid, "line %d: %q may be a date that a spreadsheet made of another code. "+
+			"Nothing was claimed: export the column as text, or set literal if the codes are as they should be", r.Line, r.Value)
 	}
-	padded := strings.Repeat("0", im.length-len(r.code)) + r.code
-	if _, ok := im.codec.Index(padded); ok { // it reads a code without its fixed characters too
+	claims := im.appendClaims(nil, r)
+	for _, c := range claims {
+		im.codes++
+		im.codeBytes += int64(len(c.code))
+	}
+	if len(claims) > 1 && len(im.report.Warnings) == 0 {
 		im.report.Warnings = append(im.report.Warnings, fmt.Sprintf(
-			"line %d: %s is shorter than this space's codes, and a spreadsheet may have dropped leading zeros. If it was %s, that code can still be issued: export the column as text and import it again",
-			r.Line, r.code, padded))
+			"line %d: %s is shorter than this space's codes, and a spreadsheet may have dropped leading zeros. "+
+				"So %s counts as used too, and likewise for other short numbers", r.Line, r.code, claims[1].code))
 	}
+	if im.options.DryRun && len(im.report.FirstRows) < maxFirstRows {
+		im.report.FirstRows = append(im.report.FirstRows, ReadRow{r.Line, claims[0].code})
+	}
+	return nil
 }
 
-func (im *Import) commit(ctx context.Context) error {
-	batch := &fsm.ImportCodes{Name: im.space, Batch: rand.Text(), Codes: im.codes}
-	if err := im.do(ctx, batch); err != nil {
+func (im *Import) commit(ctx context.Context, batch []claim) error {
+	command := &fsm.ImportCodes{Name: im.space, Batch: rand.Text(), Codes: codesOf(batch)}
+	if err := im.cluster.Do(ctx, command); err != nil {
 		return err
 	}
-	im.report.Claimed += int64(len(im.codes) - len(batch.AlreadyUsed))
-	for _, i := range batch.AlreadyUsed {
-		if im.report.AlreadyUsed++; im.report.AlreadyUsed <= maxListedRows {
-			im.report.Rows = append(im.report.Rows, Row{Line: im.lines[i], Code: im.codes[i], Result: "already_used"})
+	for i, c := range batch {
+		_, used := slices.BinarySearch(command.AlreadyUsed, uint32(i))
+		im.count(c, used)
+	}
+	return nil
+}
+
+// count adds the outcome of a claim to the report.
+func (im *Import) count(c claim, alreadyUsed bool) {
+	switch {
+	case c.padded && alreadyUsed: // it is no row of the file, so there is nothing to tell
+	case c.padded:
+		im.report.Padded++
+	case !alreadyUsed:
+		im.report.Claimed++
+	default:
+		im.report.AlreadyUsed++
+		if im.report.AlreadyUsed <= maxListedRows {
+			im.report.Rows = append(im.report.Rows, Row{Line: c.line, Code: c.code, Result: "already_used"})
 		}
 	}
-	im.codes, im.lines = im.codes[:0], im.lines[:0]
-	return nil
 }
 
 // cutOff keeps an error from saying that nothing changed, once something has.
 func (im *Import) cutOff(err error) error {
-	if im.report.Claimed == 0 {
+	if im.report.Claimed+im.report.Padded == 0 {
 		return err
 	}
 	refusal := *problem.From(err)

@@ -21,21 +21,34 @@ func run(format fsm.CodeFormat, text string, options Options) (claimed []string,
 		return nil, report, err
 	}
 	defer file.Close()
-	do := func(_ context.Context, command fsm.Command) error {
-		switch command := command.(type) {
-		case *fsm.GetCodeSpace:
-			command.Info.Format = format
-		case *fsm.ImportCodes:
-			claimed = append(claimed, command.Codes...)
-		}
-		return nil
-	}
-	im, err := Begin(context.Background(), do, "links", options)
+	cluster := &emptyCluster{format: format}
+	im, err := Begin(context.Background(), cluster, "links", options)
 	if err == nil {
 		report, err = im.Run(context.Background(), file)
 	}
-	return claimed, report, err
+	return cluster.claimed, report, err
 }
+
+type emptyCluster struct {
+	format  fsm.CodeFormat
+	claimed []string
+}
+
+func (c *emptyCluster) Do(_ context.Context, command fsm.Command) error {
+	switch command := command.(type) {
+	case *fsm.GetCodeSpace:
+		command.Info.Format = c.format
+	case *fsm.ImportCodes:
+		c.claimed = append(c.claimed, command.Codes...)
+	}
+	return nil
+}
+
+func (*emptyCluster) Preview(_ string, codes []string) (fsm.CodesPreview, error) {
+	return fsm.CodesPreview{Used: make([]bool, len(codes)), Room: 1000}, nil
+}
+
+func (*emptyCluster) CheckDisk(_, _ int64) error { return nil }
 
 func isRefusal(err error, detail string) bool {
 	return err != nil && problem.From(err).Code == problem.Invalid && strings.Contains(err.Error(), detail)
@@ -50,7 +63,7 @@ func TestAFileInDoubtIsRefusedUntilAnOptionSettlesIt(t *testing.T) {
 	}{
 		{
 			"rows between two stray quotes", "pin\tnote\n7\t\"Ajar\n8\tShut\n9\tPipe 3\"\n", "pin",
-			`line 3: "8" is in the column, unless quotes on this line or above it enclose a cell: set quotes=false`, Options{Quotes: new(false)}, "7 8 9",
+			`line 3: "8" is in the column, unless quotes on this line or above it enclose a cell: set quotes=false`, Options{Quotes: new(false)}, "7 0000007 8 0000008 9 0000009",
 		},
 		{
 			"stray quotes in a middle column", "n\tkey\tname\tuses\n1\taaa\t\"Tea, green\t4\n2\tbbb\tMug\t0\n3\tccc\tTray 12\"\t2\n4\tddd\tPot\t1\n", "key",
@@ -154,21 +167,31 @@ func TestQuotedURLsNeedNoMoreOptions(t *testing.T) {
 	}
 }
 
-func TestShortNumbersMayHaveLostZeros(t *testing.T) {
+func TestShortNumbersAreClaimedWithTheirZerosToo(t *testing.T) {
 	digits := fsm.CodeFormat{Alphabet: "digits", Length: 6}
 	for _, c := range []struct {
 		format     fsm.CodeFormat
 		file, want string
 	}{
-		{digits, "550912\n731\n12\n", "line 2: 731 is shorter than this space's codes, and a spreadsheet may have dropped leading zeros. If it was 000731"},
-		{digits, "0\n", "If it was 000000"},
-		{base62, "aB3\n731\n", "If it was 0000731"},
-		{digits, "550912\n000731\n0731\n1234567\nsale\n", ""},
-		{fsm.CodeFormat{Alphabet: "base58", Length: 6}, "731\n", ""}, // it has no zero
+		{digits, "550912\n731\n12\n", "550912 731 000731 12 000012"},
+		{digits, "0\n", "0 000000"},
+		{base62, "aB3\n731\n", "aB3 731 0000731"},
+		{digits, "000731\n0731\n1234567\nsale\n", "000731 0731 1234567 sale"},
+		{fsm.CodeFormat{Alphabet: "base58", Length: 6}, "731\n", "731"}, // it has no zero
+		{fsm.CodeFormat{Alphabet: "digits", Length: 4, Pattern: "PIN-##-##"}, "42\n", "42 0042"},
 	} {
-		_, report, err := run(c.format, c.file, Options{})
-		if got := strings.Join(report.Warnings, "\n"); err != nil || !strings.Contains(got, c.want) || len(report.Warnings) != min(1, len(c.want)) {
-			t.Errorf("%q: warned %q, %v; want %q", c.file, got, err, c.want)
+		claimed, _, err := run(c.format, c.file, Options{})
+		if got := strings.Join(claimed, " "); err != nil || got != c.want {
+			t.Errorf("%q: claimed %s, %v; want %s", c.file, got, err, c.want)
 		}
+	}
+}
+
+func TestACodeThatBecameADateIsRefused(t *testing.T) {
+	if _, _, err := run(base62, "aaa\nMar-45\n", Options{SkipInvalid: true}); !isRefusal(err, `line 2: "Mar-45" may be a date`) {
+		t.Errorf("got %v", err)
+	}
+	if claimed, _, err := run(base62, "1-Mar\n42\n", Options{Literal: true}); err != nil || fmt.Sprint(claimed) != "[1-Mar 42]" {
+		t.Errorf("with literal: claimed %q, %v", claimed, err)
 	}
 }

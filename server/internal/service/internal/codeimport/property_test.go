@@ -64,7 +64,11 @@ func TestEveryCodeIsClaimedOrTheImportIsRefused(t *testing.T) {
 			write([]string{"id", "title", "note"}[:width-1], "key")
 			options.Column = rapid.SampledFrom([]string{"key", options.Column}).Draw(t, "named")
 		}
-		for i := range rapid.IntRange(1, 6).Draw(t, "rows") {
+		leastRows := 1
+		if options.Column != "key" {
+			leastRows = 2 // one row with no header is refused if it may be a list
+		}
+		for i := range rapid.IntRange(leastRows, 6).Draw(t, "rows") {
 			codes = append(codes, fmt.Sprint("code", i))
 			write(rapid.SliceOfN(anyCell, width-1, width-1).Draw(t, "cells"), codes[len(codes)-1])
 		}
