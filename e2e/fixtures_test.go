@@ -72,7 +72,7 @@ func holds(got, want any) bool {
 func TestEveryFixtureOpensWhole(t *testing.T) {
 	t.Parallel()
 	fixtures := testkit.Must(filepath.Glob("testdata/format*"))(t)
-	if len(fixtures) != int(fsm.NewestFormat) {
+	if len(fixtures) < int(fsm.NewestFormat)-1 { // the newest format has none while it may still change
 		t.Fatalf("the fixtures are %v", fixtures)
 	}
 	for _, fixture := range fixtures {

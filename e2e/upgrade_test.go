@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -57,12 +60,42 @@ func wantRefusal(t *testing.T, err, code error, texts ...string) {
 	}
 }
 
+// invoiceDraw takes numbers from a ledger, whose default size differs between the formats.
+func invoiceDraw(t *testing.T, c *client.Client) draw {
+	testkit.Must(c.CreateSequence(t.Context(), "invoices", client.SequenceConfig{Ledger: true}))(t)
+	var orders atomic.Int64
+	return func(ctx context.Context, c *client.Client) ([]string, error) {
+		b, err := c.Block(ctx, "invoices", client.BlockRequest{IdempotencyKey: fmt.Sprint("order-", orders.Add(1))})
+		return named("invoice", []int64{b.First}, err)
+	}
+}
+
+// useArchive takes the first ID of a new sequence, which the archive must record first.
+func useArchive(t *testing.T, c *client.Client) {
+	t.Helper()
+	testkit.Eventually(t, func() error {
+		status, err := c.Archive(t.Context())
+		if err == nil && (status.State != "enabled" || len(status.Problems) > 0) {
+			return fmt.Errorf("the archive is %+v", status)
+		}
+		return err
+	})
+	name := rand.Text()
+	testkit.Must(c.CreateSequence(t.Context(), name, client.SequenceConfig{}))(t)
+	testkit.Must(c.Block(t.Context(), name, client.BlockRequest{}))(t)
+}
+
 // It does not run in parallel, since its load would starve the other tests.
 func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.T) {
 	old := release.Binary(t)
-	nodes := startClusterOf(t, 3, old)
+	nodes, archive := startClusterOf(t, 3, old), t.TempDir()
+	for _, p := range nodes {
+		p.args = append(p.args, "--archive", archive)
+		p.swap(old)
+	}
 	ctx, operator := t.Context(), connect(t, nodes...)
-	draws := everyDraw(t, operator)
+	useArchive(t, operator)
+	draws := append(everyDraw(t, operator), invoiceDraw(t, operator))
 	traffic := startTraffic(t, nodes, draws)
 	rollTo := func(to string, nodes ...*process) {
 		for _, p := range nodes {
@@ -71,11 +104,13 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 			// Each binary must lead the other, and follow it.
 			testkit.Must(connect(t, p).TransferLeader(ctx, p.flag("--name")))(t)
 			traffic.flows()
+			// Each must also go on with the archive as the other has left it.
+			useArchive(t, operator)
 		}
 	}
 
 	rollTo(binary, nodes[0])
-	if cluster := testkit.Must(connect(t, nodes[0]).TransferLeader(ctx, "n2"))(t); cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 {
+	if cluster := testkit.Must(connect(t, nodes[0]).TransferLeader(ctx, "n2"))(t); cluster.Format != 2 || cluster.Nodes[0].MaxFormat != 3 {
 		t.Errorf("under an old leader: %+v", cluster)
 	}
 	_, err := connect(t, nodes[0]).FinishUpgrade(ctx)
@@ -98,13 +133,17 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	traffic = startTraffic(t, nodes, draws)
 
 	rollTo(binary, nodes[1:]...)
-	if cluster := testkit.Must(operator.Nodes(ctx))(t); cluster.Format != 1 || !strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
+	if cluster := testkit.Must(operator.Nodes(ctx))(t); cluster.Format != 2 || !strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
 		t.Errorf("before the finish: %+v", cluster)
 	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	ticketd(t, "backup", "save", backup, "--addr", nodes[0].url)
 	if out, err := exec.Command(old, "backup", "inspect", backup).CombinedOutput(); err != nil {
 		t.Errorf("the release cannot read the backup: %s", out)
+	}
+	dryRun := []string{"archive", "restore", archive, "--data-dir", t.TempDir(), "--name", "n1", "--dry-run", "--force"}
+	if out, err := exec.Command(old, dryRun...).CombinedOutput(); err != nil || !strings.Contains(string(out), "invoices") {
+		t.Errorf("the release cannot read the archive: %s", out)
 	}
 	rollTo(old, nodes...)
 	rollTo(binary, nodes...)
@@ -114,7 +153,7 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	wantRefusal(t, err, client.ErrConflict, "n2 does not answer")
 	nodes[1].start()
 	waitReady(nodes[1])
-	if cluster := testkit.Must(operator.FinishUpgrade(ctx))(t); cluster.Format != 2 || len(cluster.Warnings) > 0 {
+	if cluster := testkit.Must(operator.FinishUpgrade(ctx))(t); cluster.Format != 3 || len(cluster.Warnings) > 0 {
 		t.Errorf("after the finish: %+v", cluster)
 	}
 	traffic.flows()
@@ -149,7 +188,7 @@ func TestTheReleaseIsTurnedAwayFromAFinishedCluster(t *testing.T) {
 	newcomer.start()
 	newcomer.must("GET", "/livez", nil)
 	_, err := operator.AddNode(t.Context(), newcomer.flag("--gossip-addr"))
-	wantRefusal(t, err, client.ErrConflict, "n4 cannot join", "only format 1")
+	wantRefusal(t, err, client.ErrConflict, "n4 cannot join", "only format 2")
 	if cluster := testkit.Must(operator.Nodes(t.Context()))(t); cluster.Voters != 3 || !strings.Contains(fmt.Sprint(cluster.Warnings), "n4 cannot join") {
 		t.Errorf("the cluster is %+v", cluster)
 	}
@@ -168,7 +207,7 @@ func TestAClusterFoundedWithTheReleaseHasItsFormat(t *testing.T) {
 	}
 	waitReady(nodes...)
 	cluster := testkit.Must(connect(t, nodes[0]).Nodes(t.Context()))(t)
-	if cluster.Format != 1 || cluster.Nodes[0].MaxFormat != 2 || cluster.Nodes[2].MaxFormat != 1 {
+	if cluster.Format != 2 || cluster.Nodes[0].MaxFormat != 3 || cluster.Nodes[2].MaxFormat != 2 {
 		t.Errorf("the cluster is %+v", cluster)
 	}
 	nodes[0].swap(old)

@@ -50,7 +50,8 @@ func exported(dir string) bool {
 
 // export makes dir appear whole or not at all, since tests run side by side.
 func export(ctx context.Context, repository, dir string) error {
-	archive, err := run(ctx, repository, "git", "archive", "--format=zip", Commit)
+	// The chart has symbolic links, which cannot be copied out of a zip file.
+	archive, err := run(ctx, repository, "git", "archive", "--format=zip", Commit, "--", ":!packaging/chart")
 	if err != nil {
 		return err
 	}
