@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 	"github.com/ticketd/ticketd/transport"
@@ -30,13 +31,19 @@ func (a *archiver) checkStore() error {
 	}
 	ctx, cancel := context.WithTimeout(a.ctx, archiveTimeout)
 	defer cancel()
+	if within, _ := objectstore.LiesIn(ctx, a.archive.Store, a.config.DataDir); within {
+		return fmt.Errorf("--archive: %s lies in the data directory, and would be lost or rolled back with it; give a place on other storage", a.archive)
+	}
 	err := objectstore.Check(ctx, a.archive)
 	if errors.Is(err, objectstore.ErrUnfit) { // a directory that was mounted in the middle of the test looks so too
 		err = objectstore.Check(ctx, a.archive)
 	}
-	if errors.Is(err, objectstore.ErrUnfit) {
+	switch {
+	case err == nil:
+		a.store.Update(func(i *store.Identity) { i.Archive = a.archive.String() })
+	case errors.Is(err, objectstore.ErrUnfit), errors.Is(err, objectstore.ErrNoDirectory) && a.store.Identity().Archive != a.archive.String():
 		return fmt.Errorf("--archive: %w", err)
-	} else if err != nil {
+	default:
 		a.config.Logger.Warn("the archive is out of reach", "error", err)
 	}
 	return nil

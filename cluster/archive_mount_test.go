@@ -2,8 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,7 +38,13 @@ func (m *mount) now() objectstore.Store {
 	return m.Store
 }
 
-func (m *mount) List(ctx context.Context) ([]string, error) { return m.now().List(ctx) }
+func (m *mount) ListAfter(ctx context.Context, after string) ([]string, error) {
+	return m.now().ListAfter(ctx, after)
+}
+
+func (m *mount) Has(ctx context.Context, names ...string) ([]bool, error) {
+	return m.now().Has(ctx, names...)
+}
 
 func (m *mount) Delete(ctx context.Context, name string) error { return m.now().Delete(ctx, name) }
 
@@ -121,4 +130,31 @@ func TestARestoreDoubtsRecordsThatStandAlone(t *testing.T) {
 	if doubt := s.read(t).Doubt; !strings.Contains(doubt, "not mounted") {
 		t.Errorf("the doubt is %q", doubt)
 	}
+}
+
+func TestAnArchiveMustExistApartFromTheDataDirectory(t *testing.T) {
+	r := newRig(t)
+	dir := filepath.Join(t.TempDir(), "archive")
+	r.check(os.Mkdir(dir, 0o700))
+	r.addLone(newShelf(t), func(c *Config) { c.Archive = ArchiveConfig{URL: dir} })
+	r.kill(0)
+	inside, link := filepath.Join(r.configs[0].DataDir, "archive"), dir+"-link"
+	r.check(errors.Join(os.Mkdir(inside, 0o700), os.Symlink(inside, link)))
+	for url, want := range map[string]string{inside: "in the data directory", link: "in the data directory", dir + " # on NFS": "does not exist"} {
+		config := r.configs[0]
+		config.Archive.URL = url
+		if n, err := Open(config); err == nil {
+			n.Close()
+			t.Errorf("a node has started on %q", url)
+		} else if !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", url, err, want)
+		}
+	}
+
+	// An archive that the node has used is only away.
+	r.check(os.Rename(dir, dir+"-away"))
+	r.start(0)
+	r.behind(0, oneBlock(), "does not exist")
+	r.check(os.Rename(dir+"-away", dir))
+	r.grant(0)
 }

@@ -35,11 +35,18 @@ func newShelf(t *testing.T) *shelf {
 
 func (s *shelf) option(c *Config) { c.Archive.Store = s }
 
-func (s *shelf) List(ctx context.Context) ([]string, error) {
+func (s *shelf) ListAfter(ctx context.Context, after string) ([]string, error) {
 	if s.away.Load() {
 		return nil, errAway
 	}
-	return s.Store.List(ctx)
+	return s.Store.ListAfter(ctx, after)
+}
+
+func (s *shelf) Has(ctx context.Context, names ...string) ([]bool, error) {
+	if s.away.Load() {
+		return nil, errAway
+	}
+	return s.Store.Has(ctx, names...)
 }
 
 func (s *shelf) Create(ctx context.Context, name string, content io.Reader, size int64) error {

@@ -104,6 +104,9 @@ func startDevNode(dir string, i, nodes, port int, logger *slog.Logger) (*server.
 		Archive: cluster.ArchiveConfig{URL: filepath.Join(dir, "archive")},
 		Logger:  logger.With("node", name), Halt: halt(logger),
 	}}
+	if err := os.MkdirAll(config.Cluster.Archive.URL, 0o700); err != nil {
+		return nil, err
+	}
 	if nodes > 1 {
 		config.Cluster.BootstrapExpect = nodes
 		for node := range nodes {

@@ -59,11 +59,18 @@ type archiveLink struct {
 
 var errCutOff = errors.New("no route to the archive")
 
-func (l archiveLink) List(ctx context.Context) ([]string, error) {
+func (l archiveLink) ListAfter(ctx context.Context, after string) ([]string, error) {
 	if _, cut := l.site.cutOff.Load(l.node); cut {
 		return nil, errCutOff
 	}
-	return l.Store.List(ctx)
+	return l.Store.ListAfter(ctx, after)
+}
+
+func (l archiveLink) Has(ctx context.Context, names ...string) ([]bool, error) {
+	if _, cut := l.site.cutOff.Load(l.node); cut {
+		return nil, errCutOff
+	}
+	return l.Store.Has(ctx, names...)
 }
 
 func (l archiveLink) Create(ctx context.Context, name string, content io.Reader, size int64) error {

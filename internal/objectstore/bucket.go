@@ -1,101 +1,120 @@
 package objectstore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"github.com/minio/minio-go/v7/pkg/s3utils"
+	"golang.org/x/sync/errgroup"
 )
-
-// maxTries is how often a request is sent if the network fails or the server is busy.
-// With the library's 10, a caller's deadline would often come first and hide the cause.
-const maxTries = 3
 
 // A bucket keeps objects in S3, directly under one prefix.
 type bucket struct {
-	client *minio.Core
-	keys   *accessKeys
-	name   string
-	prefix string // empty, or ends in a slash
-	url    string
+	name     string
+	prefix   string   // empty, or ends in a slash
+	endpoint *url.URL // nil for Amazon's S3
+	url      string
+
+	keys       *accessKeys
+	transport  http.RoundTripper
+	connection atomic.Pointer[connection]
 }
 
-// newBucket uses Amazon's S3 if endpoint is nil.
-func newBucket(name string, folders []string, endpoint *url.URL) (Store, error) {
-	b := &bucket{name: name, keys: newAccessKeys()}
+func newBucket(name string, folders []string, endpoint *url.URL, transport http.RoundTripper) (Store, error) {
+	b := &bucket{name: name, endpoint: endpoint, keys: newAccessKeys(), transport: transport}
 	location := url.URL{Scheme: "s3", Host: name}
 	for _, folder := range folders {
 		b.prefix += folder + "/"
 		location.Path += "/" + folder
 	}
-	// Given no region, the library asks the bucket for it. With Amazon that is better
-	// than AWS_REGION, which names the node's region: an archive is often in another.
-	host, options := "s3.amazonaws.com", minio.Options{
-		Secure:     true,
-		Creds:      credentials.New(b.keys),
-		MaxRetries: maxTries,
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 30 * time.Second,
-			IdleConnTimeout:     30 * time.Second,
-			DisableCompression:  true,
-		},
-	}
 	if endpoint != nil {
 		location.RawQuery = "endpoint=" + endpoint.String()
-		host, options.Secure, options.BucketLookup = endpoint.Host, endpoint.Scheme == "https", minio.BucketLookupPath
-		options.Region = cmp.Or(s3utils.GetRegionFromURL(*endpoint), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	}
 	b.url = location.String()
-	var err error
-	if b.client, err = minio.NewCore(host, &options); err != nil {
-		return nil, fmt.Errorf("the endpoint is not valid: %w", err)
+	if err := b.connect(firstRegion(endpoint)); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
 
 func (b *bucket) String() string { return b.url }
 
-func (b *bucket) List(ctx context.Context) ([]string, error) {
+func (b *bucket) ListAfter(ctx context.Context, after string) ([]string, error) {
 	if err := b.keys.refresh(ctx); err != nil {
 		return nil, err
 	}
-	var names []string
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix, FetchOwner: new(false)}) {
-		if object.Err != nil {
-			return nil, fmt.Errorf("listing: %w", object.Err)
-		}
-		if name, ours := strings.CutPrefix(object.Key, b.prefix); ours && validName(name) {
-			names = append(names, name)
-		}
+	options := minio.ListObjectsOptions{Prefix: b.prefix, FetchOwner: new(false)}
+	if after != "" {
+		options.StartAfter = b.prefix + after
 	}
-	// If ctx ends between two pages, the library stops as if the list were complete.
-	if err := ctx.Err(); err != nil {
+	var names []string
+	err := b.call(func(client *minio.Core) error {
+		names = nil
+		for object := range client.ListObjectsIter(ctx, b.name, options) {
+			if object.Err != nil {
+				return object.Err
+			}
+			if name, ours := strings.CutPrefix(object.Key, b.prefix); ours && validName(name) && name > after {
+				names = append(names, name)
+			}
+		}
+		// If ctx ends between two pages, the library stops as if the list were complete.
+		return ctx.Err()
+	})
+	if err != nil {
 		return nil, fmt.Errorf("listing: %w", err)
 	}
 	slices.Sort(names)
 	return names, nil
 }
 
+// Has reads each object's first byte. The answer to a HEAD has no body, and so would not show whose 404 it is.
+func (b *bucket) Has(ctx context.Context, names ...string) ([]bool, error) {
+	var firstByte minio.GetObjectOptions
+	_ = firstByte.SetRange(0, 0) // the range is valid
+	found := make([]bool, len(names))
+	var all errgroup.Group
+	for i, name := range names {
+		all.Go(func() error {
+			body, err := b.get(ctx, name, firstByte)
+			answer, _ := errors.AsType[minio.ErrorResponse](err)
+			switch {
+			case errors.Is(err, fs.ErrNotExist):
+				return nil
+			case answer.StatusCode == http.StatusRequestedRangeNotSatisfiable: // it is empty
+			case err != nil:
+				return err
+			default:
+				defer body.Close()
+				_, _ = io.CopyN(io.Discard, body, 2) // up to the end, so that the connection is used again
+			}
+			found[i] = true
+			return nil
+		})
+	}
+	return found, all.Wait()
+}
+
 func (b *bucket) Get(ctx context.Context, name string) (io.ReadCloser, error) {
+	return b.get(ctx, name, minio.GetObjectOptions{})
+}
+
+func (b *bucket) get(ctx context.Context, name string, options minio.GetObjectOptions) (body io.ReadCloser, err error) {
 	if err := b.prepare(ctx, name); err != nil {
 		return nil, err
 	}
-	body, _, _, err := b.client.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
+	err = b.call(func(client *minio.Core) (err error) {
+		body, _, _, err = client.GetObject(ctx, b.name, b.prefix+name, options)
+		return err
+	})
 	if isMissing(err) {
 		err = fs.ErrNotExist
 	}
@@ -127,7 +146,10 @@ func (b *bucket) Delete(ctx context.Context, name string) error {
 	if err := b.prepare(ctx, name); err != nil {
 		return err
 	}
-	if err := b.client.RemoveObject(ctx, b.name, b.prefix+name, minio.RemoveObjectOptions{}); err != nil && !isMissing(err) {
+	err := b.call(func(client *minio.Core) error {
+		return client.RemoveObject(ctx, b.name, b.prefix+name, minio.RemoveObjectOptions{})
+	})
+	if err != nil && !isMissing(err) {
 		return fmt.Errorf("deleting %s: %w", name, explain(err))
 	}
 	return nil

@@ -111,8 +111,9 @@ func TestCheckCallsAFlawedServerUnfit(t *testing.T) {
 // wantNoVerdict checks that every call fails with text, and claims nothing about the store or an object.
 func wantNoVerdict(t *testing.T, s objectstore.Store, text string) {
 	t.Helper()
-	_, listing := s.List(t.Context())
-	for _, err := range []error{listing, getError(t.Context(), s, "a"), create(t.Context(), s, "a", "x"), s.Delete(t.Context(), "a"), objectstore.Check(t.Context(), s)} {
+	_, listing := s.ListAfter(t.Context(), "")
+	_, having := s.Has(t.Context(), "a")
+	for _, err := range []error{listing, having, getError(t.Context(), s, "a"), create(t.Context(), s, "a", "x"), s.Delete(t.Context(), "a"), objectstore.Check(t.Context(), s)} {
 		wantText(t, err, text)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, objectstore.ErrUnfit) {
 			t.Errorf("%v is taken for an answer", err)
@@ -140,7 +141,7 @@ func TestCallsToASilentServerEndWithTheirContexts(t *testing.T) {
 
 func wantEachCallToTimeOut(t *testing.T, s objectstore.Store) {
 	t.Helper()
-	_, listing := s.List(soon(t))
+	_, listing := s.ListAfter(soon(t), "")
 	for _, err := range []error{listing, getError(soon(t), s, "a"), create(soon(t), s, "a", "x"), s.Delete(soon(t), "a")} {
 		wantError(t, err, context.DeadlineExceeded)
 	}
@@ -211,7 +212,7 @@ func TestAListOfSeveralPagesIsWholeOrAnError(t *testing.T) {
 		}
 		fmt.Fprint(w, "<ListBucketResult>"+page+"</ListBucketResult>")
 	})
-	_, err := s.List(ctx)
+	_, err := s.ListAfter(ctx, "")
 	wantError(t, err, context.Canceled)
 	wantNames(t, s, "a", "b")
 }
@@ -232,4 +233,27 @@ func TestAFailedUploadFreesItsParts(t *testing.T) {
 	if !aborted.Load() {
 		t.Error("the upload was not aborted")
 	}
+}
+
+func TestADeniedQuestionForTheLocationIsAskedAgain(t *testing.T) {
+	var denied atomic.Bool
+	fake := new(fakeS3)
+	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch asksLocation := r.URL.Query().Has("location"); {
+		case asksLocation && !denied.Swap(true):
+			s3Error(w, http.StatusForbidden, "AccessDenied")
+		case asksLocation:
+			fmt.Fprint(w, "<LocationConstraint>basement</LocationConstraint>")
+		case !strings.Contains(r.Header.Get("Authorization"), "/basement/"):
+			s3Error(w, http.StatusBadRequest, "AuthorizationHeaderMalformed")
+		default:
+			fake.ServeHTTP(w, r)
+		}
+	})
+	for name, value := range map[string]string{"ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "s", "REGION": "", "DEFAULT_REGION": ""} {
+		t.Setenv("AWS_"+name, value)
+	}
+	s := open(t, "s3://bucket?endpoint="+endpoint)
+	wantText(t, create(t.Context(), s, "a", "x"), "AuthorizationHeaderMalformed")
+	wantError(t, create(t.Context(), s, "a", "x"), nil)
 }

@@ -15,14 +15,14 @@ import (
 var ErrUnfit = errors.New("the store is unfit for an archive")
 
 // Check tries out what an archive needs: that a name can be taken only once, and that
-// Get and List see a write at once. If the store lacks that, the error wraps ErrUnfit.
+// Get and ListAfter see a write at once. If the store lacks that, the error wraps ErrUnfit.
 // Any other error means that it is out of reach, or refuses the credentials.
 //
-// Check writes and removes an object named "probe-" and some random letters, so several
-// nodes can run it at once. Meanwhile List shows that name, and a Check that is cut
+// Check writes and removes an object with a random name, so several
+// nodes can run it at once. Meanwhile a listing shows that name, and a Check that is cut
 // short can leave it behind.
 func Check(ctx context.Context, s Store) error {
-	name := "probe-" + strings.ToLower(rand.Text())
+	name := ProbeName()
 	err := probe(ctx, s, name)
 	if removal := s.Delete(ctx, name); err == nil {
 		err = removal
@@ -33,6 +33,10 @@ func Check(ctx context.Context, s Store) error {
 	return nil
 }
 
+// ProbeName returns a new name for an object that only tests the store.
+// It sorts after an archive's own names, so that it can be listed without them.
+func ProbeName() string { return "test-" + strings.ToLower(rand.Text()) }
+
 func probe(ctx context.Context, s Store, name string) error {
 	const first, second = "first", "second"
 	create := func(text string) error { return s.Create(ctx, name, strings.NewReader(text), int64(len(text))) }
@@ -41,7 +45,7 @@ func probe(ctx context.Context, s Store, name string) error {
 	if err := create(first); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if names, err := s.List(ctx); err != nil {
+	if names, err := s.ListAfter(ctx, name[:len(name)-1]); err != nil {
 		return err
 	} else if !slices.Contains(names, name) {
 		return fmt.Errorf("%w: it does not list an object that was just written", ErrUnfit)

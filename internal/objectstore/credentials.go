@@ -1,9 +1,11 @@
 package objectstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,6 +94,11 @@ func (s *sources) RetrieveWithCredContext(cc *credentials.CredContext) (credenti
 		return value, errors.New("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
 	}
 
+	// The library passes over role_arn, and the requests would go out under some other identity.
+	if sharedProfile()["role_arn"] != "" {
+		return value, errors.New("the profile has a role_arn, which ticketd cannot assume; in a profile without one, " +
+			"set credential_process = aws configure export-credentials --profile THAT_PROFILE")
+	}
 	value, err := try(&credentials.FileAWSCredentials{})
 	if s.used != nil {
 		return value, nil
@@ -107,7 +114,7 @@ func (s *sources) RetrieveWithCredContext(cc *credentials.CredContext) (credenti
 
 // hasSharedCredentials reports whether the user means the shared files to be used.
 func hasSharedCredentials() bool {
-	if os.Getenv("AWS_PROFILE") != "" || os.Getenv("AWS_SHARED_CREDENTIALS_FILE") != "" {
+	if os.Getenv("AWS_PROFILE") != "" || os.Getenv("AWS_SHARED_CREDENTIALS_FILE") != "" || len(sharedProfile()) > 0 {
 		return true
 	}
 	home, err := os.UserHomeDir()
@@ -115,6 +122,23 @@ func hasSharedCredentials() bool {
 		_, err = os.Stat(filepath.Join(home, ".aws", "credentials"))
 	}
 	return err == nil
+}
+
+// sharedProfile returns the settings of the chosen profile in the shared files.
+func sharedProfile() map[string]string {
+	name := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
+	home, _ := os.UserHomeDir() // without one, only the files that variables name are found
+	settings := map[string]string{}
+	for _, path := range []string{
+		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, "/.aws/config")),
+		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, "/.aws/credentials")),
+	} {
+		if file, err := ini.Load(path); err == nil {
+			maps.Copy(settings, file.Section("profile "+name).KeysHash())
+			maps.Copy(settings, file.Section(name).KeysHash())
+		}
+	}
+	return settings
 }
 
 // withoutFileText replaces the parser's errors that quote a line, which may be a secret.

@@ -63,6 +63,7 @@ func TestFaultyCredentialsAreNotPassedOver(t *testing.T) {
 		{variable: "AWS_SHARED_CREDENTIALS_FILE", want: "no such file"},
 		{variable: "AWS_PROFILE", file: "[default]\n", want: `"missing" does not exist`},
 		{file: "[default]\naws_access_key_id = a\n", want: "must both be set"},
+		{file: "[default]\nrole_arn = arn:aws:iam::1:role/r\nsource_profile = other\n", want: "has a role_arn"},
 		{file: "[default]\naws_secret_access_key hunter2\n", want: "not of the form"},
 	} {
 		onlyARole(t, func(http.ResponseWriter, *http.Request) { t.Errorf("%+v: the role was asked", c) })
@@ -84,4 +85,14 @@ func TestWithoutCredentialsNothingIsSent(t *testing.T) {
 func TestCallsEndWithTheirContextsWhileTheRoleIsSilent(t *testing.T) {
 	onlyARole(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	wantEachCallToTimeOut(t, openEcho(t))
+}
+
+func TestAProfileInTheConfigFileAloneIsNotPassedOver(t *testing.T) {
+	for setting, want := range map[string]string{"role_arn = arn:aws:iam::1:role/r": "has a role_arn", "sso_session = a": "no sso_role_name"} {
+		onlyARole(t, func(http.ResponseWriter, *http.Request) { t.Errorf("%s: the role was asked", setting) })
+		config := filepath.Join(t.TempDir(), "config")
+		wantError(t, os.WriteFile(config, []byte("[default]\n"+setting), 0o600), nil)
+		t.Setenv("AWS_CONFIG_FILE", config)
+		wantNoVerdict(t, openEcho(t), want)
+	}
 }

@@ -24,6 +24,10 @@ const (
 	maxCalls = 64
 )
 
+// ErrNoDirectory says that a store's directory does not exist. It is never created: one that
+// appeared because of a typing error, or in place of a mount, would lie on the node's own disk.
+var ErrNoDirectory = errors.New("the directory does not exist")
+
 // A directory keeps each object in a file. A system call cannot be interrupted, and
 // on NFS it can hang for ever, so all are made by goroutines that the caller can
 // abandon. Content passes through a pipe, which keeps an abandoned goroutine away
@@ -40,25 +44,46 @@ func newDirectory(path string) *directory {
 
 func (d *directory) String() string { return d.path }
 
-func (d *directory) List(ctx context.Context) ([]string, error) {
+func (d *directory) ListAfter(ctx context.Context, after string) ([]string, error) {
 	var names []string
 	err := d.run(ctx, func() error {
 		entries, err := os.ReadDir(d.path) // sorted
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
 		for _, entry := range entries {
+			name := entry.Name()
 			// If a link cannot be followed it is listed, so that Get tells why.
-			if validName(entry.Name()) && (entry.Type().IsRegular() || !errors.Is(d.find(entry.Name()), fs.ErrNotExist)) {
-				names = append(names, entry.Name())
+			if name > after && validName(name) && (entry.Type().IsRegular() || !errors.Is(d.find(name), fs.ErrNotExist)) {
+				names = append(names, name)
 			}
 		}
-		return err
+		return d.blameDirectory(err)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return names, nil
+}
+
+func (d *directory) Has(ctx context.Context, names ...string) ([]bool, error) {
+	found := make([]bool, len(names))
+	err := d.run(ctx, func() error {
+		opened, err := os.OpenRoot(d.path)
+		if err != nil {
+			return d.blameDirectory(err)
+		}
+		defer opened.Close()
+		for i, name := range names {
+			_, err := opened.Lstat(name)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			found[i] = err == nil
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 func (d *directory) Get(ctx context.Context, name string) (io.ReadCloser, error) {
@@ -178,6 +203,16 @@ func (d *directory) find(name string) error {
 	if err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
 	}
+	return d.blameDirectory(err)
+}
+
+// blameDirectory keeps a missing directory from passing for a missing object.
+func (d *directory) blameDirectory(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, dirErr := os.Stat(d.path); errors.Is(dirErr, fs.ErrNotExist) {
+			return fmt.Errorf("%w: %q; mount or create it, or correct the path", ErrNoDirectory, d.path)
+		}
+	}
 	return err
 }
 
@@ -189,16 +224,13 @@ func (d *directory) open(name string) (*os.File, error) {
 }
 
 func (d *directory) create(ctx context.Context, name string, content io.Reader) error {
-	if err := makeDir(d.path); err != nil {
-		return err
-	}
 	d.sweep()
 	temp, err := os.CreateTemp(d.path, tempPrefix) // with mode 0600
 	if err != nil {
-		return err
+		return d.blameDirectory(err)
 	}
 	defer os.Remove(temp.Name())
-	d.giveToOwner(temp)
+	d.share(temp)
 	if _, err = io.Copy(temp, content); err == nil {
 		err = temp.Sync()
 	}
@@ -219,14 +251,20 @@ func (d *directory) create(ctx context.Context, name string, content io.Reader) 
 	return err
 }
 
-// giveToOwner keeps a command that root runs from leaving a file that the nodes cannot read.
-func (d *directory) giveToOwner(file *os.File) {
-	if os.Geteuid() != 0 {
+// share lets every node read a new file. Nodes that run as different users write to the
+// directory through its group, and a command that root runs must not leave a file of root's.
+func (d *directory) share(file *os.File) {
+	info, err := os.Stat(d.path)
+	if err != nil {
 		return
 	}
-	if info, err := os.Stat(d.path); err == nil {
-		owner := info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // NFS may forbid it
+	// NFS may forbid these changes. The nodes then find that they cannot read the archive, and say so.
+	owner := info.Sys().(*syscall.Stat_t)
+	if os.Geteuid() == 0 {
+		_ = file.Chown(int(owner.Uid), int(owner.Gid))
+	}
+	if groupWrites := info.Mode()&0o020 != 0; groupWrites && file.Chown(-1, int(owner.Gid)) == nil {
+		_ = file.Chmod(0o640)
 	}
 }
 
@@ -248,22 +286,6 @@ func (d *directory) sweep() {
 	}
 }
 
-// makeDir is os.MkdirAll, but durable, and it never fails with fs.ErrExist, which
-// would say that an object's name is taken.
-func makeDir(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(path)
-	if err := makeDir(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(parent)
-}
-
 func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
@@ -271,4 +293,29 @@ func syncDir(path string) error {
 	}
 	defer dir.Close()
 	return dir.Sync()
+}
+
+// LiesIn reports whether a store is the directory dir, or one within it. It sees through links.
+func LiesIn(ctx context.Context, s Store, dir string) (bool, error) {
+	d, isDirectory := s.(*directory)
+	if !isDirectory {
+		return false, nil
+	}
+	var within bool
+	err := d.run(ctx, func() error {
+		outer, err := os.Stat(dir)
+		if err != nil {
+			return err
+		}
+		path, err := filepath.EvalSymlinks(d.path)
+		if err != nil {
+			path = d.path
+		}
+		for ; !within && path != filepath.Dir(path); path = filepath.Dir(path) {
+			info, err := os.Stat(path)
+			within = err == nil && os.SameFile(info, outer)
+		}
+		return nil
+	})
+	return err == nil && within, err
 }

@@ -13,24 +13,26 @@ import (
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
-func TestOnlyAWriteMakesTheDirectoryAndAllIsPrivate(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "archive")
-	s := open(t, dir)
-	wantNames(t, s)
-	wantError(t, getError(t.Context(), s, "a"), fs.ErrNotExist)
-	wantError(t, s.Delete(t.Context(), "a"), nil)
+func TestAMissingDirectoryIsNeitherCreatedNorEmpty(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "ids # on NFS")
+	wantNoVerdict(t, open(t, dir), "the directory does not exist")
 	_, err := os.Stat(dir)
 	wantError(t, err, fs.ErrNotExist)
+}
 
-	wantError(t, create(t.Context(), s, "a", "x"), nil)
-	wantError(t, create(t.Context(), s, "a", "x"), fs.ErrExist)
-	for path, want := range map[string]fs.FileMode{dir: 0o700, dir + "/a": 0o600} {
-		if got := testkit.Must(os.Stat(path))(t).Mode().Perm(); got != want {
-			t.Errorf("%s has the mode %v, want %v", path, got, want)
+func TestFilesArePrivateUnlessTheDirectorysGroupMayWrite(t *testing.T) {
+	for dirMode, want := range map[fs.FileMode]fs.FileMode{0o700: 0o600, 0o755: 0o600, 0o770: 0o640} {
+		dir := t.TempDir()
+		wantError(t, os.Chmod(dir, dirMode), nil)
+		s := open(t, dir)
+		wantError(t, create(t.Context(), s, "a", "x"), nil)
+		wantError(t, create(t.Context(), s, "a", "x"), fs.ErrExist)
+		if got := testkit.Must(os.Stat(dir + "/a"))(t).Mode().Perm(); got != want {
+			t.Errorf("in a directory of mode %v a file has %v, want %v", dirMode, got, want)
 		}
-	}
-	if entries := testkit.Must(os.ReadDir(dir))(t); len(entries) != 1 {
-		t.Errorf("a temporary file was left: %v", entries)
+		if entries := testkit.Must(os.ReadDir(dir))(t); len(entries) != 1 {
+			t.Errorf("a temporary file was left: %v", entries)
+		}
 	}
 }
 

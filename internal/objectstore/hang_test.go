@@ -31,7 +31,7 @@ func TestAHungFileSystemHoldsNoCallerAndFewGoroutines(t *testing.T) {
 		if stuck.Load() != maxCalls {
 			t.Errorf("%d goroutines are stuck, want %d", stuck.Load(), maxCalls)
 		}
-		wantTimeout(func(ctx context.Context) error { _, err := d.List(ctx); return err })
+		wantTimeout(func(ctx context.Context) error { _, err := d.ListAfter(ctx, ""); return err })
 		wantTimeout(func(ctx context.Context) error { _, err := d.Get(ctx, "a"); return err })
 		wantTimeout(func(ctx context.Context) error { return d.Create(ctx, "a", strings.NewReader("x"), 1) })
 		wantTimeout(func(ctx context.Context) error { return d.Delete(ctx, "a") })

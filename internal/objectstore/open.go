@@ -89,7 +89,7 @@ func openS3URL(location string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newBucket(segments[0], segments[1:], endpoint)
+	return newBucket(segments[0], segments[1:], endpoint, newTransport())
 }
 
 // parseEndpoint returns the endpoint in an S3 URL's query, or nil if the query is empty.

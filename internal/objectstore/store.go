@@ -13,10 +13,15 @@ import (
 // '.', and is not "." or "..". Whatever else lies in the same place is left alone.
 //
 // A Store is safe for concurrent use. A call takes as long as its context allows.
+// No call creates the directory or the bucket, and each fails if that is missing.
 type Store interface {
-	// List returns every name, sorted. A directory that does not exist is empty; a
-	// missing bucket is an error.
-	List(ctx context.Context) ([]string, error)
+	// ListAfter returns the names that sort after the given one, in order. With "" it returns all.
+	// A versioned bucket is slow to list where many objects were deleted, so start as late as you can.
+	ListAfter(ctx context.Context, after string) ([]string, error)
+
+	// Has reports which of the objects exist, within one round trip. Even if a directory
+	// is mounted or unmounted meanwhile, all answers are about the same directory.
+	Has(ctx context.Context, names ...string) ([]bool, error)
 
 	// Get fails with fs.ErrNotExist if there is no such object. The context bounds
 	// the reading too.

@@ -9,7 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +25,7 @@ import (
 const large = 17 << 20
 
 func TestADirectoryConforms(t *testing.T) {
-	conform(t, func(t testing.TB) string { return filepath.Join(t.TempDir(), "not", "yet") })
+	conform(t, func(t testing.TB) string { return t.TempDir() })
 }
 
 func TestABucketConforms(t *testing.T) { conform(t, objectstoretest.S3) }
@@ -46,6 +46,12 @@ func conform(t *testing.T, fresh func(testing.TB) string) {
 		wantError(t, create(t.Context(), s, "empty", ""), nil)
 		wantError(t, s.Create(t.Context(), "streamed", strings.NewReader(""), -1), nil)
 		wantNames(t, s, "Z", "a-2", "a.1", "b", "empty", "streamed")
+		if got := testkit.Must(s.ListAfter(t.Context(), "a.1"))(t); !slices.Equal(got, []string{"b", "empty", "streamed"}) {
+			t.Errorf("the names after a.1 are %q", got)
+		}
+		if got := testkit.Must(s.Has(t.Context(), "b", "a", "empty"))(t); !slices.Equal(got, []bool{true, false, true}) {
+			t.Errorf("of b, a and empty it has %v", got)
+		}
 		wantContent(t, s, "b", "in b")
 		wantContent(t, s, "empty", "")
 		wantContent(t, open(t, s.String()), "Z", "in Z")
@@ -122,6 +128,9 @@ func conform(t *testing.T, fresh func(testing.TB) string) {
 			query = "?" + query
 		}
 		for _, suffix := range []string{"2", "/inner"} {
+			if !found {
+				wantError(t, os.Mkdir(path+suffix, 0o700), nil)
+			}
 			wantError(t, create(t.Context(), open(t, path+suffix+query), "theirs", "x"), nil)
 		}
 		wantError(t, create(t.Context(), s, "ours", "x"), nil)
@@ -197,7 +206,7 @@ func wantText(t *testing.T, got error, want string) {
 
 func wantEveryCallToFail(t *testing.T, ctx context.Context, s objectstore.Store, want error) {
 	t.Helper()
-	_, err := s.List(ctx)
+	_, err := s.ListAfter(ctx, "")
 	wantError(t, err, want)
 	wantError(t, getError(ctx, s, "a"), want)
 	wantError(t, create(ctx, s, "b", "x"), want)
@@ -207,7 +216,7 @@ func wantEveryCallToFail(t *testing.T, ctx context.Context, s objectstore.Store,
 
 func wantNames(t *testing.T, s objectstore.Store, want ...string) {
 	t.Helper()
-	if got := testkit.Must(s.List(t.Context()))(t); !slices.Equal(got, want) {
+	if got := testkit.Must(s.ListAfter(t.Context(), ""))(t); !slices.Equal(got, want) {
 		t.Fatalf("the store lists %q, want %q", got, want)
 	}
 }

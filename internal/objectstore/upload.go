@@ -36,7 +36,11 @@ func (b *bucket) upload(ctx context.Context, key string, content *splitter) erro
 	if first.last {
 		return b.uploadWhole(ctx, key, first)
 	}
-	id, err := b.client.NewMultipartUpload(ctx, b.name, key, minio.PutObjectOptions{})
+	var id string
+	err = b.call(func(client *minio.Core) (err error) {
+		id, err = client.NewMultipartUpload(ctx, b.name, key, minio.PutObjectOptions{})
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -48,7 +52,10 @@ func (b *bucket) upload(ctx context.Context, key string, content *splitter) erro
 
 func (b *bucket) uploadWhole(ctx context.Context, key string, p part) error {
 	for try := 1; ; try++ {
-		_, err := b.client.PutObject(ctx, b.name, key, bytes.NewReader(p.data), int64(len(p.data)), p.md5, p.sha256, ifAbsent())
+		err := b.call(func(client *minio.Core) error {
+			_, err := client.PutObject(ctx, b.name, key, bytes.NewReader(p.data), int64(len(p.data)), p.md5, p.sha256, ifAbsent())
+			return err
+		})
 		// A 409 says that another write to the key was in progress, but not that it succeeded.
 		if minio.ToErrorResponse(err).StatusCode != http.StatusConflict || try == maxConflicts {
 			return err
@@ -62,20 +69,21 @@ func (b *bucket) uploadWhole(ctx context.Context, key string, p part) error {
 }
 
 func (b *bucket) uploadParts(ctx context.Context, key, id string, p part, rest *splitter) error {
+	client := b.connection.Load()
 	var parts []minio.CompletePart
 	for {
 		// An upload can outlast temporary credentials.
 		if err := b.keys.refresh(ctx); err != nil {
 			return err
 		}
-		stored, err := b.client.PutObjectPart(ctx, b.name, key, id, len(parts)+1, bytes.NewReader(p.data), int64(len(p.data)),
+		stored, err := client.PutObjectPart(ctx, b.name, key, id, len(parts)+1, bytes.NewReader(p.data), int64(len(p.data)),
 			minio.PutObjectPartOptions{Md5Base64: p.md5, Sha256Hex: p.sha256, DisableContentSha256: true})
 		if err != nil {
 			return err
 		}
 		parts = append(parts, minio.CompletePart{PartNumber: stored.PartNumber, ETag: stored.ETag})
 		if p.last {
-			_, err := b.client.CompleteMultipartUpload(ctx, b.name, key, id, parts, ifAbsent())
+			_, err := client.CompleteMultipartUpload(ctx, b.name, key, id, parts, ifAbsent())
 			return err
 		}
 		if p, err = rest.next(); err != nil {
@@ -90,7 +98,7 @@ func (b *bucket) abort(ctx context.Context, key, id string) {
 	aborting, done := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	go func() {
 		defer done()
-		_ = b.client.AbortMultipartUpload(aborting, b.name, key, id) // the upload's error matters more
+		_ = b.connection.Load().AbortMultipartUpload(aborting, b.name, key, id) // the upload's error matters more
 	}()
 	select {
 	case <-aborting.Done():

@@ -52,7 +52,7 @@ type Listing struct {
 
 // Survey lists the archive.
 func (a Archive) Survey(ctx context.Context) (*Listing, error) {
-	names, err := a.List(ctx)
+	names, err := a.ListAfter(ctx, "")
 	l := &Listing{names: names}
 	for _, name := range names {
 		match := anyName.FindStringSubmatch(name)

@@ -48,6 +48,9 @@ type Identity struct {
 	Untried     bool     `json:"untried,omitempty"`
 	Forerunners []string `json:"forerunners,omitempty"`
 
+	// Archive is the URL of the last archive that the node has reached.
+	Archive string `json:"archive,omitempty"`
+
 	Fault Fault `json:"fault,omitzero"`
 }
 

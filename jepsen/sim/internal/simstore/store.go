@@ -94,8 +94,23 @@ func read[T any](ctx context.Context, s *Store, do func() (T, error)) (result T,
 
 func (s *Store) String() string { return "the simulated archive" }
 
-func (s *Store) List(ctx context.Context) ([]string, error) {
-	return read(ctx, s, func() ([]string, error) { return slices.Sorted(maps.Keys(s.objects)), nil })
+// List returns every name.
+func (s *Store) List(ctx context.Context) ([]string, error) { return s.ListAfter(ctx, "") }
+
+func (s *Store) ListAfter(ctx context.Context, after string) ([]string, error) {
+	return read(ctx, s, func() ([]string, error) {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(s.objects)), func(name string) bool { return name <= after }), nil
+	})
+}
+
+func (s *Store) Has(ctx context.Context, names ...string) ([]bool, error) {
+	return read(ctx, s, func() ([]bool, error) {
+		found := make([]bool, len(names))
+		for i, name := range names {
+			_, found[i] = s.objects[name]
+		}
+		return found, nil
+	})
 }
 
 func (s *Store) Get(ctx context.Context, name string) (io.ReadCloser, error) {
