@@ -158,8 +158,8 @@ func refuseDrained(batch []partitionfile.Row, drained []client.PartitionPosition
 			first = row
 		}
 	}
-	return advise(invalidf("line %d: %d would burn most of the IDs that the partition %.60q has left, for good", first.Line, first.LastID, first.Partition),
-		"Nothing was changed. Check that --id-column has IDs that were used, and no limits. If it has, give --force.")
+	err := invalidf("line %d: %d would burn most of the IDs that the partition %.60q has left", first.Line, first.LastID, first.Partition)
+	return advise(err, "Nothing was changed. Check that --id-column has IDs that were used, and no limits. If it has, give --force.")
 }
 
 func (r *partitionImport) advance(c *cli.Context, api *session, name string, file *partitionfile.File) error {

@@ -32,7 +32,8 @@ type ImportOptions = codeimport.Options
 func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptions) (report codeimport.Report, err error) {
 	defer a.s.imports.Add(-1)
 	if a.s.imports.Add(1) > maxImports {
-		return report, problem.New(problem.Overloaded, "this node runs its limit of %d imports; wait for one to end, or use another node", maxImports)
+		return report, problem.New(problem.Overloaded,
+			"this node runs its limit of %d imports; wait for one to end, or use another node", maxImports)
 	}
 	job, err := codeimport.Begin(ctx, importTarget{a.s}, a.name, options)
 	if err != nil {

@@ -38,12 +38,14 @@ var exportMarks = []struct {
 	{`%&<`, regexp.MustCompile(`%[[:xdigit:]]{2}|&(\w+|#\w+);|<U\+[[:xdigit:]]+>`), "may have an escape of a URL, HTML or R"},
 	{`x`, regexp.MustCompile(`^0x[[:xdigit:]]+$|_x[[:xdigit:]]{4}_`), "may be bytes that were written in hexadecimal"},
 	{"'\"`=([{", regexp.MustCompile("^([bnuENXx]?['\"]|U&'|[`=([{])|''|\"\""), "may still have the quotes or brackets of its export"},
-	{`ÂÃÄÅÐÑâ?`, regexp.MustCompile(`[ÂÃÄÅÐÑ][\x{80}-\x{BF}ŒœŠšŸŽž€‚ƒ„…†‡ˆ‰‹‘’“”•–—˜™›]|â€|\?`), "may have been read in the wrong encoding"},
+	{`ÂÃÄÅÐÑâ?`, regexp.MustCompile(`[ÂÃÄÅÐÑ][\x{80}-\x{BF}ŒœŠšŸŽž€‚ƒ„…†‡ˆ‰‹‘’“”•–—˜™›]|â€|\?`),
+		"may have been read in the wrong encoding"},
 	{`.,'’ +`, regexp.MustCompile(`^-?(\d+[.,]\d+|\d{1,3}([.,'’ ]\d{3})+([.,]\d+)?|\d([.,]\d+)?[eE][-+]\d+)$`),
 		"is a number that its export may have spelled anew"},
 	{`/.- `, regexp.MustCompile(`^(\d\d?[/.]\d\d?[/.]\d{2,4}( .*)?|\d\d?-` + month + `(-\d+)?|` + month + `-\d+|\d{4}-\d\d-\d\d 00:00:00)$`),
 		"is a date that its export may have spelled anew"},
-	{`NnE#`, regexp.MustCompile(`^(NULL|null|None|NaN|nan|<NA>|TRUE|FALSE|#.+[!?]|#N/A)$`), "is what exports write for a missing or converted value"},
+	{`NnE#`, regexp.MustCompile(`^(NULL|null|None|NaN|nan|<NA>|TRUE|FALSE|#.+[!?]|#N/A)$`),
+		"is what exports write for a missing or converted value"},
 }
 
 // nameRules find the names that may differ from those that programs send.

@@ -131,7 +131,8 @@ var (
 	namesLastIDs  = regexp.MustCompile(`(?i)^(last|max|highest)`)
 	namesFirstIDs = regexp.MustCompile(`(?i)^(first|min|lowest|start|initial|seed)`)
 	// namesOtherCounts matches the headers of Hibernate's tables, MySQL's auto_increment, PostgreSQL's increment_by and their like.
-	namesOtherCounts = regexp.MustCompile(`(?i:next|unused|incr|block|hilo|alloc|cache|(^|[^a-z])(hi|step)($|[^a-z]|val|size))|[a-z]Hi($|[A-Z])`)
+	namesOtherCounts = regexp.MustCompile(
+		`(?i:next|unused|incr|block|hilo|alloc|cache|(^|[^a-z])(hi|step)($|[^a-z]|val|size))|[a-z]Hi($|[A-Z])`)
 )
 
 // checkHeader refuses a header that gives reason to doubt what the numbers are.

@@ -158,3 +158,22 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkRead shows whether a row costs more in a larger file.
+func BenchmarkRead(b *testing.B) {
+	for _, rows := range []int{1_000_000, 10_000_000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			var text strings.Builder
+			for i := range rows {
+				fmt.Fprintf(&text, "customer-%08d:2026,%d\n", i, i%1000)
+			}
+			b.SetBytes(int64(text.Len()))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Read(strings.NewReader(text.String()), Options{MaxID: 1000}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
