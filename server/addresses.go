@@ -39,6 +39,13 @@ func (c *Config) Check() error {
 		}
 		hosts[listen.flag] = resolved.IP
 	}
+	err := cmp.Or(
+		c.checkEncryption("--http-addr", c.HTTPAddr, hosts["--http-addr"]),
+		c.checkEncryption("--resp-addr", c.RESPAddr, hosts["--resp-addr"]),
+	)
+	if err != nil {
+		return err
+	}
 
 	if host := c.Cluster.Advertise; host != "" {
 		if _, _, err := net.SplitHostPort(host); err == nil {
@@ -47,7 +54,6 @@ func (c *Config) Check() error {
 		c.Cluster.Advertise = strings.Trim(host, "[]") // an IPv6 address, as the other flags spell it
 		return nil
 	}
-	var err error
 	c.Cluster.Advertise, err = peerHost(hosts["--raft-addr"], hosts["--gossip-addr"])
 	return err
 }

@@ -38,6 +38,15 @@ func (c *Config) checkExposure(flag, addr string, ip net.IP) error {
 		flag, addr, strings.Join(missing, " and "))
 }
 
+// checkEncryption refuses a port for clients at which tokens would cross the network in the clear.
+func (c *Config) checkEncryption(flag, addr string, ip net.IP) error {
+	if ip.IsLoopback() || c.Secrets.TLSCert != "" || c.Plaintext || c.Insecure {
+		return nil
+	}
+	return fmt.Errorf("%s %s is not a loopback address, so tokens would cross the network in the clear; "+
+		"give --tls-cert and --tls-key, or --plaintext if a proxy or a mesh encrypts", flag, addr)
+}
+
 // security is what a node has made of its Secrets. What is not in use is nil.
 type security struct {
 	keys        *clusterkey.Ring
@@ -69,12 +78,9 @@ func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 }
 
 // forClients puts a listener under TLS, if the node has a certificate.
-func (sec *security) forClients(listener net.Listener, logger *slog.Logger) net.Listener {
+func (sec *security) forClients(listener net.Listener) net.Listener {
 	if sec.certificate != nil {
 		return tls.NewListener(listener, sec.certificate.Config())
-	}
-	if addr := listener.Addr().(*net.TCPAddr); sec.adminTokens != nil && !addr.IP.IsLoopback() {
-		logger.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key", "addr", addr.String())
 	}
 	return listener
 }

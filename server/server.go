@@ -37,6 +37,8 @@ type Config struct {
 	Secrets      Secrets
 	// Insecure allows addresses other than loopback without a cluster key and an admin token.
 	Insecure bool
+	// Plaintext allows tokens beyond loopback without TLS, behind a proxy or a mesh that encrypts.
+	Plaintext bool
 	// DrainDelay is how long Stop goes on serving after it has turned unready, so that load balancers can notice.
 	DrainDelay time.Duration
 }
@@ -94,12 +96,12 @@ func Start(config Config) (*Server, error) {
 
 	maxHTTP, maxRESP := limitConnections(&config)
 	if forRESP != nil {
-		s.resp = resp.Serve(security.forClients(forRESP, c.Logger), resp.Config{
+		s.resp = resp.Serve(security.forClients(forRESP), resp.Config{
 			Service: s.service, Metrics: m, MaxConns: maxRESP, Nodes: s.node, Addr: s.respAddr, SentinelName: config.SentinelName,
 		})
 	}
 	api := httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure})
-	s.http = httpserver.Serve(security.forClients(forHTTP, c.Logger), httpserver.Config{Handler: api.Handle, MaxConns: maxHTTP, Logger: c.Logger})
+	s.http = httpserver.Serve(security.forClients(forHTTP), httpserver.Config{Handler: api.Handle, MaxConns: maxHTTP, Logger: c.Logger})
 	c.Logger.Info("started", "id", status.ID, "http", s.httpAddr, "gossip", s.GossipAddr(), "version", status.Version)
 	return s, nil
 }

@@ -53,6 +53,7 @@ func serverCommand() *cli.Command {
 			&cli.StringFlag{Name: "admin-token-file", Usage: "require a token of clients, and accept the one in this `FILE` as an admin's", TakesFile: true},
 			&cli.StringFlag{Name: "tls-cert", Usage: "serve clients over TLS, with the PEM certificate in this `FILE`; it is read again when it changes", TakesFile: true},
 			&cli.StringFlag{Name: "tls-key", Usage: "the `FILE` with the key of --tls-cert", TakesFile: true},
+			&cli.BoolFlag{Name: "plaintext", Usage: "take tokens beyond loopback without TLS, behind a proxy or a mesh that encrypts"},
 			&cli.BoolFlag{Name: "insecure", Usage: "listen beyond loopback without a cluster key and an admin token, so that anyone who reaches a port can burn or forge IDs"},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from this `LEVEL` up: debug, info, warn or error"},
 			&cli.BoolFlag{Name: "json", Usage: "log JSON instead of text"},
@@ -97,6 +98,7 @@ func runServer(c *cli.Context) error {
 		RESPAddr:     strings.TrimSpace(c.String("resp-addr")),
 		SentinelName: setting(c, "sentinel-name"),
 		Insecure:     c.Bool("insecure"),
+		Plaintext:    c.Bool("plaintext"),
 		DrainDelay:   c.Duration("drain-delay"),
 		Secrets: server.Secrets{
 			ClusterKeyFile: setting(c, "cluster-key-file"), AdminTokenFile: setting(c, "admin-token-file"),

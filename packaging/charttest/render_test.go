@@ -116,6 +116,27 @@ func TestTheDefaultsAreSafe(t *testing.T) {
 	}
 }
 
+func TestWithoutTLSTheNodesAreToldThatAMeshEncrypts(t *testing.T) {
+	needHelm(t)
+	for values, want := range map[string]string{"": "", "tls: {enabled: false}": "true"} {
+		if got := environment(t, render(t, values))["TICKETD_PLAINTEXT"]; got != want {
+			t.Errorf("with %q, TICKETD_PLAINTEXT is %q", values, got)
+		}
+	}
+}
+
+// A rollback applies an old manifest, which is what --no-hooks prints. A secret in it would come back.
+func TestTheManifestHoldsNoSecret(t *testing.T) {
+	needHelm(t)
+	for hooks, want := range map[string]int{"--no-hooks=false": 2, "--no-hooks": 0} {
+		// Only with a rescue does the chart make secrets without a cluster to look at.
+		out, err := run("", "helm", "template", "ticketd", chart, hooks, "--set", "image=ticketd:test,rescue.args={version}")
+		if got := strings.Count(out, "kind: Secret\n"); err != nil || got != want {
+			t.Errorf("%s: %d secrets, want %d: %v", hooks, got, want, err)
+		}
+	}
+}
+
 func TestUnsafeValuesAreRefused(t *testing.T) {
 	needHelm(t)
 	for values, want := range map[string]string{

@@ -20,6 +20,7 @@
   "archive" .Values.archive.url
   "cluster-key-file" "/etc/ticketd/keys/cluster.key"
   "admin-token-file" "/etc/ticketd/keys/admin.token"
+  "plaintext" (ternary "" "true" .Values.tls.enabled)
   "tls-cert" (ternary "/etc/ticketd/tls/tls.crt" "" .Values.tls.enabled)
   "tls-key" (ternary "/etc/ticketd/tls/tls.key" "" .Values.tls.enabled)
   "ca-cert" (ternary "/etc/ticketd/tls/ca.crt" "" .Values.tls.enabled) }}
