@@ -21,7 +21,7 @@ type SequenceConfig struct {
 	MaxBlock    int64  `json:"max_block,omitempty"`       // the most IDs in a block; default 10,000,000
 	KeepKeys    int64  `json:"keep_keys,omitempty"`       // how many idempotency keys to remember; default 100,000
 	Partitioned bool   `json:"partitioned,omitempty"`     // count each partition on its own
-	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead
+	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead; or AutoHeadroom
 	RedisPrefix string `json:"redis_prefix,omitempty"`    // Redis keys that start with it name partitions; it never changes once set
 	Format      string `json:"format,omitempty"`          // how people read an ID, such as "INV-{id:6}{luhn}"; it never changes once set
 	Ledger      bool   `json:"ledger,omitempty"`          // keep every grant with its idempotency key, which each then needs
@@ -110,7 +110,7 @@ func (c *Client) CreateSequence(ctx context.Context, name string, config Sequenc
 
 // body returns the definition as the API takes it.
 func (config SequenceConfig) body() sequenceBody {
-	body := sequenceBody{SequenceConfig: config}
+	body := sequenceBody{SequenceConfig: config, Headroom: headroomText(config.Headroom)}
 	if config.Max != 0 || config.ZeroMax {
 		body.Max = &config.Max
 	}
@@ -119,7 +119,8 @@ func (config SequenceConfig) body() sequenceBody {
 
 type sequenceBody struct {
 	SequenceConfig
-	Max *int64 `json:"max,omitempty,string"`
+	Max      *int64 `json:"max,omitempty,string"`
+	Headroom string `json:"headroom,omitempty"`
 }
 
 // Sequence describes a sequence. The answer is never stale.

@@ -32,8 +32,8 @@ type Token struct {
 func (c *Client) CreateToken(ctx context.Context, name string, config TokenConfig) (Token, error) {
 	body := struct {
 		TokenConfig
-		CreateOnly bool `json:"create_only,omitempty"` // with a budget or an expiry, a PUT would otherwise change a token that exists
-	}{config, config.IDsPerHour != 0 || !config.Expires.IsZero()}
+		CreateOnly bool `json:"create_only"` // a PUT would otherwise confirm a token that exists, with no secret
+	}{config, true}
 	return call[Token](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("tokens", name), Body: body})
 }
 

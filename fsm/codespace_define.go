@@ -112,6 +112,7 @@ type PutCodeSpace struct {
 	SetBlockedWords bool  // false if they were left out
 	KeepKeys        int64 // 0 if left out
 	Headroom        int64 // 0 if left out
+	AutoHeadroom    bool  // goes back to the default headroom
 	MaxLength       int64 // 0 if left out
 	GrowAt          int64 // in millionths; 0 if left out
 
@@ -135,6 +136,7 @@ func (p *PutCodeSpace) request(c *codec.Codec) {
 		c.Int(&p.GrowAt)
 		codec.Slice(c, &p.burnedAhead, (*codec.Codec).Uint)
 	})
+	c.Since(byte(sinceAutoHeadroom), func() { c.Bool(&p.AutoHeadroom) })
 }
 
 func (p *PutCodeSpace) reply(c *codec.Codec) {
@@ -233,7 +235,9 @@ func (p *PutCodeSpace) apply(t *txn) error {
 		s.blockedWords, s.recalledAt = wanted.blockedWords, t.index
 	}
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
-	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
+	if p.Headroom > 0 || p.AutoHeadroom {
+		s.headroom = uint64(p.Headroom)
+	}
 	s.retired = false
 	p.Info = s.info(t, p.Name)
 	return nil

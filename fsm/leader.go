@@ -90,6 +90,9 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 		return nil, false // another node leads, so the log will refuse it
 	}
 	t := &txn{contents: &l.state.contents, Header: Header{NowMS: nowMS}, leader: l}
+	if _, isPing := d.cmd.(*Ping); isQuery && !isPing && t.archive.Refusal() != nil {
+		return refusal(t.archive.Refusal()), true // the state may be an old one
+	}
 	if isQuery || d.format > t.format {
 		return d.run(t), true
 	}

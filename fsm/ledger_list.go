@@ -3,6 +3,7 @@ package fsm
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/ticketd/ticketd/fsm/internal/table"
 	"github.com/ticketd/ticketd/internal/codec"
@@ -72,7 +73,7 @@ func (l *ListLedger) apply(t *txn) error {
 	case s.ledger == nil:
 		return problem.New(problem.Invalid, "the sequence %q keeps no ledger; only one that was created with ledger does", l.Name)
 	case l.Partition != "":
-		err = s.checkPartition(l.Name, l.Partition)
+		err = cmp.Or(s.checkPartition(l.Name, l.Partition), s.ledger.checkExists(l.Name, l.Partition))
 	}
 	if err = cmp.Or(err, checkKey(l.Key), (&Page{Limit: l.Limit}).check()); err != nil {
 		return err
@@ -90,6 +91,17 @@ func (l *ListLedger) apply(t *txn) error {
 		}
 	}
 	return nil
+}
+
+// checkExists refuses a partition that has never been used, since its name is most likely mistyped.
+// But once a restore has moved every partition, any name may be that of one which the backup lacked.
+func (l *ledger) checkExists(name, partition string) error {
+	_, _, used := l.rows.Bounds(partition)
+	restored := slices.ContainsFunc(l.opening, func(r table.Row) bool { return Outcome(r.Kind) != SkippedByStart })
+	if used || restored {
+		return nil
+	}
+	return problem.New(problem.NotFound, "the sequence %q has no partition %.80q; `ticketd sequence partitions` lists them", name, partition)
 }
 
 // showRow turns positions into IDs. It leaves out those past max, up to which a skip need not stop.

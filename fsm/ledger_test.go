@@ -34,6 +34,10 @@ func init() {
 func (m *machine) ledger(q LedgerQuery) (rows []LedgerRow, pages int) {
 	for {
 		list := &ListLedger{Name: "s", LedgerQuery: q}
+		if q.Partition != "" && problem.Is(m.do(list), problem.NotFound) {
+			return nil, 1 // it has never been used
+		}
+		list.Page = LedgerPage{}
 		if m.must(list); int64(len(list.Page.Rows)) > q.Limit {
 			m.t.Fatalf("%+v gave %d rows", q, len(list.Page.Rows))
 		}
@@ -111,7 +115,8 @@ func TestALedgerAccountsForEveryNumber(t *testing.T) {
 					}
 					get := &GetSequence{Name: "s", Partition: p}
 					m.must(get)
-					if want, _ := get.Info.Next(); next != want {
+					unused := p != "" && get.Info.Used == 0 // its ledger is refused
+					if want, _ := get.Info.Next(); next != want && !unused {
 						t.Fatalf("the rows of %q end before %d, and it goes on at %d", p, next, want)
 					}
 				}

@@ -19,6 +19,8 @@ type Page struct {
 	Prefix string // only names that start with it
 	After  string // only names above it
 	Limit  int64
+	// Reach is the prefix of the caller's token. It is not sent, so only a list by fullness heeds it.
+	Reach string
 }
 
 func (p *Page) fields(c *codec.Codec) {

@@ -42,7 +42,7 @@ func fullest[G generator, I any](s *State, kind Kind, p Page, nowMS int64, field
 	if err := cmp.Or(p.check(), err); err != nil {
 		return Listing[I]{}, err
 	}
-	ranks, total := s.rankAfter(kind, p.Prefix, after, int(p.Limit)+1)
+	ranks, total := s.rankAfter(kind, p, after, int(p.Limit)+1)
 
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -72,14 +72,17 @@ func (r rank) compare(other rank) int {
 }
 
 // rankAfter returns the first count ranks after a cursor, and how many generators
-// have the prefix. It never holds more than twice count.
-func (s *State) rankAfter(kind Kind, prefix string, after cursor, count int) (ranks []rank, total int) {
+// the page selects from. It never holds more than twice count.
+func (s *State) rankAfter(kind Kind, p Page, after cursor, count int) (ranks []rank, total int) {
 	trim := func() {
 		slices.SortFunc(ranks, rank.compare)
 		ranks = ranks[:min(len(ranks), count)]
 	}
 	var u Usage
-	s.visitKind(kind, prefix, func(g generator) {
+	s.visitKind(kind, p.Prefix, func(g generator) {
+		if !Reaches(p.Reach, g.base().name) {
+			return
+		}
 		total++
 		if g.describe(&u, after.atMS); g.base().retired {
 			u.Share = retiredShare

@@ -10,6 +10,8 @@ import (
 
 const defaultMaxBlock = 10_000_000
 
+const sinceAutoHeadroom Format = 3 // a chosen headroom can be set back to the default
+
 // SequenceInfo is a sequence's definition and how far it, or one partition, has come.
 type SequenceInfo struct {
 	Name                 string
@@ -92,6 +94,7 @@ type PutSequence struct {
 	Partitioned        bool
 	Key                [32]byte // drawn by the proposer; used only if the sequence is new
 	Headroom           int64    // 0 if left out
+	AutoHeadroom       bool     // goes back to the default headroom
 	RedisPrefix        string   // empty if left out
 	Format             string   // empty if left out
 	Ledger             bool
@@ -117,6 +120,7 @@ func (p *PutSequence) request(c *codec.Codec) {
 		c.String(&p.Format)
 		c.Bool(&p.Ledger)
 	})
+	c.Since(byte(sinceAutoHeadroom), func() { c.Bool(&p.AutoHeadroom) })
 }
 
 func (p *PutSequence) reply(c *codec.Codec) {
@@ -171,7 +175,9 @@ func (p *PutSequence) apply(t *txn) error {
 	}
 	s.maxBlock = cmp.Or(p.MaxBlock, s.maxBlock)
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
-	s.headroom = cmp.Or(uint64(p.Headroom), s.headroom)
+	if p.Headroom > 0 || p.AutoHeadroom {
+		s.headroom = uint64(p.Headroom)
+	}
 	t.setRedisPrefix(s, redisPrefix)
 	s.setFormat(p.Format)
 	s.retired = false

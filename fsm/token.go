@@ -35,13 +35,40 @@ type TokenHash [32]byte
 type Token struct {
 	Name      string
 	Role      Role
-	Prefix    string // it reaches only generators whose names start with this
+	Prefix    string // it reaches only generators within this; see Reaches
 	CreatedMS int64
 	Hash      TokenHash
 	// IDsPerHour is its budget, or 0 for none. Each node keeps count for itself.
 	IDsPerHour int64
 	// ExpiresMS is from when each node refuses it, by its own clock, or 0 for never.
 	ExpiresMS int64
+}
+
+// separators are the characters that divide a name into parts, in the order of their bytes.
+const separators = "-.:_"
+
+// Reaches reports whether a token's prefix covers a name. It does so only up to a
+// separator: tenant1 reaches tenant1 and tenant1.invoices, but not tenant10.invoices.
+func Reaches(prefix, name string) bool {
+	rest, ok := strings.CutPrefix(name, prefix)
+	return ok && (rest == "" || EndsAPart(prefix) || strings.Contains(separators, rest[:1]))
+}
+
+// EndsAPart reports whether a prefix reaches every name that starts with it.
+func EndsAPart(prefix string) bool {
+	return prefix == "" || strings.Contains(separators, prefix[len(prefix)-1:])
+}
+
+// Branches returns the starts of all the longer names that a prefix reaches, in order.
+func Branches(prefix string) []string {
+	if EndsAPart(prefix) {
+		return []string{prefix}
+	}
+	var branches []string
+	for _, separator := range separators {
+		branches = append(branches, prefix+string(separator))
+	}
+	return branches
 }
 
 func tokenFields(c *codec.Codec, t *Token) {
@@ -81,7 +108,15 @@ func checkBudget(idsPerHour int64) error {
 type tokenTable struct {
 	revision uint64 // how many changes there have been
 	byHash   map[TokenHash]Token
-	revoked  []TokenHash // oldest first
+	revoked  []TokenHash          // oldest first
+	byName   map[string]TokenHash // not saved, so a View need not copy it
+}
+
+func (tt *tokenTable) put(token Token) {
+	if tt.byName == nil {
+		tt.byName = map[string]TokenHash{}
+	}
+	tt.byHash[token.Hash], tt.byName[token.Name] = token, token.Hash
 }
 
 func (tt *tokenTable) sorted() []Token {
@@ -96,7 +131,7 @@ func (tt *tokenTable) fields(c *codec.Codec) {
 		if c.Reading() {
 			c.Require(token.Name > previous)
 			previous = token.Name
-			tt.byHash[token.Hash] = *token
+			tt.put(*token)
 		}
 	})
 	codec.Slice(c, &tt.revoked, func(c *codec.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
@@ -116,6 +151,14 @@ func (s *State) Token(hash TokenHash) (token Token, found bool, revision uint64)
 	defer s.mu.RUnlock()
 	token, found = s.tokens.byHash[hash]
 	return token, found, s.tokens.revision
+}
+
+// TokenNamed looks in this node's copy of the tokens.
+func (s *State) TokenNamed(name string) (token Token, found bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	hash, found := s.tokens.byName[name]
+	return s.tokens.byHash[hash], found
 }
 
 // PutToken creates a token. The reply sets its CreatedMS.
@@ -138,16 +181,14 @@ func (p *PutToken) apply(t *txn) error {
 		// A copy of the request that arrives late must not undo a revocation.
 		return problem.New(problem.Conflict, "the token %q was revoked while it was being created", p.Token.Name)
 	}
-	for _, other := range t.tokens.byHash {
-		if other.Name == p.Token.Name {
-			return problem.New(problem.Conflict, "a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", other.Name)
-		}
+	if _, taken := t.tokens.byName[p.Token.Name]; taken {
+		return problem.New(problem.Conflict, "a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", p.Token.Name)
 	}
 	if len(t.tokens.byHash) >= maxTokens {
 		return problem.New(problem.LimitReached, "the cluster holds its limit of %d tokens; revoke some", maxTokens)
 	}
 	p.Token.CreatedMS = t.NowMS
-	t.tokens.byHash[p.Token.Hash] = p.Token
+	t.tokens.put(p.Token)
 	t.tokens.revision++
 	return nil
 }
@@ -213,7 +254,8 @@ func (*RevokeToken) reply(*codec.Codec)       {}
 
 func (r *RevokeToken) apply(t *txn) error {
 	tokens := &t.tokens
-	if _, ok := tokens.byHash[r.Hash]; ok {
+	if token, ok := tokens.byHash[r.Hash]; ok {
+		delete(tokens.byName, token.Name)
 		delete(tokens.byHash, r.Hash)
 		tokens.revoked = append(tokens.revoked[max(0, len(tokens.revoked)+1-keptRevoked):], r.Hash)
 		tokens.revision++

@@ -81,10 +81,14 @@ func defineCodeSpace(c *cli.Context, api *session, name string) (client.CodeSpac
 	if share := c.Float64("grow-at"); c.IsSet("grow-at") && !(share > 0 && share <= 1) {
 		return client.CodeSpace{}, invalidf("grow_at must be a share from 0.000001 to 1, such as 0.5 for a half, not %v", share)
 	}
+	headroom, err := headroom(c)
+	if err != nil {
+		return client.CodeSpace{}, err
+	}
 	return api.CreateCodeSpace(api.ctx, name, client.CodeSpaceConfig{
 		Alphabet: c.String("alphabet"), Characters: c.String("characters"), Length: c.Int("length"),
 		Scramble: optional(c, "scramble", c.Bool), FilterWords: optional(c, "filter-words", c.Bool),
-		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"), Headroom: c.Int64("headroom"),
+		BlockedWords: words(c, "blocked-words"), Reserved: words(c, "reserved"), KeepKeys: c.Int64("keep-keys"), Headroom: headroom,
 		Format: c.String("format"), Check: c.Bool("check"), IgnoreCase: c.Bool("ignore-case"), MaxLength: c.Int("max-length"), GrowAt: c.Float64("grow-at"),
 	})
 }

@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -65,15 +68,31 @@ func (k generatorKind[T]) commands(more ...*cli.Command) []*cli.Command {
 
 func (k generatorKind[T]) create(c *cli.Context, api *session) error {
 	name := c.Args().First()
+	wasRetired, err := k.isRetired(api, name)
+	if errors.Is(err, client.ErrUnavailable) { // the PUT would only wait as long again
+		return explain(c, err)
+	}
 	generator, err := k.define(c, api, name)
 	return api.print(err, func() {
-		if api.status == http.StatusCreated {
+		switch {
+		case api.status == http.StatusCreated:
 			say(c, "Created %s %s.", k.noun, name)
-		} else {
+		case wasRetired:
+			say(c, "The %s %s was brought back, and goes on where it stopped.", k.noun, name)
+		default:
 			say(c, "The %s %s already exists, and now stands as follows.", k.noun, name)
 		}
 		printTable(c, k.details(generator))
 	})
+}
+
+func (k generatorKind[T]) isRetired(api *session, name string) (bool, error) {
+	var generator struct{ Retired bool }
+	ctx := client.ObserveReplies(api.c.Context, func(_ int, body []byte) {
+		_ = json.Unmarshal(body, &generator) // the client has read the same bytes
+	})
+	_, err := k.describe(api.Client, ctx, name)
+	return generator.Retired, err
 }
 
 func (k generatorKind[T]) show(c *cli.Context, api *session) (err error) {
@@ -185,7 +204,24 @@ func horizonDetails[H int64 | uint64](headroom uint64, horizon *H) (rows [][]str
 }
 
 func headroomFlag(unit string) cli.Flag {
-	return &cli.Int64Flag{Name: "headroom", Usage: "with an archive, keep the horizon `N` " + unit + " ahead; a restore burns up to so many", DefaultText: "by demand"}
+	usage := "with an archive, keep the horizon `N` " + unit + " ahead, or auto to follow demand; a restore burns up to so many"
+	return &cli.StringFlag{Name: "headroom", Usage: usage, DefaultText: "auto"}
+}
+
+// headroom reads that flag, and returns 0 if it is left out.
+func headroom(c *cli.Context) (int64, error) {
+	text := strings.TrimSpace(c.String("headroom"))
+	if !c.IsSet("headroom") {
+		return 0, nil
+	}
+	if text == "auto" {
+		return client.AutoHeadroom, nil
+	}
+	number, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || number < 1 {
+		return 0, invalidf("headroom must be a whole number from 1 up, or auto, not %.60q", text)
+	}
+	return number, nil
 }
 
 func pageFlags() []cli.Flag {

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -94,33 +95,40 @@ func printLedger(c *cli.Context, rows ledgerRows) error {
 	return nil
 }
 
+// printLedgerCSV does without encoding/csv, which cannot be told to quote every text.
 func printLedgerCSV(c *cli.Context, rows ledgerRows) error {
-	w := csv.NewWriter(c.App.Writer)
+	w := bufio.NewWriter(c.App.Writer)
 	// The header waits in the writer's buffer, so a refusal leaves the output empty.
-	_ = w.Write([]string{"partition", "first", "last", "first_formatted", "last_formatted", "key", "skipped", "time"})
+	fmt.Fprintln(w, "partition,first,last,first_formatted,last_formatted,key,skipped,time")
 	for r, err := range rows {
 		if err != nil {
 			return explain(c, err)
 		}
-		err = w.Write([]string{
-			textCell(r.Partition), fmt.Sprint(r.First), fmt.Sprint(r.Last), textCell(r.FirstFormatted), textCell(r.LastFormatted),
-			textCell(r.Key), textCell(r.Skipped), r.Time.Format(formats.TimeFormat),
-		})
+		_, err = fmt.Fprintf(w, "%s,%d,%d,%s,%s,%s,%s,%s\n",
+			textCell(r.Partition), r.First, r.Last, textCell(r.FirstFormatted), textCell(r.LastFormatted),
+			textCell(r.Key), textCell(r.Skipped), r.Time.Format(formats.TimeFormat))
 		if err != nil {
 			return err
 		}
 	}
-	w.Flush()
-	return w.Error()
+	return w.Flush()
 }
 
-// textCell puts an apostrophe before what a spreadsheet would take for a formula, as
-// some also do after spaces or with full-width signs. Text that starts with an apostrophe
-// gets one too, so that dropping the first always gives the text back.
+// formulaSigns start a formula in a spreadsheet. Some also take them after spaces, or in their full-width forms.
+const formulaSigns = "-=+@＝＋－＠"
+
+// innerFormula finds what would start a formula in a spreadsheet that splits at semicolons.
+// To such a program our quotes stand in the middle of a cell, and protect nothing.
+var innerFormula = regexp.MustCompile(`;([\pZ"]*[` + formulaSigns + `])`)
+
+// textCell quotes a text so that it stays text, and so that different texts stay different.
+// What looks like a formula gets an apostrophe in front, or a backslash if it follows a semicolon.
+// A text that starts with an apostrophe gets one too, so that dropping the first always gives it back.
 func textCell(text string) string {
-	text = safe(text)
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); strings.ContainsRune("=+-@＝＋－＠'", first) {
-		return "'" + text
+	text = innerFormula.ReplaceAllString(unambiguous(text), `;\$1`)
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	if strings.ContainsRune(formulaSigns+"'", first) {
+		text = "'" + text
 	}
-	return text
+	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }

@@ -30,6 +30,9 @@ func safe(text string) string {
 	return b.String()
 }
 
+// unambiguous is safe for a name. It doubles each backslash, so that a tab and a typed \t print differently.
+func unambiguous(name string) string { return safe(strings.ReplaceAll(name, `\`, `\\`)) }
+
 // say prints one line of a command's result.
 func say(c *cli.Context, format string, args ...any) {
 	fmt.Fprintln(c.App.Writer, safe(fmt.Sprintf(format, args...)))
@@ -46,7 +49,7 @@ func printTable(c *cli.Context, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = safe(cell); cell == "" {
+			if cells[i] = unambiguous(cell); cell == "" {
 				cells[i] = "-"
 			}
 		}

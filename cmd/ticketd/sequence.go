@@ -86,10 +86,14 @@ func sequenceCommand() *cli.Command {
 }
 
 func defineSequence(c *cli.Context, api *session, name string) (client.Sequence, error) {
+	headroom, err := headroom(c)
+	if err != nil {
+		return client.Sequence{}, err
+	}
 	return api.CreateSequence(api.ctx, name, client.SequenceConfig{
 		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
 		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
-		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: c.Int64("headroom"),
+		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: headroom,
 		RedisPrefix: c.String("redis-prefix"), Format: c.String("format"), Ledger: c.Bool("ledger"),
 	})
 }

@@ -21,7 +21,7 @@ func tokenCommand() *cli.Command {
 				Usage: "create a token and print its secret, which is never shown again",
 				Flags: remoteFlags(
 					&cli.StringFlag{Name: "role", Usage: "the `ROLE`: issue, monitor, backup or admin", Required: true},
-					&cli.StringFlag{Name: "prefix", Usage: "reach only generators whose names start with `TEXT`"},
+					&cli.StringFlag{Name: "prefix", Usage: "reach only generators whose names start with `TEXT`, up to a separator"},
 					&cli.Int64Flag{Name: "ids-per-hour", Usage: "take at most `N` IDs and codes an hour at each node", DefaultText: "no limit"},
 					expiresFlag(),
 				),
@@ -68,7 +68,7 @@ func tokenCreate(c *cli.Context, api *session) error {
 	return api.print(err, func() {
 		reach := "every generator"
 		if token.Prefix != "" {
-			reach = "generators named " + token.Prefix + "*"
+			reach = "generators under " + token.Prefix
 		}
 		remark(c, "Created the %s token %s, for %s. Store it now: it cannot be shown again.", token.Role, token.Name, reach)
 		if token.Warning != "" {

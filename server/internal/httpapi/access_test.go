@@ -68,8 +68,8 @@ var audiences = map[string]audience{
 	"POST /v1/sequences/{name}/decrypt": issuers,
 	"GET /v1/sequences/{name}/key":      owners,
 
-	"GET /v1/sequences/{name}/partitions": readers,
-	"GET /v1/sequences/{name}/ledger":     readers,
+	"GET /v1/sequences/{name}/partitions": issuers,
+	"GET /v1/sequences/{name}/ledger":     issuers,
 	"GET /v1/sequences/{name}/parse":      readers,
 
 	"GET /v1/codespaces":                     readers,

@@ -39,7 +39,7 @@ func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
 	t.Parallel()
 	cluster, audited := startAudited(t)
 	node := cluster.URLs()[0]
-	ops, shop := newBearer(t, node, "ops", "role=admin"), newBearer(t, node, "shop", "role=issue&prefix=o")
+	ops, shop := newBearer(t, node, "ops", "role=admin"), newBearer(t, node, "shop", "role=issue&prefix=orders")
 	if got, want := audited()[0], `actor=(admin) action=token.put target=ops result=ok detail="role=admin"`; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}

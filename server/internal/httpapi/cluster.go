@@ -58,8 +58,12 @@ func status(c *call, monitor service.Monitor) error {
 	return reply(c, http.StatusOK, view)
 }
 
-func listNodes(c *call, _ service.Monitor) error {
-	return reply(c, http.StatusOK, c.api.Members.Overview(c.context()))
+func listNodes(c *call, monitor service.Monitor) error {
+	overview := c.api.Members.Overview(c.context())
+	if monitor.IsTenant() { // a warning may name the archive's location, or another tenant's generator
+		overview.Warnings = []string{}
+	}
+	return reply(c, http.StatusOK, overview)
 }
 
 func addNode(c *call, _ service.Operator) error {

@@ -69,7 +69,7 @@ func putCodeSpace(c *call, admin service.Admin) error {
 		Reserved:     c.texts("reserved", service.MaxWords),
 		BlockedWords: c.texts("blocked_words", service.MaxWords),
 		KeepKeys:     c.positive("keep_keys", fsm.MaxKeepKeys),
-		Headroom:     c.positive("headroom", math.MaxInt64),
+		Headroom:     c.headroom(),
 	}, admin.DefineCodeSpace, viewCodeSpace)
 }
 

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"strconv"
 
@@ -103,6 +104,14 @@ func viewSecondsLeft(forecast fsm.Forecast) *float64 {
 		return nil
 	}
 	return &forecast.SecondsLeft
+}
+
+// headroom reads a number, or "auto".
+func (c *call) headroom() int64 {
+	if p, ok := c.param("headroom"); ok && p.scalar() == "auto" {
+		return service.AutoHeadroom
+	}
+	return c.positive("headroom", math.MaxInt64)
 }
 
 // viewHeadroom returns "" if there is no archive, and no headroom was chosen.

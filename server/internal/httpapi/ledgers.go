@@ -21,7 +21,7 @@ type ledgerRowView struct {
 
 var skipNames = map[fsm.Outcome]string{fsm.SkippedByStart: "start", fsm.SkippedByAdvance: "advance", fsm.SkippedByRestore: "restore"}
 
-func listLedger(c *call, reader service.Reader) error {
+func listLedger(c *call, issuer service.Issuer) error {
 	query := fsm.LedgerQuery{Partition: c.partition(), Key: c.text("key"), ID: -1, Limit: c.positive("limit", fsm.MaxPageLimit)}
 	if id := c.nonNegative("id"); id != nil {
 		query.ID = *id
@@ -35,7 +35,7 @@ func listLedger(c *call, reader service.Reader) error {
 	if c.err != nil {
 		return c.err
 	}
-	page, err := reader.Ledger(c.context(), query)
+	page, err := issuer.Ledger(c.context(), query)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func viewPartitionInfo(info fsm.PartitionInfo) partitionView {
 }
 
 // listPartitions names a page by the partition before it, in base64: a partition may hold any bytes.
-func listPartitions(c *call, reader service.Reader) error {
+func listPartitions(c *call, issuer service.Issuer) error {
 	prefix, page := c.text("prefix"), service.Page{Limit: c.positive("limit", fsm.MaxPageLimit)}
 	if p, ok := c.param("page"); ok {
 		after, err := base64.RawURLEncoding.DecodeString(p.scalar())
@@ -35,7 +35,7 @@ func listPartitions(c *call, reader service.Reader) error {
 	if c.err != nil {
 		return c.err
 	}
-	infos, next, err := reader.Partitions(c.context(), prefix, page)
+	infos, next, err := issuer.Partitions(c.context(), prefix, page)
 	if err != nil {
 		return err
 	}

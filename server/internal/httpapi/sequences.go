@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -76,7 +75,7 @@ func putSequence(c *call, admin service.Admin) error {
 		Max:         c.nonNegative("max"),
 		MaxBlock:    c.positive("max_block", maxExact),
 		KeepKeys:    c.positive("keep_keys", fsm.MaxKeepKeys),
-		Headroom:    c.positive("headroom", math.MaxInt64),
+		Headroom:    c.headroom(),
 		Partitioned: c.flag("partitioned"),
 		RedisPrefix: c.text("redis_prefix"),
 		Format:      c.text("format"),
@@ -88,6 +87,11 @@ func getSequence(c *call, reader service.Reader) error {
 	partition := c.partition()
 	if c.err != nil {
 		return c.err
+	}
+	if partition != "" { // its name may be a customer's
+		if _, err := c.caller.Issuer(c.segment("{name}")); err != nil {
+			return err
+		}
 	}
 	return show(c, viewPartition(partition))(reader.Sequence(c.context(), partition))
 }

@@ -38,7 +38,9 @@ func TestEachNodeKeepsATokenToItsBudget(t *testing.T) {
 	if _, err := admin.CreateToken(ctx, "shop", config); !errors.Is(err, client.ErrConflict) {
 		t.Errorf("creating it again: %v", err)
 	}
-	expect(0, "PUT /v1/tokens/shop role=issue", asAdmin, 409, "cannot be shown again")
+	expect(0, "PUT /v1/tokens/shop role=issue", asAdmin, 200, `"ids_per_hour":10`)
+	expect(0, "PUT /v1/tokens/shop role=issue&prefix=shop.", asAdmin, 409, "never change")
+	expect(0, "PUT /v1/tokens/shop role=issue&create_only=true", asAdmin, 409, "cannot be shown again")
 	expect(0, "PUT /v1/tokens/shop role=admin&ids_per_hour=50", asAdmin, 409, "never change")
 	expect(0, "PUT /v1/tokens/shop ids_per_hour=-1", asAdmin, 400, "ids_per_hour")
 	expect(0, "PUT /v1/tokens/none ids_per_hour=50", asAdmin, 404, "no token of that name")

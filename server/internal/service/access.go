@@ -25,6 +25,7 @@ type (
 	Issuer struct {
 		generator
 		payer payer
+		token auth.Caller
 	}
 	// An Admin may define, move and retire one generator, and see its key.
 	Admin struct {
@@ -72,7 +73,7 @@ func (c Caller) Reader(name string) (Reader, error) {
 }
 
 func (c Caller) Issuer(name string) (Issuer, error) {
-	return Issuer{generator{c.s, name}, payer{c.account, c.token.IDsPerHour}}, c.mayUse(auth.Issue, name)
+	return Issuer{generator{c.s, name}, payer{c.account, c.token.IDsPerHour}, c.token}, c.mayUse(auth.Issue, name)
 }
 
 func (c Caller) Admin(name string) (Admin, error) {
@@ -100,3 +101,6 @@ func (c Caller) mayUse(right auth.Right, name string) error {
 func (c Caller) may(right auth.Right, reach error) error {
 	return cmp.Or(c.token.May(right), reach, c.s.config.Log.Serving())
 }
+
+// IsTenant reports whether the token has a prefix.
+func (m Monitor) IsTenant() bool { return m.token.Prefix != "" }

@@ -33,6 +33,9 @@ func (saver Saver) Backup(ctx context.Context, send func(backup io.Reader, size 
 	if saver.s.backups.Add(1) > maxBackups {
 		return problem.New(problem.Overloaded, "this node is sending its limit of %d backups; try again shortly, or at another node", maxBackups)
 	}
+	if _, err := saver.s.currentState(ctx); err != nil {
+		return err
+	}
 	backup, size, err := saver.s.config.Log.Backup(ctx)
 	if err != nil {
 		return err

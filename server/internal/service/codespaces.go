@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/codetext"
@@ -35,7 +36,8 @@ func (a Admin) DefineCodeSpace(ctx context.Context, attempt Attempt, c CodeSpace
 		c.Alphabet = cmp.Or(c.Alphabet, defaultAlphabet)
 	}
 	put := &fsm.PutCodeSpace{
-		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys, Headroom: c.Headroom,
+		Name: a.name, Reserved: c.Reserved, BlockedWords: c.BlockedWords, SetBlockedWords: c.BlockedWords != nil, KeepKeys: c.KeepKeys,
+		Headroom: max(c.Headroom, 0), AutoHeadroom: c.Headroom == AutoHeadroom,
 		MaxLength: c.MaxLength, GrowAt: c.GrowAt,
 		Format: fsm.CodeFormat{
 			Alphabet: c.Alphabet, Characters: c.Characters, Length: cmp.Or(c.Length, defaultCodeLength),
@@ -67,11 +69,13 @@ func (r Reader) CodeSpace(ctx context.Context) (fsm.CodeSpaceInfo, error) {
 
 // CodeSpaces describes a page of code spaces.
 func (b Browser) CodeSpaces(ctx context.Context, selection Selection) (fsm.Listing[fsm.CodeSpaceInfo], error) {
-	listing, err := browse(ctx, b, selection, (*fsm.State).FullestCodeSpaces, func(page fsm.Page) (fsm.Listing[fsm.CodeSpaceInfo], error) {
+	byName := func(page fsm.Page) (fsm.Listing[fsm.CodeSpaceInfo], error) {
 		list := &fsm.ListCodeSpaces{Page: page}
 		err := b.s.do(ctx, list)
 		return fsm.Listing[fsm.CodeSpaceInfo]{Infos: list.Infos, Next: list.NextPage}, err
-	})
+	}
+	nameOf := func(info fsm.CodeSpaceInfo) string { return info.Name }
+	listing, err := catalogue[fsm.CodeSpaceInfo]{byName, (*fsm.State).FullestCodeSpaces, nameOf}.browse(ctx, b, selection)
 	for i, info := range listing.Infos {
 		listing.Infos[i].Forecast = b.s.forecast(fsm.CodeSpaces, info.Name)
 	}
@@ -132,6 +136,7 @@ func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical st
 
 // LookUpCode tells whether a code or an alias is used, and whether it is a valid code.
 func (i Issuer) LookUpCode(ctx context.Context, code string) (*fsm.LookUpCode, error) {
+	code = strings.TrimSpace(code) // as it may be after a paste
 	lookUp := &fsm.LookUpCode{Name: i.name, Code: code}
 	if len(code) > codetext.MaxTypedLength {
 		return lookUp, malformedAlias(code)

@@ -12,4 +12,4 @@ func (i Issuer) Held() map[string]int64 {
 }
 
 // Of returns the issuer of another generator.
-func (i Issuer) Of(name string) Issuer { return Issuer{generator{i.s, name}, i.payer} }
+func (i Issuer) Of(name string) Issuer { return Issuer{generator{i.s, name}, i.payer, i.token} }

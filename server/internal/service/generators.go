@@ -13,6 +13,9 @@ import (
 
 const defaultPageLimit = 100
 
+// AutoHeadroom sets a headroom back to its default.
+const AutoHeadroom = -1
+
 // A Page selects a part of a list. Both fields may be left out.
 type Page struct {
 	After string
@@ -26,22 +29,68 @@ type Selection struct {
 	Fullest bool // orders them by the share that is used, and not by name
 }
 
-// browse lists what is both selected and within the token's reach. The leader
-// lists by name, and this node by fullness.
-func browse[I any](ctx context.Context, b Browser, selection Selection,
-	fullest func(*fsm.State, fsm.Page, int64) (fsm.Listing[I], error), byName func(fsm.Page) (fsm.Listing[I], error),
-) (fsm.Listing[I], error) {
-	page := fsm.Page{Prefix: max(selection.Prefix, b.token.Prefix), After: selection.After, Limit: cmp.Or(selection.Limit, defaultPageLimit)}
-	if !strings.HasPrefix(page.Prefix, selection.Prefix) || !strings.HasPrefix(page.Prefix, b.token.Prefix) {
-		return fsm.Listing[I]{}, nil // no name starts with both
+// A catalogue is the way to list one kind of generator.
+type catalogue[I any] struct {
+	byName  func(fsm.Page) (fsm.Listing[I], error)                    // asks the leader
+	fullest func(*fsm.State, fsm.Page, int64) (fsm.Listing[I], error) // reads this node's state
+	nameOf  func(I) string
+}
+
+// browse lists what is both selected and within the token's reach.
+func (c catalogue[I]) browse(ctx context.Context, b Browser, selection Selection) (fsm.Listing[I], error) {
+	prefix, overlap := narrower(selection.Prefix, b.token.Prefix)
+	if !overlap {
+		return fsm.Listing[I]{}, nil
 	}
+	page := fsm.Page{Prefix: prefix, Reach: b.token.Prefix, After: selection.After, Limit: cmp.Or(selection.Limit, defaultPageLimit)}
 	if !selection.Fullest {
-		return byName(page)
+		return c.inOrder(page)
 	}
-	if err := b.s.config.Log.CatchUp(ctx); err != nil {
+	state, err := b.s.currentState(ctx)
+	if err != nil {
 		return fsm.Listing[I]{}, err
 	}
-	return fullest(b.s.config.Log.State(), page, b.s.config.Now().UnixMilli())
+	return c.fullest(state, page, b.s.config.Now().UnixMilli())
+}
+
+// inOrder lists by name. The names that tenant1 reaches lie apart, with tenant10 among them,
+// so it asks for tenant1 itself and then for each of its branches.
+func (c catalogue[I]) inOrder(page fsm.Page) (all fsm.Listing[I], err error) {
+	if !fsm.EndsAPart(page.Reach) && page.Prefix == page.Reach {
+		first, err := c.byName(fsm.Page{Prefix: page.Reach, After: page.After, Limit: 1})
+		if err != nil {
+			return all, err
+		}
+		if len(first.Infos) == 1 && c.nameOf(first.Infos[0]) == page.Reach {
+			all.Infos = first.Infos
+		}
+	}
+	for _, branch := range fsm.Branches(page.Reach) {
+		prefix, overlap := narrower(branch, page.Prefix)
+		if !overlap {
+			continue
+		}
+		room := page.Limit - int64(len(all.Infos))
+		part, err := c.byName(fsm.Page{Prefix: prefix, After: page.After, Limit: max(room, 1)})
+		if err != nil {
+			return all, err
+		}
+		if room == 0 && len(part.Infos) > 0 {
+			all.Next = c.nameOf(all.Infos[len(all.Infos)-1])
+			break
+		}
+		all.Infos, all.Next = append(all.Infos, part.Infos...), part.Next
+		if all.Next != "" {
+			break
+		}
+	}
+	return all, nil
+}
+
+// narrower returns the longer of two prefixes, and whether any name can start with both.
+func narrower(a, b string) (prefix string, overlap bool) {
+	prefix = max(a, b)
+	return prefix, strings.HasPrefix(prefix, a) && strings.HasPrefix(prefix, b)
 }
 
 func (s *Service) forecast(kind fsm.Kind, name string) fsm.Forecast {

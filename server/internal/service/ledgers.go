@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/id/serial"
@@ -10,10 +11,11 @@ import (
 )
 
 // Ledger reads a page of a sequence's ledger. A limit of 0 stands for the default.
-func (r Reader) Ledger(ctx context.Context, query fsm.LedgerQuery) (fsm.LedgerPage, error) {
+func (i Issuer) Ledger(ctx context.Context, query fsm.LedgerQuery) (fsm.LedgerPage, error) {
 	query.Limit = cmp.Or(query.Limit, defaultPageLimit)
-	list := &fsm.ListLedger{Name: r.name, LedgerQuery: query}
-	err := r.s.do(ctx, list)
+	query.Key = strings.TrimSpace(query.Key) // a header cannot carry a key with spaces around it
+	list := &fsm.ListLedger{Name: i.name, LedgerQuery: query}
+	err := i.s.do(ctx, list)
 	return list.Page, err
 }
 

@@ -34,11 +34,11 @@ type AdvancePreview struct {
 
 // PreviewAdvance changes nothing. An import adds up the previews of its batches before it sends the first.
 func (a Admin) PreviewAdvance(ctx context.Context, past map[string]int64) (preview AdvancePreview, err error) {
-	log := a.s.config.Log
-	if err := log.CatchUp(ctx); err != nil {
+	state, err := a.s.currentState(ctx)
+	if err != nil {
 		return preview, err
 	}
-	preview.AdvancePreview, err = log.State().PreviewAdvance(a.advanceOf(past), log.Limits())
+	preview.AdvancePreview, err = state.PreviewAdvance(a.advanceOf(past), a.s.config.Log.Limits())
 	if err != nil {
 		return preview, err
 	}
@@ -52,18 +52,18 @@ func (a Admin) PreviewAdvance(ctx context.Context, past map[string]int64) (previ
 }
 
 // Partitions describes a page of the partitions that start with prefix. next is empty on the last page.
-func (r Reader) Partitions(ctx context.Context, prefix string, page Page) (infos []fsm.PartitionInfo, next string, err error) {
-	log := r.s.config.Log
-	if err := log.CatchUp(ctx); err != nil {
+func (i Issuer) Partitions(ctx context.Context, prefix string, page Page) (infos []fsm.PartitionInfo, next string, err error) {
+	state, err := i.s.currentState(ctx)
+	if err != nil {
 		return nil, "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	select {
-	case r.s.listing <- struct{}{}:
-		defer func() { <-r.s.listing }()
+	case i.s.listing <- struct{}{}:
+		defer func() { <-i.s.listing }()
 	case <-ctx.Done():
 		return nil, "", problem.New(problem.Overloaded, "this node is busy with other lists of partitions; try again shortly, or at another node")
 	}
-	return log.State().Partitions(r.name, fsm.Page{Prefix: prefix, After: page.After, Limit: cmp.Or(page.Limit, defaultPageLimit)})
+	return state.Partitions(i.name, fsm.Page{Prefix: prefix, After: page.After, Limit: cmp.Or(page.Limit, defaultPageLimit)})
 }

@@ -20,8 +20,11 @@ func (g generator) key(ctx context.Context, kind fsm.Kind) ([]byte, error) {
 }
 
 // Cipher returns the cipher of a sequence or a snowflake, retired or not. Its key
-// never changes, so a node asks for it once, and needs no quorum after that.
+// never changes, so a node asks for it once.
 func (i Issuer) Cipher(ctx context.Context, kind fsm.Kind) (*publicid.Cipher, error) {
+	if err := i.s.guard.Confirm(ctx, i.token); err != nil {
+		return nil, err
+	}
 	path := [2]string{string(kind), i.name}
 	if cipher, ok := i.s.ciphers.Load(path); ok {
 		return cipher.(*publicid.Cipher), nil

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -40,14 +41,18 @@ func (c Caller) CatchUp(ctx context.Context) error {
 		return err
 	}
 	defer slot.Release()
-	return c.s.config.Log.CatchUp(ctx)
+	_, err = c.s.currentState(ctx)
+	return err
 }
 
 // mayClaim refuses a Redis prefix outside the token's own. No sequence's name can
 // start with a Redis prefix, so one tenant could otherwise take another's names for good.
 func (a Admin) mayClaim(redisPrefix string) error {
-	if redisPrefix != "" && !strings.HasPrefix(redisPrefix, a.reach) {
-		return problem.New(problem.Forbidden, "this token reaches only names that start with %q, so a redis_prefix must start with that too", a.reach)
+	within := func(branch string) bool { return strings.HasPrefix(redisPrefix, branch) }
+	branches := fsm.Branches(a.reach)
+	if redisPrefix != "" && !slices.ContainsFunc(branches, within) {
+		return problem.New(problem.Forbidden, "this token reaches only its own names, so a redis_prefix must start with %s",
+			strings.Join(branches, " or "))
 	}
 	return nil
 }

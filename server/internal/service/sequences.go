@@ -17,7 +17,7 @@ const defaultBlockSize = 1000
 type SequenceConfig struct {
 	Start, Max               *int64
 	Step, MaxBlock, KeepKeys int64
-	Headroom                 int64
+	Headroom                 int64 // or AutoHeadroom
 	Partitioned              bool
 	RedisPrefix              string
 	Format                   string
@@ -31,7 +31,8 @@ func (a Admin) DefineSequence(ctx context.Context, attempt Attempt, c SequenceCo
 	}
 	put := &fsm.PutSequence{
 		Name: a.name, Start: valueOr(c.Start, 1), Step: cmp.Or(c.Step, 1), Max: valueOr(c.Max, -1),
-		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, Headroom: c.Headroom, RedisPrefix: c.RedisPrefix,
+		MaxBlock: c.MaxBlock, KeepKeys: c.KeepKeys, Partitioned: c.Partitioned, RedisPrefix: c.RedisPrefix,
+		Headroom: max(c.Headroom, 0), AutoHeadroom: c.Headroom == AutoHeadroom,
 		Format: c.Format, Ledger: c.Ledger,
 	}
 	rand.Read(put.Key[:])
@@ -71,11 +72,13 @@ func (r Reader) Sequence(ctx context.Context, partition string) (fsm.SequenceInf
 
 // Sequences describes a page of sequences.
 func (b Browser) Sequences(ctx context.Context, selection Selection) (fsm.Listing[fsm.SequenceInfo], error) {
-	listing, err := browse(ctx, b, selection, (*fsm.State).FullestSequences, func(page fsm.Page) (fsm.Listing[fsm.SequenceInfo], error) {
+	byName := func(page fsm.Page) (fsm.Listing[fsm.SequenceInfo], error) {
 		list := &fsm.ListSequences{Page: page}
 		err := b.s.do(ctx, list)
 		return fsm.Listing[fsm.SequenceInfo]{Infos: list.Infos, Next: list.NextPage}, err
-	})
+	}
+	nameOf := func(info fsm.SequenceInfo) string { return info.Name }
+	listing, err := catalogue[fsm.SequenceInfo]{byName, (*fsm.State).FullestSequences, nameOf}.browse(ctx, b, selection)
 	for i, info := range listing.Infos {
 		listing.Infos[i].Forecast = b.s.forecast(fsm.Sequences, info.Name)
 	}

@@ -120,7 +120,29 @@ func (s *Service) do(ctx context.Context, cmd fsm.Command) error {
 	if err := fsm.Validate(cmd); err != nil {
 		return err
 	}
+	if err := s.awaitSoundState(ctx); err != nil {
+		return err
+	}
 	return s.config.Log.Do(ctx, cmd)
+}
+
+// awaitSoundState refuses while the state may be an old one: after a cold start, until the
+// archive has vouched for the disks, and for good if it shows that they were rolled back.
+func (s *Service) awaitSoundState(ctx context.Context) error {
+	archive := s.config.Log.State().Archive()
+	if archive.Refusal() == nil {
+		return nil
+	}
+	// The leader refuses any query until then, and Do waits for a check that is under way.
+	return s.config.Log.Do(ctx, new(fsm.FindToken))
+}
+
+// currentState returns this node's state, once it holds all that was committed before the call.
+func (s *Service) currentState(ctx context.Context) (*fsm.State, error) {
+	if err := s.config.Log.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return s.config.Log.State(), s.awaitSoundState(ctx)
 }
 
 // awaitPeers returns the error of a command. After a success it first gives the other

@@ -63,11 +63,13 @@ func (r Reader) Snowflake(ctx context.Context) (fsm.SnowflakeInfo, error) {
 
 // Snowflakes describes a page of snowflakes.
 func (b Browser) Snowflakes(ctx context.Context, selection Selection) (fsm.Listing[fsm.SnowflakeInfo], error) {
-	return browse(ctx, b, selection, (*fsm.State).FullestSnowflakes, func(page fsm.Page) (fsm.Listing[fsm.SnowflakeInfo], error) {
+	byName := func(page fsm.Page) (fsm.Listing[fsm.SnowflakeInfo], error) {
 		list := &fsm.ListSnowflakes{Page: page}
 		err := b.s.do(ctx, list)
 		return fsm.Listing[fsm.SnowflakeInfo]{Infos: list.Infos, Next: list.NextPage}, err
-	})
+	}
+	nameOf := func(info fsm.SnowflakeInfo) string { return info.Name }
+	return catalogue[fsm.SnowflakeInfo]{byName, (*fsm.State).FullestSnowflakes, nameOf}.browse(ctx, b, selection)
 }
 
 // DecodeSnowflake reads the time and the fields in an ID.

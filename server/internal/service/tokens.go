@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -27,14 +26,14 @@ func (c TokenConfig) expiresMS(ifLeftOut int64) int64 {
 	return max(c.Expires.UnixMilli(), 0)
 }
 
-// PutToken creates a token and returns its secret, which is stored nowhere. Given a
-// budget or an expiry, and the name of a token that exists, it changes that token
-// instead, and returns no secret. abandoned is as in [Attempt].
+// PutToken creates a token and returns its secret, which is stored nowhere. Given the
+// name of a token that exists, it confirms that token, or changes its budget and
+// expiry, and returns no secret. abandoned is as in [Attempt].
 func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, abandoned func() bool) (token fsm.Token, secret string, err error) {
 	if c.Expires != nil && !c.Expires.IsZero() && c.Expires.Before(o.s.config.Now()) {
 		return token, "", problem.New(problem.Invalid, "expires is in the past, at %s; to end a token now, revoke it", c.Expires.UTC().Format(time.RFC3339))
 	}
-	if (c.IDsPerHour != nil || c.Expires != nil) && !c.CreateOnly {
+	if !c.CreateOnly {
 		token, err = o.findToken(ctx, name)
 		if err == nil {
 			return o.amendToken(ctx, token, c, abandoned)
@@ -50,9 +49,16 @@ func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, aban
 }
 
 func (o Operator) amendToken(ctx context.Context, token fsm.Token, c TokenConfig, abandoned func() bool) (_ fsm.Token, noSecret string, err error) {
-	if cmp.Or(c.Role, token.Role) != token.Role || cmp.Or(c.Prefix, token.Prefix) != token.Prefix {
+	changes := c.IDsPerHour != nil || c.Expires != nil
+	if changes { // the rest may then be left out
+		c.Role, c.Prefix = cmp.Or(c.Role, token.Role), cmp.Or(c.Prefix, token.Prefix)
+	}
+	if c.Role != token.Role || c.Prefix != token.Prefix {
 		return token, "", problem.New(problem.Conflict,
 			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name", token.Name, token.Role, token.Prefix)
+	}
+	if !changes {
+		return token, "", nil
 	}
 	amend := &fsm.AmendToken{Hash: token.Hash, IDsPerHour: valueOr(c.IDsPerHour, fsm.Unchanged), ExpiresMS: c.expiresMS(fsm.Unchanged)}
 	for !abandoned() {
@@ -71,12 +77,15 @@ func (o Operator) Tokens(ctx context.Context) ([]fsm.Token, error) {
 }
 
 func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error) {
-	tokens, err := o.Tokens(ctx)
-	if at := slices.IndexFunc(tokens, func(token fsm.Token) bool { return token.Name == name }); at >= 0 {
-		return tokens[at], err
+	state, err := o.s.currentState(ctx)
+	if err != nil {
+		return fsm.Token{}, err
 	}
-	// The name is not echoed: someone may have given the secret in its place.
-	return fsm.Token{}, cmp.Or(err, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names"))
+	token, found := state.TokenNamed(name)
+	if !found { // the name is not echoed: someone may have given the secret in its place
+		return token, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
+	}
+	return token, nil
 }
 
 // RevokeToken ends a token. abandoned is as in [Attempt].

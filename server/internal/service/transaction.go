@@ -14,7 +14,7 @@ func (c Caller) Transact(ctx context.Context, draws []fsm.Draw, reads bool) (err
 	var issuer Issuer
 	var total int64
 	for _, d := range draws {
-		if d.Size == 0 {
+		if d.Size == 0 && d.Partition == "" {
 			_, err = c.Reader(d.Name)
 		} else {
 			issuer, err = c.Issuer(d.Name)
@@ -26,7 +26,7 @@ func (c Caller) Transact(ctx context.Context, draws []fsm.Draw, reads bool) (err
 	}
 	switch {
 	case len(draws) == 1:
-		return Issuer{generator{c.s, draws[0].Name}, issuer.payer}.drawOne(ctx, &draws[0], reads)
+		return Issuer{generator{c.s, draws[0].Name}, issuer.payer, c.token}.drawOne(ctx, &draws[0], reads)
 	case total == 0:
 		return c.s.do(ctx, &fsm.ReadAll{Draws: draws})
 	}

@@ -1,8 +1,6 @@
 package auth
 
 import (
-	"strings"
-
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -51,10 +49,13 @@ func (c Caller) May(right Right) error {
 // MayReach refuses a generator outside the caller's prefix. The answer does not
 // depend on whether that generator exists.
 func (c Caller) MayReach(generator string) error {
-	if !strings.HasPrefix(generator, c.Prefix) {
+	switch {
+	case fsm.Reaches(c.Prefix, generator):
+		return nil
+	case fsm.EndsAPart(c.Prefix):
 		return problem.New(problem.Forbidden, "this token reaches only generators whose names start with %q", c.Prefix)
 	}
-	return nil
+	return problem.New(problem.Forbidden, "this token reaches only %q, and names that go on from it with one of . _ : -", c.Prefix)
 }
 
 // MayReachAll refuses a caller with a prefix what concerns every tenant.

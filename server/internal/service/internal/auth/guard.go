@@ -17,6 +17,9 @@ import (
 // It is well below the time for which a revocation waits for a node that lags.
 const watchInterval = 200 * time.Millisecond
 
+// recentWord is for how long a leader's answer lets a token use a secret; see [Guard.Confirm].
+const recentWord = time.Second
+
 // Node is what a Guard needs of the cluster.
 type Node interface {
 	Do(context.Context, fsm.Command) error
@@ -31,10 +34,14 @@ type Node interface {
 //   - It may lack a new token. So only the leader may call a token unknown.
 //   - It may hold a revoked one, above all while a restarted node replays its log.
 //     So it counts only once it has reached the leader's revision as last heard.
+//
+// And while the disks may have been rolled back, no replicated token counts at all.
 type Guard struct {
 	node   Node
 	admins []fsm.TokenHash
 	heard  atomic.Int64 // the highest revision that a leader has reported; -1 before the first
+	// heardAt is when Watch sent the last question that a leader has answered.
+	heardAt atomic.Pointer[time.Time]
 
 	questions fair.Pool // to the leader, on behalf of callers
 }
@@ -66,19 +73,39 @@ func (g *Guard) Check(ctx context.Context, secret string) (Caller, error) {
 	if !strings.HasPrefix(secret, secretPrefix) {
 		return Caller{}, errUnknown
 	}
-	heard := g.heard.Load()
-	token, found, revision := g.node.State().Token(sum)
-	if !found || heard < 0 || int64(revision) < heard {
-		answer, err := g.askForCaller(ctx, sum)
-		if err != nil {
-			refusal := problem.From(err)
-			return Caller{}, problem.New(refusal.Code, "only the leader can vouch for this token, and %s", refusal.Detail)
-		}
-		if token = answer.Token; !answer.Found {
-			return Caller{}, errUnknown
-		}
+	heard, state := g.heard.Load(), g.node.State()
+	token, found, revision := state.Token(sum)
+	archive := state.Archive()
+	if !found || heard < 0 || int64(revision) < heard || archive.Refusal() != nil {
+		return g.vouch(ctx, sum)
 	}
 	return Caller(token), nil
+}
+
+// Confirm is for a caller who is about to use a secret. A node that is cut off cannot know of a
+// revocation, so unless it has just heard from a leader, it asks one about the caller's token.
+func (g *Guard) Confirm(ctx context.Context, caller Caller) error {
+	if g == nil || caller.Name == AdminName {
+		return nil
+	}
+	if heardAt := g.heardAt.Load(); heardAt != nil && time.Since(*heardAt) < recentWord {
+		return nil
+	}
+	_, err := g.vouch(ctx, caller.Hash)
+	return err
+}
+
+// vouch returns the caller that the leader knows by this hash.
+func (g *Guard) vouch(ctx context.Context, sum fsm.TokenHash) (Caller, error) {
+	answer, err := g.askForCaller(ctx, sum)
+	if err != nil {
+		refusal := problem.From(err)
+		return Caller{}, problem.New(refusal.Code, "only the leader can vouch for this token, and %s", refusal.Detail)
+	}
+	if !answer.Found {
+		return Caller{}, errUnknown
+	}
+	return Caller(answer.Token), nil
 }
 
 var errUnknown = problem.New(problem.Unauthorized, "the token is not valid: it is mistyped, revoked or from another cluster")
@@ -112,7 +139,10 @@ func (g *Guard) Watch(ctx context.Context) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	for {
-		_, _ = g.ask(ctx, fsm.TokenHash{}) // without a leader there is nothing to learn
+		askedAt := time.Now()
+		if _, err := g.ask(ctx, fsm.TokenHash{}); err == nil {
+			g.heardAt.Store(&askedAt)
+		}
 		select {
 		case <-ctx.Done():
 			return
