@@ -123,6 +123,9 @@ func (s *Service) do(ctx context.Context, cmd fsm.Command) error {
 	if err := s.awaitSoundState(ctx); err != nil {
 		return err
 	}
+	if err := s.checkSpelling(ctx, cmd); err != nil {
+		return err
+	}
 	return s.config.Log.Do(ctx, cmd)
 }
 
