@@ -17,8 +17,12 @@ type elections struct {
 	logTurn chan struct{} // held while an entry is written, or the lead is handed over
 }
 
-// stagger is how long each voter gives the one before it to win an election.
-func (e *elections) stagger() time.Duration { return e.config.ElectionTimeout / 12 }
+// stagger is how long each voter gives the one before it to win an election. That one
+// must first connect to the others, and its request must reach them.
+func (e *elections) stagger(leader string) time.Duration {
+	roundTrip, _ := e.roundTripToMajority(leader)
+	return max(e.config.ElectionTimeout/12, (roundTripsPerTimeout-1)*roundTrip)
+}
 
 // rank is this node's position in the order in which voters stand for election when
 // a leader is lost, or -1 if it is no voter.
@@ -31,7 +35,7 @@ func (e *elections) rank(leader string) int {
 // the worst that a mistake can cost is a needless election.
 func (e *elections) standEarly(leader string, term uint64) {
 	rank := e.rank(leader)
-	if rank < 0 || !sleep(e.ctx, time.Duration(rank)*e.stagger()) {
+	if rank < 0 || !sleep(e.ctx, time.Duration(rank)*e.stagger(leader)) {
 		return
 	}
 	current := e.leaderID()
@@ -59,16 +63,16 @@ func (e *elections) sendTimeoutNow(id string, address transport.Address) {
 // heartbeat only at random moments, which can take three time-outs. This triggers the
 // check; its verdict, and the pre-vote that follows, are still up to Raft.
 func (e *elections) watchLeader() {
-	timeout := e.config.ElectionTimeout
-	for wait := timeout; sleep(e.ctx, wait); {
+	for wait := e.pace.timeout(); sleep(e.ctx, wait); {
+		timeout := e.pace.timeout()
 		wait = timeout / 3
 		leader := e.leaderID()
 		if leader == "" || leader == e.id {
 			continue
 		}
-		limit := timeout*4/3 + time.Duration(max(e.rank(leader), 0))*e.stagger()
+		limit := timeout*4/3 + time.Duration(max(e.rank(leader), 0))*e.stagger(leader)
 		if left := limit - time.Since(e.raft.LastContact()); left > 0 {
-			wait = left
+			wait = min(left, e.config.ElectionTimeout*4/3) // the time-out may shrink meanwhile
 			continue
 		}
 		if e.raft.State() == raft.Candidate {
@@ -78,12 +82,11 @@ func (e *elections) watchLeader() {
 			continue
 		}
 		// Raft checks at once when its time-out is shortened.
-		usual := e.raft.ReloadableConfig()
-		longer := usual
-		longer.HeartbeatTimeout++
-		longer.ElectionTimeout++
-		if e.raft.ReloadConfig(longer) == nil {
-			_ = e.raft.ReloadConfig(usual) // it was valid a moment ago
-		}
+		e.reconfigure(
+			func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout+1, timeout+1 },
+			func(c *raft.ReloadableConfig) {
+				c.HeartbeatTimeout, c.ElectionTimeout = e.pace.timeout(), e.pace.timeout()
+			},
+		)
 	}
 }

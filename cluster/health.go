@@ -22,8 +22,6 @@ import (
 const (
 	pollInterval = 500 * time.Millisecond
 	pollTimeout  = time.Second
-	// maxLag is how many entries a node may be behind and still count as caught up.
-	maxLag = 256
 	// unreachableAfter is how long a peer may fail to reach this node before that is a warning.
 	unreachableAfter = 5 * time.Second
 )
@@ -48,6 +46,8 @@ type report struct {
 	MaxFormat fsm.Format `json:"max_format,omitempty"` // the newest that it knows
 	WriteMS   int64      `json:"write_ms,omitempty"`   // how long its disk takes for a write
 	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
+
+	Room Room `json:"room,omitzero"`
 
 	Placement
 	RESPAddr       string  `json:"resp_addr,omitempty"` // the first release does not say
@@ -77,8 +77,9 @@ type health struct {
 	joining     disk.Mutex               // held while this node takes a cluster ID
 	witness     witness
 
-	mu    sync.Mutex
-	peers map[string]*peer
+	mu       sync.Mutex
+	peers    map[string]*peer
+	frontier frontier
 }
 
 type peer struct {
@@ -86,6 +87,7 @@ type peer struct {
 	heard    time.Time // when that was written, on this node's monotonic clock
 	alive    bool      // it answered the last poll
 	silent   bool      // the last poll timed out
+	lags     bool      // it has not applied what was committed lagLimit before the last poll
 	caughtUp bool
 	leftBoot uint64 // the last boot that said goodbye
 	// unreachedSince is from when all its answers have said that it cannot reach this node.
@@ -123,7 +125,7 @@ func (h *health) report(to string) *report {
 		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
 		Placement: h.config.Placement, CannotReachYou: !h.peer(to).alive, ArchiveTrouble: h.archiveTrouble.Load(), RESPAddr: h.config.RESPAddr,
-		Nonce: h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(),
+		Nonce: h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(), Room: h.store.Room(),
 	}
 	_, r.RaftAddr = h.address.Split()
 	r.OfYou, _ = h.witness.of(to)
@@ -242,6 +244,7 @@ func (h *health) poll(start bool) (polls []chan struct{}) {
 
 func (h *health) pollOne(id string, address transport.Address, p *peer) {
 	committed, own, asked := h.raft.CommitIndex(), h.report(id), time.Now()
+	due := h.dueIndex()
 	res, err := h.call(h.ctx, address, request{Op: opReport, Report: own}, pollTimeout)
 	answered := err == nil && res.Report != nil
 	heard := asked.Add(time.Since(asked) / 2)
@@ -258,7 +261,8 @@ func (h *health) pollOne(id string, address transport.Address, p *peer) {
 	} else if p.unreachedSince.IsZero() {
 		p.unreachedSince = heard
 	}
-	p.caughtUp = answered && p.Member && !p.Removed && p.Applied+maxLag >= committed
+	p.lags = answered && p.Applied < due
+	p.caughtUp = answered && p.Member && !p.Removed && !p.lags && (due > 0 || p.Applied+maxLag >= committed)
 	h.mu.Unlock()
 
 	// This comes last because it may wait for the disk, and a leader with a bad one must know who can take over.

@@ -6,18 +6,12 @@ import (
 	"io"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/disk"
-)
-
-const (
-	snapshotCheck    = 10 * time.Second
-	snapshotLogBytes = 64 << 20
-	entryOverhead    = 256 // roughly what the log spends on an entry beyond its data
 )
 
 // machine is the state as Raft sees it.
@@ -37,7 +31,8 @@ type machine struct {
 	hashes    hashes
 	committed atomic.Pointer[members] // the last configuration that is known to be committed
 
-	entries, logBytes atomic.Int64 // since the last snapshot
+	entries, logBytes atomic.Int64  // since the last snapshot
+	grown             chan struct{} // is signalled while logBytes is enough for a snapshot
 }
 
 // Apply returns the results of the entry's commands, as a [][]byte.
@@ -49,7 +44,9 @@ func (m *machine) Apply(entry *raft.Log) any {
 	m.formatSeen(m.state.Format())
 	m.hashes.add(m.state.RunningHash())
 	m.entries.Add(1)
-	m.logBytes.Add(int64(len(entry.Data)) + entryOverhead)
+	if m.logBytes.Add(store.SizeOf(entry)) >= store.SnapshotLogBytes {
+		signal(m.grown)
+	}
 	return results
 }
 
@@ -128,23 +125,5 @@ func (s *snapshot) Persist(sink raft.SnapshotSink) error {
 func (s *snapshot) Release() {
 	if s.locked {
 		s.switching.Unlock()
-	}
-}
-
-// takeSnapshots keeps the log short. A large state waits until the log has
-// grown to an eighth of its size, so that snapshots cost in step with the load.
-func (r *replica) takeSnapshots() {
-	m, limit := r.machine, r.config.SnapshotEntries
-	interval := snapshotCheck
-	if limit < DefaultSnapshotEntries {
-		interval = max(snapshotCheck*time.Duration(limit)/DefaultSnapshotEntries, 50*time.Millisecond)
-	}
-	for sleep(r.ctx, interval) {
-		logged := m.logBytes.Load()
-		if (uint64(m.entries.Load()) >= limit || logged >= snapshotLogBytes) && logged >= r.store.Identity().Snapshot.Size/8 {
-			if err := await(r.ctx, r.raft.Snapshot()); err != nil && r.ctx.Err() == nil {
-				r.logs.warn("could not take a snapshot", "error", err)
-			}
-		}
 	}
 }

@@ -24,6 +24,7 @@ func Open(config Config) (*Node, error) {
 		return nil, err
 	}
 	r := &replica{config: config, state: fsm.New(), logs: &logs{logger: config.Logger}, opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
+	r.pace.least = config.ElectionTimeout
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
 	n.health.witness.seen, n.health.witness.nonce = map[string]testimony{}, binary.BigEndian.Uint64(randomBytes(config.Random, 8))
@@ -59,7 +60,7 @@ func Open(config Config) (*Node, error) {
 	}
 	for _, loop := range []func(){
 		n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
-		n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch,
+		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch,
 	} {
 		n.running.Go(loop)
 	}
@@ -87,6 +88,7 @@ func (r *replica) openStore() (err error) {
 	}
 	r.id = identity.ID
 	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
+	r.machine.grown = make(chan struct{}, 1)
 	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
 	r.machine.hashes.restart(r.state.RunningHash())
 	r.learnFormat(r.state.Format())
@@ -142,11 +144,13 @@ func (r *replica) listen() error {
 	return err
 }
 
-func (r *replica) startRaft(health *health) error {
+func (r *replica) startRaft(health *health) (err error) {
 	started := make(chan struct{})
 	defer close(started)
+	cache := store.NewCache(r.store)
 	r.peerNet = r.mux.Raft(transport.RaftConfig{
 		Self: r.address,
+		Log:  cache,
 		Replicating: func(term uint64, peer raft.ServerID) bool {
 			<-started
 			return r.leads(term) && r.members().has(string(peer))
@@ -162,6 +166,9 @@ func (r *replica) startRaft(health *health) error {
 			return raft.ServerID(voters[0].id)
 		},
 		MayVote:         health.mayVote,
+		MayStand:        r.pace.mayStand,
+		Lease:           r.config.ElectionTimeout,
+		ExtraLease:      r.pace.extra,
 		LostEntries:     health.witness.noteLoss,
 		PreVotePatience: r.config.ElectionTimeout / 2,
 		Logger:          r.logs.raft(),
@@ -170,15 +177,11 @@ func (r *replica) startRaft(health *health) error {
 	c := raft.DefaultConfig()
 	c.LocalID, c.Logger, c.NoLegacyTelemetry = raft.ServerID(r.id), r.logs.raft(), true
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = r.config.ElectionTimeout, r.config.ElectionTimeout, r.config.ElectionTimeout
-	c.MaxAppendEntries = 32 // each may be a megabyte
+	c.MaxAppendEntries = transport.RaftBatch
 	c.ShutdownOnRemove = false
 	c.NoSnapshotRestoreOnStart = true   // openStore has done it
 	c.SnapshotThreshold = math.MaxInt64 // takeSnapshots decides
 	c.TrailingLogs = r.config.SnapshotEntries
-	cache, err := raft.NewLogCache(128, r.store)
-	if err != nil {
-		return err
-	}
 	r.machine.installed = func() error {
 		r.machine.committed.Store(new(membersOf(r.store.Identity().Snapshot.Members)))
 		return r.dropOvertaken(cache)

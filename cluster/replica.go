@@ -28,6 +28,9 @@ type replica struct {
 	machine *machine
 	store   *store.Store
 	raft    *raft.Raft
+	pace    pace
+
+	reconfiguring sync.Mutex
 
 	mux             *transport.Mux
 	peerNet         raft.Transport
@@ -65,6 +68,19 @@ func (r *replica) leaderID() string {
 
 func (r *replica) leads(term uint64) bool {
 	return r.raft.State() == raft.Leader && r.raft.CurrentTerm() == term
+}
+
+// reconfigure makes changes to Raft's settings, one after the other.
+func (r *replica) reconfigure(changes ...func(*raft.ReloadableConfig)) {
+	r.reconfiguring.Lock()
+	defer r.reconfiguring.Unlock()
+	for _, change := range changes {
+		config := r.raft.ReloadableConfig()
+		change(&config)
+		if err := r.raft.ReloadConfig(config); err != nil {
+			r.logs.warn("could not change Raft's settings", "error", err)
+		}
+	}
 }
 
 // members returns the latest configuration that this node knows.

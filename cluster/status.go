@@ -54,7 +54,7 @@ type Overview struct {
 	Nodes  []NodeInfo `json:"nodes"`
 	Leader string     `json:"leader"`
 	Voters int        `json:"voters"`
-	// FailuresToSpare is negative if the live voters are no majority.
+	// FailuresToSpare leaves out voters that lag. It is negative if the live voters are no majority.
 	FailuresToSpare int        `json:"failures_to_spare"`
 	Warnings        []string   `json:"warnings"`
 	Format          fsm.Format `json:"format"`
@@ -134,12 +134,13 @@ func (h *health) overview() Overview {
 	}
 
 	voters := all.voters()
-	o := Overview{Format: h.Format(), Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: len(voters.where(h.alive)) - all.quorum()}
+	o := Overview{Format: h.Format(), Leader: nameOf(leader), Voters: len(voters), FailuresToSpare: h.failuresToSpare(all)}
 	for _, m := range shown {
 		o.Nodes = append(o.Nodes, h.describe(m, h.role(m.id, all, leader), newest, clocks))
 	}
 	o.SurvivesZoneLoss = h.survivesZoneLoss()
 	o.Warnings = append(warnings(o), slices.Concat(h.faultWarnings(all), h.reachWarnings(), h.nonvoterWarnings(all))...)
+	o.Warnings = slices.Concat(o.Warnings, h.fitnessWarnings(all), h.pace.warnings())
 	o.Warnings = slices.Insert(o.Warnings, 0, h.archiveProblems()...)
 	if rivalry := h.rivalry.Load(); rivalry != nil {
 		o.Warnings = slices.Insert(o.Warnings, 0, rivalry.Error())

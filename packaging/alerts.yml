@@ -132,6 +132,24 @@ groups:
           summary: "The disk of {{ $labels.instance }} takes over 100 ms for some writes"
           description: "Grants wait for such writes, and a slow leader hands over. Give the node a quicker disk, or one of its own."
 
+      - alert: TicketdDiskFilling
+        expr: ticketd_disk_free_bytes < ticketd_disk_needed_bytes
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The disk of {{ $labels.instance }} may lack room for its next snapshot"
+          description: "Make room, or enlarge the disk. `ticketd status` says how much it needs."
+
+      - alert: TicketdSnapshotFailing
+        expr: ticketd_snapshot_failing == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} cannot store a snapshot"
+          description: "Its log grows until the disk is full, and then the node stops. `ticketd status` gives the cause."
+
       # A rolling restart of five voters may change the leader five times.
       - alert: TicketdLeaderFlapping
         expr: max by (job) (increase(ticketd_leader_changes_total[15m])) > 8

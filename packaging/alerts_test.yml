@@ -268,3 +268,27 @@ tests:
             exp_annotations:
               summary: sequences/orders runs out in 1d 0h 0m 0s at its present rate
               description: Raise its max or max_length, or find who takes so many in ticketd_token_ids_total.
+
+  - name: a disk fills up, and then holds no snapshot
+    interval: 1m
+    input_series:
+      - {series: 'ticketd_disk_free_bytes{job="ids",instance="a"}', values: 900x4 400x20}
+      - {series: 'ticketd_disk_needed_bytes{job="ids",instance="a"}', values: 500x25}
+      - {series: 'ticketd_snapshot_failing{job="ids",instance="a"}', values: 0x14 1x10}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: TicketdDiskFilling}
+      - {eval_time: 12m, alertname: TicketdSnapshotFailing}
+      - eval_time: 12m
+        alertname: TicketdDiskFilling
+        exp_alerts:
+          - exp_labels: {job: ids, instance: a, severity: warning}
+            exp_annotations:
+              summary: The disk of a may lack room for its next snapshot
+              description: Make room, or enlarge the disk. `ticketd status` says how much it needs.
+      - eval_time: 17m
+        alertname: TicketdSnapshotFailing
+        exp_alerts:
+          - exp_labels: {job: ids, instance: a, severity: critical}
+            exp_annotations:
+              summary: a cannot store a snapshot
+              description: Its log grows until the disk is full, and then the node stops. `ticketd status` gives the cause.

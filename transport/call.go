@@ -50,13 +50,14 @@ type Caller struct {
 	mux     *Mux
 	channel Channel
 
-	mu   sync.Mutex
-	idle map[string][]*Conn
+	mu         sync.Mutex
+	idle       map[string][]*Conn
+	roundTrips map[string]*roundTrip
 }
 
 // Caller returns a Caller for a channel.
 func (m *Mux) Caller(channel Channel) *Caller {
-	return &Caller{mux: m, channel: channel, idle: map[string][]*Conn{}}
+	return &Caller{mux: m, channel: channel, idle: map[string][]*Conn{}, roundTrips: map[string]*roundTrip{}}
 }
 
 // Call sends a request to a node. It may arrive twice, since a kept connection
@@ -64,21 +65,32 @@ func (m *Mux) Caller(channel Channel) *Caller {
 func (c *Caller) Call(ctx context.Context, to Address, request []byte, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	reply, err := c.call(ctx, to, request, timeout)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		id, _ := to.Split()
+		c.noteSilence(id)
+	}
+	return reply, err
+}
+
+func (c *Caller) call(ctx context.Context, to Address, request []byte, timeout time.Duration) ([]byte, error) {
 	id, _ := to.Split()
 	for {
 		conn, kept := c.take(id)
 		if !kept {
 			var err error
-			if conn, err = c.mux.Dial(ctx, c.channel, to); err != nil {
+			if conn, err = c.dial(ctx, to); err != nil {
 				return nil, err
 			}
 		}
 		stop := context.AfterFunc(ctx, conn.release)
+		asked := time.Now()
 		reply, err := conn.Call(request, timeout)
 		if !stop() {
 			return nil, ctx.Err()
 		}
 		if err == nil {
+			c.noteAnswer(id, time.Since(asked))
 			c.keep(conn)
 			return reply, nil
 		}
@@ -89,8 +101,37 @@ func (c *Caller) Call(ctx context.Context, to Address, request []byte, timeout t
 	}
 }
 
+// dial goes on after its caller has given up, and keeps the connection for the next call. Connecting
+// takes up to three round trips, so a distant peer might otherwise never be reached in time.
+func (c *Caller) dial(ctx context.Context, to Address) (*Conn, error) {
+	type outcome struct {
+		conn *Conn
+		err  error
+	}
+	dialled := make(chan outcome)
+	go func() {
+		conn, err := c.mux.Dial(c.mux.ctx, c.channel, to)
+		select {
+		case dialled <- outcome{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				c.keep(conn)
+			}
+		}
+	}()
+	select {
+	case o := <-dialled:
+		return o.conn, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // Forget closes the connections that are kept to a node.
 func (c *Caller) Forget(id string) {
+	c.mu.Lock()
+	delete(c.roundTrips, id)
+	c.mu.Unlock()
 	for conn, ok := c.take(id); ok; conn, ok = c.take(id) {
 		conn.Close()
 	}

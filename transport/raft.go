@@ -11,10 +11,15 @@ import (
 	"github.com/hashicorp/raft"
 )
 
+// RaftBatch must be Raft's MaxAppendEntries: how many entries it reads for one message, whatever their size.
+const RaftBatch = 32
+
 const (
-	// appendBytes bounds the entries in one message, beyond the first, so that a
-	// follower on a slow link confirms its progress often.
-	appendBytes   = 256 << 10
+	// appendBytes bounds the entries in one message, beyond the first. A follower gets
+	// one message for each round trip, so this is also how much a distant one can take.
+	appendBytes = 1 << 20
+	// entryOverhead is what an entry counts for beyond its data. It bounds how many a follower stores at once.
+	entryOverhead = 256
 	pooledConns   = 2 // a leader keeps one for entries and one for heartbeats
 	retryInterval = 20 * time.Millisecond
 )
@@ -24,6 +29,8 @@ type RaftConfig struct {
 	Self Address
 	// Replicating reports whether this node leads in term and the peer is a member.
 	Replicating func(term uint64, peer raft.ServerID) bool
+	// Log, if set, is where a message gets further entries, beyond the few that Raft has read for it.
+	Log raft.LogStore
 	// OnlyInSnapshot reports whether this node's snapshot covers an entry, so that
 	// its log need not hold it.
 	OnlyInSnapshot func(index, term uint64) bool
@@ -34,6 +41,11 @@ type RaftConfig struct {
 	MayVote func(candidate raft.ServerID) bool
 	// LostEntries, if set, is told of a follower whose log ends before an entry that it has confirmed.
 	LostEntries func(follower raft.ServerID, confirmed uint64)
+	// MayStand, if set, is asked before this node asks for pre-votes.
+	MayStand func() bool
+	// Lease is Raft's LeaderLeaseTimeout, and ExtraLease, if set, returns how much to add to it for now.
+	Lease      time.Duration
+	ExtraLease func() time.Duration
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger
@@ -48,6 +60,7 @@ type raftTransport struct {
 	closed <-chan struct{}
 
 	confirmed  confirmations
+	pulses     pulses
 	leaderTerm atomic.Uint64 // the latest term in which a leader has sent this node anything
 }
 
@@ -140,25 +153,52 @@ func (*raftTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries waits for an absent follower instead of failing. After failures
 // Raft backs off for up to ten seconds, and nothing wakes it when the node returns.
 func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
-	// Raft may have been reading these entries, one by one, while a later leader replaced
-	// them. A follower would then take an entry that was never committed for one that was.
+	heartbeat := args.PrevLogEntry == 0 && len(args.Entries) == 0
+	// Raft reads from args how far the follower has come, and sends the rest next.
+	args.Entries = t.fill(args.Entries)
+	// A later leader may have replaced these entries while they were read, one by one.
+	// A follower would then take an entry that was never committed for one that was.
 	if args.Term < t.leaderTerm.Load() {
 		return raft.ErrLeadershipLost
 	}
-	// Raft reads from args how far the follower has come, and sends the rest next.
-	args.Entries, _ = cut(args.Entries, appendBytes, func(entry *raft.Log) int { return len(entry.Data) })
 	args.Entries = beforeRemoval(args.Entries, id, args.LeaderCommitIndex)
 	// The follower commits up to the end of its own log, which may be a dead
 	// leader's entry. Vouch only for what this message proves to match.
 	args.LeaderCommitIndex = min(args.LeaderCommitIndex, args.PrevLogEntry+uint64(len(args.Entries)))
 
-	heartbeat := args.PrevLogEntry == 0 && len(args.Entries) == 0 // these back off only briefly
+	if heartbeat {
+		return t.sendHeartbeat(id, to, args, reply) // these back off only briefly
+	}
 	for {
-		err := t.appendAndCheck(id, to, args, reply)
-		if err == nil || heartbeat || !t.mux.pause(retryInterval) || !t.config.Replicating(args.Term, id) {
+		err := t.sendEntries(id, to, args, reply)
+		if err == nil || !t.mux.pause(retryInterval) || !t.config.Replicating(args.Term, id) {
 			return err
 		}
 	}
+}
+
+// fill makes a message of up to appendBytes out of the entries that Raft has read.
+// Raft bounds a message by a count, and no count suits both entries of 50 bytes and those of a megabyte.
+func (t *raftTransport) fill(entries []*raft.Log) []*raft.Log {
+	entries, rest := cut(entries, appendBytes, func(entry *raft.Log) int { return sizeOf(entry) })
+	if len(entries) < RaftBatch || len(rest) > 0 || t.config.Log == nil {
+		return entries
+	}
+	for room := appendBytes - sizeOf(entries...); ; {
+		next := new(raft.Log)
+		err := t.config.Log.GetLog(entries[len(entries)-1].Index+1, next)
+		if err != nil || sizeOf(next) > room {
+			return entries
+		}
+		entries, room = append(entries, next), room-sizeOf(next)
+	}
+}
+
+func sizeOf(entries ...*raft.Log) (size int) {
+	for _, entry := range entries {
+		size += len(entry.Data) + entryOverhead
+	}
+	return size
 }
 
 // beforeRemoval returns the entries up to one that would remove the peer and is not
@@ -182,6 +222,10 @@ func (t *raftTransport) RequestVote(id raft.ServerID, to raft.ServerAddress, arg
 // follower to notice is refused by those that will notice a moment later. If
 // it alone has the newest log, all would wait for its next time-out.
 func (t *raftTransport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, args *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
+	if t.config.MayStand != nil && !t.config.MayStand() {
+		*reply = raft.RequestPreVoteResponse{Term: args.Term} // a refusal
+		return nil
+	}
 	for start := time.Now(); ; {
 		err := pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, args, reply) })
 		if err != nil || reply.Granted || reply.Term > args.Term || time.Since(start) > t.config.PreVotePatience || !t.mux.pause(retryInterval) {

@@ -182,3 +182,42 @@ func TestASnapshotIsNotInstalledIfTheNodesOwnHasJustCoveredIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeartbeatWaitsWhileEntriesAreStuck(t *testing.T) {
+	_, sender, _ := newRaft(t, "leader")
+	m, follower, address := newRaft(t, "follower")
+	m.Start()
+	leader := sender.(*raftTransport)
+	leader.config.Lease, leader.config.ExtraLease = time.Millisecond, func() time.Duration { return 0 }
+	send := func(request *raft.AppendEntriesRequest) error {
+		return leader.AppendEntries("follower", raft.ServerAddress(address), request, new(raft.AppendEntriesResponse))
+	}
+	sent := make(chan error, 2)
+	go func() { sent <- send(&raft.AppendEntriesRequest{Term: 1, PrevLogEntry: 5}) }()
+	entries := <-follower.Consumer()
+	for !leader.pulses.of(1, "follower").stuck(leader.config.Lease) {
+		time.Sleep(time.Millisecond)
+	}
+
+	// Each turn of the heartbeat's wait asks for the extra lease.
+	var turns atomic.Int32
+	waited := make(chan struct{})
+	leader.config.ExtraLease = func() time.Duration {
+		if turns.Add(1) == 200 {
+			close(waited)
+		}
+		return 0
+	}
+	go func() { sent <- send(&raft.AppendEntriesRequest{Term: 1}) }()
+	select {
+	case <-follower.Consumer():
+		t.Fatal("the heartbeat has overtaken the entries")
+	case <-waited:
+	}
+	entries.Respond(new(raft.AppendEntriesResponse), nil)
+	heartbeat := <-follower.Consumer()
+	heartbeat.Respond(new(raft.AppendEntriesResponse), nil)
+	if err := errors.Join(<-sent, <-sent); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -107,7 +107,7 @@ func assess(cluster client.Cluster) (summary, advice string) {
 		return "", "To see a cluster, name one of its members with --addr."
 	}
 	majority := cluster.Voters/2 + 1
-	alive := fmt.Sprintf("Voters alive: %d of %d.", majority+cluster.FailuresToSpare, cluster.Voters)
+	alive := fmt.Sprintf("Voters alive: %d of %d.", liveVoters(cluster), cluster.Voters)
 	switch {
 	case cluster.FailuresToSpare < 0:
 		return fmt.Sprintf("%s A majority takes %d.", alive, majority),
@@ -117,6 +117,15 @@ func assess(cluster client.Cluster) (summary, advice string) {
 	default:
 		return fmt.Sprintf("%s Failures to spare: %d.%s", alive, cluster.FailuresToSpare, assessZones(cluster)), ""
 	}
+}
+
+func liveVoters(cluster client.Cluster) (count int) {
+	for _, node := range cluster.Nodes {
+		if node.Health == "alive" && (node.Role == "leader" || node.Role == "voter") {
+			count++
+		}
+	}
+	return count
 }
 
 func assessZones(cluster client.Cluster) string {

@@ -11,6 +11,8 @@ type Disk[E any] interface {
 	MakeDir(dir string) error
 	ReadDir(dir string) (names []string, err error)
 	SyncDir(dir string) error
+	// Free returns how many more bytes the file system of dir will take.
+	Free(dir string) (int64, error)
 	// GiveToOwner makes paths belong to the owner of dir, where that is possible.
 	GiveToOwner(dir string, paths ...string)
 

@@ -35,6 +35,7 @@ var actions = []action{
 	{"drop-connections", 1, true, func(w *world, h *host, _ *rand.Rand) { w.network.DropConnections(h.name) }},
 	{"slow-disk", 1, true, spoilDisk(simdisk.Slow)},
 	{"hang-disk", 2, true, spoilDisk(simdisk.Hung)},
+	{"cramp-disk", 1, true, spoilDisk(simdisk.Cramped)},
 	{"fill-disk", 1, true, spoilDisk(simdisk.Full)},
 	{"jump-clock", 1, true, func(_ *world, h *host, random *rand.Rand) {
 		h.clockOffset.Store(int64(oneOf(random, -time.Hour, -3*time.Second, 500*time.Millisecond, 3*time.Second, time.Hour)))

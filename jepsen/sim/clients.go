@@ -62,6 +62,7 @@ func newClients(w *world) *clients {
 
 func (all *clients) newClient(timeout time.Duration) *client {
 	id := all.lastID.Add(1)
+	timeout += 6 * all.world.schedule.farthest()
 	return &client{clients: all, id: int(id), random: rand.New(rand.NewPCG(all.world.schedule.Seed, uint64(id))), timeout: timeout, conns: map[string]*api.Conn{}}
 }
 

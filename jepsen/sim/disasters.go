@@ -26,6 +26,7 @@ var archiveActions = []action{
 	{"hang-archive", 1, false, spoilArchive(simstore.Hung)},
 	{"cut-archive", 1, false, spoilArchive(simstore.Away)},
 	{"fill-archive", 2, false, spoilArchive(simstore.Full)},
+	{"unmount-archive", 1, false, spoilArchive(simstore.Unmounted)},
 	{"mend-archive", 2, false, spoilArchive(simstore.Sound)},
 
 	{"lose-all", 2, false, (*world).loseAll},

@@ -23,6 +23,8 @@ type Schedule struct {
 	Headroom int `json:"headroom,omitempty"`
 	// Zones spreads the hosts over three, and has a spare take over from a silent voter within a second.
 	Zones bool `json:"zones,omitempty"`
+	// Remoteness is what each host, in order, adds to a one-way trip between itself and any other.
+	Remoteness []time.Duration `json:"remoteness_ns,omitempty"`
 	// Pause is how long a client waits between calls, on average.
 	Pause time.Duration `json:"pause_ns"`
 	// Repairs is the longest time between repairs, while there is no majority.
@@ -81,6 +83,8 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		choices = slices.Concat(actions, archiveActions)
 	} else if s.Zones = !s.Reckless && seed%16 == 7; s.Zones {
 		s.Nodes, choices = 7, slices.Concat(actions, zoneActions)
+	} else if !s.Reckless && seed%8 == 3 {
+		s.Remoteness, choices = distances(random), slices.Concat(actions, distantActions)
 	}
 	menu := s.menu(choices, random)
 	hurry, ambush := oneOf(random, 0, 0.2, 0.6), oneOf(random, 0, 0.3, 0.9)
@@ -99,6 +103,15 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		s.Steps = append(s.Steps, step)
 	}
 	return s
+}
+
+// distances puts one host far from the others, or all far from each other, with a round trip of up to 300 ms.
+func distances(random *rand.Rand) []time.Duration {
+	roundTrip := oneOf(random, 20*time.Millisecond, 100*time.Millisecond, 100*time.Millisecond, 300*time.Millisecond)
+	if random.IntN(3) == 0 {
+		return slices.Repeat([]time.Duration{roundTrip / 4}, leastHosts)
+	}
+	return append(make([]time.Duration, random.IntN(3)), roundTrip/2)
 }
 
 // menu returns the actions to draw from, each as many times as it is favoured.

@@ -26,10 +26,11 @@ const (
 	rollbackSeen = "rollback found"
 	takeoverSeen = "old node stopped by a takeover"
 	votePassed   = "vote passed to a spare"
+	sparesSpent  = "spare voters spent"
 )
 
 // RarePaths are those that a long run must have reached.
-var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen, votePassed}
+var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen, votePassed, sparesSpent}
 
 // A watch learns from the nodes' logs who leads and who votes, and gathers the result.
 type watch struct {

@@ -84,6 +84,9 @@ func newWorld(schedule Schedule, archive *simstore.Store, restored *simdisk.Disk
 		h.wipe()
 		w.hosts = append(w.hosts, h)
 	}
+	for i, oneWay := range schedule.Remoteness {
+		w.network.SetRemoteness(w.hosts[i].name, oneWay)
+	}
 	if w.restored {
 		w.hosts[0].insert(restored)
 	}
@@ -117,7 +120,7 @@ func (w *world) setDNS(down bool) {
 
 func (w *world) take(step Step) {
 	random := rand.New(rand.NewPCG(step.Seed, 0))
-	actions := slices.Concat(actions, archiveActions, zoneActions)
+	actions := slices.Concat(actions, archiveActions, zoneActions, distantActions)
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == step.Action })
 	if i < 0 {
 		w.watch.fail("schedule", fmt.Sprintf("there is no action %q", step.Action))

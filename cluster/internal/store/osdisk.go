@@ -16,6 +16,7 @@ import (
 	"github.com/ticketd/ticketd/cluster/internal/boltcheck"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/disk"
+	"github.com/ticketd/ticketd/internal/diskspace"
 )
 
 // OSDisk is the operating system's files, with Bolt as the database.
@@ -69,6 +70,8 @@ func (OSDisk) SyncDir(path string) error {
 	}
 	return errors.Join(dir.Sync(), dir.Close())
 }
+
+func (OSDisk) Free(dir string) (int64, error) { return diskspace.Free(dir) }
 
 // GiveToOwner lets root restore into the directory of a service's user.
 func (OSDisk) GiveToOwner(dir string, paths ...string) {

@@ -147,7 +147,7 @@ type sink struct {
 func (s *Store) createSnapshot(d Snapshot) (*sink, error) {
 	d.Name = fmt.Sprintf("%d-%d-%d", d.Term, d.Index, rand.Uint64())
 	file, err := s.disk().Create(s.snapshotPath(d) + unfinished)
-	return &sink{Snapshot: d, store: s, file: file}, err
+	return &sink{Snapshot: d, store: s, file: file}, s.noteSnapshot(err)
 }
 
 func (k *sink) ID() string { return k.Name }
@@ -156,9 +156,9 @@ func (k *sink) Write(data []byte) (int, error) {
 	n, err := k.file.Write(data)
 	k.Size, k.Checksum = k.Size+int64(n), crc32.Update(k.Checksum, castagnoli, data[:n])
 	if err == nil && k.Size%syncEvery < int64(n) {
-		err = k.file.Sync()
+		err = errors.Join(k.file.Sync(), k.store.checkLogRoom())
 	}
-	return n, err
+	return n, k.store.noteSnapshot(err)
 }
 
 // finish makes the file durable. It counts only once an identity names it.
@@ -188,8 +188,9 @@ func (k *sink) Close() error {
 	}
 	k.ended = true
 	if err := k.finish(); err != nil {
-		return err
+		return k.store.noteSnapshot(err)
 	}
+	k.store.snapshotFailure.Store(nil)
 	needless := k.Snapshot
 	k.store.Update(func(i *Identity) {
 		if k.Index >= i.Snapshot.Index {

@@ -54,6 +54,8 @@ type Store struct {
 	ledger     ledger
 	last       atomic.Uint64 // the index of the log's last entry
 
+	snapshotFailure atomic.Pointer[error] // why the latest snapshot was not stored; nil if it was
+
 	identityMu disk.Mutex
 	identity   Identity
 	stored     atomic.Pointer[Identity] // a copy, made after each write

@@ -32,6 +32,7 @@ func (s *Set) Events() cluster.Events {
 func (s *Set) Watch(node *cluster.Node, served *service.Service, limits fsm.Limits) {
 	s.Registry.MustRegister(
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, node.Status(), node.LastOverview()) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectRoom(out, node.Room()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { s.collectCounts(out, &served.Counts) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTokens(out, served.TakenByToken()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectArchive(out, node.State().Archive(), clock.Now()) }),
@@ -57,6 +58,10 @@ var (
 	format          = describe("ticketd_format", "The cluster's format.")
 	maxFormat       = describe("ticketd_max_format", "The newest format that this node's version knows.")
 	memberUp        = describe("ticketd_member_up", "1 if a member answers this node.", "member")
+
+	diskFree        = describe("ticketd_disk_free_bytes", "Free space on the disk of the data directory.")
+	diskNeeded      = describe("ticketd_disk_needed_bytes", "Free space that the log and the next snapshot may need.")
+	snapshotFailing = describe("ticketd_snapshot_failing", "1 if this node could not store its latest snapshot.")
 
 	issued        = describe("ticketd_ids_issued_total", "IDs and codes that this node has handed to clients.", "kind")
 	burned        = describe("ticketd_ids_burned_total", "IDs and codes that this node has dropped from its memory unused.", "kind")
@@ -123,4 +128,10 @@ func collectCluster(out chan<- prometheus.Metric, status cluster.Status, overvie
 	for name, alive := range up {
 		out <- gauge(memberUp, truth(alive), name)
 	}
+}
+
+func collectRoom(out chan<- prometheus.Metric, room cluster.Room) {
+	out <- gauge(diskFree, float64(room.Free))
+	out <- gauge(diskNeeded, float64(room.Needed))
+	out <- gauge(snapshotFailing, truth(room.SnapshotFailure != ""))
 }

@@ -27,6 +27,14 @@ const (
 	Slow  Condition = "slow"
 	Hung  Condition = "hung"
 	Full  Condition = "full"
+	// Cramped is a disk that is filling up: the log still fits, but no snapshot does.
+	Cramped Condition = "cramped"
+)
+
+// The free space of a disk.
+const (
+	roomy   = 1 << 40
+	cramped = 1 << 20
 )
 
 // A Disk is one process's view of a disk. It is safe for concurrent use.
@@ -162,6 +170,17 @@ func (*Disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 func (*Disk) GiveToOwner(string, ...string)  {}
 func (d *Disk) Exists(name string) bool      { return d.find(name) != nil }
 
+func (d *Disk) Free(string) (int64, error) {
+	switch d.Condition() {
+	case Full:
+		return 0, nil
+	case Cramped:
+		return cramped, nil
+	default:
+		return roomy, nil
+	}
+}
+
 func (d *Disk) find(name string) *inode {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -238,7 +257,7 @@ func (writer) Close() error  { return nil }
 func (w writer) Write(p []byte) (int, error) {
 	w.disk.mu.Lock()
 	defer w.disk.mu.Unlock()
-	if w.disk.condition == Full {
+	if w.disk.condition == Full || w.disk.condition == Cramped {
 		return 0, syscall.ENOSPC
 	}
 	w.file.data = append(w.file.data, p...)

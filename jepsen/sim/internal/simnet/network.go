@@ -30,13 +30,14 @@ type Link struct {
 
 // A Network joins hosts. It is safe for concurrent use.
 type Network struct {
-	mu       sync.Mutex
-	random   *rand.Rand
-	machines map[netip.Addr]*Process // those that are switched on, with their latest process
-	addrs    map[string]netip.Addr   // by host
-	links    map[[2]string]Link
-	conns    map[*conn]struct{}
-	dnsDown  bool
+	mu         sync.Mutex
+	random     *rand.Rand
+	machines   map[netip.Addr]*Process // those that are switched on, with their latest process
+	addrs      map[string]netip.Addr   // by host
+	links      map[[2]string]Link
+	remoteness map[string]time.Duration // by host
+	conns      map[*conn]struct{}
+	dnsDown    bool
 }
 
 // New returns a network with no hosts.
@@ -44,6 +45,7 @@ func New(seed uint64) *Network {
 	return &Network{
 		random:   rand.New(rand.NewPCG(seed, 1)),
 		machines: map[netip.Addr]*Process{}, addrs: map[string]netip.Addr{}, links: map[[2]string]Link{}, conns: map[*conn]struct{}{},
+		remoteness: map[string]time.Duration{},
 	}
 }
 
@@ -88,6 +90,14 @@ func (n *Network) SetLink(from, to string, link Link) {
 			s.signal()
 		}
 	}
+}
+
+// SetRemoteness adds a time to every way between a host and the other named hosts, in each direction.
+// Unlike a link's delay it is steady, and no fault.
+func (n *Network) SetRemoteness(host string, oneWay time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.remoteness[host] = oneWay
 }
 
 // DropConnections makes a host's connections to other named hosts go silent for
@@ -135,7 +145,11 @@ func (n *Network) passes(from, to *Process) bool {
 }
 
 func (n *Network) latency(from, to *Process) time.Duration {
-	return 50*time.Microsecond + n.upTo(400*time.Microsecond+n.link(from, to).Delay)
+	took := 50*time.Microsecond + n.upTo(400*time.Microsecond+n.link(from, to).Delay)
+	if from.host != "" && to.host != "" && from.host != to.host {
+		took += n.remoteness[from.host] + n.remoteness[to.host]
+	}
+	return took
 }
 
 func (n *Network) loses(from, to *Process) bool { return n.random.Float64() < n.link(from, to).Loss }

@@ -1,5 +1,5 @@
 // Package simstore is a store of objects in memory, for use inside a testing/synctest
-// bubble. It can be slow, hang, be away, and refuse writes.
+// bubble. It can be slow, hang, be away or unmounted, and refuse writes.
 package simstore
 
 import (
@@ -25,6 +25,8 @@ const (
 	Hung  Condition = "hung"
 	Away  Condition = "away"
 	Full  Condition = "full"
+	// Unmounted is a directory whose volume is gone: it looks empty, and what is written to it is lost.
+	Unmounted Condition = "unmounted"
 )
 
 var errRefused = errors.New("the store refuses the call")
@@ -34,12 +36,15 @@ type Store struct {
 	mu        sync.Mutex
 	random    *rand.Rand
 	condition Condition
-	objects   map[string][]byte
+	objects   objects
+	below     objects // the mount point
 }
+
+type objects map[string][]byte
 
 // New returns an empty store.
 func New(seed uint64) *Store {
-	return &Store{random: rand.New(rand.NewPCG(seed, 4)), objects: map[string][]byte{}}
+	return &Store{random: rand.New(rand.NewPCG(seed, 4)), objects: objects{}}
 }
 
 // Condition returns how the store takes calls.
@@ -53,15 +58,19 @@ func (s *Store) Condition() Condition {
 func (s *Store) SetCondition(condition Condition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.condition = condition
+	s.condition, s.below = condition, objects{}
 }
 
 // call runs do after a while, even if the caller has given up by then, as a server would.
-func (s *Store) call(ctx context.Context, writes bool, do func() error) error {
+func (s *Store) call(ctx context.Context, writes bool, do func(objects) error) error {
 	s.mu.Lock()
 	condition, took := s.condition, time.Duration(s.random.Int64N(int64(5*time.Millisecond)))
 	if condition == Slow && s.random.IntN(3) == 0 {
 		took *= 400
+	}
+	shown := s.objects
+	if condition == Unmounted {
+		shown = s.below
 	}
 	s.mu.Unlock()
 	done := make(chan error, 1)
@@ -72,7 +81,7 @@ func (s *Store) call(ctx context.Context, writes bool, do func() error) error {
 		time.AfterFunc(took, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			done <- do()
+			done <- do(shown)
 		})
 	}
 	select {
@@ -84,9 +93,9 @@ func (s *Store) call(ctx context.Context, writes bool, do func() error) error {
 }
 
 // read is call for a function with a result.
-func read[T any](ctx context.Context, s *Store, do func() (T, error)) (result T, err error) {
+func read[T any](ctx context.Context, s *Store, do func(objects) (T, error)) (result T, err error) {
 	var late T
-	if err = s.call(ctx, false, func() (err error) { late, err = do(); return err }); err == nil {
+	if err = s.call(ctx, false, func(o objects) (err error) { late, err = do(o); return err }); err == nil {
 		result = late
 	}
 	return result, err
@@ -98,24 +107,24 @@ func (s *Store) String() string { return "the simulated archive" }
 func (s *Store) List(ctx context.Context) ([]string, error) { return s.ListAfter(ctx, "") }
 
 func (s *Store) ListAfter(ctx context.Context, after string) ([]string, error) {
-	return read(ctx, s, func() ([]string, error) {
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(s.objects)), func(name string) bool { return name <= after }), nil
+	return read(ctx, s, func(o objects) ([]string, error) {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(o)), func(name string) bool { return name <= after }), nil
 	})
 }
 
 func (s *Store) Has(ctx context.Context, names ...string) ([]bool, error) {
-	return read(ctx, s, func() ([]bool, error) {
+	return read(ctx, s, func(o objects) ([]bool, error) {
 		found := make([]bool, len(names))
 		for i, name := range names {
-			_, found[i] = s.objects[name]
+			_, found[i] = o[name]
 		}
 		return found, nil
 	})
 }
 
 func (s *Store) Get(ctx context.Context, name string) (io.ReadCloser, error) {
-	return read(ctx, s, func() (io.ReadCloser, error) {
-		if data, ok := s.objects[name]; ok {
+	return read(ctx, s, func(o objects) (io.ReadCloser, error) {
+		if data, ok := o[name]; ok {
 			return io.NopCloser(bytes.NewReader(data)), nil
 		}
 		return nil, fs.ErrNotExist
@@ -127,18 +136,18 @@ func (s *Store) Create(ctx context.Context, name string, content io.Reader, _ in
 	if err != nil {
 		return err
 	}
-	return s.call(ctx, true, func() error {
-		if _, taken := s.objects[name]; taken {
+	return s.call(ctx, true, func(o objects) error {
+		if _, taken := o[name]; taken {
 			return fs.ErrExist
 		}
-		s.objects[name] = data
+		o[name] = data
 		return nil
 	})
 }
 
 func (s *Store) Delete(ctx context.Context, name string) error {
-	return s.call(ctx, true, func() error {
-		delete(s.objects, name)
+	return s.call(ctx, true, func(o objects) error {
+		delete(o, name)
 		return nil
 	})
 }

@@ -59,7 +59,7 @@ export function linksToOthers() {
 export function nodeFigures() {
   if (!nodes.value?.voters) return [];
   const { leader, voters, failures_to_spare: spare, survives_zone_loss: survives } = nodes.value;
-  const alive = Math.floor(voters / 2) + 1 + spare;
+  const alive = nodes.value.nodes.filter((node) => node.health === "alive" && ["leader", "voter"].includes(node.role)).length;
   return [
     figure("Leader", leader || "none", leader ? "" : "bad"),
     figure("Voters alive", `${alive} of ${voters}`, spare < 0 ? "bad" : alive < voters ? "warn" : ""),

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	// roundTripsPerTimeout is what a candidate needs for a vote: TCP, TLS, the greeting and the request.
+	roundTripsPerTimeout = 4
+	// From the fruitlessTerms'th term in a row that commits nothing, each doubles the time-out, up to maxDoublings times.
+	fruitlessTerms = 3
+	maxDoublings   = 3
+	// calmPeriod is how long a term must last to take one doubling back.
+	calmPeriod = 10 * time.Second
+	// restTimeouts is for how many time-outs a leader that lost its majority does not stand again.
+	restTimeouts = 4
+)
+
+// pace is the election time-out in force. It is --election-timeout, unless no election could succeed within
+// that: a majority is too far away, or elections keep failing for another reason, such as slow disks.
+type pace struct {
+	least time.Duration // --election-timeout
+
+	mu        sync.Mutex
+	last      sighting
+	roundTrip time.Duration // to a majority, when one last answered
+	fruitless int           // terms since the last commit
+	doublings int
+	calmSince time.Time
+	restUntil time.Time
+}
+
+// A sighting is how Raft stood at one time.
+type sighting struct {
+	term, commit uint64
+	leading      bool
+	roundTrip    time.Duration // to a majority
+	hasMajority  bool          // false if too few voters answer to tell that
+}
+
+// observe must be called several times within a time-out.
+func (p *pace) observe(now sighting) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if now.hasMajority {
+		p.roundTrip = now.roundTrip
+	}
+	if now.commit > p.last.commit {
+		p.fruitless = 0
+	}
+	switch {
+	case now.term > p.last.term:
+		p.fruitless, p.calmSince = p.fruitless+1, time.Now()
+		if p.fruitless >= fruitlessTerms {
+			p.doublings = min(p.doublings+1, maxDoublings)
+		}
+	case p.last.leading && !now.leading:
+		// Its links are bad, but it may have the longest log, and would win again before the others have stood.
+		p.restUntil = time.Now().Add(restTimeouts * p.current())
+	case p.doublings > 0 && time.Since(p.calmSince) >= calmPeriod:
+		p.doublings, p.calmSince = p.doublings-1, time.Now()
+	}
+	p.last = now
+}
+
+func (p *pace) current() time.Duration {
+	return max(p.least<<p.doublings, (roundTripsPerTimeout * p.roundTrip).Truncate(10*time.Millisecond))
+}
+
+func (p *pace) timeout() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.current()
+}
+
+// extra returns by how much the time-out is longer than --election-timeout.
+func (p *pace) extra() time.Duration { return p.timeout() - p.least }
+
+// mayStand reports whether this node may stand for election by itself.
+func (p *pace) mayStand() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !time.Now().Before(p.restUntil)
+}
+
+// warnings tells the operator of a time-out that is far too short.
+func (p *pace) warnings() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current() < 2*p.least {
+		return nil
+	}
+	cause := fmt.Sprintf("a round trip to a majority takes %v", p.roundTrip.Round(time.Millisecond))
+	if p.current() == p.least<<p.doublings {
+		cause = "elections have kept failing, as they do with slow disks or a lossy network"
+	}
+	return []string{fmt.Sprintf("%s, so this node waits %v for a leader, not %v; if that lasts, raise --election-timeout on every node",
+		cause, p.current(), p.least)}
+}
+
+// keepPace gives Raft the time-out in force.
+func (e *elections) keepPace() {
+	for sleep(e.ctx, min(e.config.ElectionTimeout/3, pollInterval)) {
+		now := sighting{leading: e.raft.State() == raft.Leader, term: e.raft.CurrentTerm(), commit: e.raft.CommitIndex()}
+		now.roundTrip, now.hasMajority = e.roundTripToMajority("")
+		e.pace.observe(now)
+		timeout := e.pace.timeout()
+		if now.leading {
+			timeout = e.config.ElectionTimeout // for a leader it only spaces the heartbeats, which must fit in Raft's fixed lease
+		}
+		if timeout != e.raft.ReloadableConfig().HeartbeatTimeout {
+			e.reconfigure(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
+		}
+	}
+}
+
+// roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
+// It reports false if no majority answers.
+func (e *elections) roundTripToMajority(without string) (time.Duration, bool) {
+	all := e.members()
+	var times []time.Duration
+	for _, m := range all.voters().without(without) {
+		if took, answers := e.control.RoundTrip(m.id); answers || m.id == e.id {
+			times = append(times, took)
+		}
+	}
+	if len(times) < all.quorum() {
+		return 0, false
+	}
+	slices.Sort(times)
+	return times[all.quorum()-1], true
+}

@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
+)
+
+// quietWorld returns three nodes, of which n1 leads, and whose own clients hardly call.
+func quietWorld(t *testing.T, seed uint64, remoteness ...time.Duration) *world {
+	w := newWorld(Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour, Remoteness: remoteness}, nil, nil, time.Now())
+	if w.watch.failed() {
+		t.Fatalf("%+v", w.watch.result.Findings)
+	}
+	eventually(t, "n1 leads", func() bool {
+		w.clients.newClient(operatorTimeout).send(w.hosts[0], api.Post("/v1/leader/transfer?to=n1"), nil)
+		return w.watch.leading() == w.hosts[0]
+	})
+	return w
+}
+
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for start := time.Now(); !condition(); time.Sleep(100 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("not so after a minute:", what)
+		}
+	}
+}
+
+func (w *world) warns(h *host, text string) bool {
+	overview, _ := w.clients.overview(h)
+	return strings.Contains(strings.Join(overview.Warnings, "\n"), text)
+}
+
+// timeToGrant returns how long the sound majority takes to grant a block.
+func (w *world) timeToGrant(t *testing.T) time.Duration {
+	t.Helper()
+	start := time.Now()
+	if !w.awaitGrant() {
+		t.Fatalf("no block was granted: %+v", w.watch.result.Findings)
+	}
+	return time.Since(start)
+}
+
+func TestADistantVoterTakesOverFromANearOneWithinASecond(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		w := quietWorld(t, 1, 0, 0, 50*time.Millisecond)
+		load := w.clients.steadily(w.hosts[0])
+		defer load.stop()
+		time.Sleep(10 * time.Second)
+		if overview, err := w.clients.overview(w.hosts[0]); overview.FailuresToSpare != 1 || len(overview.Warnings) > 0 {
+			t.Errorf("under load: %+v, %v", overview, err)
+		}
+		w.hosts[1].end(false)
+		load.mu.Lock()
+		grants := len(load.granted)
+		load.mu.Unlock()
+		pause := load.longestPause(3 * time.Second)
+		t.Logf("after %d logged grants in 10 s, grants paused for %v", grants, pause)
+		if grants < 9900 || pause >= time.Second {
+			t.Fail()
+		}
+	})
+}
+
+func TestAVoterThatLagsIsNoSpare(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		w := quietWorld(t, 1)
+		w.hosts[2].setDisk(simdisk.Hung)
+		w.timeToGrant(t)
+		time.Sleep(lagShows)
+		for _, h := range w.hosts[:2] {
+			if overview, err := w.clients.overview(h); overview.FailuresToSpare != 0 || !w.warns(h, "n3 is more than 1s behind") {
+				t.Errorf("%s: %+v, %v", h, overview, err)
+			}
+		}
+		w.hosts[2].setDisk(simdisk.Sound)
+		eventually(t, "n3 is a spare again", func() bool {
+			overview, _ := w.clients.overview(w.hosts[0])
+			return overview.FailuresToSpare == 1 && len(overview.Warnings) == 0
+		})
+	})
+}
+
+func TestVotersThatAreFarApartElectALeaderAndKeepIt(t *testing.T) {
+	const quarter = 75 * time.Millisecond // of a round trip
+	for seed := range uint64(5) {
+		inBubble(t, func(t *testing.T) {
+			w := quietWorld(t, seed, quarter, quarter, quarter)
+			if !w.warns(w.hosts[1], "raise --election-timeout") {
+				t.Error("the status does not name --election-timeout")
+			}
+			before := w.watch.term
+			w.hosts[0].end(seed%2 == 0)
+			took := w.timeToGrant(t)
+			time.Sleep(time.Minute)
+			t.Logf("a block after %v, and %d terms in a minute", took, w.watch.term-before)
+			if w.watch.term-before > 6 { // votes may split
+				t.Fail()
+			}
+		})
+	}
+}
+
+// A write takes twice the election time-out, and a vote needs two.
+func TestElectionsThatKeepFailingWaitLonger(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		w := quietWorld(t, 1)
+		for _, h := range w.hosts {
+			h.setDisk(simdisk.Slow)
+		}
+		w.hosts[0].end(false)
+		c, start := w.clients.newClient(probeTimeout), time.Now()
+		eventually(t, "a block is granted", func() bool { return c.block(w.hosts[1], plainSequence, "", c.newKey()).Status == 200 })
+		t.Log("a block after", time.Since(start))
+		if !w.warns(w.hosts[1], "elections have kept failing") {
+			t.Error("the status does not say so")
+		}
+		w.repairAll(rand.New(rand.NewPCG(1, 1)))
+		eventually(t, "the time-out is as before", func() bool { return !w.warns(w.hosts[1], "--election-timeout") })
+	})
+}
+
+// The links drop out for just long enough that the leader steps down.
+func TestALeaderThatLostItsMajorityIsNotElectedAgainAtOnce(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		w, random := quietWorld(t, 1), rand.New(rand.NewPCG(1, 1))
+		for range 10 {
+			leader := w.watch.leading()
+			links(simnet.Link{}, simnet.Link{Cut: true}, 1)(w, leader, random)
+			for w.watch.leading() != nil {
+				time.Sleep(time.Millisecond)
+			}
+			w.repairAll(random)
+			w.timeToGrant(t)
+			if w.watch.leading() == leader {
+				t.Fatal(leader, "leads again")
+			}
+			time.Sleep(5 * time.Second)
+		}
+	})
+}
+
+func TestAFillingDiskIsReportedByEveryNode(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		w := newWorld(Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 8, Pause: 200 * time.Millisecond}, nil, nil, time.Now())
+		w.hosts[2].setDisk(simdisk.Cramped)
+		for _, h := range w.hosts[:3] {
+			eventually(t, "it warns", func() bool {
+				return w.warns(h, "the disk of n3 has 1 MiB free") && w.warns(h, "n3 cannot store a snapshot")
+			})
+		}
+		w.hosts[2].setDisk(simdisk.Sound)
+		eventually(t, "the warnings are gone", func() bool { return !w.warns(w.hosts[0], "n3") })
+	})
+}
