@@ -105,16 +105,12 @@ func strike(cluster *servers.Ticketd, node int, signal syscall.Signal, apps []*s
 		return nil, err
 	}
 	victim, struck := cluster.Nodes[node], time.Now()
-	if err := cmp.Or(victim.Signal(signal), awaitCounting(apps, struck.Add(time.Second))); err != nil {
+	if err := victim.Signal(signal); err != nil {
 		return nil, err
 	}
-	for _, app := range apps {
-		app.Stop()
-		invoices, _ := app.Output()
-		if err := seen.add(invoices); err != nil {
-			return nil, fmt.Errorf("%s: %w", app.Library, err)
-		}
-		pauses = append(pauses, longestPause(invoices, struck))
+	pauses, err = awaitRecovery(apps, struck, seen)
+	if err != nil {
+		return nil, err
 	}
 	if signal == syscall.SIGSTOP {
 		err = victim.Signal(syscall.SIGCONT)
@@ -123,6 +119,22 @@ func strike(cluster *servers.Ticketd, node int, signal syscall.Signal, apps []*s
 		err = victim.Start()
 	}
 	return pauses, cmp.Or(err, cluster.AwaitHealthy())
+}
+
+// awaitRecovery waits until each program counts again after a fault. Then it stops them, and checks their numbers.
+func awaitRecovery(apps []*servers.RedisApp, fault time.Time, seen invoiceSet) (pauses []time.Duration, err error) {
+	if err := awaitCounting(apps, fault.Add(time.Second)); err != nil {
+		return nil, err
+	}
+	for _, app := range apps {
+		app.Stop()
+		invoices, _ := app.Output()
+		if err := seen.add(invoices); err != nil {
+			return nil, fmt.Errorf("%s: %w", app.Library, err)
+		}
+		pauses = append(pauses, longestPause(invoices, fault))
+	}
+	return pauses, nil
 }
 
 func awaitCounting(apps []*servers.RedisApp, after time.Time) error {
@@ -148,7 +160,11 @@ type invoiceSet map[servers.Invoice]bool
 
 func (s invoiceSet) add(invoices []servers.Invoice) error {
 	for _, invoice := range invoices {
-		if invoice.At = (time.Time{}); s[invoice] {
+		if invoice.Number < 1 {
+			return fmt.Errorf("%s was given %d, which is no number of the sequence", invoice.Key, invoice.Number)
+		}
+		invoice.At = time.Time{}
+		if s[invoice] {
 			return fmt.Errorf("%s was given %d twice", invoice.Key, invoice.Number)
 		}
 		s[invoice] = true

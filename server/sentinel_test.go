@@ -2,7 +2,9 @@ package server_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"testing"
@@ -53,6 +55,41 @@ func TestEverySentinelNamesTheLeaderOrElseItself(t *testing.T) {
 	c.Stop(second)
 	last := 3 - first - second
 	awaitMaster(last, func() int { return last })
+}
+
+func TestALeaderThatIsCutOffDisconnectsItsClientsAndNamesANodeThatServes(t *testing.T) {
+	t.Parallel()
+	var peers testkit.Switch
+	c := servertest.Start(t, 3, func(config *server.Config) { config.Cluster.Network = peers.Cable() })
+	create := testkit.Must(testkit.NewRequest(t.Context(), "http://"+c.Config(0).HTTPAddr, "PUT /v1/sequences/orders"))(t)
+	testkit.Must(testkit.Do(create))(t)
+	leader := c.Config(c.Leader())
+	// countAt takes IDs on one connection until a reply is as wanted, or the connection ends.
+	countAt := func(addr string, wanted func(reply string) bool) error {
+		conn := testkit.Must(net.Dial("tcp", addr))(t)
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(time.Minute))
+		replies := bufio.NewReader(conn)
+		for {
+			fmt.Fprint(conn, "INCR orders\n")
+			reply, err := replies.ReadString('\n')
+			if err != nil || wanted(reply) {
+				return err
+			}
+		}
+	}
+
+	err := countAt(leader.RESPAddr, func(string) bool {
+		leader.Cluster.Network.(*testkit.Cable).Cut()
+		return false
+	})
+	if !errors.Is(err, io.EOF) {
+		t.Fatalf("the node did not close the connection: %v", err)
+	}
+	err = countAt(masterAt(t, leader.RESPAddr), func(reply string) bool { return strings.HasPrefix(reply, ":") })
+	if err != nil {
+		t.Fatalf("the node that it names does not serve: %v", err)
+	}
 }
 
 func TestASentinelNameIsOneWord(t *testing.T) {

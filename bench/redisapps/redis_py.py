@@ -27,7 +27,7 @@ def main() -> None:
                 for key, number in zip(keys, numbers, strict=True):
                     show(key, number)
         except RedisError as error:
-            print("error:", repr(error), file=sys.stderr)
+            print("error:", type(error).__name__, error, file=sys.stderr)
         time.sleep(0.01)
 
 

@@ -7,6 +7,15 @@ import (
 	"strings"
 )
 
+// Command runs ticketd's command line, and returns what it printed.
+func (h *Host) Command(args ...string) (string, error) {
+	binary, err := h.buildTicketd()
+	if err != nil {
+		return "", err
+	}
+	return h.Run(binary, args...)
+}
+
 // RunToFile runs ticketd's command line against a cluster that is not secure, with its output in a file.
 func (c *Ticketd) RunToFile(path string, args ...string) error {
 	binary, err := c.host.buildTicketd()

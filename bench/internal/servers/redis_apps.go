@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// RedisLibraries are the libraries that have a program in bench/redisapps.
-var RedisLibraries = []string{"redis-py", "ioredis", "node-redis", "go-redis"}
+// These libraries have a program in bench/redisapps.
+var (
+	RedisLibraries = []string{"redis-py", "ioredis", "node-redis", "go-redis"}
+	// MoreRedisLibraries need Java, PHP and Ruby. Their programs use no TLS, and wait long for a node that hangs.
+	MoreRedisLibraries = []string{"Jedis", "Lettuce", "Spring", "phpredis", "predis", "redis-rb"}
+)
 
 // ErrNoRedisClients says how to get what those programs need.
 var ErrNoRedisClients = errors.New("run `scripts/redis-clients.sh DIR`, and set REDIS_CLIENTS to that directory")
@@ -48,7 +52,7 @@ type Invoice struct {
 	Number int64
 }
 
-// RedisApp starts the program of one of the RedisLibraries.
+// RedisApp starts the program of one of those libraries.
 func (h *Host) RedisApp(library string, settings RedisSettings) (*RedisApp, error) {
 	installed, apps := os.Getenv("REDIS_CLIENTS"), filepath.Join(h.root, "bench", "redisapps")
 	if installed == "" {
@@ -65,6 +69,13 @@ func (h *Host) RedisApp(library string, settings RedisSettings) (*RedisApp, erro
 			return nil, err
 		}
 		command = append(command, binary)
+	case "Jedis", "Lettuce", "Spring":
+		classes := filepath.Join(installed, "java")
+		command = append(command, "java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-classpath", classes+":"+classes+"/*", "With"+library)
+	case "phpredis", "predis":
+		command = append(command, "php", filepath.Join(apps, library+".php"))
+	case "redis-rb":
+		command = append(command, "ruby", filepath.Join(apps, "redis-rb.rb"))
 	default:
 		command = append(command, "node", filepath.Join(apps, library+".cjs"))
 	}
@@ -102,5 +113,16 @@ func (a *RedisApp) AwaitCounting(after time.Time) error {
 			return nil
 		}
 		return fmt.Errorf("it is not counting; its last errors: %q", errs[max(len(errs)-3, 0):])
+	})
+}
+
+// AwaitError waits until the program has met an error with this text.
+func (a *RedisApp) AwaitError(text string) error {
+	return a.host.await(a.Library, []*Process{a.Process}, func() error {
+		_, errs := a.Output()
+		if !strings.Contains(strings.Join(errs, ""), text) {
+			return fmt.Errorf("it has met no error with %q; its last errors: %q", text, errs[max(len(errs)-3, 0):])
+		}
+		return nil
 	})
 }

@@ -37,7 +37,7 @@ func TestRedisCLI(t *testing.T) {
 	for _, protocol := range []string{"", "-3"} {
 		server := start(t, Config{Service: needsSecret(t)})
 		got := runClient(t, server, script, "redis-cli", strings.Fields("-p PORT -a secret --no-auth-warning "+protocol)...)
-		if want := "1\n11\n11\nERR invalid: a sequence never moves back"; !strings.HasPrefix(got, want) {
+		if want := "1\n11\n11\nFAILED invalid: a sequence never moves back"; !strings.HasPrefix(got, want) {
 			t.Errorf("with %q: got %q, want %q", protocol, got, want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestRedisCLI(t *testing.T) {
 func TestRedisBenchmark(t *testing.T) {
 	server := start(t, Config{})
 	got := runClient(t, server, "", "redis-benchmark", "-p", "PORT", "-q", "-n", "1000", "INCRBY", "orders", "10")
-	if strings.Contains(got, "WARN") || strings.Contains(got, "ERR") {
+	if strings.Contains(got, "WARN") || strings.Contains(got, "Error") {
 		t.Errorf("it complains: %s", got)
 	}
 	dial(t, server).talk("GET orders", "10000")
@@ -73,8 +73,8 @@ func TestIORedis(t *testing.T) {
 		})()`
 	const want = `null 1 11
 [[null,12],[null,1],[null,"12"]]
-ERR not_found
-ERR not_found
+FAILED not_found
+FAILED not_found
 13 OK
 `
 	for url, config := range map[string]Config{"redis://127.0.0.1:PORT": {}, "redis://:secret@127.0.0.1:PORT": {Service: needsSecret(t)}} {

@@ -18,12 +18,14 @@ var commands = map[string]command{
 	"GET":     {1, 1, "GET name", (*session).get},
 	"MGET":    {1, maxArgs, "MGET name...", (*session).mget},
 	"EXISTS":  {1, maxArgs, "EXISTS name...", (*session).exists},
+	"SETNX":   {2, 2, "SETNX name 0", (*session).setNX},
+	"SET":     {2, maxArgs, "SET name 0 NX", (*session).set},
 	"MULTI":   {0, 0, "MULTI", (*session).begin},
 	"EXEC":    {0, 0, "EXEC", (*session).exec},
 	"DISCARD": {0, 0, "DISCARD", (*session).discard},
 
 	// These are what clients send when they connect. None tells anything about the
-	// cluster, so none needs a token. PING does, since clients test a login with it.
+	// cluster, so none needs a token.
 	"AUTH":    {1, 2, "AUTH [user] token", (*session).auth},
 	"HELLO":   {0, 6, "HELLO [2|3 [AUTH user token] [SETNAME name]]", (*session).hello},
 	"PING":    {0, 1, "PING [text]", (*session).ping},
@@ -45,7 +47,7 @@ var commands = map[string]command{
 
 	// These could make a sequence issue an ID twice, so they are refused with the reason.
 	"DECR": noDecrement, "DECRBY": noDecrement,
-	"SET": noSet, "SETNX": noSet, "SETEX": noSet, "GETSET": noSet, "MSET": noSet,
+	"SETEX": noSet, "GETSET": noSet, "MSET": noSet,
 	"DEL": noDelete, "UNLINK": noDelete, "GETDEL": noDelete, "EXPIRE": noDelete, "PEXPIRE": noDelete, "FLUSHDB": noDelete, "FLUSHALL": noDelete,
 }
 

@@ -25,53 +25,59 @@ var conversations = map[string][]string{
 		"GET orders", "$-1", "INCR orders", ":1", "incrby orders 1000", ":1001", "Get orders", "1001",
 	},
 	"a step of two": {
-		"INCR odd", ":1", "INCRBY odd 1", ":3", "INCRBY odd 2", `-ERR invalid: the sequence "odd" has step 2…`, "GET odd", "3",
+		"INCR odd", ":1", "INCRBY odd 1", ":3", "INCRBY odd 2", `-FAILED invalid: the sequence "odd" has step 2…`, "GET odd", "3",
 	},
 	"partitions": {
 		"GET invoice:acme:2026", "$-1", "INCR invoice:acme:2026", ":1", "INCR invoice:bolt/é", ":1", "INCRBY invoice:acme:2026 5", ":6",
-		"GET invoice:acme:2026", "6", "GET invoice:acme", "$-1", "INCR invoice:", "-ERR not_found: …",
-		"INCR invoice:\xff", "-ERR invalid: a partition is text…", "INCR invoice:" + strings.Repeat("x", 257), "-ERR invalid: a partition has 1 to 256 bytes…",
+		"GET invoice:acme:2026", "6", "GET invoice:acme", "$-1", "INCR invoice:", "-FAILED not_found: …",
+		"INCR invoice:\xff", "-FAILED invalid: a partition is text…", "INCR invoice:" + strings.Repeat("x", 257), "-FAILED invalid: a partition has 1 to 256 bytes…",
 	},
 	"the last IDs": {
-		"INCRBY huge 4", "-ERR exhausted: …", "INCRBY huge 3", ":9223372036854775807",
-		"INCR huge", "-ERR exhausted: …", "GET huge", "9223372036854775807",
+		"INCRBY huge 4", "-FAILED exhausted: …", "INCRBY huge 3", ":9223372036854775807",
+		"INCR huge", "-FAILED exhausted: …", "GET huge", "9223372036854775807",
 	},
 	"refusals change nothing": {
-		"INCR ordres", "-ERR not_found: …", "GET ordres", "-ERR not_found: …", "INCR a/b", `-ERR invalid: "a/b" is not a valid name…`,
-		"INCR chats", `-ERR invalid: the sequence "chats" is partitioned…`, "GET chats", `-ERR invalid: the sequence "chats" is partitioned…`,
-		"DECR orders", "-ERR invalid: a sequence never moves back…", "INCRBY orders -1", "-ERR invalid: a sequence never moves back…",
-		"INCRBY orders 0", "-ERR invalid: the count must be…", "INCRBY orders 1.5", "-ERR invalid: the count must be…",
-		"INCRBY orders 9223372036854775808", "-ERR invalid: the count must be…", "INCRBY orders 10000001", "-ERR invalid: size 10000001 is above…",
-		"SET orders 5", "-ERR invalid: a sequence cannot be set…", "DEL orders", "-ERR invalid: a sequence is never forgotten…",
-		"INCR orders 5", "-ERR invalid: wrong number of arguments; send INCR name", "LPUSH a b", `-ERR invalid: unknown command "LPUSH"…`,
+		"INCR ordres", "-FAILED not_found: …", "GET ordres", "-FAILED not_found: …", "INCR a/b", `-FAILED invalid: "a/b" is not a valid name…`,
+		"INCR chats", `-FAILED invalid: the sequence "chats" is partitioned…`, "GET chats", `-FAILED invalid: the sequence "chats" is partitioned…`,
+		"DECR orders", "-FAILED invalid: a sequence never moves back…", "INCRBY orders -1", "-FAILED invalid: a sequence never moves back…",
+		"INCRBY orders 0", "-FAILED invalid: the count must be…", "INCRBY orders 1.5", "-FAILED invalid: the count must be…",
+		"INCRBY orders 9223372036854775808", "-FAILED invalid: the count must be…", "INCRBY orders 10000001", "-FAILED invalid: size 10000001 is above…",
+		"SET orders 5", "-FAILED invalid: a sequence cannot be set…", "DEL orders", "-FAILED invalid: a sequence is never forgotten…",
+		"INCR orders 5", "-FAILED invalid: wrong number of arguments; send INCR name", "LPUSH a b", `-FAILED invalid: unknown command "LPUSH"…`,
 		"GET orders", "$-1",
+	},
+	"starting a counter at 0 changes nothing": {
+		"SETNX orders 0", ":0", "GET orders", "$-1", "INCR orders", ":1", "SETNX orders 0", ":0", "SET orders 0 nx", "$-1", "INCR orders", ":2",
+		"SETNX invoice:new 0", ":0", "INCR invoice:new", ":1", "SETNX none 0", "-FAILED not_found: …", "SET none 0 NX", "-FAILED not_found: …",
+		"SETNX odd 1000", "-FAILED invalid: a sequence cannot be set…", "SET odd 1000 NX", "-FAILED invalid: a sequence cannot be set…",
+		"SET odd 0", "-FAILED invalid: a sequence cannot be set…", "SET odd 0 NX EX 60", "-FAILED invalid: a sequence cannot be set…",
 	},
 	"several keys": {
 		"INCR orders", ":1", "INCRBY invoice:a 7", ":7", "MGET orders odd invoice:a invoice:b orders", "*5 1 $-1 7 $-1 1", "MGET odd", "*1 $-1",
-		"MGET orders none", "-ERR not_found: …", "EXISTS orders odd invoice:a invoice:b none orders", ":3",
+		"MGET orders none", "-FAILED not_found: …", "EXISTS orders odd invoice:a invoice:b none orders", ":3",
 	},
 	"a transaction": {
 		"INCR odd", ":1", "MULTI", "+OK", "GET invoice:a", "+QUEUED", "INCR invoice:a", "+QUEUED", "MGET odd invoice:a", "+QUEUED",
 		"INCRBY odd 1", "+QUEUED", "INCRBY invoice:a 5", "+QUEUED", "EXEC", "*5 $-1 :1 *2 1 1 :3 :6",
-		"MULTI", "+OK", "EXEC", "*0", "EXEC", "-ERR invalid: EXEC without MULTI", "DISCARD", "-ERR invalid: DISCARD without MULTI",
+		"MULTI", "+OK", "EXEC", "*0", "EXEC", "-FAILED invalid: EXEC without MULTI", "DISCARD", "-FAILED invalid: DISCARD without MULTI",
 	},
 	"a transaction that fails burns nothing": {
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "EXPIRE orders 5", "-ERR invalid: a transaction can hold…", "INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY odd x", "-ERR invalid: …", "EXEC", "-EXECABORT …",
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "MULTI", "-ERR invalid: …", "EXEC", "-EXECABORT …",
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCR none", "+QUEUED", "EXEC", "-ERR not_found: …",
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY huge 4", "+QUEUED", "EXEC", "-ERR exhausted: …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "EXPIRE orders 5", "-FAILED invalid: a transaction can hold…", "INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY odd x", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "MULTI", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCR none", "+QUEUED", "EXEC", "-FAILED not_found: …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY huge 4", "+QUEUED", "EXEC", "-FAILED exhausted: …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "DISCARD", "+OK", "INCR orders", ":1",
 	},
 	"handshake": {
-		"PING", "+PONG", "PING hi", "hi", "AUTH anything", "+OK", "SELECT 0", "+OK", "SELECT 1", "-ERR invalid: there is only database 0",
+		"PING", "+PONG", "PING hi", "hi", "AUTH anything", "+OK", "SELECT 0", "+OK", "SELECT 1", "-FAILED invalid: there is only database 0",
 		"CLIENT GETNAME", "$-1", "CLIENT SETNAME app", "+OK", "CLIENT GETNAME", "app", "CLIENT SETINFO lib-name x", "+OK",
 		"CLIENT INFO", "id=1 addr=127.0.0.1:…", "ROLE", "*3 master :0 *0",
-		"CLIENT KILL x", "-ERR invalid: unknown subcommand…", "COMMAND DOCS", "*0", "INFO", "# Server…",
-		"CONFIG GET appendonly", "*2 appendonly yes", "CONFIG SET a b", "-ERR invalid: …", "QUIT", "+OK",
+		"CLIENT KILL x", "-ERR unknown subcommand…", "COMMAND DOCS", "*0", "INFO", "# Server…",
+		"CONFIG GET appendonly", "*2 appendonly yes", "CONFIG SET a b", "-FAILED invalid: …", "QUIT", "+OK",
 	},
 	"version 3": {
-		"HELLO 4", "-NOPROTO …", "HELLO 3 AUTH x", "-ERR invalid: …", "GET orders", "$-1",
+		"HELLO 4", "-NOPROTO …", "HELLO 3 AUTH x", "-FAILED invalid: …", "GET orders", "$-1",
 		"HELLO 3 SETNAME app", "%7 server ticketd version 7.0.0 proto :3 id :1 mode standalone role master modules *0",
 		"GET orders", "_", "HELLO", "%7 …", "HELLO 2", "*14 …", "GET orders", "$-1",
 	},
@@ -162,7 +168,7 @@ func TestPipelineWaitsForALostQuorumOnce(t *testing.T) {
 
 func TestNameCannotForgeAReply(t *testing.T) {
 	got := answers(newLog(), "*2\r\n$4\r\nINCR\r\n$7\r\na\r\n:5\r\n\r\n")
-	if !strings.HasPrefix(got, "-ERR") || strings.Count(got, "\n") != 1 {
+	if !strings.HasPrefix(got, "-FAILED") || strings.Count(got, "\n") != 1 {
 		t.Errorf("got %q, want one error", got)
 	}
 }
@@ -177,7 +183,7 @@ func TestAuthorization(t *testing.T) {
 	}
 	server := start(t, Config{Service: s})
 	p := dial(t, server)
-	p.talk("INCR orders", "-NOAUTH …", "GET orders", "-NOAUTH …", "PING", "-NOAUTH …",
+	p.talk("INCR orders", "-NOAUTH …", "GET orders", "-NOAUTH …", "SETNX orders 0", "-NOAUTH …",
 		"AUTH guess", "-WRONGPASS …", "HELLO 3 AUTH default guess", "-WRONGPASS …", "INCR orders", "-NOAUTH …",
 		"AUTH "+token, "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …", "GET odd", "-NOPERM …",
 		"AUTH guess", "-WRONGPASS …", "INCR orders", ":2")
@@ -186,7 +192,7 @@ func TestAuthorization(t *testing.T) {
 	if err := operator.RevokeToken(t.Context(), "shop", func() bool { return false }); err != nil {
 		t.Fatal(err)
 	}
-	p.talk("INCR orders", "-NOAUTH …")
+	p.talk("INCR orders", "-NOAUTH …", "PING", "-NOAUTH …")
 }
 
 func TestARefusedTokenIsAudited(t *testing.T) {

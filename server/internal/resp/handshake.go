@@ -84,7 +84,8 @@ func (s *session) hello(args [][]byte) error {
 }
 
 func (s *session) ping(args [][]byte) error {
-	if !s.askedSentinel && s.heard == nil { // the Sentinel needs no token
+	// Clients test a login with PING. One that has no token may be about to ask the Sentinel, which needs none.
+	if s.token != "" {
 		if _, err := s.authenticate(); err != nil {
 			return err
 		}
@@ -126,7 +127,8 @@ func (s *session) client(args [][]byte) error {
 	case is(args[0], "INFO"):
 		out.bulk(fmt.Sprintf("id=%d addr=%s laddr=%s name=%s db=0 resp=%d\n", s.id, s.conn.RemoteAddr(), s.conn.LocalAddr(), s.name, out.protocol()))
 	default:
-		return problem.New(problem.Invalid, "unknown subcommand %.40q; CLIENT has SETNAME, GETNAME, SETINFO, ID and INFO", args[0])
+		// Clients try out the newer subcommands when they connect, and go on after an ERR.
+		out.failure(fmt.Sprintf("ERR unknown subcommand %.40q; CLIENT has SETNAME, GETNAME, SETINFO, ID and INFO", args[0]))
 	}
 	return nil
 }

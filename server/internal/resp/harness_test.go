@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/redcon"
 	"go.uber.org/goleak"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -91,9 +91,9 @@ func encode(commands ...string) string {
 	var data []byte
 	for _, command := range commands {
 		words := strings.Fields(command)
-		data = redcon.AppendArray(data, len(words))
+		data = fmt.Appendf(data, "*%d\r\n", len(words))
 		for _, word := range words {
-			data = redcon.AppendBulkString(data, word)
+			data = fmt.Appendf(data, "$%d\r\n%s\r\n", len(word), word)
 		}
 	}
 	return string(data)

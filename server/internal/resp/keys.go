@@ -48,6 +48,11 @@ func (s *session) counter(caller service.Caller, key string) (fsm.Counter, error
 			return counter, cmp.Or(failure, err)
 		}
 	}
+	// Access comes first. Any other answer would tell a caller which prefixes other tenants have.
+	_, err := caller.Reader(counter.Name)
+	if err != nil {
+		return counter, err
+	}
 	if len(counter.Partition) > maxPartitionBytes {
 		return counter, problem.New(problem.Invalid, "a partition has 1 to %d bytes, not %d", maxPartitionBytes, len(counter.Partition))
 	}

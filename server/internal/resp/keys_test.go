@@ -88,6 +88,30 @@ func TestATokenReachesAKeyByItsSequence(t *testing.T) {
 		"INCR invoice:acme", ":1", "GET invoice:acme", "1")
 }
 
+func TestATenantCannotTellTheKeysOfOthersFromUnknownOnes(t *testing.T) {
+	s := needsSecret(t)
+	server := start(t, Config{Service: s})
+	for _, role := range []fsm.Role{fsm.RoleIssue, fsm.RoleMonitor} {
+		p := dial(t, server)
+		p.talk("AUTH "+newToken(t, s, string(role), service.TokenConfig{Role: role, Prefix: "acme."}), "+OK")
+		for _, partition := range []string{"a", "\xff", strings.Repeat("x", 257)} {
+			for _, command := range []string{"INCR KEY", "GET KEY", "EXISTS KEY", "SETNX KEY 0", "MULTI,INCR KEY,EXEC"} {
+				answer := func(prefix string) (all string) {
+					for part := range strings.SplitSeq(command, ",") {
+						p.send(encode(strings.Replace(part, "KEY", prefix+partition, 1)))
+						all += p.reply()
+					}
+					return all
+				}
+				taken, free := answer("invoice:"), answer("nothing:")
+				if taken != free || !strings.Contains(taken, "-NOPERM ") {
+					t.Errorf("%s, %s with %.9q: got %q for another's prefix, and %q for nobody's", role, command, partition, taken, free)
+				}
+			}
+		}
+	}
+}
+
 func TestATenantCannotClaimTheKeysOfOthers(t *testing.T) {
 	s := needsSecret(t)
 	tenant := testkit.Must(s.Authenticate(t.Context(), newToken(t, s, "acme", service.TokenConfig{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)

@@ -7,8 +7,7 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-// redcon's reader is not used here because it has no bounds: it buffers a
-// command of any size, and loops as often as a command's header tells it to.
+// These bound the memory and the time that one command can take to read.
 const (
 	maxCommandBytes = 32 << 10
 	maxArgs         = 256

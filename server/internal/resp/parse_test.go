@@ -1,18 +1,18 @@
 package resp
 
 import (
-	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 	"testing"
-
-	"github.com/tidwall/redcon"
 )
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{encode("INCRBY orders 10", "PING"), "INCR 'orders'\r\n", "*0\r\n", "*1\r\n$0\r\n\r\n", "*1\r\n$-1\r\n", "*2\r"} {
 		f.Add([]byte(seed))
 	}
+	leadingZeros := regexp.MustCompile(`([*$])0+`)
+	trim := func(data []byte) string { return leadingZeros.ReplaceAllString(string(data), "$1") }
 	f.Fuzz(func(t *testing.T, data []byte) {
 		args, rest, err := parse(nil, data)
 		if err != nil {
@@ -28,8 +28,13 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		if data[0] == '*' && len(args) > 0 {
-			if theirs, err := redcon.Parse(command); err != nil || !slices.EqualFunc(args, theirs.Args, bytes.Equal) {
-				t.Fatalf("got %q; redcon reads %q, %v", args, theirs.Args, err)
+			var again replies
+			again.array(len(args))
+			for _, arg := range args {
+				again.bulk(string(arg))
+			}
+			if trim(again.data) != trim(command) {
+				t.Fatalf("got %q from %q", args, command)
 			}
 		}
 	})

@@ -60,7 +60,7 @@ func TestAPipelineThatIsTooLongIsToldTheLimitAndBurnsNothing(t *testing.T) {
 	log := newLog()
 	p, _ := echoes(t, Config{StallTimeout: 2 * time.Second, Service: log.Serve(t, service.Config{})}, 128)
 	var received uint64
-	for reply := p.reply(); !strings.HasPrefix(reply, "-ERR too_large: too many commands"); reply = p.reply() {
+	for reply := p.reply(); !strings.HasPrefix(reply, "-FAILED too_large: too many commands"); reply = p.reply() {
 		if reply[0] == ':' {
 			received++
 		}
@@ -82,7 +82,7 @@ func TestAPipelineGetsWhatIsLeftOfABudget(t *testing.T) {
 	}
 	p := dial(t, start(t, Config{Service: served}))
 	p.send(encode("AUTH "+token, "INCRBY orders 9", "INCRBY orders 2", "INCR orders", "INCR orders"))
-	p.expect("+OK", ":9", "-ERR over_budget: …", ":10", "-ERR over_budget: …")
+	p.expect("+OK", ":9", "-FAILED over_budget: …", ":10", "-FAILED over_budget: …")
 }
 
 func TestABusySequenceLeavesRoomForOthers(t *testing.T) {

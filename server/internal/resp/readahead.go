@@ -30,6 +30,8 @@ type readAhead struct {
 	net.Conn
 	server *Server
 	admit  func() (service.Slot, error) // for one chunk; called only during a Write
+	// sentAway is set if the session ends while its client may still be sending.
+	sentAway bool
 
 	mu              sync.Mutex
 	watch           *time.Timer
@@ -168,11 +170,16 @@ func (r *readAhead) discard() {
 	r.server.running.Go(func() { _, _ = io.Copy(io.Discard, r.Conn) }) // it ends when the connection is closed
 }
 
-// release ends the connection's use. After an overflow it waits for the client to close:
-// input that arrived after this side had closed would reset the connection too.
+// release ends the connection's use. If the client may still be sending, it waits for the client
+// to close: input that arrived after this side had closed would reset the connection too.
 func (r *readAhead) release() {
 	r.dropChunks()
-	if half, ok := r.Conn.(interface{ CloseWrite() error }); r.overflowed && ok && half.CloseWrite() == nil {
+	half, ok := r.Conn.(interface{ CloseWrite() error })
+	if !ok || !r.overflowed && !r.sentAway {
+		return
+	}
+	err := half.CloseWrite()
+	if err == nil {
 		_ = r.SetReadDeadline(time.Now().Add(r.server.config.StallTimeout)) // if it fails, so does the read
 		_, _ = io.Copy(io.Discard, r.Conn)
 	}

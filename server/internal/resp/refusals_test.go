@@ -10,7 +10,7 @@ import (
 
 func TestOnlyARefusalThatWillPassSaysToTryAgain(t *testing.T) {
 	for want, cause := range map[string]fsm.Command{
-		"-ERR frozen: ":              &fsm.FreezeSequence{Name: "orders", Frozen: true},
+		"-FAILED frozen: ":           &fsm.FreezeSequence{Name: "orders", Frozen: true},
 		"-TRYAGAIN archive_behind: ": &fsm.NoteArchive{Event: fsm.ArchiveTurnedOn},
 	} {
 		log := servicetest.NewLog(&fsm.PutSequence{Name: "orders", Start: 1, Step: 1, Max: -1}, cause)

@@ -2,23 +2,41 @@ package resp
 
 import (
 	"strconv"
-
-	"github.com/tidwall/redcon"
+	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
 // replies is what waits to be sent to a client.
 type replies struct {
-	data  []byte
-	resp3 bool // version 3 of the protocol has its own null, map and push
+	data       []byte
+	resp3      bool // version 3 of the protocol has its own null, map and push
+	leaderless bool // one of them says that no leader answered
 }
 
-func (r *replies) status(text string)  { r.data = redcon.AppendString(r.data, text) }
-func (r *replies) bulk(text string)    { r.data = redcon.AppendBulkString(r.data, text) }
-func (r *replies) integer(n int64)     { r.data = redcon.AppendInt(r.data, n) }
-func (r *replies) array(length int)    { r.data = redcon.AppendArray(r.data, length) }
-func (r *replies) failure(text string) { r.data = redcon.AppendError(r.data, text) }
+func (r *replies) status(text string)  { r.line("+", text) }
+func (r *replies) failure(text string) { r.line("-", lineBreaks.Replace(text)) }
+func (r *replies) integer(n int64)     { r.number(':', n) }
+func (r *replies) array(length int)    { r.number('*', int64(length)) }
+
+// lineBreaks keeps a client's text in an error from ending that reply and forging the next.
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (r *replies) bulk(text string) {
+	r.number('$', int64(len(text)))
+	r.line("", text)
+}
+
+func (r *replies) line(marker, text string) {
+	r.data = append(r.data, marker...)
+	r.data = append(r.data, text...)
+	r.data = append(r.data, "\r\n"...)
+}
+
+func (r *replies) number(marker byte, n int64) {
+	r.data = strconv.AppendInt(append(r.data, marker), n, 10)
+	r.data = append(r.data, "\r\n"...)
+}
 
 func (r *replies) protocol() int {
 	if r.resp3 {
@@ -29,10 +47,10 @@ func (r *replies) protocol() int {
 
 func (r *replies) null() {
 	if r.resp3 {
-		r.data = append(r.data, "_\r\n"...)
+		r.line("_", "")
 		return
 	}
-	r.data = redcon.AppendNull(r.data)
+	r.number('$', -1)
 }
 
 // nullArray is the null that stands in place of a list.
@@ -55,7 +73,7 @@ func (r *replies) texts(texts ...string) {
 // push starts a list that is sent to a subscriber.
 func (r *replies) push(length int) {
 	if r.resp3 {
-		r.data = append(r.data, ">"+strconv.Itoa(length)+"\r\n"...)
+		r.number('>', int64(length))
 		return
 	}
 	r.array(length)
@@ -64,15 +82,21 @@ func (r *replies) push(length int) {
 // pairs starts a map. Its keys and values follow in turn.
 func (r *replies) pairs(count int) {
 	if r.resp3 {
-		r.data = append(r.data, "%"+strconv.Itoa(count)+"\r\n"...)
+		r.number('%', int64(count))
 		return
 	}
 	r.array(2 * count)
 }
 
 // refusal gives the word that Redis clients act on, then the API's code and detail.
+//
+// That word is never ERR. For such an error phpredis throws nothing and returns false,
+// which a program then prints as the number 0.
 func (r *replies) refusal(err error) {
-	refusal, word := problem.From(err), "ERR"
+	refusal, word := problem.From(err), "FAILED"
+	if refusal.Code == problem.NoQuorum || refusal.Code == problem.OutcomeUnknown {
+		r.leaderless = true
+	}
 	switch refusal.Code {
 	case problem.Unauthorized:
 		word = "NOAUTH"

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net"
-	"slices"
 	"strconv"
 	"time"
 
@@ -54,10 +53,9 @@ func (s *session) sentinel(args [][]byte) error {
 	describeMaster := func() {
 		others := strconv.Itoa(len(nodes.Others))
 		describeNode(out, name, master, "master", "role-reported", "master", "config-epoch", "0",
-			"num-slaves", others, "num-other-sentinels", others, "quorum", strconv.Itoa((len(nodes.Others)+1)/2+1))
+			"num-slaves", "0", "num-other-sentinels", others, "quorum", strconv.Itoa((len(nodes.Others)+1)/2+1))
 	}
 	about := func(subcommand string) bool { return len(args) == 2 && is(args[0], subcommand) }
-	s.askedSentinel = true
 
 	switch {
 	case len(args) == 1 && is(args[0], "MASTERS"):
@@ -83,12 +81,8 @@ func (s *session) sentinel(args [][]byte) error {
 			describeNode(out, addr, addr, "sentinel")
 		}
 	default:
-		replicas := slices.DeleteFunc(append(slices.Clone(nodes.Others), nodes.Self), func(addr string) bool { return addr == master || addr == "" })
-		host, port := splitAddr(master)
-		out.array(len(replicas))
-		for _, addr := range replicas {
-			describeNode(out, addr, addr, "slave", "role-reported", "slave", "master-link-status", "ok", "master-host", host, "master-port", port)
-		}
+		// There are no replicas: every node says that it is a master, and clients such as Predis check that.
+		out.array(0)
 	}
 	return nil
 }

@@ -83,20 +83,57 @@ func (s *session) read(keys [][]byte, list int) error {
 	return err
 }
 
+// setNX and set answer "make the counter 0 unless it exists", which Spring's RedisAtomicLong and many
+// programs send before they count. A sequence always exists, so the reply is that nothing was set.
+func (s *session) setNX(args [][]byte) error {
+	err := s.checkInitialZero(args[0], args[1])
+	if err == nil {
+		s.reply().integer(0)
+	}
+	return err
+}
+
+func (s *session) set(args [][]byte) error {
+	if len(args) != 3 || !is(args[2], "NX") {
+		return noSet.run(s, args)
+	}
+	err := s.checkInitialZero(args[0], args[1])
+	if err == nil {
+		s.reply().null()
+	}
+	return err
+}
+
+// checkInitialZero refuses any other value, since its sender expects the IDs to start above it.
+func (s *session) checkInitialZero(key, value []byte) error {
+	if string(value) != "0" {
+		return noSet.run(s, nil)
+	}
+	_, err := s.last(key)
+	return err
+}
+
+// last returns what GET would give, or fsm.NoID for null.
+func (s *session) last(key []byte) (int64, error) {
+	var t transaction
+	err := s.add(&t, key, increment{})
+	if err != nil {
+		return 0, err
+	}
+	err = s.transact(&t)
+	return t.draws[0].Before, err
+}
+
 // exists counts the keys for which GET would give an ID.
 func (s *session) exists(keys [][]byte) error {
 	out := s.reply()
 	var count int64
 	for _, key := range keys {
-		var t transaction
-		err := s.add(&t, key, increment{})
-		if err == nil {
-			err = s.transact(&t)
-		}
+		last, err := s.last(key)
 		if err != nil && !problem.Is(err, problem.NotFound) {
 			return err
 		}
-		if err == nil && t.draws[0].Before != fsm.NoID {
+		if err == nil && last != fsm.NoID {
 			count++
 		}
 	}

@@ -19,7 +19,9 @@ const (
 	defaultMaxConns     = 10_000
 	defaultIdleTimeout  = 5 * time.Minute
 	defaultStallTimeout = 10 * time.Second
-	defaultCutOffAfter  = 10 * time.Second
+	// defaultCutOffAfter is less than a command waits for a leader, so a client
+	// whose command has waited in vain is sent elsewhere at once.
+	defaultCutOffAfter = 3 * time.Second
 
 	// maxRefusals bounds the connections past the limit that are being told so.
 	// That can take a while, since under TLS it needs a handshake.
@@ -123,8 +125,9 @@ func (s *Server) refuse(conn net.Conn) {
 	case s.refusals <- struct{}{}:
 		s.running.Go(func() {
 			_ = conn.SetDeadline(time.Now().Add(time.Second))
-			// Clients know these exact words from Redis, and try again on them.
-			_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
+			// Clients take LOADING for a server that cannot serve yet, and try again or ask the next
+			// Sentinel. Redis says ERR here, which phpredis would return as false.
+			_, _ = conn.Write([]byte("-LOADING overloaded: max number of clients reached\r\n"))
 			conn.Close()
 			<-s.refusals
 		})

@@ -13,15 +13,15 @@ import (
 func TestBadInputEndsTheConnection(t *testing.T) {
 	server := start(t, Config{})
 	for input, want := range map[string]string{
-		"*999999999999\r\n":                      "-ERR too_large: …",
-		"*1\r\n$999999999999\r\n":                "-ERR too_large: …",
-		"*1\r\n$9223372036854775807\r\n":         "-ERR invalid: protocol error…",
-		"*1\r\n$-1\r\n":                          "-ERR invalid: protocol error…",
-		"*1\r\n:1\r\n":                           "-ERR invalid: protocol error…",
-		"*1\r\n$1\r\nab\r\n":                     "-ERR invalid: protocol error…",
-		strings.Repeat("x", maxCommandBytes):     "-ERR too_large: …",
-		strings.Repeat("x ", maxArgs+1) + "\n":   "-ERR too_large: …",
-		"POST / HTTP/1.1\r\n\r\nINCR orders\r\n": "-ERR invalid: this port speaks the Redis protocol…",
+		"*999999999999\r\n":                      "-FAILED too_large: …",
+		"*1\r\n$999999999999\r\n":                "-FAILED too_large: …",
+		"*1\r\n$9223372036854775807\r\n":         "-FAILED invalid: protocol error…",
+		"*1\r\n$-1\r\n":                          "-FAILED invalid: protocol error…",
+		"*1\r\n:1\r\n":                           "-FAILED invalid: protocol error…",
+		"*1\r\n$1\r\nab\r\n":                     "-FAILED invalid: protocol error…",
+		strings.Repeat("x", maxCommandBytes):     "-FAILED too_large: …",
+		strings.Repeat("x ", maxArgs+1) + "\n":   "-FAILED too_large: …",
+		"POST / HTTP/1.1\r\n\r\nINCR orders\r\n": "-FAILED invalid: this port speaks the Redis protocol…",
 	} {
 		p := dial(t, server)
 		p.send(input)
@@ -36,7 +36,7 @@ func TestConnectionLimit(t *testing.T) {
 	first := dial(t, server)
 	first.talk("PING", "+PONG")
 	second := dial(t, server)
-	second.expect("-ERR max number of clients reached")
+	second.expect("-LOADING overloaded: max number of clients reached")
 	second.expectClosed()
 
 	first.talk("QUIT", "+OK")

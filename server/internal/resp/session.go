@@ -32,13 +32,12 @@ type session struct {
 	caughtUp catchUp // since the commands in in arrived
 	lagged   bool    // they have waited for leaderLag
 
-	token         string
-	caller        service.Caller // as of the last check of the token
-	name          string         // of CLIENT SETNAME
-	loginBy       time.Time      // zero once logged in, or if there is no need to
-	multi         *transaction   // from MULTI to EXEC
-	askedSentinel bool
-	done          bool
+	token   string
+	caller  service.Caller // as of the last check of the token
+	name    string         // of CLIENT SETNAME
+	loginBy time.Time      // zero once logged in, or if there is no need to
+	multi   *transaction   // from MULTI to EXEC
+	done    bool
 }
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
@@ -60,6 +59,7 @@ func (s *session) run() {
 		s.runCommands()
 		s.passOnNews()
 		s.send()
+		s.sendAwayIfCutOff()
 		switch {
 		case len(s.in) == 0:
 			deadline = time.Now().Add(s.server.config.IdleTimeout)
@@ -67,6 +67,20 @@ func (s *session) run() {
 			// A new command has begun. More of its bytes will not buy it more time.
 			deadline = time.Now().Add(s.server.config.StallTimeout)
 		}
+	}
+}
+
+// sendAwayIfCutOff ends the session if a command has found no leader, and this node's Sentinel names
+// another node. Many clients ask a Sentinel again only when they lose their connection.
+func (s *session) sendAwayIfCutOff() {
+	if !s.out.leaderless {
+		return
+	}
+	s.out.leaderless = false
+	nodes, _ := s.server.config.Nodes.RedisNodes()
+	if s.server.master(nodes) != s.server.config.Addr {
+		s.done = true
+		s.conn.sentAway = true
 	}
 }
 

@@ -44,8 +44,8 @@ func TestATransactionAnswersAsSingleCommandsDoOrChangesNothing(t *testing.T) {
 		before, singly := answers(model, all), answers(model, commands...)
 		got := answers(log, encode("MULTI")+strings.Join(commands, "")+encode("EXEC"))
 		got = strings.TrimPrefix(got, "+OK\r\n"+strings.Repeat("+QUEUED\r\n", len(commands)))
-		if strings.Contains(singly, "-ERR") {
-			if after := answers(log, all); !strings.HasPrefix(got, "-ERR") || after != before {
+		if strings.Contains(singly, "-FAILED") {
+			if after := answers(log, all); !strings.HasPrefix(got, "-FAILED") || after != before {
 				t.Fatalf("got %q, and the counters went from %q to %q", got, before, after)
 			}
 		} else if want := fmt.Sprintf("*%d\r\n%s", len(commands), singly); got != want || answers(log, all) != answers(model, all) {
@@ -61,12 +61,13 @@ func TestATransactionKeepsToItsToken(t *testing.T) {
 	p.talk("AUTH "+newToken(t, s, "watch", service.TokenConfig{Role: fsm.RoleMonitor}), "+OK")
 	p.transact("*2 $-1 $-1", "GET orders", "GET odd")
 	p.transact("-NOPERM …", "GET orders", "INCR odd")
-	p.talk("AUTH "+newToken(t, s, "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "o", IDsPerHour: new(int64(5))}), "+OK")
-	p.transact("-NOPERM …", "INCR orders", "INCR invoice:a")
-	p.transact("-NOPERM …", "INCR orders", "GET small")
-	p.transact("-ERR invalid: …", "INCRBY orders 2", "INCRBY odd 2") // and it costs nothing
+	p.talk("AUTH "+newToken(t, s, "narrow", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "orders"}), "+OK")
+	p.transact("-EXECABORT …", "INCR orders", "INCR invoice:a")
+	p.transact("-EXECABORT …", "INCR orders", "GET small")
+	p.talk("AUTH "+newToken(t, s, "shop", service.TokenConfig{Role: fsm.RoleIssue, IDsPerHour: new(int64(5))}), "+OK")
+	p.transact("-FAILED invalid: …", "INCRBY orders 2", "INCRBY odd 2") // and it costs nothing
 	p.transact("*2 :3 :1", "INCRBY orders 3", "INCR odd")
-	p.transact("-ERR over_budget: …", "INCR orders", "INCR odd")
+	p.transact("-FAILED over_budget: …", "INCR orders", "INCR odd")
 	p.talk("INCR orders", ":4")
 }
 
@@ -115,6 +116,6 @@ func TestBeforeAnUpgradeATransactionHasOneKey(t *testing.T) {
 		return log.Apply(cmd)
 	}
 	p := dial(t, start(t, Config{Service: log.Serve(t, service.Config{})}))
-	p.transact("-ERR upgrade_pending: …", "INCR orders", "INCR odd")
+	p.transact("-FAILED upgrade_pending: …", "INCR orders", "INCR odd")
 	p.transact("*3 $-1 :1 :6", "GET orders", "INCR orders", "INCRBY orders 5")
 }
