@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test compat lint clients bench
+.PHONY: build run test compat lint clients redis-clients scale-test bench bench-test
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -25,6 +25,19 @@ lint: ## needs golangci-lint
 CLIENTS_DIR ?= $(HOME)/.cache/ticketd-clients
 clients: ## lint, build and test the Python and TypeScript clients; needs npm and micromamba
 	scripts/clients.sh '$(CLIENTS_DIR)' $(STEPS)
+
+REDIS_CLIENTS_DIR ?= $(HOME)/.cache/ticketd-redis-clients
+redis-clients: ## ten Redis libraries against real nodes; needs haproxy, redis-server, and what scripts/redis-clients.sh names
+	scripts/redis-clients.sh '$(REDIS_CLIENTS_DIR)'
+	scripts/redis-clients.sh '$(REDIS_CLIENTS_DIR)' more
+	NODE_PATH='$(REDIS_CLIENTS_DIR)/node_modules' REQUIRE_TOOLS=1 go test -count=1 -run IORedis ./server/internal/resp
+	cd bench && REDIS_CLIENTS='$(REDIS_CLIENTS_DIR)' EVERY_REDIS_LIBRARY=1 go test -count=1 -run Redis .
+
+scale-test: ## a node joins a cluster with a million partitions; needs the machine to itself
+	TICKETD_TEST_LONG=1 go test -count=1 -run LargeCluster ./e2e
+
+bench-test: ## the tests of the benchmarks' own module
+	cd bench && go test ./...
 
 bench: ## ticketd beside etcd, PostgreSQL and Redis; see docs/benchmarks.md
 	cd bench && go run . $(SUITES)

@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -58,7 +59,7 @@ func TestRedisBenchmark(t *testing.T) {
 
 // It needs `npm install ioredis` somewhere, and that node_modules in NODE_PATH.
 func TestIORedis(t *testing.T) {
-	if exec.Command("node", "-e", `require("ioredis")`).Run() != nil {
+	if os.Getenv("REQUIRE_TOOLS") == "" && exec.Command("node", "-e", `require("ioredis")`).Run() != nil {
 		t.Skip("node cannot find ioredis")
 	}
 	const script = `
