@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
@@ -57,13 +57,9 @@ func TestACallOnATokenIsNotRepeated(t *testing.T) {
 func TestABackupIsWholeAndTheDigestIsGivenOnRequest(t *testing.T) {
 	t.Parallel()
 	c := servertest.Start(t, 1).Client()
-	var backup []byte
-	err := c.Backup(t.Context(), func(r io.Reader) (err error) {
-		backup, err = cluster.CheckBackup(r)
-		return err
-	})
-	if err != nil || len(backup) == 0 {
-		t.Errorf("got %d bytes, %v", len(backup), err)
+	err := c.Backup(t.Context(), func(r io.Reader) error { return restore.CopyBackup(io.Discard, r) })
+	if err != nil {
+		t.Error(err)
 	}
 	if status, err := c.Status(t.Context()); err != nil || status.StateDigest != "" {
 		t.Errorf("got %+v, %v", status, err)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"io"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/archive"
@@ -72,11 +71,11 @@ func (r *recorder) chore(what string, do func(context.Context) error) {
 
 func (r *recorder) backUp(ctx context.Context, after *fsm.Record) error {
 	now := r.config.Now()
-	backup, size, err := r.saved(now.UnixMilli()).encode()
+	backup, size, err := r.saved(now.UnixMilli()).Encode()
 	if err != nil {
 		return err
 	}
-	defer backup.(io.Closer).Close()
+	defer backup.Close()
 	if err := r.archive.Create(ctx, archive.BackupName(after, now), backup, size); err != nil {
 		return err
 	}

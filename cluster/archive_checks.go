@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 	"github.com/ticketd/ticketd/transport"
 )
 
 const (
-	// lookLimit is how long a leader goes on handing out snowflakes without looking for a
-	// takeover. A restore starts its own so much later.
-	lookLimit = 2 * recordInterval
+	lookLimit = restore.LookLimit
 	// vouchLimit is how long a new leader waits for its voters to vouch for their disks.
 	vouchLimit = 500 * time.Millisecond
 	// glanceLimit bounds a look at the archive for which requests wait, and which they can do without.

@@ -25,12 +25,9 @@ func TestALeaderWithAFastClockDoesNotPutOffSnowflakesAfterARestore(t *testing.T)
 	fast.Store(r.configs[leader].Name)
 	r.do(leader, &fsm.Advance{Name: "s", Past: 1 << 50}) // which needs a record
 
-	wait := time.Until(time.UnixMilli(s.read(t).Skip(fsm.Snowflakes, time.Now()).NowMS))
-	if wait > time.Minute {
-		t.Errorf("after a restore, snowflakes would wait for %v", wait)
-	}
-	// The record must still make up for a restoring machine whose clock is behind.
-	if start := time.UnixMilli(s.read(t).Skip(fsm.Snowflakes, time.Now().AddDate(-1, 0, 0)).NowMS); time.Since(start) > time.Minute {
-		t.Errorf("restored on a slow clock, snowflakes would start at %v", start)
+	// A restore starts snowflakes after the last record's time, which makes up for a slow clock of its own.
+	records := s.read(t).Records
+	if off := time.Since(time.UnixMilli(records[len(records)-1].NowMS)).Abs(); off > time.Minute {
+		t.Errorf("the last record's time is off by %v", off)
 	}
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -10,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -27,18 +27,15 @@ func (s *shelf) remove(t *testing.T, pattern string) {
 // doubts checks that an archive, which looks whole, is not trusted beside a node's own data.
 func (r *rig) doubts(s *shelf, node int, why string) {
 	r.Helper()
-	a, saved := s.read(r.T), testkit.Must(ReadDataDir(r.configs[node].DataDir))(r)
-	defer saved.Close()
-	if a.Doubt != "" {
-		r.Fatalf("the archive alone gives the doubt %q", a.Doubt)
+	if doubt := s.read(r.T).Doubt; doubt != "" {
+		r.Fatalf("the archive alone gives the doubt %q", doubt)
 	}
-	if r.check(a.Recall(saved)); !strings.Contains(a.Doubt, why) {
-		r.Errorf("the doubt is %q, want %q", a.Doubt, why)
+	sources := restore.Sources{Survivor: true, Archive: s.open(r.T)}
+	err := r.restoreInto(&r.configs[node], sources, restore.Options{Force: true})
+	if err == nil || !strings.Contains(err.Error(), why) || len(s.files("generation-*2.a")) > 0 {
+		r.Errorf("a restore to its horizons gives %v, want %q and no takeover", err, why)
 	}
-	if a.TakeOver(r.Context(), false) == nil || len(s.files("generation-*2.a")) > 0 {
-		r.Error("it was taken over for a restore to its horizons")
-	}
-	r.check(a.TakeOver(r.Context(), true))
+	r.check(r.restoreInto(&r.configs[node], sources, restore.Options{Force: true, Skips: restore.Skips{Usual: 1, HasUsual: true}}))
 }
 
 func TestASurvivorShowsThatAnArchiveIsAnOldCopy(t *testing.T) {
@@ -132,8 +129,8 @@ func TestTheLeaderWritesLostGenerationFilesAgain(t *testing.T) {
 	for i, lost := range []string{"generation-*.a", "generation-*.b", "generation-*"} {
 		s.remove(t, lost)
 		r.do(0, &fsm.Advance{Name: "s", Past: 1 << (58 + i)})
-		if a := s.read(t); a.ClusterID != r.nodes[0].clusterID() || len(s.files("generation-*")) != 2 {
-			t.Fatalf("without %s, the owner is %q and the faults are %q", lost, a.ClusterID, a.Faults)
+		if a := s.read(t); a.Owner.Cluster != r.nodes[0].clusterID() || len(s.files("generation-*")) != 2 {
+			t.Fatalf("without %s, the owner is %q and the faults are %q", lost, a.Owner.Cluster, a.Faults)
 		}
 	}
 }
@@ -146,10 +143,9 @@ func TestATakeoverNamesTheOldClusterEvenIfTheArchiveDoesNot(t *testing.T) {
 	old := r.nodes[0].clusterID()
 	r.kill(0)
 	s.remove(t, "generation-*")
-	a := s.read(t)
-	r.check(errors.Join(a.Recall(testkit.Must(a.LoadBackup(t.Context()))(t)), a.TakeOver(t.Context(), false)))
-	if !slices.Contains(a.opened.Replaces, old) {
-		t.Errorf("it replaces %q, and not %q", a.opened.Replaces, old)
+	r.takeOver(s)
+	if replaces := s.read(t).Owner.Replaces; !slices.Contains(replaces, old) {
+		t.Errorf("it replaces %q, and not %q", replaces, old)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 	"github.com/ticketd/ticketd/internal/testkit"
@@ -67,7 +68,7 @@ func (r *rig) restoreAfterUnmount(i int, s *shelf, m *mount, last fsm.Block) {
 	}
 	r.until("the directory below has nothing that a leader or a restore might trust", func() bool { return len(m.below.files("[gr]*")) == 0 })
 	r.wipe(i)
-	r.grantAbove(r.restoreFrom(s, r.newestBackup), last)
+	r.grantAbove(r.restoreFrom(s), last)
 }
 
 func TestAnArchiveThatIsUnmountedInTheMiddleOfARecordLosesNoHorizon(t *testing.T) {
@@ -92,9 +93,8 @@ func TestAnArchiveThatIsUnmountedJustAfterARestoreLosesNoHorizon(t *testing.T) {
 			r.addLone(s)
 			last := r.grant(0)
 			r.wipe(0)
-			a, m := s.read(t), newMount(t, s, calls)
-			r.check(a.TakeOver(t.Context(), false))
-			restored := r.startFrom(a, r.newestBackup, m.option)
+			m := newMount(t, s, calls)
+			restored := r.restoreFrom(s, m.option)
 			r.until("it leads", func() bool { return r.nodes[restored].proposer.route.Load().leadership != nil })
 			r.restoreAfterUnmount(restored, s, m, last)
 		})
@@ -109,9 +109,10 @@ func TestATakeoverFailsIfTheArchiveIsUnmountedMeanwhile(t *testing.T) {
 	r.wipe(0)
 	for calls := int64(0); ; calls++ {
 		m := newMount(t, s, 1<<60)
-		a := testkit.Must(Config{Archive: ArchiveConfig{Store: m}}.ReadArchive(t.Context()))(t)
+		options := restore.Options{DataDir: t.TempDir(), Name: "n1", Skips: restore.Skips{Usual: 1, HasUsual: true}, Force: true}
+		plan := testkit.Must(restore.Plan(t.Context(), restore.Sources{Archive: m}, options))(t)
 		m.callsLeft.Store(calls)
-		err := a.TakeOver(t.Context(), true)
+		err := restore.Commit(t.Context(), plan)
 		if unmounted := m.callsLeft.Load() < 0; unmounted != (err != nil) {
 			t.Fatalf("with an unmount after %d calls, of which %d are left: %v", calls, m.callsLeft.Load(), err)
 		} else if !unmounted {

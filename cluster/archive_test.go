@@ -7,11 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/archive"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -64,36 +67,28 @@ func (s *shelf) files(pattern string) []string {
 	return files
 }
 
-func (s *shelf) read(t *testing.T) *Archive {
-	return testkit.Must(Config{Archive: ArchiveConfig{URL: s.dir}}.ReadArchive(t.Context()))(t)
+// open returns the directory itself, which is never away.
+func (s *shelf) open(t *testing.T) objectstore.Store { return testkit.Must(objectstore.Open(s.dir))(t) }
+
+func (s *shelf) read(t *testing.T) *archive.Contents {
+	return testkit.Must(archive.Archive{Store: s.open(t)}.Read(t.Context()))(t)
+}
+
+// takeOver restores from an archive, and starts no node.
+func (r *rig) takeOver(s *shelf) {
+	r.Helper()
+	r.check(r.restoreInto(&Config{DataDir: r.TempDir(), Name: "unused"}, restore.Sources{Archive: s.open(r.T)}, restore.Options{Force: true}))
 }
 
 // restoreFrom takes an archive over, and starts the new cluster's node.
-func (r *rig) restoreFrom(s *shelf, load func(*Archive) (*Saved, error)) int {
+func (r *rig) restoreFrom(s *shelf, options ...func(*Config)) int {
 	r.Helper()
-	a := s.read(r.T)
-	if err := a.TakeOver(r.Context(), false); err != nil || a.Doubt != "" {
-		r.Fatal(err, a.Doubt)
-	}
-	return r.startFrom(a, load, s.option)
-}
-
-func (r *rig) startFrom(a *Archive, load func(*Archive) (*Saved, error), options ...func(*Config)) int {
-	r.Helper()
-	saved := testkit.Must(load(a))(r)
-	if err := a.Recall(saved); err != nil {
-		r.Fatal(err)
-	}
-	saved.State.SkipAll(func(kind fsm.Kind, _ string) fsm.Skip { return a.Skip(kind, time.Now()) })
-	return r.add(append(options, func(c *Config) {
+	restored := func(c *Config) {
 		c.Join = nil
-		if _, _, err := saved.Found(c.DataDir, c.Name); err != nil {
-			r.Fatal(err)
-		}
-	})...)
+		r.check(r.restoreInto(c, restore.Sources{Archive: s.open(r.T)}, restore.Options{Force: true}))
+	}
+	return r.add(append([]func(*Config){s.option, restored}, options...)...)
 }
-
-func (r *rig) newestBackup(a *Archive) (*Saved, error) { return a.LoadBackup(r.Context()) }
 
 // behind checks that a node refuses a command for the archive's sake, and says why.
 func (r *rig) behind(i int, cmd fsm.Command, why string) {
@@ -144,7 +139,7 @@ func TestARestoreFromTheArchiveNeedsNoNumber(t *testing.T) {
 	}
 
 	for range 2 { // the second restore is of the same backup
-		restored := r.restoreFrom(s, r.newestBackup)
+		restored := r.restoreFrom(s)
 		last = r.grantAbove(restored, last)
 		next, info := &fsm.Grant{Name: "young"}, &fsm.GetSequence{Name: "young"}
 		r.do(restored, next)
@@ -227,16 +222,7 @@ func TestRolledBackDisksIssueNothing(t *testing.T) {
 			for i := range 3 {
 				r.kill(i)
 			}
-			a := s.read(t)
-			saved := testkit.Must(ReadDataDir(r.configs[1].DataDir))(t)
-			if err := errors.Join(a.TakeOver(t.Context(), false), a.Recall(saved)); err != nil {
-				t.Fatal(err)
-			}
-			saved.State.SkipAll(func(kind fsm.Kind, _ string) fsm.Skip { return a.Skip(kind, time.Now()) })
-			_, _, err := saved.Found(r.configs[1].DataDir, "n2")
-			if saved.Close(); err != nil {
-				t.Fatal(err)
-			}
+			r.check(r.restoreInto(&r.configs[1], restore.Sources{Survivor: true, Archive: s}, restore.Options{Force: true}))
 			r.start(1)
 			r.grantAbove(1, last)
 		})
@@ -279,9 +265,7 @@ func TestAnOldClusterThatWritesDuringATakeoverNeverUsesThatRecord(t *testing.T) 
 	go func() { advanced <- r.nodes[0].Do(t.Context(), &fsm.Advance{Name: "s", Past: 1 << 50}) }()
 	<-writing
 	s.beforeWrite.Store(nil)
-	if err := s.read(t).TakeOver(t.Context(), false); err != nil {
-		t.Fatal(err)
-	}
+	r.takeOver(s)
 	close(resume)
 	if err := <-advanced; err == nil {
 		t.Fatal("the old cluster has passed the horizon that the restore read")
@@ -297,11 +281,8 @@ func TestALeaderThatIsOverdueLooksForATakeoverBeforeItLeases(t *testing.T) {
 	})
 	r.do(0, &fsm.PutSnowflake{Name: "f", Definition: fsm.SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1e12, TickMS: 1, MaxTTLMS: 1000}})
 	r.do(0, &fsm.TakeLease{Name: "f", Nonce: "a"})
-	a := s.read(t)
-	if err := a.TakeOver(t.Context(), false); err != nil {
-		t.Fatal(err)
-	}
-	restoredMS := a.Skip(fsm.Snowflakes, time.Now()).NowMS
+	r.takeOver(s)
+	restoredMS := time.Now().Add(restore.LookLimit).UnixMilli()
 
 	ahead.Store(int64(time.Minute)) // as if all had been paused
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
@@ -357,7 +338,7 @@ func TestDisablingAndEnablingTheArchive(t *testing.T) {
 	for i := range 3 {
 		r.kill(i)
 	}
-	r.grantAbove(r.restoreFrom(s, r.newestBackup), last)
+	r.grantAbove(r.restoreFrom(s), last)
 }
 
 // Each would otherwise raise horizons in an archive of its own, and a restore from any would repeat IDs.
@@ -387,14 +368,14 @@ func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 		r.kill(i)
 	}
 	check := func(what string) {
-		a := s.read(t)
-		saved := testkit.Must(a.LoadBackup(t.Context()))(t)
-		if err := a.Recall(saved); err != nil || a.Doubt != "" {
-			t.Fatalf("%s: %v %s", what, err, a.Doubt)
+		options := restore.Options{DataDir: t.TempDir(), Name: "n1"}
+		plan, err := restore.Plan(t.Context(), restore.Sources{Archive: s.open(t)}, options)
+		if err != nil {
+			t.Fatalf("%s: %v", what, err)
 		}
-		skipped := saved.State.SkipAll(func(kind fsm.Kind, _ string) fsm.Skip { return a.Skip(kind, time.Now()) })
-		if len(skipped) != 1 || skipped[0].After.Distance < 1<<58 || len(a.Faults) == 0 && !strings.Contains(what, "without backup") {
-			t.Fatalf("%s: %+v, with the faults %q", what, skipped, a.Faults)
+		warned := slices.ContainsFunc(plan.Warnings, func(w string) bool { return strings.HasPrefix(w, "in the archive") })
+		if len(plan.Generators) != 1 || plan.Generators[0].UsedRatio < 1.0/32 || !warned && !strings.Contains(what, "without backup") {
+			t.Fatalf("%s: %+v", what, plan)
 		}
 	}
 	for _, file := range s.files("[bgr]*") {
@@ -441,7 +422,7 @@ func TestOldRecordsArePrunedOnceAFullOneCoversThem(t *testing.T) {
 		r.check(os.Remove(backup))
 	}
 	next := &fsm.Grant{Name: "early"}
-	if r.do(r.restoreFrom(s, r.newestBackup), next); next.Block.First <= 1<<50 {
+	if r.do(r.restoreFrom(s), next); next.Block.First <= 1<<50 {
 		t.Errorf("got %+v", next.Block)
 	}
 }

@@ -142,7 +142,7 @@ func TestARolledBackNodeStopsUntilItHasANewDirectory(t *testing.T) {
 
 	r.killAll() // so that nobody remembers but the node itself
 	saved := r.readDataDir(2)
-	if saved.Close(); saved.Fault != FaultRolledBack {
+	if Fault(saved.Fault) != FaultRolledBack {
 		t.Errorf("its directory has the fault %q", saved.Fault)
 	}
 	for i := range r.nodes {

@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // Names under .test stand for the addresses that they spell, with dashes for dots
@@ -108,9 +110,9 @@ func TestANewClusterHasTheNewestFormatOnEveryNode(t *testing.T) {
 	r.ready()
 	r.killAll()
 	for i := range r.nodes {
-		saved := r.readDataDir(i)
-		saved.Close()
-		if state, directory := saved.State.Format(), saved.store.Format(); state != fsm.NewestFormat || directory != fsm.NewestFormat {
+		data := testkit.Must(store.Read(store.Config{Dir: r.configs[i].DataDir}))(t)
+		data.Close()
+		if state, directory := r.readDataDir(i).state.Format(), data.Format(); state != fsm.NewestFormat || directory != fsm.NewestFormat {
 			t.Errorf("n%d has a state of format %d in a directory of format %d", i+1, state, directory)
 		}
 	}

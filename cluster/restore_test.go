@@ -2,52 +2,81 @@ package cluster
 
 import (
 	"bytes"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
-func (r *rig) backup(i int) *Saved {
+// A source is a backup, or else a stopped node's own data.
+type source struct {
+	restore.Origin
+	state  *fsm.State
+	backup []byte
+	drill  bool // restore it as one
+}
+
+func (r *rig) backup(i int) source {
 	r.Helper()
 	file, _, err := r.nodes[i].Backup(r.Context())
-	if err != nil {
-		r.Fatal(err)
-	}
-	saved, err := ReadBackup(file)
-	if err != nil {
-		r.Fatal(err)
-	}
-	return saved
+	r.check(err)
+	backup := testkit.Must(io.ReadAll(file))(r)
+	saved := testkit.Must(restore.ReadBackup(bytes.NewReader(backup)))(r)
+	return source{Origin: saved.Origin(time.Now()), state: saved.State, backup: backup}
 }
 
-func (r *rig) found(saved *Saved, config *Config, skip uint64) {
+func (r *rig) readDataDir(i int) source {
 	r.Helper()
-	saved.generation = archive.Generation{Number: 2, Unbounded: true} // as after a takeover
-	r.foundOnProbation(saved, config, skip)
+	saved := testkit.Must(restore.ReadDataDir(r.configs[i].DataDir))(r)
+	return source{Origin: saved.Origin(time.Now()), state: saved.State}
 }
 
-func (r *rig) foundOnProbation(saved *Saved, config *Config, skip uint64) {
+// found is foundOnProbation, but spares the test the probation.
+func (r *rig) found(from source, config *Config, skip uint64) {
 	r.Helper()
-	defer saved.Close()
-	saved.State.SkipAll(func(fsm.Kind, string) fsm.Skip { return fsm.Skip{Count: skip} })
-	if _, _, err := saved.Found(config.DataDir, config.Name); err != nil {
-		r.Fatal(err)
+	r.foundOnProbation(from, config, skip)
+	data := testkit.Must(store.Open(store.Config{Dir: config.DataDir}))(r)
+	defer data.Close()
+	data.Update(func(i *store.Identity) { i.Probation = false })
+}
+
+// foundOnProbation restores with --force. It skips at least 1, so that nothing is frozen.
+func (r *rig) foundOnProbation(from source, config *Config, skip uint64) {
+	r.Helper()
+	sources := restore.Sources{Survivor: from.backup == nil}
+	if from.backup != nil {
+		sources.Backup = bytes.NewReader(from.backup)
 	}
+	options := restore.Options{Skips: restore.Skips{Usual: max(skip, 1), HasUsual: true}, Drill: from.drill, Force: true}
+	r.check(r.restoreInto(config, sources, options))
 }
 
-func (r *rig) readDataDir(i int) *Saved {
-	r.Helper()
-	saved, err := ReadDataDir(r.configs[i].DataDir)
+func (r *rig) restoreInto(config *Config, sources restore.Sources, options restore.Options) error {
+	options.DataDir, options.Name = config.DataDir, config.Name
+	plan, err := restore.Plan(r.Context(), sources, options)
 	if err != nil {
-		r.Fatal(err)
+		return err
 	}
-	return saved
+	defer plan.Close()
+	return restore.Commit(r.Context(), plan)
+}
+
+// entryOf returns a log entry that holds the commands.
+func entryOf(cmds ...fsm.Command) []byte {
+	var requests [][]byte
+	for _, cmd := range cmds {
+		requests = append(requests, fsm.Encode(cmd))
+	}
+	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, requests)
+	return data
 }
 
 func (r *rig) killAll() {
@@ -132,7 +161,7 @@ func TestNodesThatJoinARestoredClusterGetItsState(t *testing.T) {
 		r.start(i) // with their first flags
 	}
 	r.ready()
-	want, _ := saved.State.Snapshot()
+	want, _ := r.nodes[0].state.Snapshot()
 	for i, n := range r.nodes {
 		if got, _ := n.state.Snapshot(); !bytes.Equal(got, want) || n.clusterID() == saved.ClusterID {
 			t.Errorf("n%d has another state, or the old cluster's ID", i+1)
@@ -160,9 +189,8 @@ func TestAnOldNodeStopsForGoodEvenTwoRecoveriesLater(t *testing.T) {
 	if _, err := Open(r.configs[1]); err == nil || !strings.Contains(err.Error(), "was replaced") {
 		t.Errorf("it started again: %v", err)
 	}
-	saved := r.readDataDir(1)
-	defer saved.Close()
-	if _, _, err := saved.Found(r.configs[1].DataDir, "n2"); err == nil || !strings.Contains(err.Error(), "was replaced") {
+	err := r.restoreInto(&r.configs[1], restore.Sources{Survivor: true}, restore.Options{Skips: restore.Skips{Usual: 1000, HasUsual: true}})
+	if err == nil || !strings.Contains(err.Error(), "was replaced") {
 		t.Errorf("it was recovered: %v", err)
 	}
 }
@@ -186,7 +214,6 @@ func TestARestoredClusterStopsNoOtherByCallingIt(t *testing.T) {
 	last, saved := r.grant(0), r.backup(0)
 	// By mistake, the trial is even given the real cluster's --join.
 	drill := r.add(func(c *Config) { r.found(saved, c, 1_000_000) })
-	r.grant(drill)
 
 	for _, n := range slices.Backward(r.nodes) {
 		n.discovery.joinAll()

@@ -10,7 +10,7 @@ import (
 )
 
 // restoreInPlaceOfThird wipes the third node, and restores a backup at its address.
-func (r *rig) restoreInPlaceOfThird(saved *Saved) {
+func (r *rig) restoreInPlaceOfThird(saved source) {
 	r.wipe(2)
 	r.foundOnProbation(saved, &r.configs[2], 1_000_000)
 }
@@ -104,7 +104,6 @@ func TestAReplacedNodeCanBeRecoveredAndThenStopsItsSuccessor(t *testing.T) {
 	r.kill(2)
 
 	old := r.readDataDir(0)
-	old.EvenIfReplaced = true
 	r.found(old, &r.configs[0], 0)
 	r.start(0)
 	r.grantAbove(0, last)
@@ -116,7 +115,7 @@ func TestAReplacedNodeCanBeRecoveredAndThenStopsItsSuccessor(t *testing.T) {
 func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	r := startRig(t)
 	saved := r.backup(0)
-	saved.Drill = true
+	saved.drill = true
 	r.restoreInPlaceOfThird(saved)
 	r.start(2)
 	r.grant(2)
@@ -126,7 +125,7 @@ func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	for i, n := range r.nodes {
 		n.health.refresh(r.Context()) // a real node that is told to stop panics
 		want := i == 2 || i == joiner
-		if n.Status().Drill != want || slices.Contains(n.LastOverview().Warnings, drillWarning) != want || r.backup(i).FromDrill() != want {
+		if n.Status().Drill != want || slices.Contains(n.LastOverview().Warnings, drillWarning) != want || r.backup(i).Drill != want {
 			t.Errorf("n%d: %+v, %v", i+1, n.Status(), n.LastOverview().Warnings)
 		}
 	}

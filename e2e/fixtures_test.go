@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
@@ -91,16 +91,16 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 				t.Errorf("in %s, %s gives\n%v, want\n%v", fixture, e.Request, got, e.Reply)
 			}
 		}
-		ticketd(t, "backup", "restore", backup, "--data-dir", t.TempDir(), "--name", "n1", "--skip", "1", "--force")
+		// A drill leaves no receipt beside the fixture.
+		ticketd(t, "backup", "restore", backup, "--data-dir", t.TempDir(), "--name", "n1", "--skip", "1", "--force", "--drill")
 	}
 }
 
 // checkStates checks that the backup holds what the directory does, and the
 // leases, which no running node would show since they have long run out.
 func checkStates(t *testing.T, dir, backup string) fsm.Format {
-	node := testkit.Must(cluster.ReadDataDir(dir))(t)
-	node.Close()
-	saved := testkit.Must(cluster.ReadBackup(bytes.NewReader(testkit.Must(os.ReadFile(backup))(t))))(t)
+	node := testkit.Must(restore.ReadDataDir(dir))(t)
+	saved := testkit.Must(restore.ReadBackup(bytes.NewReader(testkit.Must(os.ReadFile(backup))(t))))(t)
 	want, _ := node.State.Snapshot()
 	if got, _ := saved.State.Snapshot(); !bytes.Equal(got, want) || saved.ClusterID != node.ClusterID {
 		t.Errorf("%s differs from its data directory", backup)

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/client"
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore/objectstoretest"
 	"github.com/ticketd/ticketd/internal/testkit"
@@ -108,8 +108,8 @@ func TestAnArchiveRestoreEndsTheOldProcessesAndRepeatsNothing(t *testing.T) {
 				overdue.Stop()
 				code := p.cmd.ProcessState.ExitCode()
 				p.cmd = nil
-				saved := testkit.Must(cluster.ReadDataDir(p.dir))(t)
-				if saved.Close(); code != 1 || saved.Successor == "" {
+				saved := testkit.Must(restore.ReadDataDir(p.dir))(t).Origin(time.Now())
+				if code != 1 || saved.Successor == "" {
 					t.Errorf("an old node ended with %d, and knows the successor %q", code, saved.Successor)
 				}
 			}
@@ -157,8 +157,7 @@ func TestAKilledRecoveryLeavesTheOldStateOrTheNew(t *testing.T) {
 	t.Parallel()
 	const skip = 1_000_000
 	read := func(dir string) (clusterID string, distance uint64) {
-		saved := testkit.Must(cluster.ReadDataDir(dir))(t)
-		defer saved.Close()
+		saved := testkit.Must(restore.ReadDataDir(dir))(t)
 		usages, _ := saved.State.Usages(0)
 		return saved.ClusterID, usages[slices.IndexFunc(usages, func(u fsm.Usage) bool { return u.Kind == fsm.Sequences })].Distance
 	}

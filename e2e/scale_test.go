@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -38,7 +38,8 @@ func largeBackup(t *testing.T, count int) string {
 		}
 		apply(cmds...)
 	}
-	backup, _ := (&cluster.Saved{State: state, ClusterID: "large"}).Encode()
+	backup, _, err := (&restore.Saved{State: state, ClusterID: "large"}).Encode()
+	testkit.Must(0, err)(t)
 	path := filepath.Join(t.TempDir(), "backup")
 	testkit.Must(0, os.WriteFile(path, testkit.Must(io.ReadAll(backup))(t), 0o600))(t)
 	return path
@@ -78,7 +79,7 @@ func TestANodeJoinsALargeClusterWithoutAnElection(t *testing.T) {
 	// The backup is the newcomer's own copy of the state.
 	file := testkit.Must(os.Open(backup))(t)
 	defer file.Close()
-	leader := testkit.Must(cluster.ReadBackup(file))(t).State.Lead(fsm.Holder{})
+	leader := testkit.Must(restore.ReadBackup(file))(t).State.Lead(fsm.Holder{})
 	sequence, space := &fsm.GetSequence{Name: "many"}, &fsm.GetCodeSpace{Name: "many"}
 	for _, query := range []fsm.Command{sequence, space} {
 		result, _ := leader.Serve(fsm.Encode(query), 0)

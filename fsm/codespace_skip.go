@@ -42,8 +42,8 @@ func (s *codeSpace) lengthAtHorizon() int {
 	return slices.Index(s.lengths.all, s.lengths.at(s.horizon))
 }
 
-// skip also freezes the space: no burning can cover the aliases that were
-// claimed since the state was saved, so they have to be imported.
+// skip also freezes the space, unless the state is exact: no burning can cover the aliases
+// that were claimed since the state was saved, so they have to be imported.
 func (s *codeSpace) skip(skip Skip) string {
 	ls := &s.lengths
 	before, beforePast := ls.used(), s.usedPastMaxLength()
@@ -56,9 +56,12 @@ func (s *codeSpace) skip(skip Skip) string {
 		s.burnInEachLength(skip.Count, sure.growAt)
 	}
 	ls.grow()
-	s.frozen, s.recalledAt = true, 0
-	summary := fmt.Sprintf("skips %d codes, in whole ranges, which leaves %d; it is frozen until you import the newer aliases and resume it",
-		ls.used()-before, ls.remaining())
+	s.recalledAt = 0
+	summary := fmt.Sprintf("skips %d codes, in whole ranges, which leaves %d", ls.used()-before, ls.remaining())
+	if !skip.Exact {
+		s.frozen = true
+		summary += "; it is frozen until you import the newer aliases and resume it"
+	}
 	if past := s.usedPastMaxLength() - beforePast; past > 0 {
 		summary += fmt.Sprintf("; it also skips %d longer codes, in case max_length was raised since", past)
 	}

@@ -153,11 +153,11 @@ func (s *sequence) accountForAdvance(t *txn, partition string, first, end uint64
 		return
 	}
 	rows := &s.ledger.rows
-	if _, last, ok := rows.Bounds(partition); ok && t.ledgersAreFull() && Outcome(rows.Row(last).Kind) == SkippedByAdvance {
+	if _, last, ok := rows.Bounds(partition); ok && t.ledgersAreFull() && Outcome(rows.Row(last).Kind) == s.advanceOutcome() {
 		rows.Extend(last, end)
 		return
 	}
-	s.ledger.add(t, table.Row{Partition: partition, First: first, End: end, Kind: byte(SkippedByAdvance)})
+	s.ledger.add(t, table.Row{Partition: partition, First: first, End: end, Kind: byte(s.advanceOutcome())})
 }
 
 // accountForRestore adds a row for each partition that a restore has just moved, whatever the limit.

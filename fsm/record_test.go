@@ -130,3 +130,45 @@ func TestASpaceFromAnEntryInDoubtGivesWayToTheArchives(t *testing.T) {
 		t.Error("the space has a key under which the majority's codes are free")
 	}
 }
+
+// While the archive is away, the operator changes generators that have issued nothing.
+func TestChangesSinceTheLastRecordHoldForAGeneratorThatHasNotMoved(t *testing.T) {
+	m := newArchivedMachine(t)
+	for _, name := range []string{"replaced", "frozen", "retired", "raised"} {
+		m.must(&PutSequence{Name: name, Start: 1, Step: 1, Max: 1000})
+	}
+	m.mustRecord()
+	m.must(&Retire{Kind: Sequences, Name: "replaced"})
+	m.must(&PutSequence{Name: "replaced", Start: 50_000_000, Step: 1, Max: -1})
+	m.must(&FreezeSequence{Name: "frozen", Frozen: true})
+	m.must(&Retire{Kind: Sequences, Name: "retired"})
+	m.must(&PutSequence{Name: "raised", Start: 1, Step: 1, Max: 2000})
+
+	m.shelf.backup, _ = m.state.Snapshot()
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	if info := m.sequenceInfo("replaced"); info.Start != 50_000_000 || info.Used != 0 || info.Frozen {
+		t.Errorf("the sequence that was created anew is %+v", info)
+	}
+	if !m.sequenceInfo("frozen").Frozen || !m.sequenceInfo("retired").Retired || m.sequenceInfo("raised").Max != 2000 {
+		t.Error("a freeze, a deletion or a higher max is lost")
+	}
+	if m.sequenceInfo("frozen").Used == 0 {
+		t.Error("another leader may have issued up to the horizon, and that is not skipped")
+	}
+}
+
+// The majority may have gone on with the old definition, whose IDs the new one would meet.
+func TestAReplacementInDoubtComesBackFrozenWithTheRecordedDefinition(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&PutSequence{Name: "new", Start: 1000, Step: 1, Max: -1})
+	record, _ := m.record(RecordAll)
+	entry, _ := m.leader.Propose(m.header, [][]byte{
+		Encode(&Retire{Kind: Sequences, Name: "new"}), Encode(&PutSequence{Name: "new", Start: 1, Step: 1, Max: -1}),
+	})
+	if err := errors.Join(m.state.ApplyInDoubt(m.index+1, entry), m.state.Recall([]*Record{record})); err != nil {
+		t.Fatal(err)
+	}
+	if info := m.sequenceInfo("new"); info.Start != 1000 || !info.Frozen {
+		t.Errorf("got %+v", info)
+	}
+}

@@ -32,6 +32,7 @@ type sequence struct {
 	redisPrefix      string
 	format           string
 	ledger           *ledger // nil if it keeps none
+	catchingUp       bool    // a restore has frozen it below IDs that may be in use, and it has not been resumed since
 
 	next     uint64 // the first position that the log has not granted
 	ceiling  uint64 // positions from next up to here are reserved for holder
@@ -68,6 +69,7 @@ func (s *sequence) state(c *codec.Codec) {
 		c.String(&s.format)
 		ledgerFields(c, &s.ledger)
 	})
+	c.Since(byte(sinceCatchingUp), func() { c.Bool(&s.catchingUp) })
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 }
 

@@ -269,7 +269,7 @@ func (f *FreezeSequence) request(c *codec.Codec) {
 func (f *FreezeSequence) apply(t *txn) error {
 	s, err := findActive[*sequence](t, Sequences, f.Name)
 	if err == nil {
-		s.frozen = f.Frozen
+		s.frozen, s.catchingUp = f.Frozen, s.catchingUp && f.Frozen
 		f.Info = s.info(t, f.Name, "")
 	}
 	return err

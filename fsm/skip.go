@@ -2,18 +2,21 @@ package fsm
 
 // Skip tells a generator how much to burn after a restore.
 type Skip struct {
-	Count uint64 // IDs or codes that it may have issued since the state was saved
-	NowMS int64
-	// These two are for a state that has recalled an archive's records.
+	Count  uint64 // IDs or codes that it may have issued since the state was saved
+	NowMS  int64
+	Freeze bool // Count may not cover them all, so it must issue nothing until an operator has moved it on
+
+	// These are for a state that has recalled an archive's records.
 	ToHorizon    bool // first burn all up to the horizon
 	CheckHorizon bool // freeze the generator if it ends short of that
+	Exact        bool // the state has every alias that anyone was told of, so a code space need not be frozen
 }
 
 // Skipped reports what a restore did to one generator.
 type Skipped struct {
 	Before, After Usage
 	Summary       string
-	Short         bool // of its horizon, so it is frozen
+	Short         bool // it may stand below IDs that are in use, so it is frozen
 }
 
 // SkipAll moves every generator, retired ones too, past what it may have issued
@@ -23,22 +26,53 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 	defer s.mu.Unlock()
 	var report []Skipped
 	for g := range s.all() {
-		g = s.own(g)
 		b := g.base()
 		skip := skipFor(b.kind, b.name)
-		skipped := Skipped{Before: s.usageOf(g, skip.NowMS)}
-		skipped.Summary = g.skip(skip)
-		if skipped.Short = skip.CheckHorizon && g.extent().lowest < b.horizon; skipped.Short {
-			b.frozen = true
-		}
-		// A horizon that was not reached stays, or the next restore would not know of it.
-		b.horizon = max(b.horizon, g.extent().granted)
-		// The jump is no part of the generator's rate.
-		now := Mark{AtMS: skip.NowMS, Distance: g.distance()}
-		b.older, b.recent = now, now
-		skipped.After = s.usageOf(g, skip.NowMS)
-		report = append(report, skipped)
+		report = append(report, s.skipOne(s.own(g), skip))
 	}
 	s.countLedgerRows()
 	return report
+}
+
+// SkipSnowflakes is SkipAll for the snowflakes alone. It may follow SkipAll, with a later time.
+func (s *State) SkipSnowflakes(nowMS int64) []Skipped {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var report []Skipped
+	for _, g := range s.generators[Snowflakes].sorted {
+		report = append(report, s.skipOne(s.own(g), Skip{NowMS: nowMS}))
+	}
+	return report
+}
+
+func (s *contents) skipOne(g generator, skip Skip) Skipped {
+	b := g.base()
+	skipped := Skipped{Before: s.usageOf(g, skip.NowMS)}
+	skipped.Summary = g.skip(skip)
+	skipped.Short = skip.Freeze || skip.CheckHorizon && g.extent().lowest < b.horizon
+	if skipped.Short {
+		b.frozen = true
+		if seq, ok := g.(*sequence); ok {
+			seq.catchingUp = true
+		}
+	}
+	// A horizon that was not reached stays, or the next restore would not know of it.
+	b.horizon = max(b.horizon, g.extent().granted)
+	// The jump is no part of the generator's rate.
+	now := Mark{AtMS: skip.NowMS, Distance: g.distance()}
+	b.older, b.recent = now, now
+	skipped.After = s.usageOf(g, skip.NowMS)
+	return skipped
+}
+
+// sinceCatchingUp is the first format in which a sequence remembers that a restore has frozen it.
+const sinceCatchingUp Format = 3
+
+// advanceOutcome says what an advance means in the ledger. While a sequence catches up after a restore,
+// it passes IDs that the lost cluster did grant.
+func (s *sequence) advanceOutcome() Outcome {
+	if s.catchingUp {
+		return SkippedByRestore
+	}
+	return SkippedByAdvance
 }

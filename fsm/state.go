@@ -29,6 +29,7 @@ type contents struct {
 	redisPrefixes redisPrefixes
 	wants         map[generatorID]want // at most one for each generator
 	views         uint64               // how many have been taken
+	doubted       uint64               // the index of an entry that was applied in doubt
 	incomplete    bool                 // see Install
 }
 
@@ -92,6 +93,7 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 		return nil, errIncomplete
 	}
 	if inDoubt {
+		s.doubted = index
 		s.disputeGrowth((*codeSpace).currentLength)
 	}
 	s.index, s.nowMS = index, header.NowMS

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 )
 
 func backupCommand() *cli.Command {
@@ -21,8 +20,9 @@ func backupCommand() *cli.Command {
 		Subcommands: []*cli.Command{
 			{
 				Name: "save", ArgsUsage: "FILE", Action: remote(backupSave), Flags: remoteFlags(),
-				Usage:       "save all that the cluster has committed, through any node",
-				Description: "FILE is replaced only once the backup is whole, and another cluster's backup is kept beside it. With - it goes to standard output.",
+				Usage: "save all that the cluster has committed, through any node",
+				Description: "FILE is replaced only once the backup is whole, and never by an older state. Another cluster's backup is kept beside it. " +
+					"With - it goes to standard output.",
 			},
 			{
 				Name: "inspect", ArgsUsage: "FILE_OR_DATA_DIR", Action: backupInspect, Flags: []cli.Flag{jsonFlag()},
@@ -51,7 +51,7 @@ func backupSave(c *cli.Context, api *session) error {
 	var whole bytes.Buffer // output cannot be taken back, so it waits for the checksum
 	err := api.Backup(c.Context, func(body io.Reader) (err error) {
 		receive := func(to io.Writer) error {
-			if err := cluster.CopyBackup(to, body); err != nil {
+			if err := restore.CopyBackup(to, body); err != nil {
 				return fmt.Errorf("no whole backup arrived, so nothing was saved: %w", err)
 			}
 			return nil
@@ -104,7 +104,7 @@ func replaceBackup(path string, write func(io.Writer) error) (size int64, kept s
 		size, err = draft.Seek(0, io.SeekCurrent)
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		kept, err = keepOtherClusters(path, draft.Name())
+		kept, err = guardOldBackup(path, draft.Name())
 	}
 	if err == nil {
 		err = os.Rename(draft.Name(), path)
@@ -114,24 +114,6 @@ func replaceBackup(path string, write func(io.Writer) error) (size int64, kept s
 		return 0, "", err
 	}
 	return size, kept, dir.Sync()
-}
-
-// readBackup loads a backup from a file, or with - from standard input.
-func readBackup(c *cli.Context, path string) (*cluster.Saved, error) {
-	source := c.App.Reader
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	saved, err := cluster.ReadBackup(source)
-	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return saved, err
 }
 
 func isDir(path string) bool {

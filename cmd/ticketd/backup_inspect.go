@@ -8,46 +8,20 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
 )
 
-// origin says where a saved state comes from.
-type origin struct {
-	ClusterID string `json:"cluster_id"`
-	Node      string `json:"node"`
-	Index     uint64 `json:"index"`
-	Saved     string `json:"saved,omitempty"`
-	Removed   bool   `json:"removed,omitempty"`
-	Successor string `json:"successor,omitempty"`
-	YieldedTo string `json:"yielded_to,omitempty"`
-	Drill     bool   `json:"drill,omitempty"`
-	Fault     string `json:"fault,omitempty"`
-
-	age time.Duration
-}
-
-func originOf(saved *cluster.Saved, now time.Time) origin {
-	o := origin{
-		ClusterID: saved.ClusterID, Node: saved.Node, Index: saved.State.Index(),
-		Removed: saved.Removed, Successor: saved.Successor, YieldedTo: saved.YieldedTo, Drill: saved.FromDrill(), Fault: string(saved.Fault),
-	}
-	if at := time.UnixMilli(saved.SavedMS); saved.SavedMS != 0 {
-		o.Saved, o.age = at.UTC().Format(time.RFC3339), now.Sub(at)
-	}
-	return o
-}
-
-func (o origin) when() string {
+func savedWhen(o restore.Origin) string {
 	if o.Saved == "" {
 		return "never"
 	}
-	return fmt.Sprintf("%s, %v ago", o.Saved, o.age.Round(time.Second))
+	return fmt.Sprintf("%s, %v ago", o.Saved, o.Age.Round(time.Second))
 }
 
 type inspection struct {
-	origin
+	restore.Origin
 	Generators []pace   `json:"generators"`
 	Tokens     []string `json:"tokens"`
 }
@@ -64,18 +38,13 @@ type pace struct {
 	OverSeconds float64 `json:"over_seconds,omitempty"`
 }
 
-func paceOf(u fsm.Usage, savedMS int64) pace {
+func paceOf(u fsm.Usage, saved *restore.Saved) pace {
 	p := pace{Kind: u.Kind, Name: u.Name, Retired: u.Retired, UsedRatio: u.Share}
 	if u.Kind != fsm.Snowflakes {
-		perHour, over := recentRate(u, savedMS)
+		perHour, over := saved.Rate(u)
 		p.Moved, p.PerHour, p.OverSeconds = strconv.FormatUint(u.Distance, 10), wholeNumber(perHour), over.Seconds()
 	}
 	return p
-}
-
-func recentRate(u fsm.Usage, savedMS int64) (perHour float64, over time.Duration) {
-	over = max(time.UnixMilli(savedMS).Sub(time.UnixMilli(u.Earlier.AtMS)), time.Second)
-	return float64(u.Distance-min(u.Earlier.Distance, u.Distance)) / over.Hours(), over
 }
 
 func wholeNumber(n float64) string { return strconv.FormatFloat(math.Ceil(n), 'f', 0, 64) }
@@ -83,33 +52,44 @@ func wholeNumber(n float64) string { return strconv.FormatFloat(math.Ceil(n), 'f
 // percent rounds down, so that only what is used up shows as 100%.
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", math.Floor(share*1000)/10) }
 
-func backupInspect(c *cli.Context) (err error) {
-	var saved *cluster.Saved
-	if path := c.Args().First(); looksLikeArchive(path) {
-		return advise(fmt.Errorf("%s is an archive, not a backup or a data directory", path),
+// readSaved loads a backup or a stopped node's data.
+func readSaved(c *cli.Context, path string) (*restore.Saved, error) {
+	if looksLikeArchive(path) {
+		return nil, advise(fmt.Errorf("%s is an archive, not a backup or a data directory", path),
 			"To see what a restore from it would give, run 'ticketd archive restore %s --data-dir NEW_DIR --dry-run'.", shellWord(path))
-	} else if isDir(path) {
-		saved, err = cluster.ReadDataDir(path)
-	} else {
-		saved, err = readBackup(c, path)
 	}
+	if isDir(path) {
+		return restore.ReadDataDir(path)
+	}
+	backup, err := openBackup(c, path)
+	if err != nil {
+		return nil, err
+	}
+	defer backup.Close()
+	saved, err := restore.ReadBackup(backup)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
+}
+
+func backupInspect(c *cli.Context) error {
+	saved, err := readSaved(c, c.Args().First())
 	if err != nil {
 		return err
 	}
-	saved.Close()
-
 	now := clock.Now()
-	found := inspection{origin: originOf(saved, now), Generators: []pace{}, Tokens: tokenNames(saved.State)}
+	found := inspection{Origin: saved.Origin(now), Generators: []pace{}, Tokens: saved.TokenNames()}
 	usages, _ := saved.State.Usages(now.UnixMilli())
 	for _, u := range usages {
-		found.Generators = append(found.Generators, paceOf(u, saved.SavedMS))
+		found.Generators = append(found.Generators, paceOf(u, saved))
 	}
 	return printResult(c, found, func() { found.print(c) })
 }
 
 func (i inspection) print(c *cli.Context) {
 	printTable(c, [][]string{
-		{"Cluster:", i.ClusterID}, {"Node:", i.Node}, {"Saved:", i.when()}, {"Index:", fmt.Sprint(i.Index)},
+		{"Cluster:", i.ClusterID}, {"Node:", i.Node}, {"Saved:", savedWhen(i.Origin)}, {"Index:", fmt.Sprint(i.Index)},
 		{"Generators:", fmt.Sprint(len(i.Generators))}, {"Tokens:", fmt.Sprint(len(i.Tokens))},
 	})
 	if i.Removed {
@@ -132,7 +112,7 @@ func (i inspection) print(c *cli.Context) {
 	}
 	rows := [][]string{{"GENERATOR", "USED", "MOVED", "PER HOUR", "MEASURED OVER"}}
 	for _, p := range i.Generators {
-		name, over := generatorPath(p.Kind, p.Name), ""
+		name, over := restore.Path(p.Kind, p.Name), ""
 		if p.Retired {
 			name += " (retired)"
 		}
@@ -145,14 +125,4 @@ func (i inspection) print(c *cli.Context) {
 	printTable(c, rows)
 	say(c, "")
 	say(c, "For --skip, multiply the rate by the hours that the cluster ran on, add any advance, and take many times that.")
-}
-
-func generatorPath(kind fsm.Kind, name string) string { return string(kind) + "/" + name }
-
-func tokenNames(state *fsm.State) []string {
-	names := []string{}
-	for _, token := range state.Tokens() {
-		names = append(names, token.Name)
-	}
-	return names
 }

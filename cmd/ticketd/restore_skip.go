@@ -1,27 +1,28 @@
 package main
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/urfave/cli/v2"
+
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 )
 
-const skipHelp = "--skip must exceed how far any generator has moved since, with its advances, aliases, imports and burned IDs; 'ticketd backup inspect' shows their rates."
+const skipHelp = "--skip must exceed how far any generator has moved since, with its advances, aliases, imports and burned IDs; " +
+	"'ticketd backup inspect' shows their rates. A generator with a skip of 0 comes back frozen."
 
-// skips are what --skip asks for.
-type skips struct {
-	usual    uint64
-	hasUsual bool
-	byPath   map[string]uint64 // by KIND/NAME
+func skipFlag(required bool) cli.Flag {
+	return &cli.StringSliceFlag{
+		Name: "skip", Required: required,
+		Usage: "burn `N` IDs or codes of each generator; repeat as KIND/NAME=N for one that differs",
+	}
 }
 
-// parseSkips requires a skip for all generators, unless there are horizons to go by.
-func parseSkips(values []string, horizons bool) (skips, error) {
-	s := skips{byPath: map[string]uint64{}}
+// parseSkips requires a skip for all generators, unless there is an archive to go by.
+func parseSkips(values []string, hasArchive bool) (restore.Skips, error) {
+	s := restore.Skips{ByPath: map[string]uint64{}}
 	usuals := 0
 	for _, value := range values {
 		path, number, named := strings.Cut(value, "=")
@@ -33,15 +34,16 @@ func parseSkips(values []string, horizons bool) (skips, error) {
 			return s, usagef("--skip takes N or KIND/NAME=N, with N a whole number in plain digits, not %q", value)
 		}
 		if !named {
-			s.usual, s.hasUsual = count, true
+			s.Usual, s.HasUsual = count, true
 			usuals++
 			continue
 		}
 		// The commands are named in the singular, and the routes in the plural.
 		kind, name, _ := strings.Cut(strings.TrimSpace(path), "/")
 		plural := fsm.Kind(strings.TrimSuffix(kind, "s") + "s")
-		path = generatorPath(plural, name)
-		switch _, repeated := s.byPath[path]; {
+		path = restore.Path(plural, name)
+		_, repeated := s.ByPath[path]
+		switch {
 		case plural == fsm.Snowflakes:
 			return s, usagef("--skip %s: a snowflake takes no count, since it skips past the present time", value)
 		case plural != fsm.Sequences && plural != fsm.CodeSpaces || name == "":
@@ -49,35 +51,10 @@ func parseSkips(values []string, horizons bool) (skips, error) {
 		case repeated:
 			return s, usagef("--skip names %s twice", path)
 		}
-		s.byPath[path] = count
+		s.ByPath[path] = count
 	}
-	if usuals > 1 || usuals == 0 && !horizons {
+	if usuals > 1 || usuals == 0 && !hasArchive {
 		return s, usagef("give --skip N once, in plain digits without commas; it holds for every generator that no --skip KIND/NAME=N names")
 	}
 	return s, nil
-}
-
-func (s skips) of(kind fsm.Kind, name string) uint64 {
-	if count, ok := s.byPath[generatorPath(kind, name)]; ok {
-		return count
-	}
-	return s.usual
-}
-
-func (s skips) names(kind fsm.Kind, name string) bool {
-	_, named := s.byPath[generatorPath(kind, name)]
-	return named
-}
-
-// checkNames refuses a mistyped name, which would leave its generator with too small a skip.
-func (s skips) checkNames(skipped []fsm.Skipped) error {
-	unknown := maps.Clone(s.byPath)
-	for _, g := range skipped {
-		delete(unknown, generatorPath(g.Before.Kind, g.Before.Name))
-	}
-	if len(unknown) > 0 {
-		return advise(fmt.Errorf("--skip names %s, which the saved state does not hold", strings.Join(slices.Sorted(maps.Keys(unknown)), ", ")),
-			"Nothing was changed. 'ticketd backup inspect' lists the generators.")
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -9,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ticketd/ticketd/cluster"
-	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
@@ -101,35 +99,25 @@ func (w *world) restore(random *rand.Rand) (*simdisk.Disk, error) {
 		w.archive.SetCondition(simstore.Sound)
 	}
 	disk := simdisk.New(random.Uint64())
-	config := cluster.Config{DataDir: dataDir, Disk: disk, Archive: cluster.ArchiveConfig{Store: w.archive}}
-	var saved *cluster.Saved
 	if h := oneOf(random, w.hosts...); h.inUse {
 		h.end(false)
 		_, survivor := h.identity()
-		inPlace := config
-		inPlace.Disk = survivor.Copy()
-		if s, err := inPlace.ReadDataDir(); err == nil && s.CheckFound(dataDir, "n1") == nil {
-			saved, disk = s, inPlace.Disk.(*simdisk.Disk)
+		survivor = survivor.Copy()
+		err := w.restoreOn(survivor, true)
+		if !errors.Is(err, restore.ErrNothingToRecover) {
+			return survivor, err
 		}
 	}
+	return disk, w.restoreOn(disk, false)
+}
 
+func (w *world) restoreOn(disk *simdisk.Disk, survivor bool) error {
 	ctx := context.Background()
-	archive, err := config.ReadArchive(ctx)
-	if err == nil {
-		err = archive.TakeOver(ctx, false)
-	}
-	if err == nil && archive.Doubt != "" {
-		err = errors.New("it would need --skip: " + archive.Doubt)
-	}
-	if err == nil && saved == nil {
-		saved, err = archive.LoadBackup(ctx)
-	}
+	options := restore.Options{DataDir: dataDir, Name: "n1", Disk: disk, Force: true}
+	plan, err := restore.Plan(ctx, restore.Sources{Survivor: survivor, Archive: w.archive}, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer saved.Close()
-	err = archive.Recall(saved)
-	saved.State.SkipAll(func(kind fsm.Kind, _ string) fsm.Skip { return archive.Skip(kind, time.Now()) })
-	_, _, foundErr := saved.Found(dataDir, "n1")
-	return disk, cmp.Or(err, foundErr)
+	defer plan.Close()
+	return restore.Commit(ctx, plan)
 }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 )
 
@@ -30,8 +30,11 @@ func (h *Host) Backup(commands iter.Seq[fsm.Command]) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, _ := (&cluster.Saved{State: state, ClusterID: "bench", SavedMS: now}).Encode()
-	_, err = io.Copy(file, content)
+	content, _, err := (&restore.Saved{State: state, ClusterID: "bench", SavedMS: now}).Encode()
+	if err == nil {
+		defer content.Close()
+		_, err = io.Copy(file, content)
+	}
 	return file.Name(), cmp.Or(err, file.Close())
 }
 

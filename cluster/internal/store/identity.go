@@ -32,6 +32,9 @@ type Identity struct {
 	// Namesakes are the last few nodes of the same name that ran while this one did.
 	Namesakes []string `json:"namesakes,omitempty"`
 
+	// Committed is an index up to which the log is known to be committed. It is noted only while the cluster is idle.
+	Committed uint64 `json:"committed,omitempty"`
+
 	Boots     uint64          `json:"boots"`
 	Peers     []gossip.Member `json:"peers,omitempty"` // where the other members were last seen
 	Snapshot  Snapshot        `json:"snapshot,omitzero"`

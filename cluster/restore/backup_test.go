@@ -1,4 +1,4 @@
-package cluster
+package restore
 
 import (
 	"bytes"
@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 )
@@ -26,11 +25,11 @@ func entryOf(cmds ...fsm.Command) []byte {
 }
 
 func smallBackup(t testing.TB) []byte {
-	saved := Saved{State: fsm.New(), ClusterID: "old", Node: "n1", SavedMS: 7, predecessors: []string{"older"}}
+	saved := Saved{State: fsm.New(), ClusterID: "old", Node: "n1", SavedMS: 7, Predecessors: []string{"older"}}
 	if _, err := saved.State.Apply(5, entryOf(&fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1}, &fsm.Grant{Name: "s", Key: "k"})); err != nil {
 		t.Fatal(err)
 	}
-	file, size := saved.Encode()
+	file, size, _ := saved.Encode()
 	data, _ := io.ReadAll(file)
 	if int64(len(data)) != size {
 		t.Fatalf("a backup of %d bytes was announced as %d", len(data), size)
@@ -46,7 +45,7 @@ func withChecksum(body []byte) io.Reader {
 
 func TestAnyDamageToABackupIsRefused(t *testing.T) {
 	good := smallBackup(t)
-	if saved, err := ReadBackup(bytes.NewReader(good)); err != nil || saved.State.Index() != 5 || saved.SavedMS != 7 || saved.predecessors[0] != "older" {
+	if saved, err := ReadBackup(bytes.NewReader(good)); err != nil || saved.State.Index() != 5 || saved.SavedMS != 7 || saved.Predecessors[0] != "older" {
 		t.Fatalf("read %+v, %v", saved, err)
 	}
 	for at := range good {
@@ -61,12 +60,15 @@ func TestAnyDamageToABackupIsRefused(t *testing.T) {
 }
 
 func TestANewerBackupCanBeCheckedButNotRead(t *testing.T) {
-	body := []byte(backupMagic + "\x7fwhatever a later release writes")
-	if _, err := CheckBackup(withChecksum(body)); err != nil {
+	body := []byte(backupMagic + "\x7f\x03old, and whatever a later release writes")
+	if err := CopyBackup(io.Discard, withChecksum(body)); err != nil {
 		t.Error(err)
 	}
 	if _, err := ReadBackup(withChecksum(body)); !errors.Is(err, fsm.ErrNewer) {
 		t.Errorf("got %v", err)
+	}
+	if head, err := ReadHead(withChecksum(body)); err != nil || head.ClusterID != "old" {
+		t.Errorf("its head is %+v, %v", head, err)
 	}
 }
 
@@ -75,12 +77,13 @@ func FuzzReadBackup(f *testing.F) {
 	good := smallBackup(f)
 	f.Add(good[:len(good)-sha256.Size])
 	f.Fuzz(func(t *testing.T, body []byte) {
+		_, _ = ReadHead(withChecksum(body))
 		saved, err := ReadBackup(withChecksum(body))
 		if err != nil {
 			return
 		}
 		saved.State.SkipAll(func(fsm.Kind, string) fsm.Skip { return fsm.Skip{Count: 1000, NowMS: 1_800_000_000_000} })
-		again, _ := saved.Encode()
+		again, _, _ := saved.Encode()
 		if _, err := ReadBackup(again); err != nil {
 			t.Fatalf("a restore would write a state that cannot be read: %v", err)
 		}
@@ -104,7 +107,7 @@ func TestABackupIsSentAndCheckedWithoutACopyOfIt(t *testing.T) {
 	saved := largeSaved(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	backup, size := saved.Encode()
+	backup, size, _ := saved.Encode()
 	err := CopyBackup(io.Discard, backup)
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > uint64(size)/2 {
@@ -115,7 +118,7 @@ func TestABackupIsSentAndCheckedWithoutACopyOfIt(t *testing.T) {
 func TestABackupHoldsTheStateOfItsStart(t *testing.T) {
 	saved := largeSaved(t)
 	want, _ := saved.State.Snapshot()
-	backup, _ := saved.Encode()
+	backup, _, _ := saved.Encode()
 	if _, err := saved.State.Apply(2, entryOf(&fsm.Grant{Name: "s", Partition: "new"})); err != nil {
 		t.Fatal(err)
 	}
@@ -125,24 +128,5 @@ func TestABackupHoldsTheStateOfItsStart(t *testing.T) {
 	}
 	if got, _ := read.State.Snapshot(); !bytes.Equal(got, want) {
 		t.Error("the backup holds another state")
-	}
-}
-
-func TestAnAbandonedBackupStopsBeingWritten(t *testing.T) {
-	ended := make(chan struct{})
-	_, _ = newPipe(func(w io.Writer) error {
-		defer close(ended)
-		_, err := w.Write([]byte("more than is read"))
-		return err
-	}).Read(make([]byte, 1))
-	for deadline := time.After(10 * time.Second); ; {
-		runtime.GC()
-		select {
-		case <-ended:
-			return
-		case <-deadline:
-			t.Fatal("its writer still waits")
-		case <-time.After(10 * time.Millisecond):
-		}
 	}
 }
