@@ -29,6 +29,7 @@ func commands() []*cli.Command {
 		leaderCommand(),
 		newCommand(),
 		nodeCommand(),
+		postgresCommand(),
 		recoverCommand(),
 		sequenceCommand(),
 		serverCommand(),

@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"cluster"},
 	{"transport"},
 	{"fsm"},
+	{"internal/pgfeed"},
 	{"client"},
 	{"internal"},
 	{"id"},
