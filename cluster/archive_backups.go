@@ -24,7 +24,7 @@ type storedRecord struct {
 // noteStored hands a record to keepHouse. If that is busy, a full one displaces what waits for it.
 func (r *recorder) noteStored(record *fsm.Record, listing *archive.Listing) {
 	r.recorded = time.Now()
-	r.archiveTrouble.Store(nil)
+	r.trouble.Store(nil)
 	if record.Previous == 0 {
 		r.generators = record.Generators()
 		select {
@@ -65,7 +65,7 @@ func (r *recorder) chore(what string, do func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(r.leadership.ctx, choreLimit)
 	defer cancel()
 	if err := do(ctx); err != nil && r.leadership.ctx.Err() == nil {
-		r.logs.warn("cannot "+what, "error", err)
+		r.logs.Warn("cannot "+what, "error", err)
 	}
 }
 

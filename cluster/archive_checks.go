@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
@@ -25,7 +28,7 @@ const (
 // checkStore refuses an archive that can never be safe. One that is only out of reach
 // must not keep a node from starting.
 func (a *archiver) checkStore() error {
-	if a.archive == nil || isDrill(a.clusterID()) {
+	if a.archive == nil || ident.IsDrill(a.clusterID()) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(a.ctx, archiveTimeout)
@@ -68,15 +71,15 @@ func (a *archiver) checkEmpty() error {
 // watch runs on every node. It notes when the node has first caught up, and stops
 // the node once the state says that the archive has been taken over.
 func (a *archiver) watch() {
-	for a.proposer.catchUp(a.ctx) != nil && a.state.Archive().Successor == "" && sleep(a.ctx, archiveBackoff) {
+	for a.proposer.catchUp(a.ctx) != nil && a.state.Archive().Successor == "" && wait.Sleep(a.ctx, archiveBackoff) {
 	}
 	a.caughtUpIn.Store(a.raft.CurrentTerm())
 	for a.state.Archive().Successor == "" {
-		if !sleep(a.ctx, scanInterval) {
+		if !wait.Sleep(a.ctx, scanInterval) {
 			return
 		}
 	}
-	a.succeeded(a.state.Archive().Successor)
+	a.standing.Become(standing.Replaced(a.state.Archive().Successor))
 }
 
 // vouchesFor reports whether this node voted for a leader, and had caught up with an
@@ -96,13 +99,13 @@ func (a *archiver) admit(l *leadership) bool {
 	switch inUse := state.Mode == fsm.ArchiveEnabled || state.Mode == fsm.ArchiveUnused && a.usable() == nil; {
 	case !inUse && state.Unchecked:
 		event = fsm.ArchiveAbsent
-	case !inUse && a.archive == nil, isDrill(a.clusterID()), state.Refusal() != nil, a.admittedIn == l.term, a.electedByWarmNodes(l):
+	case !inUse && a.archive == nil, ident.IsDrill(a.clusterID()), state.Refusal() != nil, a.admittedIn == l.term, a.electedByWarmNodes(l):
 		a.admittedIn = l.term
 		return true
 	case !inUse:
 		return a.admitWithoutHorizons(l)
 	}
-	if !l.commitAlone(&fsm.NoteArchive{Event: event}) {
+	if l.commitAlone(&fsm.NoteArchive{Event: event}) != nil {
 		return false
 	}
 	a.admittedIn = l.term
@@ -119,15 +122,14 @@ func (a *archiver) admitWithoutHorizons(l *leadership) bool {
 	case l.ctx.Err() != nil:
 		return false
 	case slices.Contains(owner.Replaces, a.clusterID()):
-		a.succeeded(owner.Cluster)
+		a.standing.Become(standing.Replaced(owner.Cluster))
 		return false
 	case owner.Cluster != a.clusterID() || a.state.HasMark(listing.LastMark()):
 	case a.state.Format() == fsm.FirstFormat: // whose log cannot say so
 		err := (&fsm.ArchiveState{RolledBack: true}).Stopped()
-		a.refuseAll(err)
-		a.config.Halt(err)
+		a.standing.Become(standing.Halted(err))
 		return false
-	case !l.commitAlone(&fsm.PlaceMark{Last: listing.LastMark()}):
+	case l.commitAlone(&fsm.PlaceMark{Last: listing.LastMark()}) != nil:
 		return false
 	}
 	a.admittedIn = l.term
@@ -139,16 +141,16 @@ func (a *archiver) electedByWarmNodes(l *leadership) bool {
 	if !a.vouchesFor(a.id, l.term) {
 		return false
 	}
-	all := a.members()
-	others := all.voters().without(a.id)
+	all := a.raft.Members()
+	others := all.Voters().Without(a.id)
 	answers := make(chan bool, len(others))
 	for _, m := range others {
 		a.running.Go(func() {
-			res, _ := a.call(l.ctx, m.address, request{Op: opVouch, Term: l.term}, vouchLimit)
+			res, _ := a.control.call(l.ctx, m.Address, request{Op: opVouch, Term: l.term}, vouchLimit)
 			answers <- res.Vouched
 		})
 	}
-	missing := all.quorum() - 1
+	missing := all.Quorum() - 1
 	for left := len(others); missing > 0 && left >= missing; left-- {
 		if <-answers {
 			missing--

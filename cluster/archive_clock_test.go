@@ -21,7 +21,7 @@ func TestALeaderWithAFastClockDoesNotPutOffSnowflakesAfterARestore(t *testing.T)
 		}
 	})
 	leader, _ := r.roles()
-	r.until("the leader has compared its clock", func() bool { return len(r.nodes[leader].health.clocks().aheadMS) == len(r.nodes) })
+	r.until("the leader has compared its clock", func() bool { return r.knowsAllClocks(leader) })
 	fast.Store(r.configs[leader].Name)
 	r.do(leader, &fsm.Advance{Name: "s", Past: 1 << 50}) // which needs a record
 

@@ -6,6 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/members"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 )
@@ -19,27 +22,27 @@ const giveWayPause = time.Minute
 // giveWay hands the lead to a voter that can keep the archive, once requests are
 // refused because this node cannot. It returns when the leadership is over.
 func (r *recorder) giveWay() {
-	for sleep(r.leadership.ctx, scanInterval) {
-		state, trouble := r.state.Archive(), r.archiveTrouble.Load()
+	for wait.Sleep(r.leadership.ctx, scanInterval) {
+		state, trouble := r.state.Archive(), r.trouble.Load()
 		refusing := state.Mode == fsm.ArchiveEnabled && (state.Unchecked || r.state.AwaitsArchive())
 		if trouble == nil || !refusing || time.Since(r.gaveWay) < giveWayPause {
 			continue
 		}
-		if able := r.ableToKeep(); r.leadership.ctx.Err() == nil && r.proposer.elections.handOver(able) == nil {
+		if able := r.ableToKeep(); r.leadership.ctx.Err() == nil && r.elections.handOver(able) == nil {
 			r.gaveWay = time.Now()
-			r.logs.warn("handed over the lead, because this node cannot keep the archive", "error", *trouble)
+			r.logs.Warn("handed over the lead, because this node cannot keep the archive", "error", *trouble)
 		}
 	}
 }
 
 // ableToKeep returns the voters that could take over, and have just tried the archive with success.
-func (r *recorder) ableToKeep() (able members) {
-	targets := r.proposer.elections.transferTargets()
+func (r *recorder) ableToKeep() (able peers.Members) {
+	targets := members.Successors(r.peers.View())
 	passed := make([]bool, len(targets))
 	var all sync.WaitGroup
 	for i, m := range targets {
 		all.Go(func() {
-			res, err := r.call(r.leadership.ctx, m.address, request{Op: opTryArchive}, archiveTimeout)
+			res, err := r.control.call(r.leadership.ctx, m.Address, request{Op: opTryArchive}, archiveTimeout)
 			passed[i] = err == nil && res.Refusal == nil
 		})
 	}

@@ -45,11 +45,11 @@ func (n *Node) Archive(ctx context.Context) (ArchiveStatus, error) {
 	if err := n.CatchUp(ctx); err != nil {
 		return ArchiveStatus{}, err
 	}
-	n.health.refresh(ctx)
+	n.peers.Refresh(ctx)
 	state := n.state.Archive()
 	status := ArchiveStatus{
 		State: stateName(state), Enabled: state.Mode == fsm.ArchiveEnabled, Generation: state.Generation,
-		LastRecord: timeAt(state.RecordedMS), LastBackup: timeAt(state.BackupMS), Problems: n.health.archiveProblems(), Nearest: n.nearestHorizons(),
+		LastRecord: timeAt(state.RecordedMS), LastBackup: timeAt(state.BackupMS), Problems: n.archiveProblems(), Nearest: n.nearestHorizons(),
 	}
 	if n.archiver.archive != nil {
 		status.URL = n.archiver.archive.String()
@@ -94,15 +94,15 @@ func (n *Node) nearestHorizons() []Horizon {
 }
 
 // archiveProblems returns what the state and the leader say is wrong with the archive.
-func (h *health) archiveProblems() []string {
-	problems, state := []string{}, h.state.Archive()
+func (n *Node) archiveProblems() []string {
+	problems, state := []string{}, n.state.Archive()
 	if err := state.Refusal(); err != nil {
 		problems = append(problems, err.Error())
 	}
 	if state.Untold {
 		problems = append(problems, "the archive was disabled by force and does not know it, so a restore from it would issue IDs again")
 	}
-	if trouble := cmp.Or(h.archiveTrouble.Load(), h.peer(h.leaderID()).ArchiveTrouble); trouble != nil {
+	if trouble := cmp.Or(n.archiver.trouble.Load(), n.peers.Peer(n.raft.LeaderID()).ArchiveTrouble); trouble != nil {
 		problems = append(problems, "the leader cannot keep the archive: "+*trouble)
 	}
 	return problems

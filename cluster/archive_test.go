@@ -161,7 +161,7 @@ func TestNoClusterIsFoundedOnAnArchiveThatHasOne(t *testing.T) {
 	for i := range 3 {
 		r.start(i)
 	}
-	r.until("the nodes say why they wait", func() bool { return strings.Contains(r.nodes[0].discovery.seekCluster(), "archive restore") })
+	r.until("the nodes say why they wait", func() bool { return says(r.nodes[0].discovery.seekCluster(), "archive restore") })
 	r.refuses(0, time.Second)
 
 	lone := r.add(s.option, func(c *Config) {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,9 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/archive"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/standing"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
 )
@@ -34,9 +36,9 @@ const (
 // (archive_checks.go), backups (archive_backups.go), operators' requests (archive_operator.go)
 // and the search for a leader that can reach the archive (archive_handover.go).
 type archiver struct {
-	*replica
-	proposer *proposer
-	archive  *archive.Archive // nil without --archive
+	*Node
+	trouble atomic.Pointer[string] // why this node, as leader, cannot keep the archive; nil if it can
+	archive *archive.Archive       // nil without --archive
 
 	wanted   chan struct{} // a request waits for a raise
 	switches chan archiveSwitch
@@ -47,12 +49,20 @@ type archiver struct {
 	gaveWay    time.Time     // when this node last handed the lead over for the archive's sake
 }
 
+func newArchiver(n *Node) *archiver {
+	a := &archiver{Node: n, wanted: make(chan struct{}, 1), switches: make(chan archiveSwitch)}
+	if n.config.Archive.Store != nil {
+		a.archive = &archive.Archive{Store: n.config.Archive.Store}
+	}
+	return a
+}
+
 // usable returns why this node writes no archive, or nil.
 func (a *archiver) usable() error {
 	switch {
 	case a.archive == nil:
-		return fmt.Errorf("the leader %s was started without --archive", nameOf(a.id))
-	case isDrill(a.clusterID()):
+		return fmt.Errorf("the leader %s was started without --archive", ident.NameOf(a.id))
+	case ident.IsDrill(a.clusterID()):
 		return errors.New("a drill writes no archive")
 	case a.state.Format() == fsm.FirstFormat:
 		return errors.New("the archive needs a later format than the cluster's; run `ticketd upgrade finish`")
@@ -74,7 +84,7 @@ func (a *archiver) serve(l *leadership) {
 	r := &recorder{archiver: a, leadership: l, stored: make(chan storedRecord, 1)}
 	var beside sync.WaitGroup
 	defer beside.Wait()
-	defer a.archiveTrouble.Store(nil)
+	defer a.trouble.Store(nil)
 	beside.Go(r.keepHouse)
 	beside.Go(r.giveWay)
 
@@ -82,9 +92,9 @@ func (a *archiver) serve(l *leadership) {
 	defer scan.Stop()
 	for scope := fsm.RecordDue; l.ctx.Err() == nil; {
 		if err := r.keepUp(scope); err != nil && l.ctx.Err() == nil {
-			a.archiveTrouble.Store(new(err.Error()))
-			a.logs.warnOfKind("archive", "cannot keep the archive: "+err.Error())
-			sleep(l.ctx, archiveBackoff)
+			a.trouble.Store(new(err.Error()))
+			a.logs.WarnOfKind("archive", "cannot keep the archive: "+err.Error())
+			wait.Sleep(l.ctx, archiveBackoff)
 		}
 		select {
 		case <-scan.C:
@@ -103,8 +113,8 @@ func (r *recorder) keepUp(scope fsm.RecordScope) error {
 	state := r.state.Archive()
 	switch unusable := r.usable(); {
 	case state.Stopped() != nil, state.Mode == fsm.ArchiveDisabled && !state.Untold,
-		state.Mode == fsm.ArchiveUnused && (r.archive == nil || isDrill(r.clusterID())):
-		r.archiveTrouble.Store(nil)
+		state.Mode == fsm.ArchiveUnused && (r.archive == nil || ident.IsDrill(r.clusterID())):
+		r.trouble.Store(nil)
 		return nil
 	case unusable != nil:
 		return unusable
@@ -142,7 +152,7 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 		return err
 	}
 
-	mark := &fsm.PlaceMark{Generation: listing.Generation, Last: listing.LastMark(), Random: binary.BigEndian.Uint64(randomBytes(r.config.Random, 8))}
+	mark := &fsm.PlaceMark{Generation: listing.Generation, Last: listing.LastMark(), Random: randomNumber(r.config.Random)}
 	if err := l.apply(mark); err != nil {
 		return err
 	}
@@ -160,7 +170,7 @@ func (r *recorder) record(scope fsm.RecordScope, disabling bool) error {
 	record := r.state.NewRecord(scope, r.nowMS())
 	// A restore starts snowflakes after this time, so one wild clock could stop them for years.
 	// Such a leader hands out none, and its record takes the voters' time.
-	if skewMS, known := l.health.clocks().skew(r.id); known && max(skewMS, -skewMS) > fsm.MaxSkewMS {
+	if skewMS, known := l.peers.Clocks().Skew(r.id); known && max(skewMS, -skewMS) > fsm.MaxSkewMS {
 		record.NowMS -= skewMS
 	}
 	record.Generation, record.Mark, record.Previous, record.Disabled = listing.Generation, mark.Mark, previous, disabling
@@ -192,7 +202,7 @@ func (r *recorder) ownListing(state fsm.ArchiveState) (*archive.Listing, error) 
 	began := r.nowMS()
 	listing, owner, err := r.look(ctx)
 	if slices.Contains(owner.Replaces, r.clusterID()) {
-		return nil, cmp.Or(r.leadership.apply(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: owner.Cluster}), errSucceeded(owner.Cluster))
+		return nil, cmp.Or(r.leadership.apply(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: owner.Cluster}), standing.Replaced(owner.Cluster).Refusal)
 	}
 	if r.leadership.ctx.Err() == nil {
 		r.lookedMS.Store(began)
@@ -238,7 +248,7 @@ func (a *archiver) ownerOf(ctx context.Context, listing *archive.Listing) (archi
 		owner, err = archive.Generation{Number: state.Generation, Cluster: a.clusterID(), Replaces: a.store.Identity().Predecessors, Unbounded: true}, nil
 	}
 	if err == nil && len(faults) > 0 {
-		a.logs.warn("the archive lacks a whole copy of a file", "faults", faults)
+		a.logs.Warn("the archive lacks a whole copy of a file", "faults", faults)
 		if recordedHere && owner.Cluster == a.clusterID() && !listing.HasGeneration(owner.Number) {
 			_ = a.archive.Open(ctx, owner) // if that fails, the next look warns again
 		}

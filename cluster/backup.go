@@ -18,9 +18,9 @@ func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err er
 }
 
 // saved wraps this node's live state, for a backup.
-func (r *replica) saved(savedMS int64) *restore.Saved {
-	identity := r.store.Identity()
+func (n *Node) saved(savedMS int64) *restore.Saved {
+	identity := n.store.Identity()
 	return &restore.Saved{
-		State: r.state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(r.id), SavedMS: savedMS,
+		State: n.state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(n.id), SavedMS: savedMS,
 	}
 }

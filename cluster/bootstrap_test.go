@@ -14,7 +14,7 @@ func expect(count int) func(*Config) { return func(c *Config) { c.BootstrapExpec
 func (r *rig) waitsFor(i int, reason string) {
 	r.Helper()
 	n := r.nodes[i]
-	r.until("it waits for: "+reason, func() bool { return strings.Contains(n.discovery.seekCluster(), reason) })
+	r.until("it waits for: "+reason, func() bool { return says(n.discovery.seekCluster(), reason) })
 	if status := n.Status(); status.Role != RoleWaiting {
 		r.Errorf("its status is %+v", status)
 	}
@@ -28,18 +28,9 @@ func TestNoClusterIsFoundedWhileASeedIsSilent(t *testing.T) {
 		r.add(expect(3))
 	}
 	for i := 1; i <= 3; i++ {
-		r.until("the three see each other", func() bool { return len(r.nodes[i].sees()) == 3 })
+		r.until("the three see each other", func() bool { return len(r.nodes[i].gossip.Present()) == 3 })
 		r.waitsFor(i, "no answer from "+r.configs[seed].GossipAddr)
 	}
-}
-
-func TestNoClusterIsFoundedByTooFewOrByNamesakes(t *testing.T) {
-	r := newRig(t)
-	r.add(expect(3))
-	r.add(expect(3))
-	r.waitsFor(0, "2 of the 3 nodes")
-	r.add(expect(3), func(c *Config) { c.Name = "n1" })
-	r.waitsFor(0, "two nodes are named n1")
 }
 
 func TestNodesThatExpectDifferentSizesFoundNothing(t *testing.T) {
@@ -82,7 +73,7 @@ func TestOneNodeGrowsToFiveVotersAndNoMore(t *testing.T) {
 	for i := range 6 {
 		last = r.grantAbove(i, last)
 	}
-	if all := r.nodes[0].members(); len(all) != 6 || len(all.voters()) != 5 {
+	if all := r.nodes[0].raft.Members(); len(all) != 6 || len(all.Voters()) != 5 {
 		t.Errorf("the members are %v", all)
 	}
 }
@@ -107,6 +98,6 @@ func TestTwoClustersDoNotMingle(t *testing.T) {
 	// It may first hear of the others from before they had a cluster.
 	r.until("it is refused, and neither side sees the other", func() bool {
 		_, err := r.nodes[0].Add(t.Context(), r.configs[foreign].GossipAddr)
-		return problem.Is(err, problem.Conflict) && len(r.nodes[0].sees()) == 3 && len(r.nodes[foreign].sees()) == 1
+		return problem.Is(err, problem.Conflict) && len(r.nodes[0].gossip.Present()) == 3 && len(r.nodes[foreign].gossip.Present()) == 1
 	})
 }

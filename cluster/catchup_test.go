@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"runtime/pprof"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -185,7 +188,7 @@ func TestASnapshotDoesNotUndoALaterChangeOfMembers(t *testing.T) {
 	newcomer := r.add(calm)
 	r.ready()
 	other := r.nodes[followers[1]]
-	r.until("the other follower knows the newcomer", func() bool { return other.members().has(r.nodes[newcomer].id) })
+	r.until("the other follower knows the newcomer", func() bool { return other.raft.Members().Has(r.nodes[newcomer].id) })
 	r.changeLog(away, func(s *store.Store) (err error) {
 		last, _ := s.LastIndex()
 		for ; last < other.raft.LastIndex() && err == nil; last++ {
@@ -199,7 +202,7 @@ func TestASnapshotDoesNotUndoALaterChangeOfMembers(t *testing.T) {
 	r.grantAbove(away, r.grant(leader))
 	end := n.raft.LastIndex()
 	r.until("the follower has applied the log", func() bool { return r.nodes[away].raft.AppliedIndex() >= end })
-	if !r.nodes[away].members().has(r.nodes[newcomer].id) {
+	if !r.nodes[away].raft.Members().Has(r.nodes[newcomer].id) {
 		t.Error("the follower has forgotten the newcomer")
 	}
 }
@@ -247,7 +250,11 @@ func TestAFollowersOwnSnapshotDoesNotEndAfterTheLeaders(t *testing.T) {
 	disks.free()
 	sent := r.nodes[leader].store.Identity().Snapshot.Index
 	r.until("the follower has stored the leader's snapshot", func() bool { return f.store.Identity().Snapshot.Index == sent })
-	time.Sleep(300 * time.Millisecond) // for the install to end first, if nothing holds it back
+	r.until("the install has ended, or is held back", func() bool {
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
+		return f.raft.Stats()["last_snapshot_index"] == fmt.Sprint(sent) || waitingInstall.MatchString(stacks.String())
+	})
 	goOn()
 	if err := own.Error(); err != nil {
 		t.Fatal(err)
@@ -259,6 +266,8 @@ func TestAFollowersOwnSnapshotDoesNotEndAfterTheLeaders(t *testing.T) {
 		t.Errorf("Raft's newest snapshot is at %s, and the store's at %d", got, sent)
 	}
 }
+
+var waitingInstall = regexp.MustCompile(`Mutex\)\.Lock.*\n.*\(\*machine\)\.Restore`)
 
 // slowToRemove is a disk that calls a function before its next deletion.
 type slowToRemove struct {

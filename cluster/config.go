@@ -3,17 +3,17 @@ package cluster
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
 	"github.com/ticketd/ticketd/internal/clusterkey"
@@ -25,16 +25,18 @@ import (
 // The defaults of a Config.
 const (
 	DefaultElectionTimeout = 300 * time.Millisecond
+	DefaultPromoteAfter    = 30 * time.Second
 	DefaultSnapshotEntries = 4096
 	DefaultBackupEvery     = time.Hour
 	DefaultBackups         = 24
 )
 
 const (
-	maxVoters     = 5
-	maxNameLength = 63
-	maxBackups    = 1000 // the leader lists them with each record
+	maxBackups = 1000 // the leader lists them with each record
 )
+
+// A Placement says where a node belongs.
+type Placement = peers.Placement
 
 // Config describes a node.
 type Config struct {
@@ -111,7 +113,7 @@ func (c *Config) check() error {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
 	c.Limits = cmp.Or(c.Limits, fsm.DefaultLimits())
-	c.Limits.LedgerRows = cmp.Or(c.Limits.LedgerRows, fsm.DefaultLimits().LedgerRows) // the first release's callers set only the others
+	c.PromoteAfter = cmp.Or(c.PromoteAfter, DefaultPromoteAfter)
 	c.Network, c.Random = cmp.Or[network.Network](c.Network, network.OS{}), cmp.Or(c.Random, rand.Reader)
 	c.MaxFormat = cmp.Or(c.MaxFormat, fsm.NewestFormat)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -138,7 +140,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("--join: %w", err)
 		}
 	}
-	return cmp.Or(checkName(c.Name), c.checkPlacement(), c.Archive.check())
+	return cmp.Or(ident.CheckName(c.Name), c.checkPlacement(), c.Archive.check())
 }
 
 // Check reports what Open would refuse in the configuration itself.
@@ -152,26 +154,15 @@ func checkHostPort(addr string) error {
 	return nil
 }
 
-func checkName(name string) error {
-	if len(name) > maxNameLength || fsm.CheckName(name) != nil {
-		return fmt.Errorf("%.100q is not a valid --name: use 1 to %d letters, digits and . _ : -, starting with a letter or digit", name, maxNameLength)
+func (c *Config) checkPlacement() error {
+	if c.PromoteAfter < time.Second {
+		return fmt.Errorf("--promote-after must be 1s or more, not %v", c.PromoteAfter)
+	}
+	for _, label := range []struct{ flag, text string }{{"--cluster-name", c.Placement.ClusterName}, {"--zone", c.Placement.Zone}} {
+		if label.text != "" && ident.CheckName(label.text) != nil {
+			return fmt.Errorf("%.100q is not a valid %s: use up to 63 letters, digits and . _ : -, starting with a letter or digit",
+				label.text, label.flag)
+		}
 	}
 	return nil
-}
-
-// newID returns a node's ID: its name and a random incarnation.
-func newID(random io.Reader, name string) string {
-	return name + "-" + hex.EncodeToString(randomBytes(random, 6))
-}
-
-func nameOf(id string) string { return id[:max(strings.LastIndexByte(id, '-'), 0)] }
-
-func newClusterID(random io.Reader) string { return hex.EncodeToString(randomBytes(random, 12)) }
-
-func randomBytes(random io.Reader, count int) []byte {
-	b := make([]byte, count)
-	if _, err := io.ReadFull(random, b); err != nil {
-		panic(err) // as crypto/rand does: two nodes must never get one ID
-	}
-	return b
 }

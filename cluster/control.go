@@ -3,8 +3,12 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
@@ -33,12 +37,12 @@ type request struct {
 	Op      controlOp `json:"op"`
 	Cluster string    `json:"cluster"` // the sender's
 
-	Report *report  `json:"report,omitempty"`
-	Goal   progress `json:"goal,omitzero"`
-	Target string   `json:"target,omitempty"` // a member's name or ID
-	Force  bool     `json:"force,omitempty"`
-	Former string   `json:"former,omitempty"` // the leader that a transfer is to replace
-	Term   uint64   `json:"term,omitempty"`   // in which the sender was elected
+	Report *peers.Report `json:"report,omitempty"`
+	Goal   progress      `json:"goal,omitzero"`
+	Target string        `json:"target,omitempty"` // a member's name or ID
+	Force  bool          `json:"force,omitempty"`
+	Former string        `json:"former,omitempty"` // the leader that a transfer is to replace
+	Term   uint64        `json:"term,omitempty"`   // in which the sender was elected
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -47,19 +51,25 @@ type response struct {
 	Refusal  *problem.Error `json:"refusal,omitempty"`
 	Again    bool           `json:"again,omitempty"` // ask whoever leads in a moment
 	Vouched  bool           `json:"vouched,omitempty"`
-	Report   *report        `json:"report,omitempty"`
+	Report   *peers.Report  `json:"report,omitempty"`
 	Overview *Overview      `json:"overview,omitempty"`
 }
 
 func refuse(err error) response { return response{Refusal: problem.From(err)} }
 
+// control makes calls on the control channel.
+type control struct {
+	*transport.Caller
+	store *store.Store
+}
+
 // call asks a node, which may be this one. An error means that it did not answer.
-func (r *replica) call(ctx context.Context, to transport.Address, req request, timeout time.Duration) (response, error) {
+func (c *control) call(ctx context.Context, to transport.Address, req request, timeout time.Duration) (response, error) {
 	var res response
-	req.Cluster = r.clusterID()
+	req.Cluster = c.store.Identity().Cluster
 	data, err := json.Marshal(req)
 	if err == nil {
-		data, err = r.control.Call(ctx, to, data, timeout)
+		data, err = c.Call(ctx, to, data, timeout)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &res)
@@ -69,8 +79,8 @@ func (r *replica) call(ctx context.Context, to transport.Address, req request, t
 
 func (n *Node) answerControl(from string, data []byte) []byte {
 	var req request
-	res := refuse(problem.New(problem.Invalid, "the node %s cannot read the request", nameOf(n.id)))
-	if json.Unmarshal(data, &req) == nil {
+	res := refuse(problem.New(problem.Invalid, "the node %s cannot read the request", ident.NameOf(n.id)))
+	if err := json.Unmarshal(data, &req); err == nil {
 		res = n.answer(from, req)
 	}
 	data, _ = json.Marshal(res) // it holds nothing that can fail
@@ -88,13 +98,13 @@ func (n *Node) answer(from string, req request) response {
 		}
 		return response{}
 	case req.Cluster == "" || req.Cluster != n.clusterID():
-		return refuse(problem.New(problem.Conflict, "the node %s is in another cluster", nameOf(n.id)))
+		return refuse(problem.New(problem.Conflict, "the node %s is in another cluster", ident.NameOf(n.id)))
 	case req.Op == opReach:
 		ctx, cancel := context.WithTimeout(n.ctx, spreadLimit)
 		defer cancel()
-		return response{Again: !n.reach(ctx, req.Goal)}
+		return response{Again: !n.raft.reach(ctx, req.Goal)}
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
-		return n.membership.request(req)
+		return n.answerChange(req)
 	case req.Op == opVouch:
 		return response{Vouched: n.archiver.vouchesFor(from, req.Term)}
 	case req.Op == opTryArchive:
@@ -102,6 +112,19 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.archiver.request(req)
 	default:
-		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", nameOf(n.id), req.Op))
+		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", ident.NameOf(n.id), req.Op))
 	}
+}
+
+// answerChange answers an operator at the leader, once the other nodes have the change too.
+func (n *Node) answerChange(req request) response {
+	err := n.membership.request(req)
+	if errors.Is(err, errAgain) {
+		return response{Again: true}
+	} else if err != nil {
+		return refuse(err)
+	}
+	n.peers.Refresh(n.ctx) // this tells a node of its removal, and the others of a new format
+	n.awaitMembers(n.ctx, progress{Log: n.raft.LastIndex()})
+	return response{Overview: new(n.LastOverview())}
 }

@@ -68,7 +68,7 @@ func TestALeaderWithABadDiskHandsOver(t *testing.T) {
 			last := r.grant(followers[0])
 			r.until("another node leads", func() bool {
 				last = r.grantAbove(followers[0], last)
-				return r.nodes[followers[0]].leaderID() != r.nodes[leader].id
+				return r.nodes[followers[0]].raft.LeaderID() != r.nodes[leader].id
 			})
 		})
 	}
@@ -84,7 +84,7 @@ func TestALeaderStaysIfEveryDiskIsSlow(t *testing.T) {
 	for range 5 {
 		r.grant(leader)
 	}
-	if !r.nodes[leader].leads(term) {
+	if !r.nodes[leader].raft.leads(term) {
 		t.Error("it has handed over")
 	}
 }
@@ -109,6 +109,6 @@ func TestALeaderWithAHungDiskHandsOverThoughItHasNewsToStore(t *testing.T) {
 	for _, i := range followers {
 		r.nodes[i].store.Update(func(i *store.Identity) { i.Predecessors = []string{"news"} })
 	}
-	r.until("another node leads", func() bool { return n.leaderID() != "" && n.leaderID() != r.nodes[leader].id })
+	r.until("another node leads", func() bool { return n.raft.LeaderID() != "" && n.raft.LeaderID() != r.nodes[leader].id })
 	r.grant(followers[0])
 }

@@ -1,14 +1,18 @@
 // Package cluster makes a process one node of a cluster: it keeps the log on
 // disk, finds the other nodes, and runs commands wherever the leader is.
 //
-// A Node is made of these parts, each of which uses only those above it:
+// A Node owns Raft, the state, the data directory and the connections, and hands each of these parts
+// only what it needs. No part knows the Node, and each uses only parts that stand above it here:
 //
-//	replica     Raft, the state, the data directory and the connections (replica.go, machine.go)
-//	health      how the peers are: alive, caught up, their clocks (health.go, skew.go)
-//	elections   replacing a leader sooner than Raft would (election.go, transfer.go)
-//	discovery   finding peers; joining or founding a cluster (discover.go, founding.go)
-//	proposer    a command's way to the leader and through its log (propose.go, route.go, leadership.go)
-//	membership  the leader's changes to who is a member (membership.go)
+//	elections   replace a leader sooner than Raft would (election.go, transfer.go)
+//	discovery   finds peers, and joins or founds a cluster (discover.go)
+//	health      writes this node's reports, and acts on its peers' (health.go)
+//	leadership  serves commands from memory or through the log, within one term (leadership.go)
+//	proposer    takes a command to the leader (propose.go)
+//	membership  carries out the leader's changes to who is a member (membership.go)
+//
+// The decisions are in packages of their own: internal/standing says whether the node serves, votes or exits,
+// and internal/members who belongs to the cluster, by the view that internal/peers has of the other nodes.
 //
 // This package is a part of the server. Programs use package client.
 package cluster

@@ -1,19 +1,37 @@
 package cluster
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/transport"
 )
 
 // elections has a leader replaced sooner than Raft would: one that is dead or
 // silent (this file), and one that should hand over (transfer.go).
 type elections struct {
-	*replica
-	health  *health
+	ctx     context.Context
+	running *sync.WaitGroup
+	id      string
+	address transport.Address
+	config  *Config
+	logs    *logs.Logs
+	store   *store.Store
+	raft    *consensus
+	peerNet raft.Transport
+	control *control
+	probes  *transport.Caller
+	peers   *peers.Poller
+
+	pace    *pace
 	logTurn chan struct{} // held while an entry is written, or the lead is handed over
 }
 
@@ -27,7 +45,7 @@ func (e *elections) stagger(leader string) time.Duration {
 // rank is this node's position in the order in which voters stand for election when
 // a leader is lost, or -1 if it is no voter.
 func (e *elections) rank(leader string) int {
-	return slices.IndexFunc(e.members().voters().without(leader), func(m member) bool { return m.id == e.id })
+	return slices.IndexFunc(e.raft.Members().Voters().Without(leader), func(m peers.Member) bool { return m.ID == e.id })
 }
 
 // standEarly starts an election without waiting for Raft's time-out, because the
@@ -35,10 +53,10 @@ func (e *elections) rank(leader string) int {
 // the worst that a mistake can cost is a needless election.
 func (e *elections) standEarly(leader string, term uint64) {
 	rank := e.rank(leader)
-	if rank < 0 || !sleep(e.ctx, time.Duration(rank)*e.stagger(leader)) {
+	if rank < 0 || !wait.Sleep(e.ctx, time.Duration(rank)*e.stagger(leader)) {
 		return
 	}
-	current := e.leaderID()
+	current := e.raft.LeaderID()
 	replaced := current != "" && (current != leader || e.raft.CurrentTerm() != term)
 	if votedIn, _ := e.store.Vote(); !replaced && votedIn <= term {
 		e.campaign()
@@ -63,16 +81,16 @@ func (e *elections) sendTimeoutNow(id string, address transport.Address) {
 // heartbeat only at random moments, which can take three time-outs. This triggers the
 // check; its verdict, and the pre-vote that follows, are still up to Raft.
 func (e *elections) watchLeader() {
-	for wait := e.pace.timeout(); sleep(e.ctx, wait); {
+	for pause := e.pace.timeout(); wait.Sleep(e.ctx, pause); {
 		timeout := e.pace.timeout()
-		wait = timeout / 3
-		leader := e.leaderID()
+		pause = timeout / 3
+		leader := e.raft.LeaderID()
 		if leader == "" || leader == e.id {
 			continue
 		}
 		limit := timeout*4/3 + time.Duration(max(e.rank(leader), 0))*e.stagger(leader)
 		if left := limit - time.Since(e.raft.LastContact()); left > 0 {
-			wait = min(left, e.config.ElectionTimeout*4/3) // the time-out may shrink meanwhile
+			pause = min(left, e.config.ElectionTimeout*4/3) // the time-out may shrink meanwhile
 			continue
 		}
 		if e.raft.State() == raft.Candidate {
@@ -82,7 +100,7 @@ func (e *elections) watchLeader() {
 			continue
 		}
 		// Raft checks at once when its time-out is shortened.
-		e.reconfigure(
+		e.raft.reconfigure(
 			func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout+1, timeout+1 },
 			func(c *raft.ReloadableConfig) {
 				c.HeartbeatTimeout, c.ElectionTimeout = e.pace.timeout(), e.pace.timeout()

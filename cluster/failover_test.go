@@ -12,8 +12,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/overview"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/network"
+	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/transport"
 )
 
 func TestADeadLeaderIsReplacedBeforeRaftWouldNotice(t *testing.T) {
@@ -34,7 +37,7 @@ func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
 	leader, followers := r.roles()
 	r.ready()
 	id, n := r.nodes[leader].id, r.nodes[followers[0]]
-	n.health.refresh(t.Context())
+	n.peers.Refresh(t.Context())
 	r.nodes[leader].Drain()
 	if r.nodes[leader].Ready(t.Context()) == nil {
 		t.Error("a stopping node is ready")
@@ -44,11 +47,11 @@ func TestAStoppingLeaderHandsOverAndStaysAVoter(t *testing.T) {
 	r.grantAbove(followers[0], last)
 
 	for _, info := range n.Overview(t.Context()).Nodes {
-		if info.ID == id && (info.Role != RoleVoter || info.Health != Left) {
+		if info.ID == id && (info.Role != RoleVoter || info.Health != overview.Left) {
 			t.Errorf("the stopped node shows as %+v", info)
 		}
 	}
-	if voters := n.members().voters(); len(voters) != 3 {
+	if voters := n.raft.Members().Voters(); len(voters) != 3 {
 		t.Errorf("the voters are %v", voters)
 	}
 }
@@ -116,18 +119,25 @@ func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
 }
 
 func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
-	r := startRig(t)
+	r := startRig(t, calm)
 	r.do(0, &fsm.PutSnowflake{Name: "s", Definition: fsm.SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1735689600000, TickMS: 1, MaxTTLMS: 1000}})
 	leader, _ := r.roles()
 	n := r.nodes[leader]
-	ended := n.proposer.route.Load().leadership
-	n.health.mu.Lock()
-	for _, p := range n.health.peers {
-		p.heard = time.Time{}
+	usual := n.proposer.route.Load()
+	// The first answer is that of a leader which has not read its voters' clocks yet.
+	unchecked := func(request transport.Request) {
+		state := fsm.New()
+		saved, index := n.state.Snapshot()
+		testkit.Must(0, state.Restore(saved))(t)
+		data, applied := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request.Data})
+		result := applied(testkit.Must(state.Apply(index+1, data))(t))[0]
+		if err := fsm.ReadResult(new(fsm.TakeLease), result); !says(err, fsm.ErrClockUnchecked.Error()) {
+			t.Errorf("such a leader answers %v", err)
+		}
+		n.proposer.setRoute(usual.submit, usual.leadership)
+		request.Finish(transport.Answered, result)
 	}
-	n.health.mu.Unlock()
-	ended.end()
-	r.until("it leads again", func() bool { l := n.proposer.route.Load().leadership; return l != nil && l != ended })
+	n.proposer.setRoute(unchecked, usual.leadership)
 	if err := n.Do(t.Context(), &fsm.TakeLease{Name: "s", Nonce: "first"}); err != nil {
 		t.Error(err)
 	}
@@ -152,11 +162,11 @@ func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
 	r.until("the candidate has heard from the winner", func() bool {
 		n.elections.sendTimeoutNow(n.id, n.address)
 		heartbeat := &raft.AppendEntriesRequest{RPCHeader: header, Term: n.raft.CurrentTerm()}
-		_ = n.peerNet.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
-		return n.raft.State() == raft.Candidate && n.leaderID() != ""
+		_ = n.elections.peerNet.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
+		return n.raft.State() == raft.Candidate && n.raft.LeaderID() != ""
 	})
 	nat.own.Store(new(r.configs[loser].RaftAddr))
-	n.peerNet.(interface{ CloseStreams() }).CloseStreams()
+	n.elections.peerNet.(interface{ CloseStreams() }).CloseStreams()
 	r.start(newest)
 	r.grantAbove(newest, last)
 }

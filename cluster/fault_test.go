@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ticketd/ticketd/cluster/internal/overview"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/network"
 	"github.com/ticketd/ticketd/internal/testkit"
@@ -45,7 +48,7 @@ func (r *rig) restartWithCopy(i int) string {
 }
 
 // stopsFor waits for a node to find a fault, and checks that it is out of service and says why.
-func (r *rig) stopsFor(i int, fault Fault) {
+func (r *rig) stopsFor(i int, fault string) {
 	r.Helper()
 	n := r.nodes[i]
 	r.until("it has stopped", func() bool {
@@ -57,7 +60,7 @@ func (r *rig) stopsFor(i int, fault Fault) {
 		}
 	})
 	status, err := n.Status(), n.Do(r.Context(), &fsm.Grant{Name: "s", Size: 1})
-	if status.Fault != fault || status.Role != RoleStopped || n.Serving() == nil || err == nil || !strings.Contains(err.Error(), status.FaultDetail) {
+	if status.Fault != fault || status.Role != overview.RoleStopped || n.Serving() == nil || err == nil || !strings.Contains(err.Error(), status.FaultDetail) {
 		r.Errorf("n%d has the status %+v, and answers a grant with %v", i+1, status, err)
 	}
 	if term := n.answerProbe("", nil); term != nil {
@@ -69,7 +72,7 @@ func (r *rig) stopsFor(i int, fault Fault) {
 func (r *rig) sound(nodes ...int) {
 	r.Helper()
 	for _, i := range slices.Concat(nodes, nodes) {
-		r.nodes[i].health.refresh(r.Context())
+		r.nodes[i].peers.Refresh(r.Context())
 	}
 	for _, i := range nodes {
 		if err := r.nodes[i].Serving(); err != nil {
@@ -142,7 +145,7 @@ func TestARolledBackNodeStopsUntilItHasANewDirectory(t *testing.T) {
 
 	r.killAll() // so that nobody remembers but the node itself
 	saved := r.readDataDir(2)
-	if Fault(saved.Fault) != FaultRolledBack {
+	if saved.Fault != FaultRolledBack {
 		t.Errorf("its directory has the fault %q", saved.Fault)
 	}
 	for i := range r.nodes {
@@ -162,10 +165,7 @@ func TestTheLeaderNoticesARollbackThatNoReportShows(t *testing.T) {
 	r.kill(followers[1]) // so that the grant needs the other's confirmation
 	r.grant(leader)
 	r.rollBack(followers[0], dir)
-	witness := &r.nodes[leader].health.witness
-	witness.mu.Lock()
-	clear(witness.seen)
-	witness.mu.Unlock()
+	r.nodes[leader].health.witness.NoteRun(nil, "", peers.Report{}) // with no members, it forgets all
 
 	r.start(followers[0])
 	r.stopsFor(followers[0], FaultRolledBack)
@@ -183,7 +183,7 @@ func TestARolledBackNodeDoesNotElectOneThatLags(t *testing.T) {
 	r.kill(leader)
 	r.start(lagging)
 	// The victim's report shows what it has, and the victim is gone before it could pass that on.
-	r.nodes[lagging].health.refresh(r.Context())
+	r.nodes[lagging].peers.Refresh(r.Context())
 	r.rollBack(victim, dir)
 
 	r.configs[victim].Network = slowDialer{} // so that the request for its vote comes before any report
@@ -199,7 +199,7 @@ func TestARolledBackNodeDoesNotElectOneThatLags(t *testing.T) {
 type slowDialer struct{ network.OS }
 
 func (d slowDialer) Dial(ctx context.Context, hostPort string) (net.Conn, error) {
-	sleep(ctx, pollTimeout/3)
+	wait.Sleep(ctx, peers.PollTimeout/3)
 	return d.OS.Dial(ctx, hostPort)
 }
 
@@ -258,26 +258,4 @@ func TestTwoReplicasThatDifferWarnUntilAThirdDecides(t *testing.T) {
 	r.start(1)
 	r.stopsFor(1, FaultDiverged)
 	r.sound(0, 2)
-}
-
-func TestANodeThatAlwaysLagsStillComparesHashes(t *testing.T) {
-	var h hashes
-	all := members{{id: "peer"}}
-	h.restart(10, 10)
-	if h.compare(all, "peer", checkpoint{9, 1}); h.differ("peer") {
-		t.Error("a checkpoint from before the snapshot was compared")
-	}
-	for index := uint64(11); index < 3*keptHashes; index++ {
-		h.add(index, uint32(index))
-		if h.compare(all, "peer", checkpoint{index + 3, uint32(index + 3)}); h.differ("peer") || len(h.own) > 2*keptHashes {
-			t.Fatalf("at %d, with %d kept, it differs: %v", index, len(h.own), h.differ("peer"))
-		}
-	}
-	for index := uint64(3 * keptHashes); index < 3*keptHashes+8; index++ {
-		h.add(index, uint32(index))
-		h.compare(all, "peer", checkpoint{index + 3, 1})
-	}
-	if !h.differ("peer") {
-		t.Error("the difference was missed")
-	}
 }

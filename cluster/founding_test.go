@@ -76,7 +76,7 @@ func TestNoClusterIsFoundedWhileOneAddressOfANameIsSilent(t *testing.T) {
 		})
 	}
 	for i := 1; i <= 3; i++ {
-		r.until("the three see each other", func() bool { return len(r.nodes[i].sees()) == 3 })
+		r.until("the three see each other", func() bool { return len(r.nodes[i].gossip.Present()) == 3 })
 		r.waitsFor(i, "no answer from "+r.configs[0].GossipAddr)
 	}
 }
@@ -87,11 +87,8 @@ func TestNoClusterIsFoundedWhileAnotherFoundersSeedIsSilent(t *testing.T) {
 	r.kill(seed)
 	first := r.add(expect(3), func(c *Config) { c.Join = nil }) // it has the lowest ID, and so would found it
 	r.add(expect(3), func(c *Config) { c.Join = c.Join[1:] })
-	last := r.add(expect(3))
+	r.add(expect(3))
 	r.waitsFor(first, "n4 has no answer from "+r.configs[seed].GossipAddr)
-	if sees := r.nodes[last].health.report("").Sees; sees != nil {
-		t.Errorf("it tells an older founder that it sees %v", sees)
-	}
 }
 
 func TestANameMayAlsoHaveAnAddressOfTheOtherIPVersion(t *testing.T) {

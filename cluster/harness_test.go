@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
@@ -181,10 +183,15 @@ func (r *rig) refuses(i int, within time.Duration) {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), within)
 	defer cancel()
-	if grant := (&fsm.Grant{Name: "s", Size: 10}); r.nodes[i].Do(ctx, grant) == nil {
-		r.Fatalf("n%d granted %+v", i+1, grant.Block)
+	grant := &fsm.Grant{Name: "s", Size: 10}
+	err := r.nodes[i].Do(ctx, grant)
+	if !problem.Is(err, problem.NoQuorum) && !problem.Is(err, problem.OutcomeUnknown) {
+		r.Fatalf("n%d answered %+v, %v", i+1, grant.Block, err)
 	}
 }
+
+// says reports whether there is an error, and it holds a text.
+func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
 
 // reserve draws until the leader serves from memory, and returns the last block.
 func (r *rig) reserve(leader int) (last fsm.Block) {

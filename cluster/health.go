@@ -1,146 +1,106 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/members"
+	"github.com/ticketd/ticketd/cluster/internal/overview"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/disk"
 	"github.com/ticketd/ticketd/internal/version"
 	"github.com/ticketd/ticketd/transport"
 )
 
-const (
-	pollInterval = 500 * time.Millisecond
-	pollTimeout  = time.Second
-	// unreachableAfter is how long a peer may fail to reach this node before that is a warning.
-	unreachableAfter = 5 * time.Second
-)
+// keptNamesakes is how many other nodes of its name a node remembers.
+const keptNamesakes = 8
 
-// A report is what one node tells another about itself.
-type report struct {
-	Cluster string `json:"cluster"`
-	Boot    uint64 `json:"boot"`
-	Version string `json:"version"`
-	NowMS   int64  `json:"now_ms"`
-	Applied uint64 `json:"applied"`
-	Member  bool   `json:"member"` // by its own log
-	Leaving bool   `json:"leaving,omitempty"`
-	Removed bool   `json:"removed,omitempty"`
-	// YouAreRemoved is about the other, as is OfYou.
-	YouAreRemoved bool `json:"you_are_removed,omitempty"`
-	// Predecessors are passed on, so that any member can stop a replaced cluster's nodes.
-	Predecessors []string `json:"predecessors,omitempty"`
-
-	// The first release sends none of these four.
-	Format    fsm.Format `json:"format,omitempty"`     // its cluster's
-	MaxFormat fsm.Format `json:"max_format,omitempty"` // the newest that it knows
-	WriteMS   int64      `json:"write_ms,omitempty"`   // how long its disk takes for a write
-	Namesakes []string   `json:"namesakes,omitempty"`  // see store.Identity
-
-	Room Room `json:"room,omitzero"`
-
-	Placement
-	RESPAddr       string  `json:"resp_addr,omitempty"` // the first release does not say
-	CannotReachYou bool    `json:"cannot_reach_you,omitempty"`
-	ArchiveTrouble *string `json:"archive_trouble,omitempty"` // only from a leader
-
-	// By these, which the first release lacks too, nodes find their own faults.
-	Nonce      uint64      `json:"nonce,omitempty"` // see run
-	RaftAddr   string      `json:"raft_addr,omitempty"`
-	Checkpoint checkpoint  `json:"checkpoint,omitzero"`
-	OfYou      testimony   `json:"of_you,omitzero"`
-	Fault      store.Fault `json:"fault,omitzero"`
-
-	// While it has no cluster: its --bootstrap-expect, and either whom it sees or
-	// which of its seeds are silent. Nobody founds a cluster with a node that does
-	// not say whom it sees, not even a release that knows nothing of SilentSeeds.
-	Expect      int      `json:"expect,omitempty"`
-	Sees        []string `json:"sees,omitempty"`
-	SilentSeeds []string `json:"silent_seeds,omitempty"`
-}
-
-// health is what this node knows of its peers at first hand, and tells them of
-// itself. Gossip takes seconds to notice a failure, and knows nothing of lag or clocks.
+// health writes this node's reports, and acts on its peers'.
 type health struct {
-	*replica
-	silentSeeds atomic.Pointer[[]string] // the addresses of --join that have not answered
-	joining     disk.Mutex               // held while this node takes a cluster ID
-	witness     witness
+	ctx       context.Context
+	id        string
+	config    *Config
+	logs      *logs.Logs
+	standing  *standing.Keeper
+	store     *store.Store
+	machine   *machine
+	raft      *consensus
+	control   *control
+	gossip    *gossip.Gossip
+	peers     *peers.Poller
+	discovery *discovery
 
-	mu       sync.Mutex
-	peers    map[string]*peer
-	frontier frontier
+	learnFormat    func(fsm.Format)
+	archiveTrouble func() *string
+
+	witness    *peers.Witness
+	run        peers.Run // this one
+	began      time.Time
+	startIndex uint64 // the end of the log at that time
 }
 
-type peer struct {
-	report             // the last one
-	heard    time.Time // when that was written, on this node's monotonic clock
-	alive    bool      // it answered the last poll
-	silent   bool      // the last poll timed out
-	lags     bool      // it has not applied what was committed lagLimit before the last poll
-	caughtUp bool
-	leftBoot uint64 // the last boot that said goodbye
-	// unreachedSince is from when all its answers have said that it cannot reach this node.
-	unreachedSince time.Time
-
-	polling chan struct{} // closed when the poll under way ends; nil if there is none
-}
-
-// peer returns a copy of what is known of a node.
-func (h *health) peer(id string) peer {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if p := h.peers[id]; p != nil {
-		return *p
-	}
-	return peer{}
-}
-
-func (h *health) alive(m member) bool {
-	p := h.peer(m.id)
-	return m.id == h.id || p.alive && !p.Removed
-}
-
-func (h *health) report(to string) *report {
-	// Under this lock a founder looks at its peers for the last time; see found.
-	h.joining.Lock()
-	defer h.joining.Unlock()
-	identity, members := h.store.Identity(), h.members()
+// own returns what this node says of itself. It never waits for the disk.
+func (h *health) own() peers.Report {
+	identity, now := h.store.Identity(), h.standing.Now()
 	_, lastWrite, writeUnderWay := h.store.WriteTimes()
-	r := &report{
-		Cluster: identity.Cluster, Boot: identity.Boots, Version: version.String(), NowMS: h.config.Now().UnixMilli(),
-		Applied: h.raft.AppliedIndex(), Member: members.has(h.id), Leaving: h.leaving.Load(), Removed: h.removed.Load(),
-		// Until its removal is committed, the next leader may need the node for a majority.
-		YouAreRemoved: h.state.Expelled(to) && !members.has(to) && !h.machine.committed.Load().has(to),
-		Predecessors:  replaced(identity), Namesakes: identity.Namesakes,
-		Format: identity.Format, MaxFormat: h.config.MaxFormat, WriteMS: max(lastWrite, writeUnderWay).Milliseconds(),
-		Placement: h.config.Placement, CannotReachYou: !h.peer(to).alive, ArchiveTrouble: h.archiveTrouble.Load(), RESPAddr: h.config.RESPAddr,
-		Nonce: h.witness.nonce, Checkpoint: h.machine.hashes.latest(), Fault: h.ownFault(), Room: h.store.Room(),
+	r := peers.Report{
+		Cluster: identity.Cluster, Boot: h.run.Boot, Nonce: h.run.Nonce, Version: version.String(), Namesakes: identity.Namesakes,
+		Format: identity.Format, MaxFormat: h.config.MaxFormat,
+		RaftAddr: h.run.RaftAddr, RESPAddr: h.config.RESPAddr, Placement: h.config.Placement,
+		Member: h.raft.Members().Has(h.id), Leaving: now.Phase == standing.Leaving, Removed: !now.Votes(), Fault: now.Fault,
+		NowMS: h.config.Now().UnixMilli(), Applied: h.raft.AppliedIndex(), Checkpoint: h.machine.hashes.Latest(),
+		WriteMS: max(lastWrite, writeUnderWay).Milliseconds(), Room: h.store.Room(), ArchiveTrouble: h.archiveTrouble(),
 	}
-	_, r.RaftAddr = h.address.Split()
-	r.OfYou, _ = h.witness.of(to)
+	if !identity.Probation {
+		r.Predecessors = identity.Predecessors
+	}
 	if r.Cluster == "" {
-		if r.Expect, r.SilentSeeds = h.config.BootstrapExpect, *h.silentSeeds.Load(); len(r.SilentSeeds) == 0 {
-			r.Sees = idsOf(h.possibleFounders())
-		}
+		r.Expect = h.config.BootstrapExpect
+		r.Sees = members.PossibleFounders(h.gossip.Present())
+		r.SilentSeeds = *h.discovery.silentSeeds.Load()
 	}
 	return r
 }
 
+// report adds what this node knows of the receiver.
+func (h *health) report(to string) *peers.Report {
+	// Under this lock a founder looks at its peers for the last time; see discovery.found.
+	h.discovery.joining.Lock()
+	defer h.discovery.joining.Unlock()
+	r := h.own()
+	// Until its removal is committed, the next leader may need the node for a majority.
+	r.YouAreRemoved = h.machine.state.Expelled(to) && !h.raft.Members().Has(to) && !h.machine.committed.Load().Has(to)
+	r.CannotReachYou = !h.peers.Peer(to).Answers
+	r.OfYou, _ = h.witness.Of(to)
+	return &r
+}
+
+// trade sends a node this one's report, and returns its answer.
+func (h *health) trade(ctx context.Context, to transport.Address) (peers.Report, error) {
+	id, _ := to.Split()
+	res, err := h.control.call(ctx, to, request{Op: opReport, Report: h.report(id)}, peers.PollTimeout)
+	if res.Report == nil {
+		return peers.Report{}, cmp.Or(err, errors.New("the answer holds no report"))
+	}
+	return *res.Report, err
+}
+
 // hear acts on a report, whether this node asked for it or not.
-func (h *health) hear(from string, r report) {
+func (h *health) hear(from string, r peers.Report) {
 	h.noteNamesake(from)
-	if r.Cluster != h.clusterID() {
+	identity := h.store.Identity()
+	if r.Cluster != identity.Cluster {
 		return
 	}
 	h.checkPast(from, r)
@@ -148,159 +108,118 @@ func (h *health) hear(from string, r report) {
 	if r.Cluster != "" {
 		h.learnFormat(r.Format)
 	}
-	if len(r.Predecessors) > len(h.store.Identity().Predecessors) {
+	if len(r.Predecessors) > len(identity.Predecessors) {
 		h.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
 	}
-	if r.YouAreRemoved && !h.removed.Load() {
-		h.store.Update(func(i *store.Identity) { i.Removed = true })
-		h.stopServing(errRemoved)
+	if r.YouAreRemoved {
+		h.standing.Become(standing.Removed())
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if p := h.peers[from]; p != nil && r.Leaving {
-		p.leftBoot = r.Boot
+	if r.Leaving {
+		h.peers.NoteGoodbye(from, r.Boot)
 	}
+}
+
+// noteNamesake remembers another node of this one's name. Two nodes that run at the same time are not one node before and after a wipe.
+func (h *health) noteNamesake(id string) {
+	if id == h.id || ident.NameOf(id) != ident.NameOf(h.id) || slices.Contains(h.store.Identity().Namesakes, id) {
+		return
+	}
+	h.store.Update(func(i *store.Identity) {
+		if !slices.Contains(i.Namesakes, id) {
+			i.Namesakes = append([]string{id}, i.Namesakes[:min(len(i.Namesakes), keptNamesakes-1)]...)
+		}
+	})
+}
+
+// checkPast compares this node with what a report says of it, and remembers the sender's run.
+func (h *health) checkPast(from string, r peers.Report) {
+	if from == h.id {
+		if r.Nonce != h.run.Nonce {
+			h.stopAsCopy(r.RaftAddr)
+		}
+		return
+	}
+	if copied, lost := r.OfYou.Against(h.run, h.startIndex); copied != nil {
+		h.stopAsCopy(copied.RaftAddr)
+	} else if lost > 0 {
+		h.standing.Become(standing.Faulty(standing.RolledBack, "%s knows that it had stored log entry %d, and it started with a log "+
+			"that ends at %d: its data directory was rolled back, or is an old copy", ident.NameOf(from), lost, h.startIndex))
+	}
+	h.witness.NoteRun(h.raft.Members(), from, r)
+}
+
+// stopAsCopy stops this node, and the other copy too if it can be reached. Each may
+// have confirmed entries or cast votes that the other knows nothing of.
+func (h *health) stopAsCopy(otherAddr string) {
+	stopped := h.standing.Become(standing.Faulty(standing.Copied,
+		"another process has run as this node, at %.100q: its data directory was copied, or rolled back to an older copy", otherAddr))
+	if stopped {
+		h.control.Forget(h.id) // connections to this very process
+		_, _ = h.trade(context.Background(), transport.NewAddress(h.id, otherAddr))
+	}
+}
+
+// watchForCopies finds a copy through gossip, which needs no peer that remembers runs.
+func (h *health) watchForCopies() {
+	select {
+	case other := <-h.gossip.Copies():
+		h.stopAsCopy(other.RaftAddr)
+	case <-h.ctx.Done():
+	}
+}
+
+// compareHashes stops this node if a majority of the voters differ from it.
+func (h *health) compareHashes(from string, theirs peers.Checkpoint) {
+	if theirs.Hash == 0 {
+		return // the first format has none
+	}
+	hashes, all := &h.machine.hashes, h.raft.Members()
+	hashes.Compare(all, from, theirs)
+	if !hashes.Differs(from) {
+		return
+	}
+	if others := h.peers.View().Differing(); len(others.Voters()) >= all.Quorum() {
+		h.standing.Become(standing.Faulty(standing.Diverged, "by log entry %d it had applied something else than a majority of "+
+			"the voters (%s), as after a rolled-back disk or with faulty memory", hashes.Latest().Index, others.Voters().Names()))
+	} else if len(others) > 0 {
+		h.logs.Warn("this node has applied something else than " + others.Names())
+	}
+}
+
+// mayVote holds back a vote, just after the start, until the candidate has had the time
+// to tell this node of its past. A rolled-back node could elect one that lacks grants.
+func (h *health) mayVote(candidate raft.ServerID) bool {
+	for h.raft.Members().Has(string(candidate)) && time.Since(h.began) < peers.PollTimeout {
+		if _, heard := h.witness.Of(string(candidate)); heard || !wait.Sleep(h.ctx, time.Millisecond) {
+			break
+		}
+	}
+	return h.standing.Now().Votes()
 }
 
 func (h *health) pollPeers() {
-	for pause := time.Duration(0); sleep(h.ctx, pause); pause = pollInterval {
-		h.refresh(h.ctx)
-		h.rememberPeers()
-		h.noteGrowth()
-		for _, warning := range h.reachWarnings() {
-			h.logs.warn(warning)
+	for pause := time.Duration(0); wait.Sleep(h.ctx, pause); pause = peers.PollInterval {
+		h.peers.Refresh(h.ctx)
+		v := h.peers.View()
+		rememberMembers(h.store, v)
+		h.gossip.Prune(v.Members.Has)
+		for _, warning := range overview.Unreachable(v) {
+			h.logs.Warn(warning)
 		}
 	}
 }
 
-// reachWarnings names the peers that answer this node, but cannot call it.
-func (h *health) reachWarnings() []string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var names []string
-	for id, p := range h.peers {
-		if !p.unreachedSince.IsZero() && p.heard.Sub(p.unreachedSince) >= unreachableAfter {
-			names = append(names, nameOf(id))
+// rememberMembers stores where the members are, so that after a restart this node can find them even if
+// its --join addresses are gone. It also stores that the cluster has grown, which ends the search for rivals.
+func rememberMembers(s *store.Store, v peers.View) {
+	var others []gossip.Member
+	for _, m := range v.Members.Without(v.Self) {
+		if known := v.Peers[m.ID].Gossip; known.ID != "" {
+			others = append(others, known)
 		}
 	}
-	if len(names) == 0 {
-		return nil
+	identity, grown := s.Identity(), len(v.Members.Voters()) > 1
+	if !slices.Equal(others, identity.Peers) || grown && !identity.Grown {
+		s.Update(func(i *store.Identity) { i.Peers, i.Grown = others, i.Grown || grown })
 	}
-	slices.Sort(names)
-	_, hostPort := h.address.Split()
-	return []string{fmt.Sprintf("%s cannot reach %s at its advertised address, %s; check its --advertise, and firewalls", strings.Join(names, ", "), nameOf(h.id), hostPort)}
-}
-
-// refresh polls every member, and every other node that gossip knows. It waits
-// for the answers, but not for a node that let its last poll time out.
-func (h *health) refresh(ctx context.Context) {
-	// A poll that is under way may have been answered before this call, so let those end first.
-	for _, startNew := range []bool{false, true} {
-		for _, done := range h.poll(startNew) {
-			select {
-			case <-done:
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
-// poll returns the polls that are worth waiting for, after starting new ones if asked to.
-func (h *health) poll(start bool) (polls []chan struct{}) {
-	targets := map[string]transport.Address{}
-	for _, m := range h.gossip.Present() {
-		targets[m.ID] = transport.NewAddress(m.ID, m.RaftAddr)
-	}
-	for _, m := range h.members() {
-		targets[m.id] = m.address
-	}
-	delete(targets, h.id)
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for id := range h.peers {
-		if targets[id] == "" {
-			delete(h.peers, id)
-			h.control.Forget(id)
-			h.probes.Forget(id)
-		}
-	}
-	for id, address := range targets {
-		p := h.peers[id]
-		if p == nil {
-			p = new(peer)
-			h.peers[id] = p
-		}
-		if start && p.polling == nil && h.ctx.Err() == nil {
-			p.polling = make(chan struct{})
-			h.running.Go(func() { h.pollOne(id, address, p) })
-		}
-		if p.polling != nil && !p.silent {
-			polls = append(polls, p.polling)
-		}
-	}
-	return polls
-}
-
-func (h *health) pollOne(id string, address transport.Address, p *peer) {
-	committed, own, asked := h.raft.CommitIndex(), h.report(id), time.Now()
-	due := h.dueIndex()
-	res, err := h.call(h.ctx, address, request{Op: opReport, Report: own}, pollTimeout)
-	answered := err == nil && res.Report != nil
-	heard := asked.Add(time.Since(asked) / 2)
-	h.mu.Lock()
-	p.alive, p.silent = answered, errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
-	if answered {
-		if p.Boot > 0 && res.Report.Boot > p.Boot {
-			h.mux.PeerRestarted(id)
-		}
-		p.report, p.heard = *res.Report, heard
-	}
-	if !answered || !p.CannotReachYou {
-		p.unreachedSince = time.Time{}
-	} else if p.unreachedSince.IsZero() {
-		p.unreachedSince = heard
-	}
-	p.lags = answered && p.Applied < due
-	p.caughtUp = answered && p.Member && !p.Removed && !p.lags && (due > 0 || p.Applied+maxLag >= committed)
-	h.mu.Unlock()
-
-	// This comes last because it may wait for the disk, and a leader with a bad one must know who can take over.
-	if answered && h.ctx.Err() == nil {
-		h.hear(id, *res.Report)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	close(p.polling)
-	p.polling = nil
-}
-
-// rememberPeers stores where the members are, so that after a restart this node
-// can find them even if its --join addresses are gone.
-func (h *health) rememberPeers() {
-	members := h.members()
-	h.gossip.Prune(members.has)
-	var peers []gossip.Member
-	for _, m := range members.without(h.id) {
-		if known, ok := h.gossip.Find(m.id); ok {
-			peers = append(peers, known)
-		}
-	}
-	if !slices.Equal(peers, h.store.Identity().Peers) {
-		h.store.Update(func(i *store.Identity) { i.Peers = peers })
-	}
-}
-
-// awaitMembers waits, briefly, until every member that answers has reached the goal.
-func (h *health) awaitMembers(ctx context.Context, goal progress) {
-	ctx, cancel := context.WithTimeout(ctx, spreadLimit)
-	defer cancel()
-	var all sync.WaitGroup
-	for _, m := range h.members() {
-		if m.id != h.id && !h.peer(m.id).silent {
-			all.Go(func() { _, _ = h.call(ctx, m.address, request{Op: opReach, Goal: goal}, spreadLimit) })
-		}
-	}
-	h.reach(ctx, goal)
-	all.Wait()
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -10,13 +9,16 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/readindex"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/transport"
 )
 
 const (
 	enqueueTimeout = time.Second
-	// maxQueued bounds what waits at the leader, for the log or for a probe.
+	// maxQueued bounds what waits at the leader for the log.
 	maxQueued = 32768
 
 	// While at least gatherFrom requests are under way, the leader waits for more
@@ -28,10 +30,16 @@ const (
 // A leadership is this node's service as leader, within one term. Any failure ends
 // it, and burns whatever it had reserved.
 type leadership struct {
-	*proposer
+	config   *Config
+	state    *fsm.State
+	raft     *consensus
+	peers    *peers.Poller
+	logTurn  chan struct{} // held while an entry is written
+	archiver *archiver
+
 	term      uint64
 	memory    *fsm.Leader
-	readIndex *readIndex
+	readIndex *readindex.ReadIndex
 
 	ctx context.Context // ends with the leadership
 	end context.CancelFunc
@@ -47,51 +55,10 @@ type leadership struct {
 	lastTook time.Duration
 }
 
-// lead holds one leadership after another for as long as ctx lasts.
-func (p *proposer) lead(ctx context.Context, term uint64) {
-	for pause := time.Duration(0); sleep(ctx, pause); pause = 5 * time.Millisecond {
-		if !p.mayLead() {
-			continue
-		}
-		p.markTried()
-		// Only past a barrier does the state hold all that earlier leaders granted.
-		if await(ctx, p.raft.Barrier(enqueueTimeout)) == nil && p.leads(term) {
-			p.serveAsLeader(ctx, term)
-		}
-	}
-}
-
-func (p *proposer) serveAsLeader(ctx context.Context, term uint64) {
-	holder := fsm.Holder{Term: term, Nonce: binary.BigEndian.Uint64(randomBytes(p.config.Random, 8))}
-	l := &leadership{proposer: p, term: term, memory: p.state.Lead(holder), queued: make(chan struct{}, 1)}
-	l.ctx, l.end = context.WithCancel(ctx)
-	l.readIndex = newReadIndex(l.ctx, p.replica, term)
-	var beside sync.WaitGroup
-	if l.adoptFormat() && p.archiver.admit(l) {
-		p.health.poll(true) // for the voters' clocks, which leases need
-		beside.Go(func() { p.whileLeading(l) })
-		beside.Go(func() { p.archiver.serve(l) })
-		p.setRoute(l.submit, l)
-		l.writeLog()
-	}
-
-	l.end()
-	p.setRoute(nil, nil)
-	l.mu.Lock()
-	transport.FinishAll(l.queue, transport.NotApplied)
-	l.queue, l.closed = nil, true
-	l.mu.Unlock()
-	beside.Wait()
-	l.readIndex.close()
-	if burned := p.config.Events.Burned; burned != nil {
-		burned(l.memory.Unserved())
-	}
-}
-
 // submit takes a request of this node's own.
 func (l *leadership) submit(request transport.Request) {
 	if result, ok := l.memory.Serve(request.Data, l.config.Now().UnixMilli()); ok {
-		l.readIndex.confirm("", func(confirmed bool) { release(request, result, confirmed) })
+		l.readIndex.Confirm("", func(confirmed bool) { release(request, result, confirmed) })
 	} else {
 		l.enqueue(request)
 	}
@@ -121,7 +88,7 @@ func (l *leadership) serve(batch []transport.Request, witness string, done func(
 		done()
 		return rest
 	}
-	l.readIndex.confirm(witness, func(confirmed bool) {
+	l.readIndex.Confirm(witness, func(confirmed bool) {
 		for i, request := range served {
 			release(request, results[i], confirmed)
 		}
@@ -151,7 +118,15 @@ func (l *leadership) enqueue(requests ...transport.Request) {
 		return
 	}
 	l.queue = append(l.queue, requests...)
-	signal(l.queued)
+	wait.Signal(l.queued)
+}
+
+// refuseQueued ends the queue, once the leadership is over.
+func (l *leadership) refuseQueued() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	transport.FinishAll(l.queue, transport.NotApplied)
+	l.queue, l.closed = nil, true
 }
 
 // writeLog has one entry under way at a time, which carries every request that
@@ -171,7 +146,11 @@ func (l *leadership) writeLog() {
 			continue
 		}
 		// The entry before may have reserved what these are waiting for.
-		if batch = l.serve(batch, "", func() {}); len(batch) > 0 && !l.commit(batch) {
+		batch = l.serve(batch, "", func() {})
+		if len(batch) == 0 {
+			continue
+		}
+		if err := l.commit(batch); err != nil {
 			return
 		}
 	}
@@ -182,7 +161,8 @@ func (l *leadership) writeLog() {
 // the other group's entry as well as its own.
 func (l *leadership) gather() {
 	load := l.lastLoad
-	if l.lastLoad = 0; load < gatherFrom {
+	l.lastLoad = 0
+	if load < gatherFrom {
 		return
 	}
 	patience := time.After(min(l.lastTook, maxGather))
@@ -201,17 +181,17 @@ func (l *leadership) queueLength() int {
 	return len(l.queue)
 }
 
-// commit puts a batch through the log and reports whether the leadership can go on.
-func (l *leadership) commit(batch []transport.Request) bool {
+// commit puts a batch through the log. After an error the leadership cannot go on.
+func (l *leadership) commit(batch []transport.Request) error {
 	select {
-	case l.elections.logTurn <- struct{}{}:
-		defer func() { <-l.elections.logTurn }()
+	case l.logTurn <- struct{}{}:
+		defer func() { <-l.logTurn }()
 	case <-l.ctx.Done():
 		transport.FinishAll(batch, transport.NotApplied)
-		return false
+		return l.ctx.Err()
 	}
 	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
-	header.SkewMS, header.SkewKnown = l.health.clocks().skew(l.id)
+	header.SkewMS, header.SkewKnown = l.peers.Clocks().Skew(l.peers.Self)
 	if successor := l.archiver.lookIfOverdue(l.ctx, header.NowMS, batch); successor != "" {
 		batch = slices.Insert(batch, 0, ownRequest(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: successor}))
 	}
@@ -223,23 +203,23 @@ func (l *leadership) commit(batch []transport.Request) bool {
 
 	start := time.Now()
 	future := l.raft.Apply(data, enqueueTimeout)
-	if err := await(l.ctx, future); err != nil {
+	if err := wait.Future(l.ctx, future); err != nil {
 		l.config.Logger.Debug("a log entry has failed", "in_doubt", fateAfter(err) == transport.Unknown, "error", err)
 		transport.FinishAll(batch, fateAfter(err))
-		return false
+		return err
 	}
 	l.lastLoad, l.lastTook = len(batch)+l.queueLength(), time.Since(start)
 	for i, result := range applied(future.Response().([][]byte)) {
 		batch[i].Finish(transport.Answered, result)
 	}
 	if l.state.AwaitsArchive() {
-		signal(l.archiver.wanted)
+		wait.Signal(l.archiver.wanted)
 	}
-	return true
+	return nil
 }
 
 // commitAlone is commit for a command of the leader's own, before it serves others.
-func (l *leadership) commitAlone(cmd fsm.Command) bool {
+func (l *leadership) commitAlone(cmd fsm.Command) error {
 	return l.commit([]transport.Request{ownRequest(cmd)})
 }
 
@@ -252,7 +232,8 @@ func ownRequest(cmd fsm.Command) transport.Request {
 // command on to a later leader.
 func (l *leadership) apply(cmd fsm.Command) error {
 	done := make(chan outcome, 1)
-	l.enqueue(transport.Request{Data: fsm.Encode(cmd), Finish: func(fate transport.Fate, result []byte) { done <- outcome{fate, result} }})
+	finish := func(fate transport.Fate, result []byte) { done <- outcome{fate, result} }
+	l.enqueue(transport.Request{Data: fsm.Encode(cmd), Finish: finish})
 	if o := <-done; o.fate == transport.Answered {
 		return fsm.ReadResult(cmd, o.result)
 	}
@@ -262,7 +243,8 @@ func (l *leadership) apply(cmd fsm.Command) error {
 // fateAfter knows the only three errors that mean "not appended". After any
 // other, such as ErrLeadershipLost, the next leader may still commit the entry.
 func fateAfter(err error) transport.Fate {
-	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout) ||
+		errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 		return transport.NotApplied
 	}
 	return transport.Unknown

@@ -9,7 +9,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/disk"
 )
@@ -28,8 +30,8 @@ type machine struct {
 	// an install of the leader's, and takes whichever ends last for the newest, even if it is the older.
 	switching disk.Mutex
 
-	hashes    hashes
-	committed atomic.Pointer[members] // the last configuration that is known to be committed
+	hashes    peers.Hashes
+	committed atomic.Pointer[peers.Members] // the last configuration that is known to be committed
 
 	entries, logBytes atomic.Int64  // since the last snapshot
 	grown             chan struct{} // is signalled while logBytes is enough for a snapshot
@@ -42,10 +44,11 @@ func (m *machine) Apply(entry *raft.Log) any {
 		m.halt(fmt.Errorf("cannot apply log entry %d: %w", entry.Index, err))
 	}
 	m.formatSeen(m.state.Format())
-	m.hashes.add(m.state.RunningHash())
+	m.hashes.Add(m.state.RunningHash())
 	m.entries.Add(1)
-	if m.logBytes.Add(store.SizeOf(entry)) >= store.SnapshotLogBytes {
-		signal(m.grown)
+	logged := m.logBytes.Add(store.SizeOf(entry))
+	if logged >= store.SnapshotLogBytes {
+		wait.Signal(m.grown)
 	}
 	return results
 }
@@ -53,7 +56,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 // StoreConfiguration is called by Raft once a change of membership is committed.
 func (m *machine) StoreConfiguration(index uint64, configuration raft.Configuration) {
 	m.logger.Debug("a change of membership is committed", "index", index, "members", configuration)
-	m.committed.Store(new(membersOf(configuration.Servers)))
+	m.committed.Store(new(peers.MembersOf(configuration.Servers)))
 }
 
 // Snapshot runs between two entries, so it only takes a view. Raft writes that out beside the entries that follow.
@@ -72,7 +75,7 @@ func (m *machine) Restore(file io.ReadCloser) error {
 	if err != nil {
 		m.halt(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
-	m.hashes.restart(m.state.RunningHash())
+	m.hashes.Restart(m.state.RunningHash())
 	m.formatSeen(m.state.Format())
 	m.startCounting()
 	return nil
@@ -88,8 +91,8 @@ func (m *machine) startCounting() {
 // committed, and as leader would send them to a node that is further behind, which
 // would apply them. Entries past the snapshot stay: Raft remembers that it has
 // them, and replaces them when the leader's arrive.
-func (r *replica) dropOvertaken(log raft.LogStore) error {
-	snapshot := r.store.Identity().Snapshot
+func (n *Node) dropOvertaken(log raft.LogStore) error {
+	snapshot := n.store.Identity().Snapshot
 	first, err := log.FirstIndex()
 	if err != nil || first == 0 || first > snapshot.Index {
 		return err
@@ -99,7 +102,7 @@ func (r *replica) dropOvertaken(log raft.LogStore) error {
 		if entry.Term == snapshot.Term {
 			return nil
 		}
-		r.config.Logger.Debug("a snapshot overrules entries that were never committed", "index", snapshot.Index)
+		n.config.Logger.Debug("a snapshot overrules entries that were never committed", "index", snapshot.Index)
 	}
 	return log.DeleteRange(first, snapshot.Index)
 }

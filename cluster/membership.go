@@ -1,227 +1,195 @@
 package cluster
 
 import (
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/members"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/standing"
+	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/transport"
 )
 
 const (
 	reconcileInterval = 100 * time.Millisecond
-	maxMembers        = 32
+	// offerPause lies between the tries of a leader with --nonvoter to hand over. One that fails holds up the log.
+	offerPause = 10 * time.Second
 )
 
-// membership is the leader's work on who is a member. One goroutine makes every
+// errAgain tells an operator's node to ask whoever leads in a moment.
+var errAgain = errors.New("this node has lost the lead")
+
+// membership carries out the leader's changes to who is a member. One goroutine makes every
 // change, so only one is under way at a time.
 type membership struct {
-	*replica
-	health    *health
+	config    *Config
+	logs      *logs.Logs
+	standing  *standing.Keeper
+	state     *fsm.State
+	store     *store.Store
+	raft      *consensus
+	peers     *peers.Poller
 	elections *elections
 	proposer  *proposer
 
-	changes chan change
-
-	// These belong to that goroutine.
-	current     *leadership
-	silentSince map[string]time.Time // by voter
-	offeredLead time.Time            // when this node last tried to hand over because of its --nonvoter
+	changes     chan change
+	offeredLead time.Time // when this node last tried to hand over because of its --nonvoter
 }
 
 // A change is an operator's request on its way to manage.
 type change struct {
 	request
-	response chan response
+	done chan error
 }
 
 // request has the leader remove a node, hand over or finish an upgrade.
-func (ms *membership) request(req request) response {
-	if l := ms.proposer.route.Load().leadership; l != nil {
-		c := change{req, make(chan response, 1)}
-		select {
-		case ms.changes <- c:
-			return <-c.response
-		case <-l.ctx.Done():
-		}
+func (ms *membership) request(req request) error {
+	l := ms.proposer.route.Load().leadership
+	if l == nil {
+		return errAgain
 	}
-	return response{Again: true}
+	c := change{req, make(chan error, 1)}
+	select {
+	case ms.changes <- c:
+		return <-c.done
+	case <-l.ctx.Done():
+		return errAgain
+	}
 }
 
 // manage makes the changes for as long as a leadership lasts.
 func (ms *membership) manage(l *leadership) {
-	ms.current, ms.silentSince = l, nil
+	planner := members.Planner{PromoteAfter: ms.config.PromoteAfter}
 	for {
 		select {
 		case c := <-ms.changes:
-			ms.health.refresh(ms.current.ctx)
-			switch c.Op {
+			ms.peers.Refresh(l.ctx)
+			switch v := ms.peers.View(); c.Op {
 			case opRemove:
-				c.response <- ms.remove(c.request)
+				c.done <- ms.remove(l, v, c.request)
 			case opFinish:
-				c.response <- ms.finishUpgrade(c.Format)
+				c.done <- ms.finishUpgrade(l, v, c.Format)
 			default:
-				c.response <- ms.transfer(c.request)
+				c.done <- ms.transfer(l, v, c.request)
 			}
 		case <-time.After(reconcileInterval):
-			ms.reconcile()
-		case <-ms.current.ctx.Done():
+			ms.reconcile(l, &planner)
+		case <-l.ctx.Done():
 			return
 		}
 	}
 }
 
-// reconcile takes one step towards the membership that the running nodes call for.
-// A node that moves keeps its first address in the configuration, since changing
-// it is a data race in Raft. Dialling asks gossip where the node is now.
-func (ms *membership) reconcile() {
-	all := ms.members()
-	if ms.Format() > ms.state.Format() {
-		ms.current.end() // this node has only now heard which format the founders chose; see adoptFormat
+// reconcile takes the planner's next steps.
+func (ms *membership) reconcile(l *leadership, planner *members.Planner) {
+	// It may only now have found a rival, or heard which format the founders chose; see Node.serveAsLeader.
+	if !ms.standing.Now().Leads() || ms.store.Format() > ms.state.Format() {
+		l.end()
 		return
 	}
-	if !ms.mayLead() {
-		ms.current.end()
-		return
+	v := ms.peers.View()
+	steps, refusals := planner.Next(v)
+	for _, refusal := range refusals {
+		ms.logs.Warn(refusal.Error())
 	}
-	ms.noteSilence()
-	for _, m := range all {
-		if ms.state.Expelled(m.id) && m.id != ms.id && ms.survivesWithout(m) == nil {
-			ms.expel(m) // an earlier leader got half way
+	for _, step := range steps {
+		if err := ms.take(l, step); err != nil {
 			return
 		}
 	}
-	for _, m := range ms.nonvoters() {
-		if !ms.health.hasFinalRole(m.id) && ms.promote(m) {
-			return
-		}
-	}
-	if !ms.admitNewcomer() {
-		ms.freeVote()
+	// Its successor demotes it; with none, it must go on.
+	targets := members.Successors(v)
+	if len(steps) == 0 && v.Own().Nonvoter && len(targets) > 0 && time.Since(ms.offeredLead) >= offerPause {
+		_ = ms.elections.handOver(targets)
+		ms.offeredLead = time.Now()
 	}
 }
 
-// admitNewcomer adds one node that gossip has found, and reports whether there was one.
-func (ms *membership) admitNewcomer() bool {
-	all := ms.members()
-	for _, newcomer := range ms.gossip.Present() {
-		id, p := newcomer.ID, ms.health.peer(newcomer.ID)
-		if all.has(id) || !p.alive || p.Cluster != ms.clusterID() || p.Removed || p.Leaving || ms.state.Expelled(id) {
-			continue
+// take changes Raft's configuration. If that fails it is not known who the voters are, so the leadership ends.
+func (ms *membership) take(l *leadership, step members.Step) error {
+	id, address := raft.ServerID(step.Member.ID), raft.ServerAddress(step.Member.Address)
+	var future raft.Future
+	switch step.Action {
+	case members.Admit:
+		future = ms.raft.AddNonvoter(id, address, 0, enqueueTimeout)
+	case members.Promote:
+		future = ms.raft.AddVoter(id, address, 0, enqueueTimeout)
+	case members.Demote:
+		ms.config.Logger.Warn("taking the vote from " + step.Member.Name() + ", " + step.Reason)
+		future = ms.raft.DemoteVoter(id, 0, enqueueTimeout)
+	case members.Expel:
+		// The state notes the removal first, so that no leader lets the node back in.
+		if err := ms.proposer.do(l.ctx, &fsm.Expel{ID: step.Member.ID}); err != nil {
+			return errAgain
 		}
-		if err := ms.admissible(id); err != nil {
-			ms.logs.warn(err.Error())
-			continue
-		}
-		// It joins as a nonvoter: a voter raises the quorum, though it cannot store entries until it has caught up.
-		address := transport.NewAddress(id, newcomer.RaftAddr)
-		ms.apply("a node has joined", id, ms.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, enqueueTimeout))
-		return true
+		future = ms.raft.RemoveServer(id, 0, enqueueTimeout)
 	}
-	return false
+	if err := wait.Future(l.ctx, future); err != nil {
+		l.end()
+		return errAgain
+	}
+	l.readIndex.SetVoters(ms.raft.Members())
+	rememberMembers(ms.store, ms.peers.View())
+	ms.config.Logger.Info(string(step.Action), "id", step.Member.ID)
+	return nil
 }
 
-func (ms *membership) admissible(id string) error {
-	all := ms.members()
-	if knows, needs := ms.health.maxFormat(id), ms.Format(); knows < needs {
-		return errTooOld(id, knows, needs)
+func (ms *membership) remove(l *leadership, v peers.View, req request) error {
+	m, err := v.Members.Find(req.Target)
+	if err != nil && ms.state.Expelled(req.Target) {
+		return nil // by an earlier try of this request
+	} else if err != nil {
+		return err
 	}
-	if has, needs := ms.health.placement(id).ClusterName, ms.health.placement(ms.leaderID()).ClusterName; has != needs {
-		return problem.New(problem.Conflict, "the node %s cannot join: its --cluster-name is %q, and the leader's is %q", id, has, needs)
+	if err := members.Removable(v, m, req.Force); err != nil {
+		return err
 	}
-	for _, old := range all.namesakes(id) {
-		if ms.health.isAnother(id, old) {
-			return problem.New(problem.Conflict, "the node %s cannot join: a live member has its name, or had it while this node ran; "+
-				"empty its data directory and give it another --name, or to have it take that member's place, run `ticketd node remove %s`", id, old.id)
-		}
+	if m.ID == v.Self {
+		return ms.transfer(l, v, request{Former: v.Self}) // its successor will be asked to remove it
 	}
-	if len(all.without(id)) >= maxMembers {
-		return problem.New(problem.LimitReached, "the node %s cannot join: the cluster has its limit of %d members; remove one", id, maxMembers)
+	return ms.take(l, members.Step{Action: members.Expel, Member: m})
+}
+
+// finishUpgrade runs where membership is changed, so no node can join meanwhile.
+func (ms *membership) finishUpgrade(l *leadership, v peers.View, format fsm.Format) error {
+	if ms.state.Format() >= format {
+		return nil
+	}
+	if err := members.CheckUpgraded(v, format); err != nil {
+		return err
+	}
+	if err := ms.proposer.do(l.ctx, &fsm.RaiseFormat{To: format}); err != nil {
+		return errAgain
 	}
 	return nil
 }
 
-// promote makes a voter of a nonvoter that has caught up, in place of its old
-// self if it was wiped. It reports whether it has changed anything.
-func (ms *membership) promote(m member) bool {
-	if p := ms.health.peer(m.id); !p.caughtUp || p.Leaving || ms.state.Expelled(m.id) {
-		return false
-	}
-	for _, old := range ms.members().namesakes(m.id) {
-		if !ms.health.replaces(m.id, old) || ms.survivesWithout(old) != nil {
-			return false
+// transfer answers an operator's request for another leader.
+func (ms *membership) transfer(l *leadership, v peers.View, req request) error {
+	targets := members.Successors(v)
+	if req.Target != "" {
+		target, err := v.Members.Find(req.Target)
+		if err != nil || target.ID == v.Self {
+			return err
 		}
-		if !ms.expel(old) {
-			return true
+		if !targets.Has(target.ID) {
+			return problem.New(problem.Conflict, "%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", target.Name())
 		}
+		targets = peers.Members{target}
+	} else if req.Former != v.Self {
+		return nil
 	}
-	if !ms.health.hasFinalRole(m.id) {
-		ms.apply("a node has become a voter", m.id, ms.raft.AddVoter(raft.ServerID(m.id), raft.ServerAddress(m.address), 0, enqueueTimeout))
+	// A second try tells a node that is stuck from one that was busy.
+	err := ms.elections.handOver(slices.Concat(targets, targets))
+	if err != nil && ms.raft.leads(l.term) {
+		return err
 	}
-	return true
-}
-
-// expel first notes the removal in the state, so that no leader lets the node back in.
-func (ms *membership) expel(m member) bool {
-	return ms.proposer.do(ms.current.ctx, &fsm.Expel{ID: m.id}) == nil &&
-		ms.apply("a node has been removed", m.id, ms.raft.RemoveServer(raft.ServerID(m.id), 0, enqueueTimeout))
-}
-
-// apply waits for a change of the configuration. If that fails it is not known
-// who the voters are, so the leadership ends.
-func (ms *membership) apply(message, id string, future raft.IndexFuture) bool {
-	if await(ms.current.ctx, future) != nil {
-		ms.current.end()
-		return false
-	}
-	ms.current.readIndex.setVoters(ms.members())
-	ms.noteGrowth()
-	ms.config.Logger.Info(message, "id", id)
-	return true
-}
-
-// survivesWithout checks that the live voters would still be a majority. A node may
-// drain for minutes, and cannot make up for a voter that would have stayed.
-func (ms *membership) survivesWithout(m member) error {
-	rest, counts := ms.members().voters().without(m.id), ms.health.alive
-	if m.voter && ms.health.staying(m) {
-		counts = ms.health.staying
-	}
-	if live := rest.where(counts); len(live) < rest.quorum() {
-		failed := rest.where(func(m member) bool { return !counts(m) })
-		return problem.New(problem.WouldLoseQuorum, "without %s, %d of %d voters would be alive, which is no majority; first bring back or remove %s, or use force to stop the cluster until they return",
-			nameOf(m.id), len(live), len(rest), failed.list(nameOf))
-	}
-	return nil
-}
-
-func (ms *membership) remove(req request) response {
-	m, err := ms.members().find(req.Target)
-	switch {
-	case err != nil && ms.state.Expelled(req.Target): // by an earlier try of this request
-		return ms.done()
-	case err != nil:
-		return refuse(err)
-	case len(ms.members().voters().without(m.id)) == 0:
-		return refuse(problem.New(problem.Conflict, "%s is the only voter and cannot be removed; add another node first", nameOf(m.id)))
-	}
-	if err := ms.survivesWithout(m); err != nil && !req.Force {
-		return refuse(err)
-	}
-	if m.id == ms.id {
-		return ms.transfer(request{Former: ms.id}) // its successor will be asked to remove it
-	}
-	if !ms.expel(m) {
-		return response{Again: true}
-	}
-	ms.health.refresh(ms.current.ctx) // this tells the node
-	return ms.done()
-}
-
-// done answers an operator, once the other nodes have stored the change too.
-func (ms *membership) done() response {
-	ms.health.awaitMembers(ms.current.ctx, progress{Log: ms.raft.LastIndex()})
-	return response{Overview: new(ms.health.overview())}
+	return errAgain // whoever leads next says whether it is done
 }

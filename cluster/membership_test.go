@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -36,8 +37,8 @@ func TestANodeGoesOnVotingUntilItsRemovalIsCommitted(t *testing.T) {
 	r.until("the leader knows of the failure", func() bool { return n.LastOverview().FailuresToSpare == 0 })
 	r.do(leader, &fsm.Expel{ID: leaving.id})
 	n.raft.RemoveServer(raft.ServerID(leaving.id), 0, 0) // it cannot commit
-	r.until("the leader has logged the removal", func() bool { return !n.members().has(leaving.id) })
-	n.health.refresh(t.Context())
+	r.until("the leader has logged the removal", func() bool { return !n.raft.Members().Has(leaving.id) })
+	n.peers.Refresh(t.Context())
 	r.kill(leader)
 
 	r.start(away)
@@ -54,9 +55,9 @@ func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
 	r.start(twin)
 	leader, _ := r.roles()
 	n, newcomer := r.nodes[leader], r.nodes[twin].id
-	r.until("the leader has heard of both", func() bool { return !n.health.alive(member{id: original}) && n.health.alive(member{id: newcomer}) })
-	if n.membership.admissible(newcomer) == nil {
-		t.Fatal("the namesake may join")
+	r.until("the leader has heard of both", func() bool { return !n.peers.Peer(original).Answers && n.peers.Peer(newcomer).Answers })
+	if err := members.Admissible(n.peers.View(), newcomer); !says(err, "had it while this node ran") {
+		t.Fatalf("asked whether the namesake may join: %v", err)
 	}
 
 	// An operator can still have it take the member's place.
@@ -64,16 +65,4 @@ func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.ready()
-}
-
-func TestANamesakeAtAnotherAddressLetsAMemberRestart(t *testing.T) {
-	r := startRig(t)
-	original := r.nodes[1].id
-	r.kill(1)
-	stopped := time.Now()
-	r.add(func(c *Config) { c.Name = "n2" })
-	r.ready()
-	if took := time.Since(stopped); took < restartGrace-2*pollInterval || r.nodes[0].members().has(original) {
-		t.Errorf("after %v the members are %v", took, r.nodes[0].members())
-	}
 }

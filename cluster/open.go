@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"net"
 	"strconv"
@@ -11,8 +12,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/transport"
@@ -23,44 +27,35 @@ func Open(config Config) (*Node, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	r := &replica{config: config, state: fsm.New(), logs: &logs{logger: config.Logger}, opened: time.Now(), gossipChanged: make(chan struct{}, 1)}
-	r.pace.least = config.ElectionTimeout
-	r.ctx, r.cancel = context.WithCancel(context.Background())
-	n := &Node{replica: r, health: &health{replica: r, peers: map[string]*peer{}}}
-	n.health.witness.seen, n.health.witness.nonce = map[string]testimony{}, binary.BigEndian.Uint64(randomBytes(config.Random, 8))
-	n.elections = &elections{r, n.health, make(chan struct{}, 1)}
-	n.archiver = &archiver{replica: r, wanted: make(chan struct{}, 1), switches: make(chan archiveSwitch)}
-	if config.Archive.Store != nil {
-		n.archiver.archive = &archive.Archive{Store: config.Archive.Store}
-	}
-	n.discovery = &discovery{r, n.health, n.elections, n.archiver}
-	n.proposer = &proposer{replica: r, health: n.health, elections: n.elections, archiver: n.archiver}
-	n.archiver.proposer = n.proposer
-	n.membership = &membership{replica: r, health: n.health, elections: n.elections, proposer: n.proposer, changes: make(chan change)}
-	n.health.silentSeeds.Store(&config.Join)
-	n.proposer.whileLeading, n.proposer.waiters.New = n.membership.manage, func() any { return newWaiter() }
-	n.proposer.route.Store(&route{changed: make(chan struct{})})
-	for _, start := range []func() error{n.openStore, n.archiver.checkStore, n.listen, func() error { return r.startRaft(n.health) }} {
-		if err := start(); err != nil {
+	n := &Node{config: config, state: fsm.New(), logs: logs.New(config.Logger), withdrawn: make(chan struct{})}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.archiver = newArchiver(n)
+	for _, step := range []func() error{n.openStore, n.archiver.checkStore, n.listen, n.startGossip, n.assemble, n.startRaft} {
+		if err := step(); err != nil {
 			n.abandon()
 			return nil, err
 		}
 	}
-	r.withdrawn = make(chan struct{})
-	r.running.Go(r.withdraw)
-	config.Logger.Debug("opened the data directory", "id", r.id)
+	n.running.Go(n.withdraw)
+	config.Logger.Debug("opened the data directory", "id", n.id)
 
-	n.mux.HandleLinks(n.proposer.forwarded)
+	n.standing.Become(standing.Stored(n.store.Identity()))
+	if !n.discovery.isLoner() {
+		n.standing.NoteRivalry("")
+	}
+	n.mux.HandleLinks(n.forwarded)
 	n.mux.HandleCalls(transport.Probe, n.answerProbe)
 	n.mux.HandleCalls(transport.Control, n.answerControl)
-	n.health.witness.began, n.health.witness.startIndex = time.Now(), r.raft.LastIndex()
-	out := r.staysOut()
-	if n.mux.Start(); out {
+	if !n.standing.Now().Votes() {
+		<-n.withdrawn
+		n.mux.Start() // only to say why
 		return n, nil
 	}
+	n.mux.Start()
 	for _, loop := range []func(){
-		n.proposer.trackLeader, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
-		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.takeSnapshots, n.archiver.watch,
+		n.trackLeader, n.takeSnapshots, n.noteCommitted, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
+		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.archiver.watch,
+		func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) },
 	} {
 		n.running.Go(loop)
 	}
@@ -70,142 +65,209 @@ func Open(config Config) (*Node, error) {
 // CheckUnused returns an error if another node has the data directory open.
 func CheckUnused(dataDir string) error { return store.CheckUnused(dataDir) }
 
-func (r *replica) openStore() (err error) {
-	r.store, err = store.Open(store.Config{
-		Dir:   r.config.DataDir,
-		Disk:  r.config.Disk,
-		New:   func() store.Identity { return store.Identity{ID: newID(r.config.Random, r.config.Name)} },
-		Halt:  r.config.Halt,
-		Wrote: r.config.Events.Wrote,
-		State: r.state,
+func (n *Node) openStore() (err error) {
+	c := &n.config
+	n.store, err = store.Open(store.Config{
+		Dir: c.DataDir, Disk: c.Disk, Halt: c.Halt, Wrote: c.Events.Wrote, State: n.state,
+		New: func() store.Identity { return store.Identity{ID: ident.NewNodeID(c.Random, c.Name)} },
 	})
 	if err != nil {
 		return err
 	}
-	identity := r.store.Identity()
-	if err := checkSuccession(identity); err != nil {
-		return err
+	identity := n.store.Identity()
+	if stored := standing.Stored(identity); stored.Phase == standing.Exiting {
+		return stored.Refusal
 	}
-	r.id = identity.ID
-	r.machine = &machine{state: r.state, logger: r.config.Logger, halt: r.config.Halt, formatSeen: r.learnFormat}
-	r.machine.grown = make(chan struct{}, 1)
-	r.machine.committed.Store(new(membersOf(identity.Snapshot.Members)))
-	r.machine.hashes.restart(r.state.RunningHash())
-	r.learnFormat(r.state.Format())
-	r.store.Update(func(i *store.Identity) {
+	n.id = identity.ID
+	n.standing = standing.NewKeeper(n.store, c.Logger, n.cancel, c.Halt)
+	n.machine = &machine{state: n.state, logger: c.Logger, halt: c.Halt, formatSeen: n.learnFormat, grown: make(chan struct{}, 1)}
+	n.machine.committed.Store(new(peers.MembersOf(identity.Snapshot.Members)))
+	n.machine.hashes.Restart(n.state.RunningHash())
+	n.learnFormat(n.state.Format())
+	n.store.Update(func(i *store.Identity) {
 		if i.Boots == 0 && i.Cluster != "" { // made by `init` or a restore
 			i.Untried = true
 		}
 		i.Boots++
 	})
-	return r.writeFounders()
+	return n.writeFounders(identity)
 }
 
-func (r *replica) listen() error {
-	listener, err := r.config.Network.Listen(r.config.RaftAddr)
+// writeFounders starts the log of a cluster that was founded here, unless that has been done.
+func (n *Node) writeFounders(identity store.Identity) error {
+	last, err := n.store.LastIndex()
+	if err != nil || len(identity.Founders) == 0 || last > 0 || identity.Snapshot.Index > 0 {
+		return err
+	}
+	n.store.RaiseTerm(1)
+	founders := raft.EncodeConfiguration(raft.Configuration{Servers: identity.Founders})
+	return n.store.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: founders})
+}
+
+// learnFormat notes that the cluster has at least this format, which turns older releases away from the data directory.
+// A format is decided by the founders or by FinishUpgrade, and is final, so a node may learn of it from any member.
+func (n *Node) learnFormat(format fsm.Format) {
+	if format > fsm.NewestFormat {
+		return
+	}
+	if raised := n.store.RaiseFormat(format); raised {
+		n.config.Logger.Info("the cluster has a new format; older versions can no longer use this data directory", "format", int(format))
+	}
+}
+
+func (n *Node) listen() error {
+	listener, err := n.config.Network.Listen(n.config.RaftAddr)
 	if err != nil {
 		return fmt.Errorf("listen for peers (--raft-addr): %w", err)
 	}
-	hostPort := net.JoinHostPort(r.config.Advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	r.address = transport.NewAddress(r.id, hostPort)
-	r.mux = transport.NewMux(transport.Config{
+	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	n.address = transport.NewAddress(n.id, net.JoinHostPort(n.config.Advertise, port))
+	n.mux = transport.NewMux(transport.Config{
 		Listener: listener,
-		Dial:     r.config.Network.Dial,
+		Dial:     n.config.Network.Dial,
 		Self: func() transport.Identity {
-			i := r.store.Identity()
+			i := n.store.Identity()
 			return transport.Identity{ID: i.ID, Cluster: i.Cluster, Predecessors: i.Predecessors, Probation: i.Probation}
 		},
 		Resolve: func(id string) string {
-			if id == r.id {
+			if id == n.id {
 				return "" // gossip may name a copy of this node
 			}
-			member, _ := r.gossip.Find(id)
+			member, _ := n.gossip.Find(id)
 			return member.RaftAddr
 		},
-		Succeeded:         r.succeeded,
-		PredecessorCalled: r.oldCalls.note,
-		Keys:              r.config.Keys,
-		KeyMismatch:       r.logs.keyMismatch,
-		Logger:            r.config.Logger,
+		Succeeded:         func(successor string) { n.standing.Become(standing.Replaced(successor)) },
+		PredecessorCalled: n.standing.PredecessorCalled,
+		Keys:              n.config.Keys,
+		KeyMismatch:       n.logs.KeyMismatch,
+		Logger:            n.config.Logger,
 	})
-	r.control, r.probes = r.mux.Caller(transport.Control), r.mux.Caller(transport.Probe)
+	n.control = &control{Caller: n.mux.Caller(transport.Control), store: n.store}
+	return nil
+}
 
-	identity := r.store.Identity()
-	r.gossip, err = gossip.Start(gossip.Config{
-		Network:   r.config.Network,
-		Bind:      r.config.GossipAddr,
-		Advertise: r.config.Advertise,
-		Self:      gossip.Member{ID: r.id, Boot: identity.Boots, Cluster: identity.Cluster, HTTPAddr: r.config.HTTPAddr, RaftAddr: hostPort, Nonvoter: r.config.Placement.Nonvoter, Untried: identity.Untried},
-		Known:     identity.Peers,
-		Keys:      r.config.Keys.GossipKeys(),
-		Changed:   func() { signal(r.gossipChanged) },
-		Logger:    r.logs.gossip(),
+func (n *Node) startGossip() (err error) {
+	c, identity := &n.config, n.store.Identity()
+	_, raftAddr := n.address.Split()
+	n.gossip, err = gossip.Start(gossip.Config{
+		Network: c.Network, Bind: c.GossipAddr, Advertise: c.Advertise, Known: identity.Peers, Keys: c.Keys.GossipKeys(), Logger: n.logs.Gossip(),
+		Self: gossip.Member{
+			ID: n.id, Boot: identity.Boots, Cluster: identity.Cluster, Untried: identity.Untried,
+			HTTPAddr: c.HTTPAddr, RaftAddr: raftAddr, Nonvoter: c.Placement.Nonvoter,
+		},
 	})
 	return err
 }
 
-func (r *replica) startRaft(health *health) (err error) {
+// assemble gives each part what it needs. None of them runs yet.
+func (n *Node) assemble() error {
+	lastIndex, err := n.store.LastIndex()
+	identity := n.store.Identity()
+	_, raftAddr := n.address.Split()
+	n.raft = &consensus{state: n.state, logs: n.logs}
+	n.health = &health{
+		ctx: n.ctx, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, machine: n.machine, raft: n.raft,
+		control: n.control, gossip: n.gossip, learnFormat: n.learnFormat, archiveTrouble: n.archiver.trouble.Load,
+		witness: peers.NewWitness(), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
+		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
+	}
+	probes := n.mux.Caller(transport.Probe)
+	n.peers = peers.NewPoller(n.ctx, peers.Config{
+		Self: n.id, Raft: n.raft, State: n.state, Hashes: &n.machine.hashes, Gossip: n.gossip, Now: n.config.Now,
+		Own: n.health.own, Trade: n.health.trade, Hear: n.health.hear, Restarted: n.mux.PeerRestarted,
+		Gone: func(id string) {
+			n.control.Forget(id)
+			probes.Forget(id)
+		},
+	})
+	n.elections = &elections{
+		ctx: n.ctx, running: &n.running, id: n.id, address: n.address, config: &n.config, logs: n.logs, store: n.store, raft: n.raft,
+		control: n.control, probes: probes, peers: n.peers, pace: &pace{least: n.config.ElectionTimeout}, logTurn: make(chan struct{}, 1),
+	}
+	n.discovery = &discovery{
+		ctx: n.ctx, running: &n.running, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, raft: n.raft,
+		control: n.control, gossip: n.gossip, peers: n.peers, elections: n.elections,
+		learnFormat: n.learnFormat, checkArchive: n.archiver.checkEmpty,
+	}
+	n.discovery.silentSeeds.Store(&n.config.Join)
+	n.health.peers, n.health.discovery = n.peers, n.discovery
+	n.proposer = &proposer{ctx: n.ctx, id: n.id, standing: n.standing, state: n.state, store: n.store, raft: n.raft}
+	n.proposer.route.Store(&route{changed: make(chan struct{})})
+	n.membership = &membership{
+		config: &n.config, logs: n.logs, standing: n.standing, state: n.state, store: n.store, raft: n.raft,
+		peers: n.peers, elections: n.elections, proposer: n.proposer, changes: make(chan change),
+	}
+	return err
+}
+
+func (n *Node) startRaft() (err error) {
 	started := make(chan struct{})
 	defer close(started)
-	cache := store.NewCache(r.store)
-	r.peerNet = r.mux.Raft(transport.RaftConfig{
-		Self: r.address,
+	cache, timeout := store.NewCache(n.store), n.config.ElectionTimeout
+	n.elections.peerNet = n.mux.Raft(transport.RaftConfig{
+		Self: n.address,
 		Log:  cache,
 		Replicating: func(term uint64, peer raft.ServerID) bool {
 			<-started
-			return r.leads(term) && r.members().has(string(peer))
+			return n.raft.leads(term) && n.raft.Members().Has(string(peer))
 		},
-		OnlyInSnapshot: func(index, _ uint64) bool { return index <= r.store.Identity().Snapshot.Index },
+		OnlyInSnapshot: func(index, _ uint64) bool { return index <= n.store.Identity().Snapshot.Index },
 		VoterFor: func(candidate raft.ServerID) raft.ServerID {
 			<-started
-			voters := r.members().voters()
-			if len(voters) == 0 || voters.has(string(candidate)) {
+			voters := n.raft.Members().Voters()
+			if len(voters) == 0 || voters.Has(string(candidate)) {
 				return candidate
 			}
-			r.config.Logger.Debug("a vote is asked for by a node that is not known as a voter", "id", candidate)
-			return raft.ServerID(voters[0].id)
+			n.config.Logger.Debug("a vote is asked for by a node that is not known as a voter", "id", candidate)
+			return raft.ServerID(voters[0].ID)
 		},
-		MayVote:         health.mayVote,
-		MayStand:        r.pace.mayStand,
-		Lease:           r.config.ElectionTimeout,
-		ExtraLease:      r.pace.extra,
-		LostEntries:     health.witness.noteLoss,
-		PreVotePatience: r.config.ElectionTimeout / 2,
-		Logger:          r.logs.raft(),
+		MayVote:         n.health.mayVote,
+		MayStand:        n.elections.pace.mayStand,
+		Lease:           timeout,
+		ExtraLease:      n.elections.pace.extra,
+		LostEntries:     func(follower raft.ServerID, index uint64) { n.health.witness.NoteLoss(string(follower), index) },
+		PreVotePatience: timeout / 2,
+		Logger:          n.logs.Raft(),
 	})
 
 	c := raft.DefaultConfig()
-	c.LocalID, c.Logger, c.NoLegacyTelemetry = raft.ServerID(r.id), r.logs.raft(), true
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = r.config.ElectionTimeout, r.config.ElectionTimeout, r.config.ElectionTimeout
+	c.LocalID = raft.ServerID(n.id)
+	c.Logger = n.logs.Raft()
+	c.NoLegacyTelemetry = true
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = timeout, timeout, timeout
 	c.MaxAppendEntries = transport.RaftBatch
 	c.ShutdownOnRemove = false
 	c.NoSnapshotRestoreOnStart = true   // openStore has done it
 	c.SnapshotThreshold = math.MaxInt64 // takeSnapshots decides
-	c.TrailingLogs = r.config.SnapshotEntries
-	r.machine.installed = func() error {
-		r.machine.committed.Store(new(membersOf(r.store.Identity().Snapshot.Members)))
-		return r.dropOvertaken(cache)
+	c.TrailingLogs = n.config.SnapshotEntries
+	n.machine.installed = func() error {
+		n.machine.committed.Store(new(peers.MembersOf(n.store.Identity().Snapshot.Members)))
+		return n.dropOvertaken(cache)
 	}
-	if err := r.dropOvertaken(cache); err != nil { // a crash may have come first
+	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
 		return err
 	}
-	r.raft, err = raft.NewRaft(c, r.machine, cache, r.store, r.store.Snapshots(), r.peerNet)
+	n.raft.Raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.elections.peerNet)
 	return err
 }
 
 // abandon undoes a start that has failed.
-func (r *replica) abandon() {
-	r.cancel()
-	if closer, ok := r.peerNet.(raft.WithClose); ok {
-		closer.Close()
+func (n *Node) abandon() {
+	n.cancel()
+	if n.elections != nil && n.elections.peerNet != nil {
+		n.elections.peerNet.(raft.WithClose).Close()
 	}
-	if r.gossip != nil {
-		r.gossip.Close()
+	if n.gossip != nil {
+		n.gossip.Close()
 	}
-	if r.mux != nil {
-		r.mux.Close()
+	if n.mux != nil {
+		n.mux.Close()
 	}
-	if r.store != nil {
-		r.store.Close()
+	if n.store != nil {
+		n.store.Close()
 	}
+}
+
+func randomNumber(random io.Reader) uint64 {
+	return binary.BigEndian.Uint64(ident.RandomBytes(random, 8))
 }

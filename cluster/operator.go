@@ -6,6 +6,10 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/members"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
@@ -35,47 +39,53 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, joinLimit)
 	defer cancel()
-	for pause := time.Duration(0); sleep(ctx, pause); pause = 100 * time.Millisecond {
-		n.health.refresh(ctx)
-		if n.health.hasFinalRole(newcomer.ID) && (newcomer.ID == n.id || n.health.peer(newcomer.ID).caughtUp) {
-			n.health.awaitMembers(ctx, progress{Log: n.raft.LastIndex()})
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = 100 * time.Millisecond {
+		n.peers.Refresh(ctx)
+		if v := n.peers.View(); members.HasFinalRole(v, newcomer.ID) && v.Peers[newcomer.ID].CaughtUp {
+			n.awaitMembers(ctx, progress{Log: n.raft.LastIndex()})
 			return n.LastOverview(), nil
 		}
 	}
 	return Overview{}, problem.New(problem.OutcomeUnknown,
-		"%s was invited but has not caught up yet; it goes on by itself, and `ticketd node list` shows how far it is", nameOf(newcomer.ID))
+		"%s was invited but has not caught up yet; it goes on by itself, and `ticketd node list` shows how far it is", ident.NameOf(newcomer.ID))
 }
 
 // meet finds out who gossips at an address.
 func (n *Node) meet(ctx context.Context, gossipAddr string) (gossip.Member, error) {
 	addrs, err := n.gossip.Resolve(ctx, gossipAddr)
-	if seed := n.gossip.Join(ctx, gossipAddr); err != nil || seed.Answered == 0 {
+	seed := n.gossip.Join(ctx, gossipAddr)
+	if err != nil || seed.Answered == 0 {
 		return gossip.Member{}, problem.New(problem.Invalid,
-			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
+			"no node answers at %q; start `ticketd server` there, with this cluster's key if it has one, "+
+				"and give its --gossip-addr. A node that was removed must be wiped first", gossipAddr)
 	}
-	n.health.refresh(ctx)
-	for _, m := range n.gossip.Present() {
-		if slices.Contains(addrs, m.GossipAddr) && n.health.alive(member{id: m.ID}) {
+	n.peers.Refresh(ctx)
+	v := n.peers.View()
+	for _, m := range v.Present {
+		if slices.Contains(addrs, m.GossipAddr) && v.Alive(peers.Member{ID: m.ID}) {
 			return m, nil
 		}
 	}
 	return gossip.Member{}, problem.New(problem.Conflict,
-		"the node at %q is in another cluster, advertises another address, or does not answer on its --raft-addr; its log may say which", gossipAddr)
+		"the node at %q is in another cluster, advertises another address, or does not answer on its --raft-addr; "+
+			"its log may say which", gossipAddr)
 }
 
 func (n *Node) invite(ctx context.Context, newcomer gossip.Member) error {
-	if n.members().has(newcomer.ID) {
+	if n.raft.Members().Has(newcomer.ID) {
 		return nil
 	}
 	if n.state.Expelled(newcomer.ID) {
-		return problem.New(problem.Conflict, "%s was removed; stop it, empty its data directory and start it again", nameOf(newcomer.ID))
+		return problem.New(problem.Conflict,
+			"%s was removed; stop it, empty its data directory and start it again", ident.NameOf(newcomer.ID))
 	}
-	if err := n.membership.admissible(newcomer.ID); err != nil {
+	if err := members.Admissible(n.peers.View(), newcomer.ID); err != nil {
 		return err
 	}
-	res, err := n.call(ctx, transport.NewAddress(newcomer.ID, newcomer.RaftAddr), request{Op: opInvite, Format: n.Format()}, 2*pollTimeout)
+	address := transport.NewAddress(newcomer.ID, newcomer.RaftAddr)
+	res, err := n.control.call(ctx, address, request{Op: opInvite, Format: n.Format()}, 2*peers.PollTimeout)
 	if err != nil {
-		return problem.New(problem.OutcomeUnknown, "%s did not answer the invitation: %v; try again", nameOf(newcomer.ID), err)
+		return problem.New(problem.OutcomeUnknown, "%s did not answer the invitation: %v; try again", ident.NameOf(newcomer.ID), err)
 	}
 	if res.Refusal != nil {
 		return res.Refusal
@@ -90,11 +100,11 @@ func (n *Node) Remove(ctx context.Context, nameOrID string, force bool) (Overvie
 	if err := n.CatchUp(ctx); err != nil {
 		return Overview{}, err
 	}
-	m, err := n.members().find(nameOrID)
+	m, err := n.raft.Members().Find(nameOrID)
 	if err != nil {
 		return Overview{}, err
 	}
-	return n.askLeader(ctx, request{Op: opRemove, Target: m.id, Force: force})
+	return n.askLeader(ctx, request{Op: opRemove, Target: m.ID, Force: force})
 }
 
 // Transfer makes a member the leader, or with no name, any but the present one.
@@ -102,14 +112,23 @@ func (n *Node) Transfer(ctx context.Context, nameOrID string) (Overview, error) 
 	if err := n.Do(ctx, new(fsm.Ping)); err != nil {
 		return Overview{}, err
 	}
-	return n.askLeader(ctx, request{Op: opTransfer, Target: nameOrID, Former: n.leaderID()})
+	return n.askLeader(ctx, request{Op: opTransfer, Target: nameOrID, Former: n.raft.LeaderID()})
+}
+
+// FinishUpgrade moves the cluster to the newest format that this release knows. After that no node can go
+// back to an older release. It refuses while a member is older, or silent.
+func (n *Node) FinishUpgrade(ctx context.Context) (Overview, error) {
+	if err := n.CatchUp(ctx); err != nil {
+		return Overview{}, err
+	}
+	return n.askLeader(ctx, request{Op: opFinish, Format: fsm.NewestFormat})
 }
 
 func (n *Node) askLeader(ctx context.Context, req request) (Overview, error) {
 	ctx, cancel := context.WithTimeout(ctx, changeLimit)
 	defer cancel()
 	var leader transport.Address
-	for pause := time.Duration(0); sleep(ctx, pause); pause = 20 * time.Millisecond {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = 20 * time.Millisecond {
 		// A node that has had itself removed knows no leader but the last.
 		if address, _ := n.raft.LeaderWithID(); address != "" {
 			leader = transport.Address(address)
@@ -117,13 +136,14 @@ func (n *Node) askLeader(ctx context.Context, req request) (Overview, error) {
 		if leader == "" {
 			continue
 		}
-		res, err := n.call(ctx, leader, req, changeLimit/2)
+		res, err := n.control.call(ctx, leader, req, changeLimit/2)
 		if err == nil && res.Refusal != nil {
 			return Overview{}, res.Refusal
 		}
 		if err == nil && res.Overview != nil {
-			return n.withFormats(*res.Overview), nil
+			return *res.Overview, nil
 		}
 	}
-	return Overview{}, problem.New(problem.OutcomeUnknown, "the change has not taken effect within %v, but still may; see `ticketd node list`", changeLimit)
+	return Overview{}, problem.New(problem.OutcomeUnknown,
+		"the change has not taken effect within %v, but still may; see `ticketd node list`", changeLimit)
 }

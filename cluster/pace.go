@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 )
 
 const (
@@ -105,7 +108,7 @@ func (p *pace) warnings() []string {
 
 // keepPace gives Raft the time-out in force.
 func (e *elections) keepPace() {
-	for sleep(e.ctx, min(e.config.ElectionTimeout/3, pollInterval)) {
+	for wait.Sleep(e.ctx, min(e.config.ElectionTimeout/3, peers.PollInterval)) {
 		now := sighting{leading: e.raft.State() == raft.Leader, term: e.raft.CurrentTerm(), commit: e.raft.CommitIndex()}
 		now.roundTrip, now.hasMajority = e.roundTripToMajority("")
 		e.pace.observe(now)
@@ -114,7 +117,7 @@ func (e *elections) keepPace() {
 			timeout = e.config.ElectionTimeout // for a leader it only spaces the heartbeats, which must fit in Raft's fixed lease
 		}
 		if timeout != e.raft.ReloadableConfig().HeartbeatTimeout {
-			e.reconfigure(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
+			e.raft.reconfigure(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
 		}
 	}
 }
@@ -122,16 +125,16 @@ func (e *elections) keepPace() {
 // roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
 // It reports false if no majority answers.
 func (e *elections) roundTripToMajority(without string) (time.Duration, bool) {
-	all := e.members()
+	all := e.raft.Members()
 	var times []time.Duration
-	for _, m := range all.voters().without(without) {
-		if took, answers := e.control.RoundTrip(m.id); answers || m.id == e.id {
+	for _, m := range all.Voters().Without(without) {
+		if took, answers := e.control.RoundTrip(m.ID); answers || m.ID == e.id {
 			times = append(times, took)
 		}
 	}
-	if len(times) < all.quorum() {
+	if len(times) < all.Quorum() {
 		return 0, false
 	}
 	slices.Sort(times)
-	return times[all.quorum()-1], true
+	return times[all.Quorum()-1], true
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/internal/network"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -25,7 +26,7 @@ func (r *rig) untilVotes(want map[string]int) {
 	r.until("the votes are spread", func() bool {
 		leader, _ := r.roles()
 		n := r.nodes[leader]
-		return maps.Equal(n.health.votesByZone(), want) && len(n.machine.committed.Load().voters()) == maxVoters && len(n.members().voters()) == maxVoters
+		return maps.Equal(members.VotesByZone(n.peers.View()), want) && len(n.machine.committed.Load().Voters()) == members.MaxVoters && len(n.raft.Members().Voters()) == members.MaxVoters
 	})
 }
 
@@ -63,42 +64,9 @@ func TestSevenNodesOutliveAZoneAndThenAVoter(t *testing.T) {
 	r.ready()
 	r.until("the zone that came back has votes again", func() bool {
 		o := r.nodes[0].Overview(t.Context())
-		return len(o.Nodes) == 7 && o.Voters == maxVoters && o.FailuresToSpare == 2 && *o.SurvivesZoneLoss
+		return len(o.Nodes) == 7 && o.Voters == members.MaxVoters && o.FailuresToSpare == 2 && *o.SurvivesZoneLoss
 	})
 	r.grantAbove(0, last)
-}
-
-func TestASilentVoterKeepsItsVoteWithoutASpareOrBeforeItsTime(t *testing.T) {
-	r := startRig(t, placed(Placement{}))
-	r.add(placed(Placement{}))
-	r.add(placed(Placement{}))
-	r.untilVotes(map[string]int{"": 5})
-	r.add(placed(Placement{Nonvoter: true}))
-	r.ready()
-	leader, followers := r.roles()
-	silent := r.nodes[followers[0]].id
-	r.kill(followers[0])
-	time.Sleep(2500 * time.Millisecond)
-	if !r.nodes[leader].members().voters().has(silent) {
-		t.Fatal("a voter has lost its vote, though no other node may take it")
-	}
-
-	for i, n := range r.nodes {
-		if n != nil {
-			r.stop(i)
-			r.configs[i].PromoteAfter, r.configs[i].Placement = time.Hour, Placement{}
-		}
-	}
-	for i := range r.nodes {
-		if i != followers[0] {
-			r.start(i)
-		}
-	}
-	r.ready()
-	time.Sleep(2500 * time.Millisecond)
-	if !r.nodes[leader].members().voters().has(silent) {
-		t.Fatal("a voter has lost its vote before --promote-after")
-	}
 }
 
 func TestANonvoterServesAndNeverVotes(t *testing.T) {
@@ -109,8 +77,8 @@ func TestANonvoterServesAndNeverVotes(t *testing.T) {
 		r.add(expect)
 	}
 	r.ready()
-	if s := r.nodes[0].Status(); s.Role != RoleNonvoter || len(r.nodes[0].members().voters()) != 3 {
-		t.Fatalf("it is a %s among %v", s.Role, r.nodes[0].members())
+	if s := r.nodes[0].Status(); s.Role != RoleNonvoter || len(r.nodes[0].raft.Members().Voters()) != 3 {
+		t.Fatalf("it is a %s among %v", s.Role, r.nodes[0].raft.Members())
 	}
 
 	r.stop(1)
@@ -125,8 +93,8 @@ func TestOnlyANewcomerOfTheClustersNameIsAdmitted(t *testing.T) {
 	for _, name := range []string{"staging", ""} {
 		stray := r.nodes[r.add(placed(Placement{ClusterName: name}))]
 		r.until("it says why it does not join", func() bool {
-			stray.health.refresh(t.Context())
-			return stray.health.peer(r.nodes[0].id).Member && strings.Contains(stray.discovery.seekCluster(), `a cluster named "live"`)
+			stray.peers.Refresh(t.Context())
+			return stray.peers.Peer(r.nodes[0].id).Member && says(stray.discovery.seekCluster(), `a cluster named "live"`)
 		})
 		r.until("an operator is told why", func() bool {
 			_, err := r.nodes[0].Add(t.Context(), stray.GossipAddr())
@@ -144,16 +112,6 @@ func TestOnlyANewcomerOfTheClustersNameIsAdmitted(t *testing.T) {
 	r.configs[2].Placement.ClusterName = "renamed"
 	r.start(2)
 	r.ready()
-}
-
-func TestNodesOfTwoNamesFoundNoCluster(t *testing.T) {
-	r := newRig(t)
-	for _, name := range []string{"live", "live", "staging"} {
-		r.add(placed(Placement{ClusterName: name}), func(c *Config) { c.BootstrapExpect = 3 })
-	}
-	r.until("the first says why", func() bool {
-		return strings.Contains(r.nodes[0].discovery.seekCluster(), `n3 has --cluster-name "staging"`)
-	})
 }
 
 // renamed is a network on which the name "pod" stands for whatever address it is told.
@@ -189,6 +147,6 @@ func TestANodeSaysThatItCannotBeReachedAndFollowsItsName(t *testing.T) {
 	r.ready()
 	r.until("the others gossip with its new address", func() bool {
 		known, _ := r.nodes[0].gossip.Find(n.id)
-		return strings.HasPrefix(known.GossipAddr, r.host+":") && slices.Contains(r.nodes[0].sees(), n.id) && len(n.sees()) == 4 && !complains()
+		return strings.HasPrefix(known.GossipAddr, r.host+":") && r.nodes[0].peers.View().Sees(n.id) && len(n.gossip.Present()) == 4 && !complains()
 	})
 }

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/standing"
+	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
@@ -25,18 +28,30 @@ const (
 	spreadLimit = 500 * time.Millisecond
 )
 
-// A proposer takes commands to the leader, and serves them while this node is the leader.
+// A proposer takes commands to the leader.
 type proposer struct {
-	*replica
-	health    *health
-	elections *elections
-	archiver  *archiver
-	// whileLeading runs beside each leadership, and returns when that ends.
-	whileLeading func(*leadership)
+	ctx      context.Context
+	id       string
+	standing *standing.Keeper
+	state    *fsm.State
+	store    *store.Store
+	raft     *consensus
 
 	route    atomic.Pointer[route]
 	inFlight atomic.Int64
 	waiters  sync.Pool
+}
+
+// A route is the way to the leader at one time.
+type route struct {
+	submit     func(transport.Request) // nil while there is no way
+	leadership *leadership             // set if the leader is this node
+	changed    chan struct{}           // closed when another route has taken its place
+}
+
+func (p *proposer) setRoute(submit func(transport.Request), l *leadership) {
+	old := p.route.Swap(&route{submit: submit, leadership: l, changed: make(chan struct{})})
+	close(old.changed)
 }
 
 // doPatiently is Node.Do. It asks again after a refusal that the leader is about to
@@ -49,7 +64,10 @@ func (p *proposer) doPatiently(ctx context.Context, cmd fsm.Command) error {
 	}
 	ctx, cancel := context.WithDeadline(ctx, began.Add(patience))
 	defer cancel()
-	for pause := time.Millisecond; p.passing(err) && time.Since(began) < patience-lastTry && sleep(ctx, pause); pause = min(2*pause, lastTry/4) {
+	for pause := time.Millisecond; p.passing(err) && time.Since(began) < patience-lastTry; pause = min(2*pause, lastTry/4) {
+		if !wait.Sleep(ctx, pause) {
+			break
+		}
 		err = p.do(ctx, cmd)
 	}
 	return err
@@ -65,12 +83,14 @@ func (p *proposer) passing(err error) bool {
 
 // do runs a command at the leader.
 func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
+	inFlight := p.inFlight.Add(1)
 	defer p.inFlight.Add(-1)
-	if p.inFlight.Add(1) > maxInFlight {
-		return problem.New(problem.Overloaded, "this node has its limit of %d requests under way; try again shortly, or at another node", maxInFlight)
+	if inFlight > maxInFlight {
+		return problem.New(problem.Overloaded,
+			"this node has its limit of %d requests under way; try again shortly, or at another node", maxInFlight)
 	}
-	if rivalry := p.rivalry.Load(); rivalry != nil {
-		return rivalry
+	if refusal := p.standing.Now().Refusal; refusal != nil {
+		return refusal
 	}
 	request, err := p.encode(ctx, cmd)
 	if err != nil {
@@ -84,7 +104,8 @@ func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
 		}
 		return nil
 	case fate == transport.Unknown && !fsm.ReadOnly(cmd):
-		return problem.New(problem.OutcomeUnknown, "the leader was lost while the request was under way, so it may have been applied; retry, with the same Idempotency-Key if it had one")
+		return problem.New(problem.OutcomeUnknown, "the leader was lost while the request was under way, so it may have been applied; "+
+			"retry, with the same Idempotency-Key if it had one")
 	default:
 		return p.unavailable()
 	}
@@ -92,7 +113,7 @@ func (p *proposer) do(ctx context.Context, cmd fsm.Command) error {
 
 // encode puts a command in the cluster's format.
 func (p *proposer) encode(ctx context.Context, cmd fsm.Command) ([]byte, error) {
-	if request, err := p.Format().Encode(cmd); err == nil {
+	if request, err := p.store.Format().Encode(cmd); err == nil {
 		return request, nil
 	}
 	// The format may have risen without this node's knowledge.
@@ -105,7 +126,10 @@ func (p *proposer) encode(ctx context.Context, cmd fsm.Command) ([]byte, error) 
 // deliver tries until a leader answers or time is up. Its fate is Unknown if
 // that of any attempt was.
 func (p *proposer) deliver(ctx context.Context, data []byte) (transport.Fate, []byte) {
-	w := p.waiters.Get().(*waiter)
+	w, reused := p.waiters.Get().(*waiter)
+	if !reused {
+		w = newWaiter()
+	}
 	w.deadline.Reset(patience)
 	fate := transport.NotApplied
 	for pause := time.Millisecond; p.ctx.Err() == nil && ctx.Err() == nil; pause = min(2*pause, 50*time.Millisecond) {
@@ -164,13 +188,14 @@ func newWaiter() *waiter {
 
 // unavailable says why this node has no leader.
 func (p *proposer) unavailable() error {
-	if err := p.Serving(); err != nil {
-		return err
+	if refusal := p.standing.Now().Refusal; refusal != nil {
+		return refusal
 	}
-	if !p.members().has(p.id) {
+	if !p.raft.Members().Has(p.id) {
 		return problem.New(problem.NoQuorum, "this node is in no cluster yet; its log says what it is waiting for")
 	}
-	return problem.New(problem.NoQuorum, "this node cannot reach a leader with a majority; try another node, and see `ticketd status` for which are missing")
+	return problem.New(problem.NoQuorum,
+		"this node cannot reach a leader with a majority; try another node, and see `ticketd status` for which are missing")
 }
 
 // catchUp returns once this node's state holds all that was committed before the call.
@@ -181,7 +206,7 @@ func (p *proposer) catchUp(ctx context.Context) error {
 	if err := p.do(ctx, &ping); err != nil {
 		return err
 	}
-	if !p.reach(ctx, progress{State: ping.Index}) {
+	if !p.raft.reach(ctx, progress{State: ping.Index}) {
 		return problem.New(problem.NoQuorum, "this node is still catching up with the leader; try again, or at another node")
 	}
 	return nil

@@ -1,5 +1,9 @@
 package cluster
 
+import (
+	"github.com/ticketd/ticketd/cluster/internal/standing"
+)
+
 // RedisNodes says where the cluster answers Redis clients, as far as one node knows.
 // Each address is a host:port. Nodes that have no such port, or are stopping, are left out.
 type RedisNodes struct {
@@ -14,24 +18,24 @@ type RedisNodes struct {
 // RedisNodes asks nobody. changed is closed when the way to the leader has changed;
 // the rest changes without notice, as nodes report to each other.
 func (n *Node) RedisNodes() (nodes RedisNodes, changed <-chan struct{}) {
-	route, leader := n.proposer.route.Load(), n.leaderID()
-	if !n.leaving.Load() && n.Serving() == nil {
+	route, leader := n.proposer.route.Load(), n.raft.LeaderID()
+	if now := n.standing.Now(); now.Phase != standing.Leaving && now.Refusal == nil {
 		nodes.Self = n.config.RESPAddr
 	}
 	if leader == n.id {
 		nodes.Leader = nodes.Self
 	}
-	for _, m := range n.members().without(n.id) {
-		p := n.health.peer(m.id)
-		if p.RESPAddr == "" || p.Removed || p.leftBoot >= p.Boot {
+	for _, m := range n.raft.Members().Without(n.id) {
+		p := n.peers.Peer(m.ID)
+		if p.RESPAddr == "" || p.Removed || p.Left {
 			continue
 		}
 		// A dead leader's connection closes at once, long before a poll misses it.
-		leads := m.id == leader && route.submit != nil
+		leads := m.ID == leader && route.submit != nil
 		if leads {
 			nodes.Leader = p.RESPAddr
 		}
-		if leads || p.alive {
+		if leads || p.Answers {
 			nodes.Others = append(nodes.Others, p.RESPAddr)
 		} else if route.submit == nil {
 			nodes.Lost = append(nodes.Lost, p.RESPAddr)

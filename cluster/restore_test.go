@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
@@ -216,11 +217,11 @@ func TestARestoredClusterStopsNoOtherByCallingIt(t *testing.T) {
 	drill := r.add(func(c *Config) { r.found(saved, c, 1_000_000) })
 
 	for _, n := range slices.Backward(r.nodes) {
-		n.discovery.joinAll()
-		n.health.refresh(r.Context())
+		n.discovery.joinAll(peers.View{}, nil)
+		n.peers.Refresh(r.Context())
 	}
 	for i, n := range r.nodes[:drill] {
-		if last = r.grantAbove(i, last); last.First > 1_000_000 || len(n.members()) != 3 {
+		if last = r.grantAbove(i, last); last.First > 1_000_000 || len(n.raft.Members()) != 3 {
 			t.Errorf("n%d has mingled with the drill", i+1)
 		}
 	}

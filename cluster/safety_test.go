@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/transport"
@@ -35,7 +36,7 @@ func TestAWipedNodeDoesNotVoteAsItsOldSelf(t *testing.T) {
 	r.start(a)
 	r.grantAbove(c, block)
 	r.ready()
-	if voters := r.nodes[b].members().voters(); len(voters) != 3 || !voters.has(r.nodes[b].id) {
+	if voters := r.nodes[b].raft.Members().Voters(); len(voters) != 3 || !voters.Has(r.nodes[b].id) {
 		t.Errorf("the wiped node has not replaced its old self: %v", voters)
 	}
 }
@@ -61,11 +62,11 @@ func TestAProbeCountsOnlyVotersInTheTerm(t *testing.T) {
 	confirms := func(term uint64, witness string) bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		defer cancel()
-		p := newReadIndex(ctx, n.replica, term)
+		p := n.newReadIndex(ctx, term)
 		confirmed := make(chan bool, 1)
-		p.confirm(witness, func(ok bool) { confirmed <- ok })
+		p.Confirm(witness, func(ok bool) { confirmed <- ok })
 		<-ctx.Done()
-		p.close()
+		p.Close()
 		return <-confirmed
 	}
 	term, voter := n.raft.CurrentTerm(), r.nodes[followers[0]].id
@@ -189,7 +190,7 @@ func TestABatchFromAnotherTermIsNotServed(t *testing.T) {
 	for sent, want := range map[uint64]transport.Fate{term - 1: transport.NotApplied, term: transport.Answered, term + 1: transport.NotApplied} {
 		got := transport.Unknown
 		ping := transport.Request{Data: fsm.Encode(new(fsm.Ping)), Finish: func(fate transport.Fate, _ []byte) { got = fate }}
-		if n.proposer.forwarded(r.nodes[followers[0]].id, sent, []transport.Request{ping}); got != want {
+		if n.forwarded(r.nodes[followers[0]].id, sent, []transport.Request{ping}); got != want {
 			t.Errorf("sent in term %d to the leader of %d: fate %d, want %d", sent, term, got, want)
 		}
 	}
@@ -218,7 +219,7 @@ func TestAHangingFutureHoldsNobodyUp(t *testing.T) {
 	defer close(future)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := await(ctx, future); fateAfter(err) != transport.Unknown || err == nil {
+	if err := wait.Future(ctx, future); fateAfter(err) != transport.Unknown || err == nil {
 		t.Errorf("got %v", err)
 	}
 }

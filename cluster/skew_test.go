@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -25,13 +26,27 @@ func TestOneWildClockStopsLeasesOnlyIfItIsTheLeaders(t *testing.T) {
 	n := r.nodes[leader]
 
 	wild.Store(r.configs[followers[0]].Name)
-	r.until("the leader has read the wild clock", func() bool { return n.health.clocks().aheadMS[r.nodes[followers[0]].id] > fsm.MaxSkewMS })
+	r.until("the leader has read the wild clock", func() bool { return skewOf(n, r.nodes[followers[0]].id) > fsm.MaxSkewMS })
 	r.do(leader, &fsm.TakeLease{Name: "s", Nonce: "first"})
 
 	wild.Store("")
-	r.until("the leader has read the mended clock", func() bool { return n.health.clocks().aheadMS[r.nodes[followers[0]].id] < fsm.MaxSkewMS })
+	r.until("the leader has read the mended clock", func() bool { return skewOf(n, r.nodes[followers[0]].id) < fsm.MaxSkewMS })
 	wild.Store(r.configs[leader].Name)
 	if err := n.Do(t.Context(), &fsm.TakeLease{Name: "s", Nonce: "second"}); !problem.Is(err, problem.ClockSkew) {
 		t.Errorf("a leader that is an hour ahead answers %v", err)
 	}
+}
+
+// skewOf returns how far a node takes another's clock to be ahead.
+func skewOf(n *Node, id string) int64 {
+	ms, _ := n.peers.Clocks().Skew(id)
+	return ms
+}
+
+func (r *rig) knowsAllClocks(i int) bool {
+	clocks := r.nodes[i].peers.Clocks()
+	return !slices.ContainsFunc(r.nodes, func(n *Node) bool {
+		_, known := clocks.Skew(n.id)
+		return !known
+	})
 }

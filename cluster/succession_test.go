@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/fsm"
 )
 
@@ -44,8 +45,8 @@ func TestAProbationThatIsCutShortStartsAgain(t *testing.T) {
 	r.restoreInPlaceOfThird(saved)
 	for range 2 { // together longer than a probation
 		r.start(2)
-		r.refuses(2, probationTime*2/3)
-		if !slices.Contains(r.nodes[2].LastOverview().Warnings, probationWarning) {
+		r.refuses(2, standing.ProbationTime*2/3)
+		if !slices.Contains(r.nodes[2].LastOverview().Warnings, standing.ProbationWarning) {
 			t.Error("its status does not say why")
 		}
 		r.kill(2)
@@ -63,7 +64,7 @@ func TestANodeThatJoinsDuringAProbationStopsNoOther(t *testing.T) {
 	restored := r.add(func(c *Config) { c.Join = nil; r.foundOnProbation(saved, c, 0) })
 	newcomer := r.add(func(c *Config) { c.Join = []string{r.configs[restored].GossipAddr} })
 	r.until("it has joined", func() bool { return r.nodes[newcomer].clusterID() != "" })
-	r.nodes[newcomer].health.refresh(r.Context())
+	r.nodes[newcomer].peers.Refresh(r.Context())
 	if told := r.nodes[newcomer].store.Identity().Predecessors; len(told) > 0 && r.nodes[restored].store.Identity().Probation {
 		t.Errorf("it would stop %v", told)
 	}
@@ -79,7 +80,7 @@ func TestAnOldMinorityIsStoppedOnceTheProbationIsOver(t *testing.T) {
 	r.start(2)
 
 	r.startSucceeded(0, r.nodes[2].clusterID())
-	if waited := time.Since(started); waited < probationTime {
+	if waited := time.Since(started); waited < standing.ProbationTime {
 		t.Errorf("it was stopped after %v", waited)
 	}
 	r.grant(2)
@@ -123,7 +124,7 @@ func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	r.ready()
 
 	for i, n := range r.nodes {
-		n.health.refresh(r.Context()) // a real node that is told to stop panics
+		n.peers.Refresh(r.Context()) // a real node that is told to stop panics
 		want := i == 2 || i == joiner
 		if n.Status().Drill != want || slices.Contains(n.LastOverview().Warnings, drillWarning) != want || r.backup(i).Drill != want {
 			t.Errorf("n%d: %+v, %v", i+1, n.Status(), n.LastOverview().Warnings)
@@ -141,6 +142,6 @@ func TestADrillAtAMembersAddressStopsNoOtherAndSaysWhatItIs(t *testing.T) {
 	r.configs[2].Join = nil
 	r.start(2)
 	r.grant(2)
-	r.nodes[0].health.refresh(r.Context())
+	r.nodes[0].peers.Refresh(r.Context())
 	r.grant(0)
 }

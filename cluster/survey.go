@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 )
 
 const surveyInterval = 500 * time.Millisecond
@@ -16,23 +19,23 @@ func Survey(ctx context.Context, config Config, enough func(clusterIDs map[strin
 	if err := config.check(); err != nil {
 		return err
 	}
-	self := gossip.Member{ID: newID(config.Random, "survey"), Nonvoter: true}
+	self := gossip.Member{ID: ident.NewNodeID(config.Random, "survey"), Nonvoter: true}
 	g, err := gossip.Start(gossip.Config{
 		Network: config.Network, Bind: config.GossipAddr, Advertise: config.Advertise, Self: self,
-		Keys: config.Keys.GossipKeys(), Changed: func() {}, Logger: (&logs{logger: config.Logger}).gossip(),
+		Keys: config.Keys.GossipKeys(), Logger: logs.New(config.Logger).Gossip(),
 	})
 	if err != nil {
 		return err
 	}
 	defer g.Close()
-	for pause := time.Duration(0); sleep(ctx, pause); pause = surveyInterval {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = surveyInterval {
 		for _, seed := range config.Join {
 			g.Join(ctx, seed)
 		}
 		clusterIDs := map[string]string{}
 		for _, m := range g.Present() {
 			if m.ID != self.ID {
-				clusterIDs[nameOf(m.ID)] = max(clusterIDs[nameOf(m.ID)], m.Cluster) // a namesake with none must not hide one
+				clusterIDs[ident.NameOf(m.ID)] = max(clusterIDs[ident.NameOf(m.ID)], m.Cluster) // a namesake with none must not hide one
 			}
 		}
 		if enough(clusterIDs) {

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 )
 
 const maxMembers = 256
@@ -18,7 +20,7 @@ const maxMembers = 256
 // callbacks, in which memberlist itself must not be called.
 type directory struct {
 	selfID  string
-	changed func()
+	changed chan struct{}
 	copies  chan Member
 
 	mu      sync.Mutex
@@ -40,7 +42,8 @@ type entry struct {
 }
 
 func newDirectory(config Config) *directory {
-	d := &directory{selfID: config.Self.ID, changed: config.Changed, copies: make(chan Member, 1), self: config.Self, entries: map[string]entry{}}
+	d := &directory{selfID: config.Self.ID, self: config.Self, entries: map[string]entry{}}
+	d.changed, d.copies = make(chan struct{}, 1), make(chan Member, 1)
 	for _, m := range config.Known {
 		d.entries[m.ID] = entry{Member: m}
 	}
@@ -68,6 +71,9 @@ func (d *directory) Present() []Member {
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return members
 }
+
+// Changed is signalled when a member has come, gone or changed.
+func (d *directory) Changed() <-chan struct{} { return d.changed }
 
 // Copies yields a process that has this node's ID, and is neither this one nor an earlier one.
 func (d *directory) Copies() <-chan Member { return d.copies }
@@ -169,7 +175,7 @@ func (e events) record(node *memberlist.Node, present bool) {
 		e.entries[m.ID] = entry{Member: m, present: present}
 	}
 	e.mu.Unlock()
-	e.changed()
+	wait.Signal(e.changed)
 }
 
 func (d *directory) NodeMeta(int) []byte {

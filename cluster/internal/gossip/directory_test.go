@@ -7,7 +7,7 @@ import (
 )
 
 func TestANodeThatJoinsAnotherClusterIsNoLongerPresent(t *testing.T) {
-	d := newDirectory(Config{Self: Member{ID: "a", Cluster: "ours"}, Changed: func() {}})
+	d := newDirectory(Config{Self: Member{ID: "a", Cluster: "ours"}})
 	events{directory: d}.NotifyJoin(&memberlist.Node{Meta: []byte(`{"id":"b","boot":1}`)})
 	if present := d.Present(); len(present) != 1 {
 		t.Fatalf("while it has no cluster: %v", present)

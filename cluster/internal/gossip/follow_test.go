@@ -30,7 +30,7 @@ func TestAfterAMoveTheOldMemberlistIsNotHeard(t *testing.T) {
 	host, names := testkit.Host(), pod{addr: new(atomic.Pointer[netip.Addr])}
 	names.addr.Store(new(netip.MustParseAddr(testkit.Host())))
 	start := func(id, advertise string) *Gossip {
-		g, err := Start(Config{Network: names, Bind: host + ":0", Advertise: advertise, Self: Member{ID: id}, Changed: func() {}, Logger: log.New(io.Discard, "", 0)})
+		g, err := Start(Config{Network: names, Bind: host + ":0", Advertise: advertise, Self: Member{ID: id}, Logger: log.New(io.Discard, "", 0)})
 		if err != nil {
 			t.Fatal(err)
 		}

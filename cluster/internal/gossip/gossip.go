@@ -54,10 +54,8 @@ type Config struct {
 	// Known are members from an earlier run. They are not present until heard of.
 	Known []Member
 	// Keys, if any, are AES keys. The first seals what is sent; any opens what arrives.
-	Keys [][]byte
-	// Changed is called when a member comes, goes or changes. It must not block.
-	Changed func()
-	Logger  *log.Logger
+	Keys   [][]byte
+	Logger *log.Logger
 }
 
 // ownTransport is a network on which memberlist cannot open sockets by itself.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
+	"github.com/ticketd/ticketd/cluster/internal/ident"
 )
 
 // `init`, a restore and `recover` each make a new cluster of one node. An operator who runs one of them on
@@ -27,14 +28,12 @@ type Loner struct {
 // and has already issued the IDs with which the loner would begin.
 func (l Loner) Rivals(seeds []gossip.Seed) (reason string, forerunners []string) {
 	for _, seed := range seeds {
-		if slices.ContainsFunc(seed.Strangers, l.follows) {
+		rivals := slices.DeleteFunc(slices.Clone(seed.Strangers), func(m gossip.Member) bool { return ident.IsDrill(m.Cluster) })
+		if slices.ContainsFunc(rivals, l.follows) || len(seed.Silent) > 0 && slices.Contains(l.Forerunners, seed.Name) {
 			forerunners = append(forerunners, seed.Name)
 			reason = latecomer(seed.Name)
-		} else if len(seed.Silent) > 0 && slices.Contains(l.Forerunners, seed.Name) {
-			forerunners = append(forerunners, seed.Name)
-			reason = latecomer(seed.Name)
-		} else if len(seed.Strangers) > 0 && reason == "" {
-			reason = rivalry(seed.Name, seed.Strangers[0].Cluster)
+		} else if len(rivals) > 0 && reason == "" {
+			reason = rivalry(seed.Name, rivals[0].Cluster)
 		}
 	}
 	return reason, forerunners

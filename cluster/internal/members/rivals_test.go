@@ -25,6 +25,7 @@ func TestWhenALonerIssuesNothing(t *testing.T) {
 		"the one that served first":         {Loner{}, untried, "while a, in its --join", false},
 		"two that have served":              {Loner{}, served, "while a, in its --join", false},
 		"the cluster that it was made from": {Loner{Untried: true, Predecessors: []string{"other"}}, served, "while a, in its --join", false},
+		"a drill":                           {fresh, gossip.Seed{Name: "a", Strangers: []gossip.Member{{Cluster: "drill-1"}}}, "", false},
 		"a latecomer":                       {fresh, served, "in service first", true},
 		"a forerunner falls silent":         {late, silent, "in service first", true},
 		"a forerunner is wiped":             {late, wiped, "", false},

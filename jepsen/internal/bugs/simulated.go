@@ -15,16 +15,16 @@ func init() {
 		Sign: "founded a cluster",
 		Patches: []build.Patch{
 			{File: "cluster/internal/gossip/gossip.go", Old: "return seed\n", New: "if seed.Answered > 0 {\nseed.Silent = nil\n}\nreturn seed\n"},
-			{File: "cluster/health.go", Old: "*h.silentSeeds.Load()", New: "nil"},
+			{File: "cluster/health.go", Old: "*h.discovery.silentSeeds.Load()", New: "nil"},
 		},
 	}, {
 		Name: "raft-transfer", About: "the lead is handed over by Raft's own transfer, which can block for good",
 		Sign: "leadership transfer in progress",
 		Patches: []build.Patch{{
 			File: "cluster/transfer.go",
-			Old:  "if e.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {",
-			New: `if e.leads(term) {
-				_ = await(e.ctx, e.raft.LeadershipTransferToServer(raft.ServerID(target.id), raft.ServerAddress(target.address)))`,
+			Old:  "if e.raft.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {",
+			New: `if e.raft.leads(term) {
+				_ = wait.Future(e.ctx, e.raft.LeadershipTransferToServer(raft.ServerID(target.ID), raft.ServerAddress(target.Address)))`,
 		}},
 	}, {
 		Name: "unknown-candidate", About: "a node refuses its vote to a candidate that joined while it was away",
@@ -37,8 +37,8 @@ func init() {
 			{File: "cluster/machine.go", Old: "var entry raft.Log", New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
 			{
 				File: "cluster/open.go",
-				Old:  "return index <= r.store.Identity().Snapshot.Index",
-				New:  "return index <= r.store.Identity().Snapshot.Index && r.store.GetLog(index, new(raft.Log)) != nil",
+				Old:  "return index <= n.store.Identity().Snapshot.Index",
+				New:  "return index <= n.store.Identity().Snapshot.Index && n.store.GetLog(index, new(raft.Log)) != nil",
 			},
 		},
 	}, {

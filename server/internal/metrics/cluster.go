@@ -101,8 +101,8 @@ func truth(b bool) float64 {
 
 func collectCluster(out chan<- prometheus.Metric, status cluster.Status, overview cluster.Overview) {
 	out <- gauge(nodeInfo, 1, status.Name, status.ClusterID, string(status.Role), status.Version)
-	for _, fault := range []cluster.Fault{cluster.FaultCopied, cluster.FaultRolledBack, cluster.FaultDiverged} {
-		out <- gauge(nodeFault, truth(status.Fault == fault), string(fault))
+	for _, fault := range []string{cluster.FaultCopied, cluster.FaultRolledBack, cluster.FaultDiverged} {
+		out <- gauge(nodeFault, truth(status.Fault == fault), fault)
 	}
 	out <- gauge(hasLeader, truth(overview.Leader != ""))
 	out <- gauge(isLeader, truth(status.Role == cluster.RoleLeader))

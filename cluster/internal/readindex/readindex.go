@@ -1,4 +1,5 @@
-package cluster
+// Package readindex confirms that a leader still leads, so that it can answer from memory.
+package readindex
 
 import (
 	"cmp"
@@ -9,16 +10,29 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/transport"
 )
 
 const (
-	probeTimeout = time.Second
+	// ProbeTimeout is how long a node has to tell its term.
+	ProbeTimeout = time.Second
+	maxWaiting   = 32768
 	// hedgeAfter is how long the voters that are probed first have to answer, before all are probed.
 	hedgeAfter = 5 * time.Millisecond
 )
 
-// A readIndex makes answers from the leader's memory linearizable, in the way that
+// Config is what a ReadIndex needs of its node.
+type Config struct {
+	Self   string
+	Term   uint64
+	Voters peers.Members
+	Mux    *transport.Mux
+	Leads  func() bool // whether the node's own Raft still leads in Term
+}
+
+// A ReadIndex makes answers from the leader's memory linearizable, in the way that
 // the Raft paper gives for reads. It confirms that a majority was still in the
 // leader's term after a request had arrived, and so that no later leader can have
 // granted anything by then.
@@ -28,10 +42,9 @@ const (
 //
 // Each request takes a ticket. A probe stands for every ticket that was taken
 // before it was sent, so one round trip serves all the requests that wait.
-type readIndex struct {
+type ReadIndex struct {
 	ctx     context.Context
-	node    *replica
-	term    uint64
+	config  Config
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -45,7 +58,7 @@ type readIndex struct {
 }
 
 type voter struct {
-	member
+	peers.Member
 	answered uint64 // the last ticket that it has confirmed
 	wake     chan struct{}
 	dismiss  context.CancelFunc
@@ -57,50 +70,52 @@ type ticket struct {
 	done    func(confirmed bool)
 }
 
-func newReadIndex(ctx context.Context, n *replica, term uint64) *readIndex {
-	p := &readIndex{ctx: ctx, node: n, term: term}
+// New starts to confirm a leader's term, until ctx ends.
+func New(ctx context.Context, config Config) *ReadIndex {
+	p := &ReadIndex{ctx: ctx, config: config}
 	p.hedge = time.AfterFunc(time.Hour, p.askAll)
-	p.setVoters(n.members())
+	p.SetVoters(config.Voters)
 	return p
 }
 
-// setVoters must follow each change of membership, before the next begins. So
-// the readIndex is one change behind at most, and its majorities overlap Raft's.
-func (p *readIndex) setVoters(all members) {
+// SetVoters must follow each change of membership, before the next begins. So
+// the ReadIndex is one change behind at most, and its majorities overlap Raft's.
+func (p *ReadIndex) SetVoters(all peers.Members) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, v := range p.voters {
 		v.dismiss()
 	}
-	p.voters, p.quorum = nil, all.quorum()
-	for _, m := range all.voters() {
-		if m.id == p.node.id {
+	p.voters, p.quorum = nil, all.Quorum()
+	for _, m := range all.Voters() {
+		if m.ID == p.config.Self {
 			p.quorum--
 			continue
 		}
 		ctx, dismiss := context.WithCancel(p.ctx)
-		v := &voter{member: m, wake: make(chan struct{}, 1), dismiss: dismiss}
+		v := &voter{Member: m, wake: make(chan struct{}, 1), dismiss: dismiss}
 		p.voters = append(p.voters, v)
 		p.running.Go(func() { p.keepAsking(ctx, v) })
 	}
 }
 
-// confirm calls done once it is known whether this node still leads.
-func (p *readIndex) confirm(witness string, done func(confirmed bool)) {
+// Confirm calls done once it is known whether this node still leads.
+func (p *ReadIndex) Confirm(witness string, done func(confirmed bool)) {
 	p.mu.Lock()
 	t := ticket{number: p.tickets + 1, witness: witness, done: done}
 	missing := p.missing(t)
-	if refused := p.closed || len(p.waiting) >= maxQueued; refused || missing <= 0 {
+	refused := p.closed || len(p.waiting) >= maxWaiting
+	if refused || missing <= 0 {
 		p.mu.Unlock()
-		done(!refused && p.node.leads(p.term))
+		done(!refused && p.config.Leads())
 		return
 	}
 	defer p.mu.Unlock()
 	p.tickets++
 	p.waiting = append(p.waiting, t)
 	for _, v := range p.voters {
-		if missing > 0 && v.id != witness {
-			signal(v.wake)
+		if missing > 0 && v.ID != witness {
+			wait.Signal(v.wake)
 			missing--
 		}
 	}
@@ -110,23 +125,23 @@ func (p *readIndex) confirm(witness string, done func(confirmed bool)) {
 }
 
 // missing returns how many more voters must answer for a ticket.
-func (p *readIndex) missing(t ticket) int {
+func (p *ReadIndex) missing(t ticket) int {
 	missing := p.quorum
 	for _, v := range p.voters {
-		if v.answered >= t.number || v.id == t.witness {
+		if v.answered >= t.number || v.ID == t.witness {
 			missing--
 		}
 	}
 	return missing
 }
 
-func (p *readIndex) setHedge() {
+func (p *ReadIndex) setHedge() {
 	p.hedged = p.tickets
 	p.hedge.Reset(hedgeAfter)
 }
 
 // askAll probes every voter if a ticket has waited for hedgeAfter.
-func (p *readIndex) askAll() {
+func (p *ReadIndex) askAll() {
 	p.finishConfirmed() // a voter may have been removed
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -137,16 +152,16 @@ func (p *readIndex) askAll() {
 	if p.waiting[0].number <= p.hedged {
 		slices.SortStableFunc(p.voters, func(a, b *voter) int { return cmp.Compare(b.answered, a.answered) })
 		for _, v := range p.voters {
-			signal(v.wake)
+			wait.Signal(v.wake)
 		}
 	}
 	p.setHedge()
 }
 
 // keepAsking probes one voter each time that it is woken.
-func (p *readIndex) keepAsking(ctx context.Context, v *voter) {
-	for pause := time.Duration(0); sleep(ctx, pause); pause = 20 * time.Millisecond {
-		conn, err := p.node.mux.Dial(ctx, transport.Probe, v.address)
+func (p *ReadIndex) keepAsking(ctx context.Context, v *voter) {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = 20 * time.Millisecond {
+		conn, err := p.config.Mux.Dial(ctx, transport.Probe, v.Address)
 		if err != nil {
 			continue
 		}
@@ -164,7 +179,7 @@ func (p *readIndex) keepAsking(ctx context.Context, v *voter) {
 	}
 }
 
-func (p *readIndex) ask(conn *transport.Conn, v *voter) error {
+func (p *ReadIndex) ask(conn *transport.Conn, v *voter) error {
 	runtime.Gosched() // so that requests which are about to take a ticket share this probe
 	p.mu.Lock()
 	asked, needed := p.tickets, len(p.waiting) > 0 && v.answered < p.tickets
@@ -172,8 +187,8 @@ func (p *readIndex) ask(conn *transport.Conn, v *voter) error {
 	if !needed {
 		return nil
 	}
-	reply, err := conn.Call(nil, probeTimeout)
-	if err == nil && len(reply) == 8 && binary.BigEndian.Uint64(reply) <= p.term {
+	reply, err := conn.Call(nil, ProbeTimeout)
+	if err == nil && len(reply) == 8 && binary.BigEndian.Uint64(reply) <= p.config.Term {
 		p.mu.Lock()
 		v.answered = asked
 		p.mu.Unlock()
@@ -183,7 +198,7 @@ func (p *readIndex) ask(conn *transport.Conn, v *voter) error {
 }
 
 // finishConfirmed finishes the tickets that have their majority.
-func (p *readIndex) finishConfirmed() {
+func (p *ReadIndex) finishConfirmed() {
 	p.mu.Lock()
 	ready := make([]ticket, 0, len(p.waiting))
 	p.waiting = slices.DeleteFunc(p.waiting, func(t ticket) bool {
@@ -193,28 +208,19 @@ func (p *readIndex) finishConfirmed() {
 		ready = append(ready, t)
 		return true
 	})
-	confirmed := !p.closed && p.node.leads(p.term) // this node is a part of the majority
+	confirmed := !p.closed && p.config.Leads() // this node is a part of the majority
 	p.mu.Unlock()
 	for _, t := range ready {
 		t.done(confirmed)
 	}
 }
 
-// close refuses every ticket from now on. Call it once the context has ended.
-func (p *readIndex) close() {
+// Close refuses every ticket from now on. Call it once the context has ended.
+func (p *ReadIndex) Close() {
 	p.mu.Lock()
 	p.closed = true
 	p.hedge.Stop()
 	p.mu.Unlock()
 	p.finishConfirmed()
 	p.running.Wait()
-}
-
-// answerProbe tells a leader this node's term. Raft raises the term before it
-// votes, so a node that is still in the leader's has elected no successor.
-func (r *replica) answerProbe(string, []byte) []byte {
-	if r.fault.Load() != nil {
-		return nil // it may have forgotten a vote, or a copy of it may have cast one
-	}
-	return binary.BigEndian.AppendUint64(nil, r.raft.CurrentTerm())
 }

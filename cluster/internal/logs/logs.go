@@ -1,4 +1,5 @@
-package cluster
+// Package logs is a node's log, with Raft's and memberlist's messages in it.
+package logs
 
 import (
 	"fmt"
@@ -19,20 +20,24 @@ const (
 	maxKindsOfError = 256
 )
 
-// logs brings Raft's and memberlist's messages into slog. Both call routine
+// Logs brings Raft's and memberlist's messages into slog. Both call routine
 // events warnings and repeat an error many times a second, so only their errors
 // show above the debug level, and each kind only now and then.
-type logs struct {
+type Logs struct {
 	logger *slog.Logger
 
 	mu     sync.Mutex
 	warned map[string]time.Time
 }
 
-// warn logs a message unless it did so a short while ago.
-func (l *logs) warn(message string, args ...any) { l.warnOfKind(message, message, args...) }
+// New returns the logs of one node.
+func New(logger *slog.Logger) *Logs { return &Logs{logger: logger} }
 
-func (l *logs) warnOfKind(kind, message string, args ...any) {
+// Warn logs a message unless it did so a short while ago.
+func (l *Logs) Warn(message string, args ...any) { l.WarnOfKind(message, message, args...) }
+
+// WarnOfKind is Warn for messages that differ only in their details.
+func (l *Logs) WarnOfKind(kind, message string, args ...any) {
 	l.mu.Lock()
 	due := time.Since(l.warned[kind]) >= repeatAfter
 	if due {
@@ -47,14 +52,15 @@ func (l *logs) warnOfKind(kind, message string, args ...any) {
 	}
 }
 
-func (l *logs) raft() hclog.Logger {
+// Raft returns a logger for Raft.
+func (l *Logs) Raft() hclog.Logger {
 	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
 	logger.RegisterSink(l)
 	return logger
 }
 
 // Accept takes a message of Raft's.
-func (l *logs) Accept(_ string, level hclog.Level, message string, args ...any) {
+func (l *Logs) Accept(_ string, level hclog.Level, message string, args ...any) {
 	texts := make([]any, len(args))
 	for i, arg := range args {
 		if format, ok := arg.(hclog.Format); ok && len(format) > 0 {
@@ -64,32 +70,34 @@ func (l *logs) Accept(_ string, level hclog.Level, message string, args ...any) 
 	}
 	// A connection that ends is reported as an undecodable command, and a peer
 	// that needs the snapshot as a failure to get the log.
-	routine := strings.HasPrefix(message, "failed to decode") || strings.HasPrefix(message, "failed to flush") || message == "failed to get log"
+	routine := strings.HasPrefix(message, "failed to decode") || strings.HasPrefix(message, "failed to flush") ||
+		message == "failed to get log"
 	if level >= hclog.Error && !routine {
-		l.warn("raft: "+message, texts...)
+		l.Warn("raft: "+message, texts...)
 	} else {
 		l.logger.Debug("raft: "+message, texts...)
 	}
 }
 
-func (l *logs) gossip() *log.Logger { return log.New(l, "", 0) }
+// Gossip returns a logger for memberlist.
+func (l *Logs) Gossip() *log.Logger { return log.New(l, "", 0) }
 
 // Write takes a line of memberlist's, such as "[ERR] memberlist: failed to receive: ...".
-func (l *logs) Write(line []byte) (int, error) {
+func (l *Logs) Write(line []byte) (int, error) {
 	level, message, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
 	if isKeyMismatch(message) {
-		l.keyMismatch(message)
+		l.KeyMismatch(message)
 	} else if level == "[ERR]" || level == "[ERROR]" || strings.Contains(message, "another cluster") {
-		l.warnOfKind(message[:min(len(message), 32)], message)
+		l.WarnOfKind(message[:min(len(message), 32)], message)
 	} else {
 		l.logger.Debug(message)
 	}
 	return len(line), nil
 }
 
-// keyMismatch reports a peer that holds another cluster key, or none.
-func (l *logs) keyMismatch(reason string) {
-	l.warn(clusterkey.ErrMismatch.Error()+", so a peer is kept out; give every node the same --cluster-key-file", "reason", reason)
+// KeyMismatch reports a peer that holds another cluster key, or none.
+func (l *Logs) KeyMismatch(reason string) {
+	l.Warn(clusterkey.ErrMismatch.Error()+", so a peer is kept out; give every node the same --cluster-key-file", "reason", reason)
 }
 
 // isKeyMismatch reads one of memberlist's messages, which come only as text.

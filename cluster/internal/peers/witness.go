@@ -1,0 +1,92 @@
+package peers
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// keptRuns is how many of a node's runs a peer remembers.
+const keptRuns = 3
+
+// A Run is one process of a node, from its start to its end.
+type Run struct {
+	Boot     uint64 `json:"boot"`
+	Nonce    uint64 `json:"nonce"` // tells two runs with one boot apart
+	RaftAddr string `json:"raft_addr,omitempty"`
+	Applied  uint64 `json:"applied"` // the most that it has reported
+}
+
+// Testimony is what one node knows of another's past.
+type Testimony struct {
+	Runs []Run `json:"runs,omitempty"` // those with the highest boots
+	// Lost is an entry that the node confirmed to this one as its leader, and later lacked.
+	Lost uint64 `json:"lost,omitempty"`
+}
+
+// Against compares the testimony with the run that it is about, which began with a log that ended at startIndex.
+// It returns a run of another copy of the data directory, if it shows one, and an entry that this run has lost, or 0.
+//
+// A sound node's runs follow one another: each counts one more boot before it says a word, and starts with all that
+// the earlier ones had applied. A run that breaks this order proves a second copy of the directory. No clock or
+// time-out has a say, and an address has none, so neither a late message nor a move can raise a false alarm.
+func (t Testimony) Against(own Run, startIndex uint64) (copied *Run, lost uint64) {
+	lost = t.Lost
+	for _, other := range t.Runs {
+		switch {
+		case other.Boot == own.Boot && other.Nonce == own.Nonce:
+		case other.Boot >= own.Boot:
+			return &other, 0
+		case other.Applied > startIndex:
+			lost = max(lost, other.Applied)
+		}
+	}
+	return nil, lost
+}
+
+// A Witness remembers the past of the other members, for as long as this process runs. A data directory cannot
+// tell by itself that it is a copy, or an older version of itself. But its peers can, and say so in their reports.
+type Witness struct {
+	mu   sync.Mutex
+	seen map[string]Testimony // by ID; the slices are never changed
+}
+
+// NewWitness returns one that has seen nothing.
+func NewWitness() *Witness { return &Witness{seen: map[string]Testimony{}} }
+
+// Of returns what is remembered of a node.
+func (w *Witness) Of(id string) (t Testimony, known bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t, known = w.seen[id]
+	return t, known
+}
+
+// NoteRun remembers the sender of a report, and forgets the nodes that are no members.
+func (w *Witness) NoteRun(all Members, id string, r Report) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.seen[id]
+	runs := []Run{{Boot: r.Boot, Nonce: r.Nonce, RaftAddr: r.RaftAddr, Applied: r.Applied}}
+	for _, earlier := range t.Runs {
+		if earlier.Boot == r.Boot && earlier.Nonce == r.Nonce {
+			runs[0].Applied = max(r.Applied, earlier.Applied)
+		} else {
+			runs = append(runs, earlier)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(b.Boot, a.Boot) })
+	t.Runs = runs[:min(len(runs), keptRuns)]
+	w.seen[id] = t
+	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
+}
+
+// NoteLoss remembers a follower whose log ends before an entry that it has confirmed.
+func (w *Witness) NoteLoss(id string, index uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.seen[id]
+	t.Lost = index
+	w.seen[id] = t
+}
