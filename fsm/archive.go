@@ -46,6 +46,12 @@ type ArchiveState struct {
 	// Untold means that it was disabled by force, and has had no record since.
 	Untold bool
 
+	// Journalled is the index up to which a restore is known to have every entry. It counts only
+	// if it has reached JournalSince, the entry at which the cluster last began to keep a journal.
+	Journalled, JournalSince uint64
+	// Away means that the journal is held up, so what would wait for it is refused.
+	Away bool
+
 	// Each of these stops all issuing: the first until a record is stored, the others for good.
 	Unchecked  bool
 	RolledBack bool
@@ -55,6 +61,13 @@ type ArchiveState struct {
 type archiveState struct {
 	ArchiveState
 	marks []ArchiveMark // oldest first; never changed in place
+
+	// Records under the last mark may hold any entry of the leadership that placed it.
+	// reach is the last such entry in this log.
+	placedBy, reach uint64
+
+	rest      stamps // of all that is no generator, such as the tokens
+	lastStamp uint64 // the highest of all stamps
 }
 
 func (a *archiveState) fields(c *codec.Codec) {
@@ -68,8 +81,31 @@ func (a *archiveState) fields(c *codec.Codec) {
 	c.Bool(&a.RolledBack)
 	c.String(&a.Successor)
 	codec.Slice(c, &a.marks, func(c *codec.Codec, m *ArchiveMark) { m.fields(c) })
+	c.Since(byte(sinceJournal), func() {
+		c.Uint(&a.Journalled)
+		c.Uint(&a.JournalSince)
+		c.Bool(&a.Away)
+		c.Uint(&a.placedBy)
+		c.Uint(&a.reach)
+		a.rest.fields(c)
+		c.Uint(&a.lastStamp)
+	})
 	c.Require(a.Mode <= ArchiveDisabled)
 }
+
+// noteHeader takes what the header of the entry at hand says about the archive.
+func (s *contents) noteHeader(h Header) {
+	a := &s.archive
+	if a.reach > 0 && h.leadership == a.placedBy {
+		a.reach = s.index
+	}
+	if s.journalling() && h.Journalled >= a.JournalSince {
+		a.Journalled = max(a.Journalled, h.Journalled)
+	}
+}
+
+// Mending reports whether the leader is about to store a record that ends a refusal for the archive's sake.
+func (a *ArchiveState) Mending() bool { return a.Stopped() == nil && !a.Away }
 
 // Stopped returns why the cluster will never issue again, or nil.
 func (a *ArchiveState) Stopped() error {
@@ -100,6 +136,19 @@ func (a *archiveState) lastMark() ArchiveMark {
 
 func (a *archiveState) hasMark(mark ArchiveMark) bool {
 	return mark.Number == 0 || len(a.marks) > 0 && mark.Number < a.marks[0].Number || slices.Contains(a.marks, mark)
+}
+
+// hasRecord is hasMark for a record whose entries go up to an index. If the mark is not the
+// last, the next one came after those entries, or passed this check itself.
+func (a *archiveState) hasRecord(mark ArchiveMark, through uint64) bool {
+	return a.hasMark(mark) && (mark != a.lastMark() || through <= a.reach)
+}
+
+// HasRecord reports whether the log that led to this state had a record's mark, and its entries up to an index.
+func (s *State) HasRecord(mark ArchiveMark, through uint64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.archive.hasRecord(mark, through)
 }
 
 // Archive returns what this node's copy of the state knows of the archive.
@@ -139,6 +188,8 @@ const (
 	ArchiveForcedOff                         // and it has no such record
 	ArchiveBackedUp                          // it has a new backup
 	ArchiveTakenOver                         // by Successor
+	ArchiveWentAway                          // the journal is held up
+	ArchiveCaughtUp                          // it no longer is
 )
 
 // NoteArchive puts an event in the state. Like the other commands for the archive,
@@ -168,26 +219,32 @@ func (n *NoteArchive) apply(t *txn) error {
 	case ArchiveTurnedOn:
 		if a.Mode != ArchiveEnabled {
 			a.ArchiveState = ArchiveState{Mode: ArchiveEnabled, Unchecked: a.Unchecked, Untold: a.Untold}
+			if t.format >= sinceJournal {
+				a.JournalSince = t.index
+			}
 			t.resetHorizons()
 		}
 	case ArchiveTurnedOff, ArchiveForcedOff:
 		a.Untold = n.Event == ArchiveForcedOff && (a.Untold || a.Mode == ArchiveEnabled && a.Generation > 0)
-		a.Mode, a.Unchecked = ArchiveDisabled, false
+		a.Mode, a.Unchecked, a.Away = ArchiveDisabled, false, false
 		clear(t.wants)
 	case ArchiveBackedUp:
 		a.BackupMS = t.NowMS
 	case ArchiveTakenOver:
 		a.Successor = n.Successor
+	case ArchiveWentAway, ArchiveCaughtUp:
+		a.Away = n.Event == ArchiveWentAway && t.journalling()
 	}
 	return nil
 }
 
-// PlaceMark checks that the log has the archive's last mark, and adds the next one.
-// If it lacks that mark, the cluster stops for good.
+// PlaceMark checks that the log has the archive's last record, and adds the next mark.
+// If it lacks that record's mark or entries, the cluster stops for good.
 type PlaceMark struct {
-	Generation uint64
-	Last       ArchiveMark // zero if this generation has no record yet
-	Random     uint64
+	Generation  uint64
+	Last        ArchiveMark // zero if this generation has no record yet
+	LastThrough uint64      // the last entry in that record
+	Random      uint64
 
 	Mark ArchiveMark // zero if the cluster has stopped
 }
@@ -198,14 +255,20 @@ func (p *PlaceMark) request(c *codec.Codec) {
 	c.Uint(&p.Generation)
 	p.Last.fields(c)
 	c.Uint(&p.Random)
+	c.Since(byte(sinceJournal), func() { c.Uint(&p.LastThrough) })
 }
 
 func (p *PlaceMark) apply(t *txn) error {
 	a := &t.archive
-	if a.RolledBack = a.RolledBack || !a.hasMark(p.Last); a.Stopped() == nil {
-		p.Mark = ArchiveMark{a.lastMark().Number + 1, p.Random}
-		a.marks = append(slices.Clone(a.marks[max(len(a.marks)-keptMarks+1, 0):]), p.Mark)
-		a.Generation = p.Generation
+	a.RolledBack = a.RolledBack || !a.hasRecord(p.Last, p.LastThrough)
+	if a.Stopped() != nil {
+		return nil
+	}
+	p.Mark = ArchiveMark{a.lastMark().Number + 1, p.Random}
+	a.marks = append(slices.Clone(a.marks[max(len(a.marks)-keptMarks+1, 0):]), p.Mark)
+	a.Generation = p.Generation
+	if t.format >= sinceJournal {
+		a.placedBy, a.reach = t.leadership, t.index
 	}
 	return nil
 }

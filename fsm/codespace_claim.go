@@ -104,7 +104,7 @@ func (i *ImportCodes) apply(t *txn) error {
 	if err := cmp.Or(err, t.archive.Refusal()); err != nil {
 		return err
 	}
-	defer beginLeap(s)()
+	defer t.beginLeap(s)()
 	for position, code := range codes {
 		if s.claim(t, code) {
 			continue

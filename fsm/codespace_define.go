@@ -305,6 +305,7 @@ type Freeze struct {
 	Frozen bool
 
 	Info CodeSpaceInfo
+	Unarchived
 }
 
 func (f *Freeze) reply(c *codec.Codec) { codeSpaceInfoFields(c, &f.Info) }

@@ -30,6 +30,7 @@ var commands = map[byte]commandType{
 	6: command[NoteArchive](2),
 	7: command[PlaceMark](2),
 	8: command[raiseHorizons](2),
+	9: query[AwaitJournal](3),
 
 	16: command[PutSequence](1),
 	17: query[GetSequence](1),

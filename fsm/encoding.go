@@ -75,15 +75,20 @@ func newCommand(c *codec.Codec, number byte) Command {
 
 // The first byte of a result.
 const (
-	resultDone     byte = iota // the reply follows, in format 1
-	resultRefused              // a problem follows
-	resultInFormat             // a format follows, and the reply in it
+	resultDone       byte = iota // the reply follows, in format 1
+	resultRefused                // a problem follows
+	resultInFormat               // a format follows, and the reply in it
+	resultHeld                   // a Held follows; it never leaves the leader
+	resultUnarchived             // a result follows, of a change that the archive lacks
 )
 
 // run applies the command and returns its result.
 func (d decoded) run(t *txn) []byte {
 	if d.format > t.format {
 		return refusal(upgradePending(t.format))
+	}
+	if t.journalling() {
+		return d.runJournalled(t)
 	}
 	return d.result(t.apply(d.cmd))
 }
@@ -117,8 +122,11 @@ func refusalFields(e *problem.Error) func(*codec.Codec) {
 // ReadResult fills in the reply of cmd from its result, or returns the refusal.
 func ReadResult(cmd Command, result []byte) error {
 	switch {
-	case len(result) == 0:
+	case len(result) == 0, result[0] == resultHeld:
 		return codec.ErrMalformed
+	case result[0] == resultUnarchived:
+		noteLack(cmd)
+		return ReadResult(cmd, result[1:])
 	case result[0] == resultDone:
 		return codec.Read(result[1:], cmd.reply)
 	case result[0] == resultInFormat:

@@ -25,6 +25,9 @@ type Header struct {
 	SkewMS    int64 // how far that is ahead of the voters' median
 	SkewKnown bool  // whether a majority of the voters' clocks were measured
 	Limits    Limits
+
+	Journalled uint64 // a restore from the archive would have every entry up to this index
+	leadership uint64 // tells the entries of one Leader from those of all others
 }
 
 // An entry is one record of the log: all the commands that waited for it.
@@ -44,6 +47,10 @@ func (e *entry) fields(c *codec.Codec) {
 	c.Int(&e.Limits.Aliases)
 	c.Int(&e.Limits.Keys)
 	c.Since(byte(sinceLedgers), func() { c.Int(&e.Limits.LedgerRows) })
+	c.Since(byte(sinceJournal), func() {
+		c.Uint(&e.Journalled)
+		c.Uint(&e.leadership)
+	})
 	codec.Slice(c, &e.requests, (*codec.Codec).View)
 }
 

@@ -91,6 +91,9 @@ func (r *RaiseFormat) request(c *codec.Codec) { r.To.field(c, "the cluster's") }
 func (*RaiseFormat) reply(*codec.Codec)       {}
 
 func (r *RaiseFormat) apply(t *txn) error {
+	if t.format < sinceJournal && r.To >= sinceJournal {
+		t.archive.JournalSince = t.index
+	}
 	t.format = max(t.format, r.To)
 	return nil
 }

@@ -169,6 +169,7 @@ func find[G generator](t *txn, kind Kind, name string) (G, error) {
 	if t.leader == nil {
 		g = t.own(g).(G)
 	}
+	t.see(g)
 	return g, nil
 }
 
@@ -217,6 +218,7 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 	}
 	r.put(g)
 	t.keyHolders.add(b)
+	t.seen = append(t.seen[:0], sighting{generator: g})
 	return nil
 }
 
@@ -224,6 +226,8 @@ func (t *txn) install(kind Kind, name string, g generator) error {
 type Retire struct {
 	Kind Kind
 	Name string
+
+	Unarchived
 }
 
 func (*Retire) reply(*codec.Codec) {}

@@ -30,6 +30,7 @@ type machine struct {
 	index   uint64
 	term    uint64
 	shelf   shelf
+	held    *Held // the last result, if it would have waited for the journal
 }
 
 func newMachine(t fataler) *machine {
@@ -63,6 +64,10 @@ func (m *machine) do(cmd Command) error {
 	if !ok {
 		data, applied := m.leader.Propose(m.header, [][]byte{request})
 		result = applied(m.commit(data))[0]
+	}
+	if m.held = nil; IsHeld(result) {
+		m.held = new(ReadHeld(result))
+		result = m.held.Result()
 	}
 	return ReadResult(cmd, result)
 }

@@ -17,6 +17,9 @@ func (h runningHash) add(index uint64, entry []byte, results [][]byte) runningHa
 	sum := crc32.Update(uint32(h), castagnoli, binary.BigEndian.AppendUint64(nil, index))
 	sum = crc32.Update(sum, castagnoli, entry)
 	for _, result := range results {
+		if IsHeld(result) {
+			result = ReadHeld(result).Result()
+		}
 		if result[0] == resultRefused {
 			result = result[:1] // two releases may word a refusal differently
 		}

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/ticketd/ticketd/internal/codec"
@@ -14,6 +15,8 @@ const (
 	// The default headroom is a day's demand, and at most this fraction of what is left.
 	headroomShare   = 100
 	headroomSeconds = 24 * 60 * 60
+	// leastHeadroom is a sequence's smallest default, which a restore or a crash of most nodes burns.
+	leastHeadroom = 10_000
 	// minDemandMS keeps a new generator's first few requests from passing for a high rate.
 	minDemandMS = 60_000
 	// wantLifeMS is how long a refused request counts as waiting for a raise.
@@ -26,6 +29,7 @@ type bounds struct {
 	recorded uint64 // one more than the revision that the archive has; 0 if it has none
 	horizon  uint64 // the first position that must not be granted
 	headroom uint64 // 0 for the default
+	stamps   stamps
 }
 
 func (b *bounds) fields(c *codec.Codec) {
@@ -33,6 +37,7 @@ func (b *bounds) fields(c *codec.Codec) {
 	c.Uint(&b.recorded)
 	c.Uint(&b.horizon)
 	c.Uint(&b.headroom)
+	c.Since(byte(sinceJournal), func() { b.stamps.fields(c) })
 }
 
 // checkHeadroom accepts 0, which stands for "left out".
@@ -83,8 +88,11 @@ func (s *contents) horizonOf(g generator) uint64 {
 // from there or later. It notes what it refuses, for the leader to raise.
 func (t *txn) checkHorizon(g generator, position uint64) error {
 	b := g.base()
-	if err := t.archive.Refusal(); err != nil || t.archive.Mode != ArchiveEnabled || b.recorded > 0 && position <= b.horizon {
+	if err := cmp.Or(t.archive.Refusal(), t.checkJournal(g)); err != nil {
 		return err
+	}
+	if t.archive.Mode != ArchiveEnabled || b.recorded > 0 && position <= b.horizon {
+		return nil
 	}
 	id := generatorID{b.kind, b.name}
 	if old := t.wants[id]; position >= old.horizon || old.lapsed(t.NowMS) {
@@ -116,10 +124,13 @@ func demand(g generator, nowMS int64) (perSecond float64) {
 }
 
 // headroomAt returns how far past a position the horizon of g belongs.
-func headroomAt(g generator, position uint64, nowMS int64) uint64 {
+func (s *contents) headroomAt(g generator, position uint64, nowMS int64) uint64 {
 	e := g.extent()
 	if chosen := g.base().headroom; chosen > 0 {
 		return (chosen + e.grain - 1) / e.grain * e.grain
+	}
+	if g.base().kind == Sequences && s.format >= sinceJournal {
+		e.least = leastHeadroom
 	}
 	day := uint64(min(demand(g, nowMS)*headroomSeconds, maxPosition))
 	left := e.capacity - min(position, e.capacity)
@@ -134,7 +145,7 @@ func (s *contents) nextHorizon(g generator, nowMS int64) (horizon uint64, due bo
 	if w := s.wants[generatorID{b.kind, b.name}]; !w.lapsed(nowMS) {
 		from = max(from, w.horizon)
 	}
-	headroom := headroomAt(g, from, nowMS)
+	headroom := s.headroomAt(g, from, nowMS)
 	horizon = max(b.horizon, e.granted, from, min(e.lengths.reach(from, headroom), e.capacity))
 	return horizon, b.recorded != b.lastChange.revision+1 || horizon-b.horizon > headroom/2 || from > b.horizon
 }
@@ -166,7 +177,7 @@ func (t *txn) horizonInfo(g generator) HorizonInfo {
 	info := HorizonInfo{Bounded: t.archive.Mode == ArchiveEnabled, Headroom: b.headroom}
 	if info.Bounded {
 		if info.Horizon = e.lengths.below(min(b.horizon, e.capacity)); b.headroom == 0 {
-			info.Headroom = headroomAt(g, e.next, t.NowMS)
+			info.Headroom = t.headroomAt(g, e.next, t.NowMS)
 		}
 	}
 	return info

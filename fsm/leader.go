@@ -99,6 +99,9 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 	if ok, err = l.slice(t, grant); !ok {
 		return nil, false
 	}
+	if err != nil && t.journalling() {
+		return t.hold(roleDraws, d.result(err), err), true
+	}
 	return d.result(err), true
 }
 
@@ -140,6 +143,7 @@ func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	names := l.pause(requests, header.NowMS)
+	header.leadership = l.holder.Nonce ^ l.holder.Term
 	e := entry{format: l.state.Format(), Header: header, requests: make([][]byte, 0, len(names)+len(requests))}
 	for _, name := range names {
 		r := l.reservations[name]

@@ -2,6 +2,9 @@ package fsm
 
 import "math"
 
+// sinceLeapsAreNoDemand is the first format in which an advance or an import does not raise the default headroom.
+const sinceLeapsAreNoDemand Format = 3
+
 // A pace samples how fast a generator is used up, to tell when it will run out. It is
 // this node's own: no snapshot holds it and no command's result depends on it.
 //
@@ -29,12 +32,19 @@ func samplePace(g generator, nowMS int64) {
 	p.latest = Mark{AtMS: nowMS, Distance: distance}
 }
 
-// beginLeap keeps what is used of g out of its pace, until end is called.
-func beginLeap(g generator) (end func()) {
-	before, _ := g.stock()
+// beginLeap keeps what is used of g out of its pace and its demand, until end is called.
+func (t *txn) beginLeap(g generator) (end func()) {
+	used, _ := g.stock()
+	distance := g.distance()
 	return func() {
-		after, _ := g.stock()
-		g.base().pace.leapt += after - min(before, after)
+		b := g.base()
+		usedAfter, _ := g.stock()
+		b.pace.leapt += usedAfter - min(used, usedAfter)
+		if t.format >= sinceLeapsAreNoDemand {
+			leap := g.distance() - min(distance, g.distance())
+			b.older.Distance += leap
+			b.recent.Distance += leap
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ func list[G generator, I any](t *txn, kind Kind, p Page, fields func(*codec.Code
 		if !strings.HasPrefix(g.base().name, p.Prefix) {
 			break
 		}
+		t.see(g)
 		if !page.add(describe(g.base().name, g.(G))) {
 			return page.infos, r.sorted[from+i-1].base().name, nil
 		}

@@ -13,6 +13,7 @@ const raisesAtOnce = 1000
 // A Record is what the leader writes to the archive: the definitions, keys and
 // horizons of some generators, or of all.
 type Record struct {
+	Format     Format
 	Generation uint64
 	Mark       ArchiveMark
 	// Previous is the number of the record before, back to which a restore must find
@@ -21,6 +22,7 @@ type Record struct {
 	NowMS    int64
 	// Disabled says that the cluster is about to lift its horizons.
 	Disabled bool
+	Journal
 
 	index   uint64
 	entries []recordEntry
@@ -45,8 +47,7 @@ func recordEntryFields(c *codec.Codec, e *recordEntry) {
 }
 
 func (r *Record) fields(c *codec.Codec) {
-	format := sinceArchive
-	format.header(c, "record")
+	r.Format.header(c, "record")
 	c.Uint(&r.Generation)
 	r.Mark.fields(c)
 	c.Uint(&r.Previous)
@@ -54,6 +55,7 @@ func (r *Record) fields(c *codec.Codec) {
 	c.Bool(&r.Disabled)
 	c.Uint(&r.index)
 	codec.Slice(c, &r.entries, recordEntryFields)
+	c.Since(byte(sinceJournal), func() { r.Journal.fields(c) })
 }
 
 // MarshalBinary never fails.
@@ -91,9 +93,14 @@ const (
 	RecordAll
 )
 
+// NewEmptyRecord returns a record of no generator.
+func (s *State) NewEmptyRecord(nowMS int64) *Record {
+	return &Record{Format: max(s.Format(), sinceArchive), NowMS: nowMS}
+}
+
 // NewRecord returns a record of generators with their next horizons.
 func (s *State) NewRecord(scope RecordScope, nowMS int64) *Record {
-	r := &Record{NowMS: nowMS}
+	r := s.NewEmptyRecord(nowMS)
 	add := func(g generator) {
 		if horizon, due := s.nextHorizon(g, nowMS); due || scope == RecordAll {
 			b := g.base()

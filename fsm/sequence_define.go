@@ -256,6 +256,7 @@ type FreezeSequence struct {
 	Frozen bool
 
 	Info SequenceInfo
+	Unarchived
 }
 
 func (f *FreezeSequence) counter() string      { return f.Name }

@@ -182,7 +182,7 @@ func (a *Advance) apply(t *txn) error {
 	if err := s.checkPartition(a.Name, a.Partition); err != nil {
 		return err
 	}
-	defer beginLeap(s)()
+	endLeap := t.beginLeap(s)
 	target := s.positionAfter(a.Past)
 	if position := s.position(t, a.Name, a.Partition); target > position {
 		if err := s.moveTo(t, a.Partition, target); err != nil {
@@ -193,6 +193,7 @@ func (a *Advance) apply(t *txn) error {
 	if !s.partitioned {
 		s.advanced = max(s.advanced, target)
 	}
+	endLeap()
 	a.Info = s.info(t, a.Name, a.Partition)
 	return nil
 }

@@ -110,7 +110,7 @@ func (a *AdvancePartitions) apply(t *txn) error {
 	if err := a.checkRoom(t, s); err != nil {
 		return err
 	}
-	defer beginLeap(s)()
+	endLeap := t.beginLeap(s)
 	for _, last := range a.Past {
 		switch target, position := s.positionAfter(last.ID), s.position(t, a.Name, last.Partition); {
 		case target > position:
@@ -120,6 +120,7 @@ func (a *AdvancePartitions) apply(t *txn) error {
 			a.Ahead = append(a.Ahead, s.partitionInfo(t, last.Partition))
 		}
 	}
+	endLeap()
 	a.Info = s.info(t, a.Name, "")
 	return nil
 }

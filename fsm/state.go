@@ -45,6 +45,7 @@ type txn struct {
 	Header
 	leader  *Leader // set only for a query, which gets no header but NowMS
 	inDoubt bool    // the entry may never have been committed
+	sights
 }
 
 // New returns an empty state, in the first format.
@@ -97,6 +98,7 @@ func (s *State) apply(index uint64, data []byte, inDoubt bool) ([][]byte, error)
 		s.disputeGrowth((*codeSpace).currentLength)
 	}
 	s.index, s.nowMS = index, header.NowMS
+	s.noteHeader(header)
 	t := &txn{contents: &s.contents, Header: header, inDoubt: inDoubt}
 	results := make([][]byte, len(cmds))
 	for i, cmd := range cmds {

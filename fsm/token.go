@@ -247,6 +247,8 @@ func (a *AmendToken) apply(t *txn) error {
 // repeat cannot hit a later token of the same name.
 type RevokeToken struct {
 	Hash TokenHash
+
+	Unarchived
 }
 
 func (r *RevokeToken) request(c *codec.Codec) { c.Fixed(r.Hash[:]) }

@@ -39,6 +39,7 @@ type Usage struct {
 	Forecast Forecast
 
 	Partitioned bool // sequences only
+	Journalled  bool // with an archive, its draws wait for the journal, and a restore is exact
 
 	Bounded       bool    // by a horizon short of its end; only then are the next two set
 	BeforeHorizon uint64  // how many it can issue without the archive
@@ -82,7 +83,8 @@ func (s *contents) usageOf(g generator, nowMS int64) Usage {
 	if seq, ok := g.(*sequence); ok {
 		u.Partitioned = seq.partitioned
 	}
-	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity {
+	u.Journalled = journalled(g)
+	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity && (!u.Journalled || !s.journalling()) {
 		u.Bounded, u.BeforeHorizon, u.PerSecond = true, e.lengths.below(b.horizon)-e.lengths.below(min(e.next, b.horizon))+e.unused, demand(g, nowMS)
 	}
 	return u

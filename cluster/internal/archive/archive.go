@@ -43,6 +43,8 @@ type Archive struct {
 	objectstore.Store
 }
 
+func bothCopies(name string) []string { return []string{name + copies[0], name + copies[1]} }
+
 // put stores one copy of a small object.
 func (a Archive) put(ctx context.Context, name string, payload []byte) error {
 	data := append([]byte(magic), payload...)
@@ -100,11 +102,11 @@ func (a Archive) AppendRecord(ctx context.Context, r *fsm.Record, last uint64) e
 		return err
 	}
 	l, err := a.Survey(ctx)
-	if err != nil || l.copiesOf(nameOf(r).String()) == len(copies) && l.hasLink(r.Generation, last) {
+	if err != nil || l.copiesOf(NameOf(r).String()) == len(copies) && l.hasLink(r.Generation, last) {
 		return err
 	}
 	// If it stayed, a restore that was given the wrong directory might trust it.
-	return errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.deleteRecord(ctx, nameOf(r)))
+	return errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.deleteRecord(ctx, NameOf(r)))
 }
 
 func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
@@ -117,7 +119,7 @@ func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
 	for i, suffix := range copies {
 		both.Go(func() {
 			// No other record has its mark, so if the name is taken, the request was sent twice.
-			if err := a.put(ctx, nameOf(r).String()+suffix, payload); !errors.Is(err, fs.ErrExist) {
+			if err := a.put(ctx, NameOf(r).String()+suffix, payload); !errors.Is(err, fs.ErrExist) {
 				errs[i] = err
 			}
 		})
@@ -133,7 +135,7 @@ func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
 // into the cluster's state, so that no later record leads back to them.
 func (a Archive) PruneRecords(ctx context.Context, l *Listing, full *fsm.Record) error {
 	for _, name := range l.records {
-		if name.String() >= nameOf(full).String() {
+		if name.String() >= NameOf(full).String() {
 			break
 		}
 		if err := a.deleteRecord(ctx, name); err != nil {
@@ -143,7 +145,7 @@ func (a Archive) PruneRecords(ctx context.Context, l *Listing, full *fsm.Record)
 	return nil
 }
 
-func (a Archive) deleteRecord(ctx context.Context, name recordName) error {
+func (a Archive) deleteRecord(ctx context.Context, name RecordName) error {
 	for _, suffix := range copies {
 		if err := a.Delete(ctx, name.String()+suffix); err != nil {
 			return err

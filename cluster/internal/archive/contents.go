@@ -6,22 +6,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ticketd/ticketd/fsm"
 )
 
-const readsAtOnce = 16
+// callsAtOnce bounds the records that are read or deleted at a time.
+const callsAtOnce = 16
 
 // Contents are what a restore needs to know of an archive.
 type Contents struct {
-	Owner   Generation // the latest; it has no Cluster if that cannot be read
-	Records []*fsm.Record
-	Backups []string // oldest first
+	Owner   Generation    // the latest; it has no Cluster if that cannot be read
+	Records []*fsm.Record // those that have horizons, oldest first; their entries are left for Replay
+	Backups []string      // oldest first
 	// Doubt, unless empty, is why the owner may have gone past the records' horizons.
 	Doubt string
 	// Faults are files that are damaged or missing.
 	Faults []string
+
+	names []RecordName // of all records
 }
 
 // Read reads the archive, as that of its latest generation.
@@ -59,12 +63,12 @@ func (a Archive) ReadBefore(ctx context.Context, opened uint64) (*Contents, erro
 }
 
 func (a Archive) read(ctx context.Context, l *Listing, owner uint64) (c *Contents, err error) {
-	c = &Contents{Backups: l.Backups}
+	c = &Contents{Backups: l.Backups, names: l.records}
 	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, ErrNoOwner) {
 		return nil, err
 	}
 	c.Owner.Number = owner
-	lost, err := a.readRecords(ctx, l.records, c)
+	lost, err := a.readRecords(ctx, withHorizons(l.records), c)
 	if err != nil {
 		return nil, err
 	}
@@ -72,32 +76,51 @@ func (a Archive) read(ctx context.Context, l *Listing, owner uint64) (c *Content
 	return c, nil
 }
 
+// withHorizons picks the records whose horizons a restore reads. It leaves out those
+// that are older than two full ones, and are only kept for the sake of their entries.
+func withHorizons(names []RecordName) (picked []RecordName) {
+	full := 0
+	for _, name := range slices.Backward(names) {
+		if !name.Continues && (full < 2 || name.Through == 0) {
+			picked = append(picked, name)
+		}
+		if name.Full {
+			full++
+		}
+	}
+	slices.Reverse(picked)
+	return picked
+}
+
 // readRecords adds the records that can be read to c, and returns the names of the others.
-func (a Archive) readRecords(ctx context.Context, names []recordName, c *Contents) (lost []recordName, err error) {
-	records, faults, errs := make([]*fsm.Record, len(names)), make([][]string, len(names)), make([]error, len(names))
-	var all sync.WaitGroup
-	turns := make(chan struct{}, readsAtOnce)
+func (a Archive) readRecords(ctx context.Context, names []RecordName, c *Contents) (lost []RecordName, err error) {
+	records, faults := make([]*fsm.Record, len(names)), make([][]string, len(names))
+	var all errgroup.Group
+	all.SetLimit(callsAtOnce)
 	for i, name := range names {
-		turns <- struct{}{}
-		all.Go(func() {
-			defer func() { <-turns }()
+		all.Go(func() (err error) {
 			var payload []byte
-			if payload, faults[i], errs[i] = a.getEither(ctx, name.String()); payload != nil {
-				records[i] = new(fsm.Record)
-				errs[i] = records[i].UnmarshalBinary(payload)
+			payload, faults[i], err = a.getEither(ctx, name.String())
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
 			}
+			if payload == nil {
+				return nil
+			}
+			if records[i], err = parseRecord(name, payload); err == nil {
+				records[i].Entries = nil
+			}
+			return err
 		})
 	}
-	all.Wait()
+	if err := all.Wait(); err != nil {
+		return nil, err
+	}
 	for i, name := range names {
-		switch c.Faults = append(c.Faults, faults[i]...); {
-		case errs[i] != nil:
-			return nil, fmt.Errorf("%s: %w", name, errs[i])
-		case records[i] == nil:
+		c.Faults = append(c.Faults, faults[i]...)
+		if records[i] == nil {
 			lost = append(lost, name)
-		case nameOf(records[i]) != name:
-			return nil, fmt.Errorf("%s holds another record, %s; was it renamed?", name, nameOf(records[i]))
-		default:
+		} else {
 			c.Records = append(c.Records, records[i])
 		}
 	}
@@ -105,7 +128,7 @@ func (a Archive) readRecords(ctx context.Context, names []recordName, c *Content
 }
 
 // doubt checks that the records lead from the newest back to a full one, with none lost.
-func (c *Contents) doubt(lost []recordName) string {
+func (c *Contents) doubt(lost []RecordName) string {
 	if len(c.Records) == 0 {
 		return "it has no whole record"
 	}
@@ -128,7 +151,7 @@ func (c *Contents) doubt(lost []recordName) string {
 	}
 	var needed []string
 	for _, name := range lost {
-		if name.String() > nameOf(link).String() {
+		if name.compare(NameOf(link)) > 0 {
 			needed = append(needed, name.String())
 		}
 	}

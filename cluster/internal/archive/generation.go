@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -58,3 +59,9 @@ func (a Archive) Generation(ctx context.Context, number uint64) (g Generation, f
 
 // ErrNoOwner means that no copy of a generation is whole.
 var ErrNoOwner = errors.New("it does not say whose it is")
+
+// HasSuccessor reports whether a restore has opened the generation after the given one.
+func (a Archive) HasSuccessor(ctx context.Context, generation uint64) (bool, error) {
+	found, err := a.Has(ctx, bothCopies(generationName(generation+1))...)
+	return slices.Contains(found, true), err
+}

@@ -14,45 +14,122 @@ import (
 
 var (
 	anyName       = regexp.MustCompile(`^(generation|record|backup)-(\d{10})[.-]`)
-	recordPattern = regexp.MustCompile(`^record-\d{10}-(\d{12})-([0-9a-f]{16})(-full)?\.[ab]$`)
-	backupPattern = regexp.MustCompile(`^backup-\d{10}-\d{12}-\d{8}T\d{6}Z$`)
+	recordPattern = regexp.MustCompile(`^record-\d{10}-(\d{12})-([0-9a-f]{16})(?:(-full)|-(\d{15})-(\d{15})(-more)?)?\.[ab]$`)
+	backupPattern = regexp.MustCompile(`^backup-(\d{10})-(\d{12})-(\d{8}T\d{6}Z)(?:-(\d{15}))?$`)
 )
+
+const backupTime = "20060102T150405Z"
 
 func generationName(generation uint64) string { return fmt.Sprintf("generation-%010d", generation) }
 
-// BackupName names a backup that is taken after a record.
-func BackupName(after *fsm.Record, at time.Time) string {
-	return fmt.Sprintf("backup-%010d-%012d-%s", after.Generation, after.Mark.Number, at.UTC().Format("20060102T150405Z"))
+// A Backup is what the name of a backup tells.
+type Backup struct {
+	Generation uint64
+	Record     uint64 // the number of the mark after which it was taken
+	Time       time.Time
+	Index      uint64 // of its last entry; 0 in an archive that has no journal
 }
 
-type recordName struct {
-	generation uint64
-	mark       fsm.ArchiveMark
-	full       bool
-}
-
-func nameOf(r *fsm.Record) recordName { return recordName{r.Generation, r.Mark, r.Previous == 0} }
-
-func (n recordName) String() string {
-	name := fmt.Sprintf("record-%010d-%012d-%016x", n.generation, n.mark.Number, n.mark.Random)
-	if n.full {
-		name += "-full"
+func (n Backup) String() string {
+	name := fmt.Sprintf("backup-%010d-%012d-%s", n.Generation, n.Record, n.Time.UTC().Format(backupTime))
+	if n.Index > 0 {
+		name += fmt.Sprintf("-%015d", n.Index)
 	}
 	return name
 }
 
+// BackupName names a backup that is taken after a record.
+func BackupName(after *fsm.Record, at time.Time) string {
+	return Backup{Generation: after.Generation, Record: after.Mark.Number, Time: at}.String()
+}
+
+// ParseBackup reports whether name is a backup's.
+func ParseBackup(name string) (Backup, bool) {
+	match := backupPattern.FindStringSubmatch(name)
+	if match == nil {
+		return Backup{}, false
+	}
+	at, err := time.Parse(backupTime, match[3])
+	return Backup{number(match[1], 10), number(match[2], 10), at, number(match[4], 10)}, err == nil
+}
+
+// A RecordName is what the name of a record tells. The zero value stands for no record.
+type RecordName struct {
+	Generation uint64
+	Mark       fsm.ArchiveMark
+	// A full record has no entries, and is named as in format 2. So a release that knows
+	// no journal still finds it, and refuses the archive as a newer one.
+	Full           bool
+	After, Through uint64 // as in fsm.Journal
+	Continues      bool
+}
+
+// NameOf returns the name under which a record is stored.
+func NameOf(r *fsm.Record) RecordName {
+	return RecordName{r.Generation, r.Mark, r.Previous == 0 && !r.Continues, r.After, r.Through, r.Continues}
+}
+
+func (n RecordName) String() string {
+	name := fmt.Sprintf("%s-%016x", recordPrefix(n.Generation, n.Mark.Number), n.Mark.Random)
+	if n.Full {
+		return name + "-full"
+	}
+	if n.Through > 0 {
+		name += fmt.Sprintf("-%015d-%015d", n.After, n.Through)
+	}
+	if n.Continues {
+		name += "-more"
+	}
+	return name
+}
+
+func recordPrefix(generation, number uint64) string {
+	return fmt.Sprintf("record-%010d-%012d", generation, number)
+}
+
+// compare orders records by age.
+func (n RecordName) compare(other RecordName) int {
+	return cmp.Or(
+		cmp.Compare(n.Generation, other.Generation), cmp.Compare(n.Mark.Number, other.Mark.Number),
+		cmp.Compare(n.Mark.Random, other.Mark.Random), cmp.Compare(n.Through, other.Through), cmp.Compare(n.After, other.After),
+	)
+}
+
 // A Listing is what the names in an archive tell.
 type Listing struct {
-	Generation uint64   // the latest that has left any object; 0 if the archive is empty
-	Backups    []string // oldest first
-	oldest     uint64   // the earliest such generation
-	records    []recordName
-	names      []string // of all objects
+	Generation uint64       // the latest that has left any object; 0 if the archive is empty
+	Backups    []string     // oldest first
+	oldest     uint64       // the earliest such generation
+	records    []RecordName // oldest first
+	names      []string     // of all objects, sorted
 }
 
 // Survey lists the archive.
-func (a Archive) Survey(ctx context.Context) (*Listing, error) {
-	names, err := a.ListAfter(ctx, "")
+func (a Archive) Survey(ctx context.Context) (*Listing, error) { return a.surveyAfter(ctx, "") }
+
+// SurveyFrom is Survey for a leader that knows of a record. If that is there and no restore has taken
+// over, it lists only the records from that one on. A versioned bucket keeps a marker for each
+// record that was pruned, and takes seconds or minutes to list its way through them.
+func (a Archive) SurveyFrom(ctx context.Context, generation, number uint64) (*Listing, error) {
+	if number == 0 {
+		return a.Survey(ctx)
+	}
+	l, err := a.surveyAfter(ctx, recordPrefix(generation, number))
+	if err != nil {
+		return nil, err
+	}
+	if l.Generation == 0 {
+		return a.Survey(ctx)
+	}
+	succeeded, err := a.HasSuccessor(ctx, l.Generation)
+	if succeeded {
+		l.Generation++
+	}
+	return l, err
+}
+
+func (a Archive) surveyAfter(ctx context.Context, after string) (*Listing, error) {
+	names, err := a.ListAfter(ctx, after)
 	l := &Listing{names: names}
 	for _, name := range names {
 		match := anyName.FindStringSubmatch(name)
@@ -62,32 +139,40 @@ func (a Archive) Survey(ctx context.Context) (*Listing, error) {
 		generation := number(match[2], 10)
 		l.Generation, l.oldest = max(l.Generation, generation), min(cmp.Or(l.oldest, generation), generation)
 		if match := recordPattern.FindStringSubmatch(name); match != nil {
-			l.records = append(l.records, recordName{generation, fsm.ArchiveMark{Number: number(match[1], 10), Random: number(match[2], 16)}, match[3] != ""})
-		} else if backupPattern.MatchString(name) {
+			l.records = append(l.records, RecordName{
+				Generation: generation, Mark: fsm.ArchiveMark{Number: number(match[1], 10), Random: number(match[2], 16)},
+				Full: match[3] != "", After: number(match[4], 10), Through: number(match[5], 10), Continues: match[6] != "",
+			})
+		} else if _, isBackup := ParseBackup(name); isBackup {
 			l.Backups = append(l.Backups, name)
 		}
 	}
+	slices.SortFunc(l.records, RecordName.compare)
 	l.records = slices.Compact(l.records)
 	return l, err
 }
 
+// number takes a part of a name that is left out for 0. The patterns admit nothing else that is no number.
 func number(digits string, base int) uint64 {
-	n, _ := strconv.ParseUint(digits, base, 64) // the patterns admit nothing else
+	n, _ := strconv.ParseUint(digits, base, 64)
 	return n
 }
 
-// LastMark returns the mark of the latest generation's last record, or zero if it has none.
-func (l *Listing) LastMark() fsm.ArchiveMark {
-	if n := len(l.records); n > 0 && l.records[n-1].generation == l.Generation {
-		return l.records[n-1].mark
+// Last returns the latest generation's last record, or zero if it has none.
+func (l *Listing) Last() RecordName {
+	if n := len(l.records); n > 0 && l.records[n-1].Generation == l.Generation {
+		return l.records[n-1]
 	}
-	return fsm.ArchiveMark{}
+	return RecordName{}
 }
+
+// LastMark returns the mark of that record.
+func (l *Listing) LastMark() fsm.ArchiveMark { return l.Last().Mark }
 
 // copiesOf returns how many copies of a small object are listed. If all are, no other directory has one.
 func (l *Listing) copiesOf(name string) (count int) {
 	for _, suffix := range copies {
-		if slices.Contains(l.names, name+suffix) {
+		if _, found := slices.BinarySearch(l.names, name+suffix); found {
 			count++
 		}
 	}
@@ -101,7 +186,7 @@ func (l *Listing) HasGeneration(number uint64) bool {
 
 // HasRecord reports whether a copy of a record is listed.
 func (l *Listing) HasRecord(generation, number uint64) bool {
-	return slices.ContainsFunc(l.records, func(n recordName) bool { return n.generation == generation && n.mark.Number == number })
+	return slices.ContainsFunc(l.records, func(n RecordName) bool { return n.Generation == generation && n.Mark.Number == number })
 }
 
 // hasLink is HasRecord, but for number 0 it looks for the generation, which comes before its first record.
@@ -112,7 +197,7 @@ func (l *Listing) hasLink(generation, number uint64) bool {
 // SinceFull returns how many records follow the last full one.
 func (l *Listing) SinceFull() (count int) {
 	for _, name := range slices.Backward(l.records) {
-		if name.full {
+		if name.Full {
 			break
 		}
 		count++
