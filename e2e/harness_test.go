@@ -11,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/ticketd/ticketd/internal/launch"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
@@ -36,8 +38,8 @@ type process struct {
 	url     string
 	dir     string
 	args    []string
-	command []string  // what runs in place of today's binary, if anything
-	cmd     *exec.Cmd // nil while stopped
+	command []string        // what runs in place of today's binary, if anything
+	cmd     *launch.Process // nil while stopped
 }
 
 // startCluster returns ready nodes that have a sequence named "s".
@@ -80,18 +82,21 @@ func freeAddrs(t *testing.T, count int) (addrs []string) {
 }
 
 func (p *process) start() {
-	p.cmd = exec.Command(binary, p.args...)
+	cmd := exec.Command(binary, p.args...)
 	if p.command != nil {
-		p.cmd = exec.Command(p.command[0], slices.Concat(p.command[1:], p.args)...)
+		cmd = exec.Command(p.command[0], slices.Concat(p.command[1:], p.args)...)
 	}
-	p.cmd.Stderr = p.t.Output()
-	if err := p.cmd.Start(); err != nil {
-		p.t.Fatal(err)
-	}
+	cmd.Stderr = p.t.Output()
+	p.run(cmd)
+}
+
+func (p *process) run(cmd *exec.Cmd) {
+	launch.EndWithParent(cmd, syscall.SIGKILL)
+	p.cmd = testkit.Must(launch.Start(cmd))(p.t)
 }
 
 func (p *process) signal(signal syscall.Signal) {
-	if err := p.cmd.Process.Signal(signal); err != nil {
+	if err := p.cmd.Send(signal); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -102,8 +107,7 @@ func (p *process) stop(signal syscall.Signal) error {
 		return nil
 	}
 	defer func() { p.cmd = nil }()
-	p.signal(signal)
-	return p.cmd.Wait()
+	return p.cmd.Stop(signal, time.Minute)
 }
 
 // call sends "METHOD /target", and decodes a good reply into out, if that is not nil.

@@ -6,11 +6,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // startDev runs `ticketd dev` on the first free ports that it finds, below those
@@ -18,12 +21,11 @@ import (
 func startDev(t *testing.T, dir string) (p *process, port int) {
 	for range 10 {
 		port = 10000 + 100*rand.N(200)
-		p = &process{t: t, cmd: exec.Command(binary, "dev", "--data-dir", dir, "--port", strconv.Itoa(port))}
-		p.cmd.Stderr = t.Output()
-		out, err := p.cmd.StdoutPipe()
-		if err != nil || p.cmd.Start() != nil {
-			t.Fatal("cannot start ticketd dev:", err)
-		}
+		cmd := exec.Command(binary, "dev", "--data-dir", dir, "--port", strconv.Itoa(port))
+		cmd.Stderr = t.Output()
+		out := testkit.Must(cmd.StdoutPipe())(t)
+		p = &process{t: t}
+		p.run(cmd)
 		if line, _ := bufio.NewReader(out).ReadString('\n'); strings.Contains(line, "is ready") {
 			p.url = fmt.Sprint("http://127.0.0.1:", port)
 			t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
@@ -59,17 +61,15 @@ func TestTheREADMEsExamples(t *testing.T) {
 			return strconv.Itoa(number - 7400 + port)
 		})
 		words := strings.Fields(line)
-		if _, err := exec.LookPath(words[0]); err != nil {
-			t.Logf("%s is not installed; left out: %s", words[0], e[1])
-			continue
-		}
-		cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
-		cmd.Env = []string{"TICKETD_ADDR=" + dev.url} // and no proxy
-		out, err := cmd.Output()
-		got, want := strings.TrimSpace(string(out)), strings.TrimPrefix(e[2], "(integer) ") // as it prints to a terminal
-		if err != nil || want != "" && randomValue.ReplaceAllString(got, "*$1") != randomValue.ReplaceAllString(want, "*$1") {
-			t.Errorf("%s\ngave %s, %v\nwant %s", e[1], got, err, want)
-		}
+		t.Run(filepath.Base(words[0]), func(t *testing.T) {
+			cmd := exec.CommandContext(t.Context(), testkit.Tool(t, words[0]), words[1:]...)
+			cmd.Env = []string{"TICKETD_ADDR=" + dev.url} // and no proxy
+			out, err := cmd.Output()
+			got, want := strings.TrimSpace(string(out)), strings.TrimPrefix(e[2], "(integer) ") // as it prints to a terminal
+			if err != nil || want != "" && randomValue.ReplaceAllString(got, "*$1") != randomValue.ReplaceAllString(want, "*$1") {
+				t.Errorf("%s\ngave %s, %v\nwant %s", e[1], got, err, want)
+			}
+		})
 	}
 
 	var before, after block

@@ -31,11 +31,9 @@ func TestAServerOutlivesAHangupAndTheReaderOfItsLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.cmd = exec.Command(binary, p.args...)
-	p.cmd.Stderr = logWriter
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	cmd := exec.Command(binary, p.args...)
+	cmd.Stderr = logWriter
+	p.run(cmd)
 	logWriter.Close()
 	last := p.grantAbove(block{})
 
@@ -91,6 +89,7 @@ func TestANodeServesThroughItsDrainDelayAndHasAProfiler(t *testing.T) {
 	testkit.Eventually(t, answers("http://"+profiler+"/debug/pprof/heap", http.StatusOK))
 	p.signal(syscall.SIGTERM)
 	testkit.Eventually(t, answers(p.url+"/readyz", http.StatusServiceUnavailable))
-	time.Sleep(time.Second) // without the delay it would have closed its port by now
-	p.grantAbove(last)
+	for range 200 { // without the delay, its port closes as soon as it is unready
+		last = p.grantAbove(last)
+	}
 }

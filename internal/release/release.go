@@ -4,7 +4,6 @@ package release
 
 import (
 	"archive/zip"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 // Commit is the latest release.
@@ -40,7 +41,7 @@ func Source(ctx context.Context) (string, error) {
 	if exported(dir) {
 		return dir, nil
 	}
-	return dir, export(ctx, strings.TrimSpace(string(top)), dir)
+	return dir, export(ctx, strings.TrimSpace(top), dir)
 }
 
 func exported(dir string) bool {
@@ -55,7 +56,7 @@ func export(ctx context.Context, repository, dir string) error {
 	if err != nil {
 		return err
 	}
-	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	files, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
 	if err != nil {
 		return err
 	}
@@ -100,13 +101,8 @@ func Binary(t testing.TB) string {
 	return binary
 }
 
-func run(ctx context.Context, dir, program string, args ...string) ([]byte, error) {
-	var complaint bytes.Buffer
+func run(ctx context.Context, dir, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stderr = dir, &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w: %s", program, args[0], err, bytes.TrimSpace(complaint.Bytes()))
-	}
-	return out, nil
+	cmd.Dir = dir
+	return launch.Output(cmd)
 }

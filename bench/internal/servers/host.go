@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 const (
@@ -93,17 +95,8 @@ func (h *Host) addrs(count int) (addrs []string, err error) {
 
 // Run runs a program to its end and returns what it printed.
 func (h *Host) Run(program string, args ...string) (string, error) {
-	return output(exec.CommandContext(h.ctx, program, args...))
-}
-
-func output(cmd *exec.Cmd) (string, error) {
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, stderr.String())
-	}
-	return strings.TrimSpace(string(out)), nil
+	out, err := launch.Output(exec.CommandContext(h.ctx, program, args...))
+	return strings.TrimSpace(out), err
 }
 
 // build compiles a package of the module in dir, once.

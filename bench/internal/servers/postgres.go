@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ticketd/ticketd/bench/internal/load"
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 // nobody is the user that runs PostgreSQL for root, whom it refuses.
@@ -58,7 +59,7 @@ func (h *Host) Postgres(schema string) (*Postgres, error) {
 			return nil, err
 		}
 	}
-	if _, err := output(p.command(initdb, "-D", data, "-U", "bench", "-A", "password", "--pwfile", passwordFile, "--no-sync")); err != nil {
+	if _, err := launch.Output(p.command(initdb, "-D", data, "-U", "bench", "-A", "password", "--pwfile", passwordFile, "--no-sync")); err != nil {
 		return nil, err
 	}
 	if err := p.Start(); err != nil {

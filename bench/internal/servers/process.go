@@ -8,8 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 const logTailBytes = 2000
@@ -22,9 +25,8 @@ type Process struct {
 	user       *syscall.Credential // nil for our own
 	stopSignal syscall.Signal
 
-	cmd   *exec.Cmd
-	stdin io.Writer
-	ended chan struct{}
+	latest *launch.Process // nil before the first start
+	stdin  io.Writer
 }
 
 // newProcess describes a server. Its log lies beside dir.
@@ -46,54 +48,37 @@ func (p *Process) Start() error {
 	if p.stdin, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	ended := make(chan struct{})
-	p.cmd, p.ended = cmd, ended
-	go func() {
-		_ = cmd.Wait() // Alive reports how it ended
-		close(ended)
-	}()
-	return nil
+	p.latest, err = launch.Start(cmd)
+	return err
 }
 
 // command runs as the process's user, and with none of the caller's settings,
 // since a stray TICKETD_* or ETCD_* variable would change what is measured.
 func (p *Process) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(args[0], args[1:]...)
+	cmd := launch.Detached(args[0], args[1:]...)
 	cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.user, Setpgid: true}
-	endWithParent(cmd.SysProcAttr, p.stopSignal)
+	cmd.SysProcAttr.Credential = p.user
+	launch.EndWithParent(cmd, p.stopSignal)
 	return cmd
 }
 
 // Stop kills the process and waits for its end.
 func (p *Process) Stop() {
-	if p.cmd == nil {
-		return
-	}
-	_ = p.Signal(p.stopSignal) // it may have ended already
-	select {
-	case <-p.ended:
-	case <-time.After(10 * time.Second):
-		_ = p.Signal(syscall.SIGKILL)
-		<-p.ended
+	if p.latest != nil {
+		_ = p.latest.Stop(p.stopSignal, 10*time.Second) // a killed process ends with an error
 	}
 }
 
 // Signal sends the process a signal.
-func (p *Process) Signal(signal syscall.Signal) error { return p.cmd.Process.Signal(signal) }
+func (p *Process) Signal(signal syscall.Signal) error { return p.latest.Send(signal) }
 
 // Alive returns the end of the log as an error if the process has ended.
 func (p *Process) Alive() error {
-	select {
-	case <-p.ended:
-		log, _ := os.ReadFile(p.Dir + ".log")
-		return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.Dir), p.cmd.ProcessState, log[max(0, len(log)-logTailBytes):])
-	default:
+	if p.latest == nil || p.latest.Running() {
 		return nil
 	}
+	log, _ := os.ReadFile(p.Dir + ".log")
+	return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.Dir), p.latest.ProcessState, log[max(0, len(log)-logTailBytes):])
 }
 
 // Memory returns the size of the process's resident set in bytes.
@@ -103,15 +88,15 @@ func (p *Process) Memory() (int64, error) {
 	}
 	// Where there is a /proc, it is cheap enough to be read during a measurement.
 	var size, resident int64
-	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.cmd.Process.Pid))
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.latest.Process.Pid))
 	if _, err := fmt.Sscan(string(statm), &size, &resident); err == nil {
 		return resident * int64(os.Getpagesize()), nil
 	}
-	text, err := output(exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(p.cmd.Process.Pid)))
+	text, err := launch.Output(exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(p.latest.Process.Pid)))
 	if err != nil {
 		return 0, err
 	}
-	kib, err := strconv.ParseInt(text, 10, 64)
+	kib, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	return kib << 10, err
 }
 

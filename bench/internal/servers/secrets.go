@@ -1,18 +1,16 @@
 package servers
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"time"
+
+	"github.com/ticketd/ticketd/internal/selfsigned"
 )
 
 // makeSecrets writes a cluster key, an admin token and a certificate to dir,
@@ -22,7 +20,7 @@ func (c *Ticketd) makeSecrets(binary, dir string) (flags []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cert, key, err := selfSigned()
+	cert, key, err := selfsigned.New("", net.IPv4(127, 0, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -54,20 +52,4 @@ func (c *Ticketd) makeClientToken() error {
 		c.Endpoints[i].Token = reply.Token
 	}
 	return err
-}
-
-func selfSigned() (certPEM, keyPEM []byte, err error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, err
-	}
-	template := &x509.Certificate{
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, nil, err
-	}
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), err
 }

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ticketd/ticketd/internal/launch"
 	"github.com/ticketd/ticketd/internal/release"
 )
 
@@ -105,10 +106,8 @@ func compile(ctx context.Context, root, dir string, options Options) (string, er
 	if options.ForLinux {
 		cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	return binary, nil
+	_, err = launch.Output(cmd)
+	return binary, err
 }
 
 var packageClause = regexp.MustCompile(`(?m)^package \w+`)

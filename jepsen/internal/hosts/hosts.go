@@ -3,7 +3,6 @@
 package hosts
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -12,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 // Host is a machine for one node.
@@ -149,16 +150,8 @@ func (s *Set) Close() error {
 func (s *Set) onClose(cleanup func() error) { s.cleanups = append(s.cleanups, cleanup) }
 
 // Run runs a script on the host, up to its first failing command, and returns what it printed.
-func Run(host Host, script string) (string, error) { return output(host.Command("set -e\n" + script)) }
-
-func output(cmd *exec.Cmd) (string, error) {
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%q: %w: %s", cmd.Args[len(cmd.Args)-1], err, bytes.TrimSpace(complaint.Bytes()))
-	}
-	return string(out), nil
+func Run(host Host, script string) (string, error) {
+	return launch.Output(host.Command("set -e\n" + script))
 }
 
 // Quote makes each word one word to a shell.
@@ -168,11 +161,4 @@ func Quote(words ...string) string {
 		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	return strings.Join(quoted, " ")
-}
-
-// command prepares a child that Ctrl-C does not reach, so that the harness can end things in order.
-func command(name string, args ...string) *exec.Cmd {
-	cmd := exec.Command(name, args...)
-	cmd.SysProcAttr = childAttributes()
-	return cmd
 }

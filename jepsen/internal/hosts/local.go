@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 // Local ports lie below the range that the kernel gives to outgoing
@@ -23,7 +25,7 @@ type local struct{ place Place }
 
 func (l local) Place() Place { return l.place }
 
-func (local) Command(script string) *exec.Cmd { return command("sh", "-c", script) }
+func (local) Command(script string) *exec.Cmd { return launch.Detached("sh", "-c", script) }
 
 func (local) Signal(pid int, signal syscall.Signal) error {
 	if err := syscall.Kill(pid, signal); !errors.Is(err, syscall.ESRCH) {

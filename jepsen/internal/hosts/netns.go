@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 const (
@@ -18,7 +20,7 @@ type namespace struct{ local }
 // Command uses nsenter and not `ip netns exec`, which would copy the mounts and
 // so keep another host's disk alive through its power cut.
 func (n namespace) Command(script string) *exec.Cmd {
-	return command("nsenter", "--net="+n.file("net"), "sh", "-c", script)
+	return launch.Detached("nsenter", "--net="+n.file("net"), "sh", "-c", script)
 }
 
 func (n namespace) file(name string) string { return filepath.Join(n.place.Dir, name) }

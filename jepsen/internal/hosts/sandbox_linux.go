@@ -22,7 +22,7 @@ func CanSandbox() error {
 }
 
 func sandbox(cmd *exec.Cmd) {
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWNET | syscall.CLONE_NEWPID
 	cmd.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS // os/exec also makes the mounts private
 }
@@ -43,10 +43,6 @@ func furnishSandbox() (string, error) {
 		return "", fmt.Errorf("mount /run: %w", err)
 	}
 	return sandboxRoot, nil
-}
-
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
 // shutDownExt4 stops all writing to the file system mounted at dir, the journal's too.

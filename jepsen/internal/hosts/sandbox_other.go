@@ -5,7 +5,6 @@ package hosts
 import (
 	"errors"
 	"os/exec"
-	"syscall"
 )
 
 var errNeedsLinux = errors.New("network namespaces need Linux: use --hosts local or ssh")
@@ -22,5 +21,3 @@ func shutDownExt4(string) error { return errNeedsLinux }
 func freeze(string) error { return errNeedsLinux }
 
 func thaw(string) error { return errNeedsLinux }
-
-func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/ticketd/ticketd/internal/launch"
 )
 
 // remote is a Linux machine on which ssh logs in as root, or as a user who may sudo.
@@ -22,7 +24,7 @@ func (r remote) Place() Place { return r.place }
 
 func (r remote) Command(script string) *exec.Cmd {
 	asRoot := `exec $([ "$(id -u)" = 0 ] || echo sudo -n) sh -c ` + Quote(script)
-	return command("ssh", append(slices.Clone(r.ssh), asRoot)...)
+	return launch.Detached("ssh", append(slices.Clone(r.ssh), asRoot)...)
 }
 
 func (r remote) Signal(pid int, signal syscall.Signal) error {
@@ -97,6 +99,6 @@ func (r *remote) upload(binary, to string) error {
 	defer file.Close()
 	cmd := r.Command(fmt.Sprintf("cat > %[1]s && chmod +x %[1]s", Quote(to)))
 	cmd.Stdin = file
-	_, err = output(cmd)
+	_, err = launch.Output(cmd)
 	return err
 }

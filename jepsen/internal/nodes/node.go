@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ticketd/ticketd/internal/launch"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/build"
 	"github.com/ticketd/ticketd/jepsen/internal/hosts"
@@ -32,7 +33,7 @@ type Node struct {
 	bug              string
 	log              *os.File
 	control          api.Conn
-	process          *hosts.Process // nil while the node is meant to be down
+	process          *launch.Process // nil while the node is meant to be down
 	paused, mayExit  bool
 	hungSince        time.Time // zero unless its disk hangs
 	newcomer         bool      // it was wiped, and is not yet known to be a committed voter again
@@ -89,9 +90,7 @@ func (n *Node) reap(wantClean bool) error {
 	if n.process == nil {
 		return nil
 	}
-	select {
-	case <-n.process.Exited():
-	case <-time.After(stopLimit):
+	if !n.process.ExitsWithin(stopLimit) {
 		return fmt.Errorf("%s still ran %s after it was told to stop", n.Name, stopLimit)
 	}
 	err := n.process.Wait()
