@@ -47,6 +47,7 @@ func recordEntryFields(c *codec.Codec, e *recordEntry) {
 }
 
 func (r *Record) fields(c *codec.Codec) {
+	r.Format = max(r.Format, sinceArchive)
 	r.Format.header(c, "record")
 	c.Uint(&r.Generation)
 	r.Mark.fields(c)
@@ -95,7 +96,7 @@ const (
 
 // NewEmptyRecord returns a record of no generator.
 func (s *State) NewEmptyRecord(nowMS int64) *Record {
-	return &Record{Format: max(s.Format(), sinceArchive), NowMS: nowMS}
+	return &Record{Format: s.Format(), NowMS: nowMS}
 }
 
 // NewRecord returns a record of generators with their next horizons.

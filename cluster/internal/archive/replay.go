@@ -25,24 +25,45 @@ func (c *Contents) Journalled() bool {
 	return len(c.Records) > 0 && c.Records[len(c.Records)-1].Format.HasJournal()
 }
 
-// Last returns the name of the newest record, which may be one that has only entries. It is zero if there is none.
-func (c *Contents) Last() RecordName {
-	if len(c.names) == 0 {
-		return RecordName{}
+// Last returns the name of a generation's newest record, which may be one that has only entries. It is zero if there is none.
+func (c *Contents) Last(generation uint64) RecordName {
+	for _, name := range slices.Backward(c.names) {
+		if name.Generation == generation {
+			return name
+		}
 	}
-	return c.names[len(c.names)-1]
+	return RecordName{}
 }
 
-// Replay calls apply for each entry that follows a backup, in order. index is that of the backup's last entry.
+// JournalEnd returns the index of the last entry that a record of a generation has, or 0.
+func (c *Contents) JournalEnd(generation uint64) (end uint64) {
+	for _, name := range c.names {
+		if name.Generation == generation {
+			end = max(end, name.Through)
+		}
+	}
+	return end
+}
+
+// SameRecords reports whether two readings of an archive have found the same records.
+func (c *Contents) SameRecords(other *Contents) bool { return slices.Equal(c.names, other.names) }
+
+// A Base is a state on which the journal is replayed. It must be of a format that has one.
+type Base struct {
+	Name       string // for messages
+	Generation uint64
+	Index      uint64 // of its last entry
+}
+
+// Replay calls apply for each entry that follows a base, in order.
 //
-// If gap is empty, the backup and those entries hold all that any client was told, apart from what horizons
+// If gap is empty, the base and those entries hold all that any client was told, apart from what horizons
 // bound. Otherwise it says what is missing; the entries up to there have been applied, and only the horizons can be trusted.
-func (a Archive) Replay(ctx context.Context, c *Contents, backup string, index uint64, apply func(fsm.Logged) error) (gap string, err error) {
-	base, ok := ParseBackup(backup)
-	if !ok || base.Index == 0 {
+func (a Archive) Replay(ctx context.Context, c *Contents, base Base, apply func(fsm.Logged) error) (gap string, err error) {
+	if base.Index == 0 {
 		return "it has no whole backup on which to replay its journal", nil
 	}
-	reached, gap, err := a.replayPieces(ctx, c.pieces(base.Generation, index), index, apply)
+	reached, gap, err := a.replayPieces(ctx, c.pieces(base.Generation, base.Index), base.Index, apply)
 	if err != nil {
 		return "", err
 	}
@@ -65,12 +86,12 @@ func (a Archive) Replay(ctx context.Context, c *Contents, backup string, index u
 		case last.Needed > reached && gap != "":
 			return gap, nil
 		case last.Needed > reached:
-			return fmt.Sprintf("its journal goes from %s to entry %d, and lacks those from there to entry %d", backup, reached, last.Needed), nil
+			return fmt.Sprintf("its journal goes from %s to entry %d, and lacks those from there to entry %d", base.Name, reached, last.Needed), nil
 		}
 		told = told || name.Generation == base.Generation
 	}
 	if !told {
-		return fmt.Sprintf("it has no record that follows %s", backup), nil
+		return fmt.Sprintf("it has no record that follows %s", base.Name), nil
 	}
 	return "", nil
 }
