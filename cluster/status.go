@@ -82,6 +82,7 @@ func (n *Node) LastOverview() Overview {
 		}
 		first = append(first, n.archiveProblems()...)
 		o.Warnings = append(o.Warnings, n.elections.pace.warnings()...)
+		o.Warnings = append(o.Warnings, n.State().QuotaWarnings(n.Limits())...)
 	}
 	o.Warnings = append(first, o.Warnings...)
 	return o

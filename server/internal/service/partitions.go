@@ -38,7 +38,11 @@ func (a Admin) PreviewAdvance(ctx context.Context, past map[string]int64) (previ
 	if err != nil {
 		return preview, err
 	}
-	preview.AdvancePreview, err = state.PreviewAdvance(a.advanceOf(past), a.s.config.Log.Limits())
+	advance := a.advanceOf(past)
+	if err := a.s.checkSpelling(ctx, advance); err != nil {
+		return preview, err
+	}
+	preview.AdvancePreview, err = state.PreviewAdvance(advance, a.s.config.Log.Limits())
 	if err != nil {
 		return preview, err
 	}

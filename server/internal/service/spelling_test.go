@@ -30,6 +30,10 @@ func TestNoTwoPartitionsOfAFormatPrintAlike(t *testing.T) {
 			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(), partition, 5)
 			return err
 		},
+		"an import's preview": func(partition string) error {
+			_, err := testkit.Must(caller.Admin("s"))(t).PreviewAdvance(t.Context(), map[string]int64{partition: 5})
+			return err
+		},
 		"a transaction": func(partition string) error {
 			return caller.Transact(t.Context(), []fsm.Draw{
 				{Counter: fsm.Counter{Name: "unprinted", Partition: decomposed}, Size: 1},
