@@ -3,6 +3,7 @@ package formats
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/oklog/ulid/v2"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/ticketd/ticketd/id/snowflake"
 )
@@ -47,7 +47,7 @@ func Decode(value, layout, epoch, tick string) (Decoded, error) {
 		}
 		return DecodeSnowflake(value, l)
 	}
-	if id, err := bson.ObjectIDFromHex(value); err == nil {
+	if id, err := hex.DecodeString(value); err == nil && len(id) == objectIDBytes {
 		return decodeObjectID(id), nil
 	}
 	if id, err := uuid.Parse(value); err == nil {
@@ -96,11 +96,6 @@ func decodeULID(value string) (Decoded, error) {
 		return Decoded{}, fmt.Errorf("%q is as long as a ULID, but those have only digits and letters other than I, L, O and U", value)
 	}
 	return Decoded{ID: id.String(), Format: "ulid", Fields: map[string]int64{}}.at(id.Timestamp()), nil
-}
-
-func decodeObjectID(id bson.ObjectID) Decoded {
-	fields := map[string]int64{"random": bigEndian(id[4:9]), "counter": bigEndian(id[9:])}
-	return Decoded{ID: id.Hex(), Format: "objectid", Fields: fields}.at(id.Timestamp())
 }
 
 func decodeUUID(id uuid.UUID) Decoded {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/oklog/ulid/v2"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/ticketd/ticketd/internal/clock"
 )
@@ -38,7 +37,7 @@ var makers = map[string]Maker{
 	"uuid7":    uuidMaker(uuid.NewV7), // the library keeps these rising
 	"ulid":     newULIDs(clock.Now).next,
 	typeIDName: typeIDs(""),
-	"objectid": func() (string, error) { return bson.NewObjectIDFromTimestamp(clock.Now()).Hex(), nil },
+	"objectid": objectIDs(),
 }
 
 // Names returns the formats that Lookup knows, sorted.
