@@ -17,6 +17,7 @@ import (
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/launch"
 	"github.com/ticketd/ticketd/internal/objectstore/objectstoretest"
 	"github.com/ticketd/ticketd/internal/testkit"
 )
@@ -103,11 +104,10 @@ func TestAnArchiveRestoreEndsTheOldProcessesAndRepeatsNothing(t *testing.T) {
 				t.Error("the old cluster has passed its horizon")
 			}
 			for _, p := range nodes {
-				overdue := time.AfterFunc(time.Minute, func() { _ = p.cmd.Process.Kill() })
-				_ = p.cmd.Wait() // its exit code is checked below
-				overdue.Stop()
+				if !p.cmd.ExitsWithin(time.Minute) {
+					t.Fatal("an old node still runs")
+				}
 				code := p.cmd.ProcessState.ExitCode()
-				p.cmd = nil
 				saved := testkit.Must(restore.ReadDataDir(p.dir))(t).Origin(time.Now())
 				if code != 1 || saved.Successor == "" {
 					t.Errorf("an old node ended with %d, and knows the successor %q", code, saved.Successor)
@@ -166,15 +166,12 @@ func TestAKilledRecoveryLeavesTheOldStateOrTheNew(t *testing.T) {
 		dir := copyOfFixture(t, firstFixture).dir
 		oldID, oldDistance := read(dir)
 		cmd := exec.CommandContext(t.Context(), binary, "recover", "--data-dir", dir, "--skip", fmt.Sprint(skip), "--force")
-		testkit.Must(0, cmd.Start())(t)
-		ended := make(chan error, 1)
-		go func() { ended <- cmd.Wait() }()
-		for len(ended) == 0 && len(testkit.Must(os.ReadDir(dir))(t)) == 2 {
+		recovery := testkit.Must(launch.Start(cmd))(t)
+		for recovery.Running() && len(testkit.Must(os.ReadDir(dir))(t)) == 2 {
 			time.Sleep(50 * time.Microsecond)
 		}
 		time.Sleep(delay)
-		_ = cmd.Process.Kill() // it may have ended
-		err := <-ended
+		err := recovery.Stop(syscall.SIGKILL, time.Minute)
 		if finished = cmd.ProcessState.Exited(); finished && err != nil {
 			t.Fatal(err)
 		}

@@ -153,10 +153,8 @@ func (n *Node) Run(script string) error {
 func (n *Node) WriteFile(name, content string) error {
 	cmd := n.Host.Command(fmt.Sprintf("umask 077 && cat > %[1]s.new && mv %[1]s.new %[1]s", hosts.Quote(name)))
 	cmd.Stdin = strings.NewReader(content)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("write %s on %s: %w: %s", name, n.Name, err, out)
-	}
-	return nil
+	_, err := launch.Output(cmd)
+	return err
 }
 
 // ClockFile is where a binary built with a jumping clock reads its offset.
