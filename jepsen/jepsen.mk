@@ -2,14 +2,19 @@
 
 NODES ?= 3
 FAULTS ?= 100000
+DISASTERS ?= 10000
 
-.PHONY: jepsen jepsen-ci jepsen-selftest jepsen-vagrant simulate simulate-ci simulate-selftest
+.PHONY: jepsen jepsen-ci jepsen-selftest jepsen-vagrant simulate simulate-disasters simulate-ci simulate-selftest
 
 simulate: ## FAULTS leader faults in the simulator
 	go run ./jepsen simulate --faults $(FAULTS)
 
+simulate-disasters: ## DISASTERS losses, rollbacks and takeovers in the simulator
+	go run ./jepsen simulate --disasters $(DISASTERS)
+
 simulate-ci: ## A minute in the simulator
-	go run ./jepsen simulate --time 1m
+	go run ./jepsen simulate --time 40s
+	go run ./jepsen simulate --time 20s --disasters $(DISASTERS)
 
 simulate-selftest: ## Plant bugs, and require that the simulator finds each within five minutes
 	go run ./jepsen simulate-selftest

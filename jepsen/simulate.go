@@ -23,6 +23,8 @@ func simulate(ctx context.Context, args []string, out io.Writer) error {
 	var goal simrunner.Goal
 	flags := flag.NewFlagSet("simulate", flag.ContinueOnError)
 	flags.IntVar(&goal.Faults, "faults", 100_000, "stop after this many leader faults")
+	flags.IntVar(&goal.Disasters, "disasters", 0, "in place of that, run schedules full of disasters, and stop after this many")
+	shorten := flags.Duration("shorten", 3*time.Minute, "how long to look for a shorter schedule that fails too")
 	flags.DurationVar(&goal.Time, "time", 24*time.Hour, "or after this long")
 	flags.Uint64Var(&goal.Seed, "seed", uint64(rand.Uint32())*1_000_000, "the first schedule's seed; the others count up from it")
 	bugName := flags.String("bug", "", "plant this bug first")
@@ -57,7 +59,7 @@ func simulate(ctx context.Context, args []string, out io.Writer) error {
 	took := time.Since(began)
 	if err == nil && failure != nil {
 		fmt.Fprintln(out, failure)
-		err = runner.Shorten(ctx, failure, out).Save(*dir, out)
+		err = runner.Shorten(ctx, failure, *shorten, out).Save(*dir, out)
 	}
 	if err != nil {
 		return err
@@ -67,12 +69,12 @@ func simulate(ctx context.Context, args []string, out io.Writer) error {
 	switch missed := totals.Missed(); {
 	case failure != nil:
 		fmt.Fprintln(out, "FAIL:", failure)
-	case totals.LeaderFaults >= longRun && len(missed) > 0:
+	case goal.Disasters == 0 && totals.LeaderFaults >= longRun && len(missed) > 0:
 		fmt.Fprintf(out, "FAIL: these paths never ran: %q\n", missed)
 	case ctx.Err() != nil:
 		fmt.Fprintln(out, "FAIL: interrupted")
 	default:
-		fmt.Fprintf(out, "PASS: %d leader faults in %v\n", totals.LeaderFaults, took.Round(time.Second))
+		fmt.Fprintf(out, "PASS: %d leader faults and %d disasters in %v\n", totals.LeaderFaults, totals.Disasters, took.Round(time.Second))
 		return nil
 	}
 	return errFailed
@@ -98,6 +100,10 @@ func simulateSelftest(ctx context.Context, args []string, out io.Writer) error {
 			return fmt.Errorf("%s: %w", bug.Name, buildErr)
 		}
 		began := time.Now()
+		goal.Disasters = 0
+		if bug.NeedsDisaster {
+			goal.Disasters = goal.Faults
+		}
 		totals, failure := runner.Explore(ctx, goal, io.Discard)
 		runner.Close()
 		verdict := "caught"

@@ -15,12 +15,11 @@ func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
 		api.Post("/v1/codespaces/c/codes?count=100"), api.Post("/v1/snowflakes/f/ids"),
 	}
 	inBubble(t, func(t *testing.T) {
-		archive := simstore.New(1)
-		w := newWorld(Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour}, archive, nil, time.Now())
+		w := firstWorld(t, Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Headroom: 100_000, Pause: time.Hour})
 		c := w.clients.newClient(probeTimeout)
 		send := func(h *host, request api.Request) {
 			if err := c.send(h, request, nil).Err(); err != nil {
-				t.Fatalf("%s after %v: %v", request.Path, time.Since(w.started), err)
+				t.Fatalf("%s after %v: %v", request.Path, time.Since(w.began), err)
 			}
 		}
 		for generator, definition := range map[string]string{"sequences/s": "", "sequences/p": `{"partitioned": true}`, "codespaces/c": "", "snowflakes/f": ""} {
@@ -32,7 +31,7 @@ func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
 		for second := range 10 + 600 {
 			switch second {
 			case 10:
-				archive.SetCondition(simstore.Hung)
+				w.archive.SetCondition(simstore.Hung)
 			case 300:
 				w.watch.leading().end(false)
 			}

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 )
@@ -26,13 +28,16 @@ const (
 	operatorTimeout = 12 * time.Second
 	// rushGrants is enough, within a second, for the leader to reserve ahead.
 	rushGrants = 130
+	// ledgerClients share the ledger, so that one may be told of what another's call has caused.
+	ledgerClients = 3
+	// adminToken is that of every cluster with an archive.
+	adminToken = "the-admin-token-of-a-simulated-cluster-0123456789"
 )
 
 // clients call the nodes over HTTP, from a host that no cut affects.
 type clients struct {
 	world     *world
 	network   *simnet.Process
-	recorder  *history.Recorder
 	inspector *client // for the goroutine that takes the steps
 	replays   atomic.Int64
 	lastID    atomic.Int64
@@ -49,11 +54,15 @@ type client struct {
 	timeout time.Duration
 	conns   map[string]*api.Conn
 	keys    int
+
+	// These are for the calls that it records.
+	workload string
+	host     *host
 }
 
 func newClients(w *world) *clients {
 	all := &clients{
-		world: w, network: w.network.Start("", addrOf(200, 0)), recorder: history.NewRecorder(),
+		world: w, network: w.network.Start("", addrOf(200, 0)),
 		stopping: make(chan struct{}), abandoned: make(chan struct{}),
 	}
 	all.inspector = all.newClient(quickTimeout)
@@ -63,7 +72,8 @@ func newClients(w *world) *clients {
 func (all *clients) newClient(timeout time.Duration) *client {
 	id := all.lastID.Add(1)
 	timeout += 6 * all.world.schedule.farthest()
-	return &client{clients: all, id: int(id), random: rand.New(rand.NewPCG(all.world.schedule.Seed, uint64(id))), timeout: timeout, conns: map[string]*api.Conn{}}
+	random := rand.New(rand.NewPCG(all.world.schedule.Seed+uint64(all.world.generation), uint64(id)))
+	return &client{clients: all, id: int(id), random: random, timeout: timeout, conns: map[string]*api.Conn{}, workload: plainSequence}
 }
 
 func (all *clients) dial(addr string, timeout time.Duration) (net.Conn, error) {
@@ -76,6 +86,9 @@ func (c *client) send(h *host, request api.Request, reply any) api.Result {
 	addr := h.httpAddr()
 	if c.conns[addr] == nil {
 		c.conns[addr] = &api.Conn{Addr: addr, Dial: c.dial}
+		if hasArchive(c.world.schedule) {
+			c.conns[addr].Access.Token = adminToken
+		}
 	}
 	return c.conns[addr].Do(request, c.timeout, reply)
 }
@@ -86,13 +99,29 @@ func (c *client) close() {
 	}
 }
 
-// anyHost may be one that is down or cut off: a client cannot know.
-func (c *client) anyHost() *host {
-	for {
-		if h := oneOf(c.random, c.world.hosts...); h.latest() != nil {
-			return h
-		}
+// Move picks a host that may be down or cut off: a client cannot know.
+func (c *client) Move() {
+	for c.host = nil; c.host == nil || c.host.latest() == nil; {
+		c.host = oneOf(c.random, c.world.hosts...)
 	}
+}
+
+// Begin, Send and End make one call and add it to the history.
+func (c *client) Begin(kind, scope string) *history.Op {
+	return &history.Op{
+		Workload: c.workload, Generation: c.world.generation, Client: c.id, Node: c.host.name, Kind: kind, Scope: scope, Start: c.world.recorder.Now(),
+	}
+}
+
+func (c *client) Send(op *history.Op, request api.Request, reply any) bool {
+	op.Key = request.Key
+	c.send(c.host, request, reply).Note(op)
+	return op.Outcome == history.Done
+}
+
+func (c *client) End(op *history.Op) {
+	op.End = c.world.recorder.Now()
+	c.world.recorder.Record(op)
 }
 
 func closed(channel <-chan struct{}) bool {
@@ -104,37 +133,77 @@ func closed(channel <-chan struct{}) bool {
 	}
 }
 
-// start creates the generators, and has a client run each workload.
+// start creates the generators, or asks a restored cluster what it has kept. Then it has clients run each workload.
 func (all *clients) start() {
-	for _, w := range workloads {
-		if err := all.prepare(w); err != nil {
-			all.world.watch.fail("set-up", err.Error())
+	if all.world.generation > 1 && checkers.Journalled {
+		all.recheck()
+	} else {
+		all.define()
+	}
+	for _, w := range all.world.schedule.workloads() {
+		count := 1
+		if w.name == ledgerSequence && hasArchive(all.world.schedule) {
+			count = ledgerClients
 		}
-		c := all.newClient(callTimeout)
-		all.running.Go(func() {
-			for !closed(all.stopping) {
-				w.call(c, c.anyHost())
-				select {
-				case <-time.After(time.Duration(c.random.Int64N(int64(2 * all.world.schedule.Pause)))):
-				case <-all.stopping:
-				}
-			}
-		})
+		for range count {
+			all.run(w)
+		}
 	}
 }
 
-// prepare defines a workload's generator, as a program would at each start. If a
-// restore had lost the generator, it would begin again.
-func (all *clients) prepare(w workload) error {
-	h, definition := all.world.hosts[0], w.definition
-	if headroom := all.world.schedule.Headroom; headroom > 0 {
-		definition = strings.NewReplacer(`"partitioned"`, fmt.Sprintf(`"headroom": %d, "partitioned"`, headroom), `"length": 4`, `"length": 6`).Replace(definition)
+func (all *clients) run(w workload) {
+	c := all.newClient(callTimeout)
+	c.workload = w.name
+	all.running.Go(func() {
+		for !closed(all.stopping) {
+			c.Move()
+			w.call(c)
+			select {
+			case <-time.After(time.Duration(c.random.Int64N(int64(2 * all.world.schedule.Pause)))):
+			case <-all.stopping:
+			}
+		}
+	})
+}
+
+func (all *clients) define() {
+	schedule, c := all.world.schedule, all.newClient(operatorTimeout)
+	defer c.close()
+	for _, w := range schedule.workloads() {
+		if w.kind == "" {
+			continue
+		}
+		terms := w.terms
+		if hasArchive(schedule) && w.onHorizon {
+			terms += fmt.Sprint(`, "headroom": `, schedule.Headroom)
+		} else if hasArchive(schedule) {
+			terms = strings.Replace(terms, `"length": 4`, `"length": 6`, 1) // a space of many ranges, which a restore burns
+		}
+		err := c.send(all.world.hosts[0], api.Put("/v1/"+w.kind+"/"+w.name, "{"+terms+"}"), nil).Err()
+		if err == nil && w.kind == "codespaces" && all.world.generation > 1 {
+			err = c.send(all.world.hosts[0], api.Post("/v1/codespaces/%s/resume", w.name), nil).Err()
+		}
+		if err != nil {
+			all.world.watch.fail("set-up", err.Error())
+		}
 	}
-	err := all.inspector.send(h, api.Put(w.generator, definition), nil).Err()
-	if err == nil && strings.HasPrefix(w.generator, "/v1/codespaces/") && all.world.restored {
-		err = all.inspector.send(h, api.Post("%s/resume", w.generator), nil).Err()
+}
+
+// recheck asks whether the answers so far still hold. All nodes must be ready.
+func (all *clients) recheck() {
+	var asking sync.WaitGroup
+	for _, w := range all.world.schedule.workloads() {
+		c := all.newClient(probeTimeout)
+		c.workload = w.name
+		asking.Go(func() {
+			defer c.close()
+			c.Move()
+			if err := answers.Recheck(c, c.random, all.world.recorder.Ops()[w.name], w.gapless); err != nil {
+				all.world.watch.fail("recheck", err.Error())
+			}
+		})
 	}
-	return err
+	asking.Wait()
 }
 
 // stop reports whether every call with a key was seen through to its answer.
@@ -157,7 +226,7 @@ func (all *clients) probe(h *host, tell func(granted bool)) {
 	all.running.Go(func() {
 		c := all.newClient(probeTimeout)
 		defer c.close()
-		tell(c.block(h, plainSequence, "", c.newKey()).Outcome == history.Done)
+		tell(c.loggedBlock(h))
 	})
 }
 
@@ -178,7 +247,11 @@ func (all *clients) rush(h *host) {
 		c := all.newClient(quickTimeout)
 		rushing.Go(func() {
 			defer c.close()
-			for i := 0; i < rushGrants/callers && c.block(h, plainSequence, "", "").Outcome == history.Done; i++ {
+			c.host = h
+			for range rushGrants / callers {
+				if answers.Block(c, plainSequence, "", blockSize).Outcome != history.Done {
+					return
+				}
 			}
 		})
 	}

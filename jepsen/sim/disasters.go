@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/restore"
+	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
@@ -17,8 +16,7 @@ import (
 // before the operator acts.
 const aftermath = 4 * time.Second
 
-// archiveActions are for schedules with an archive. After each disaster, the schedule
-// goes on with a new cluster that is restored from the archive, or recovered with it.
+// archiveActions are for schedules with an archive.
 var archiveActions = []action{
 	{"slow-archive", 3, false, spoilArchive(simstore.Slow)},
 	{"hang-archive", 1, false, spoilArchive(simstore.Hung)},
@@ -26,10 +24,13 @@ var archiveActions = []action{
 	{"fill-archive", 2, false, spoilArchive(simstore.Full)},
 	{"unmount-archive", 1, false, spoilArchive(simstore.Unmounted)},
 	{"mend-archive", 2, false, spoilArchive(simstore.Sound)},
+}
 
+// After each disaster, the schedule goes on with a new cluster that is restored from the archive, or recovered with it.
+var disasters = []action{
 	{"lose-all", 2, false, (*world).loseAll},
 	{"abandon", 2, false, (*world).abandon},
-	{"roll-back", 1, false, (*world).rollBack},
+	{"roll-back", 2, false, (*world).rollBack},
 }
 
 func spoilArchive(condition simstore.Condition) func(*world, *host, *rand.Rand) {
@@ -58,20 +59,24 @@ func (w *world) loseAll(_ *host, random *rand.Rand) {
 // abandon leaves the cluster running, with its clients, while its successor starts.
 func (w *world) abandon(*host, *rand.Rand) { w.watch.ruin() }
 
-// rollBack puts disks back to before the archive's last record. The others stay down.
+// rollBack copies most disks in one instant, and puts the copies back after anything from a millisecond to many records.
+// The other hosts stay down. The nodes may find out, or go on as after a power cut; either way they must issue nothing twice.
 func (w *world) rollBack(_ *host, random *rand.Rand) {
-	w.archive.SetCondition(simstore.Sound)
 	copies := map[*host]*simdisk.Disk{}
 	for _, h := range w.where(func(h *host) bool { return h.inUse && random.IntN(6) > 0 }) {
 		_, disk := h.identity()
 		copies[h] = disk.Copy()
 	}
-	// The first new record may have a mark that the copies have too.
-	for range 2 {
-		for last := w.lastRecord(); w.lastRecord() == last && !w.lost && !w.watch.failed(); time.Sleep(time.Second) {
-			w.recover(random)
-		}
+	length := oneOf(random, 2*time.Millisecond, 30*time.Millisecond, 300*time.Millisecond, 2*time.Second, 30*time.Second)
+	if !checkers.Journalled {
+		w.archive.SetCondition(simstore.Sound)
+		w.repairAll(random)
+		time.Sleep(30 * time.Second)
 	}
+	if random.IntN(2) == 0 {
+		w.recover(random) // so that at least one block is granted in between
+	}
+	time.Sleep(time.Duration(random.Int64N(int64(length))))
 	if w.lost || w.watch.failed() {
 		return
 	}
@@ -79,17 +84,19 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 	for _, h := range w.hosts {
 		h.end(true)
 	}
+	if random.IntN(2) == 0 {
+		w.archive.SetCondition(simstore.Sound)
+	}
+	w.watch.note("put the disks back")
 	for _, h := range w.where(func(h *host) bool { return copies[h] != nil }) {
 		h.insert(copies[h])
 		w.repair(h, random)
 	}
-	time.Sleep(aftermath)
-}
-
-func (w *world) lastRecord() string {
-	names, _ := w.archive.List(context.Background()) // the store is sound
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "record-") })
-	return strings.TrimRight(slices.Max(append(names, "")), "ab")
+	time.Sleep(aftermath / 2)
+	if leader := w.watch.leading(); leader != nil && w.clients.inspector.loggedBlock(leader) {
+		w.watch.update(func(r *Result) { r.Paths[shortRollback]++ })
+	}
+	time.Sleep(time.Duration(random.Int64N(int64(aftermath))))
 }
 
 // restore does what `recover --archive` does on some node's disk, or else `archive restore`

@@ -105,7 +105,7 @@ func (h *host) configure(p *process) server.Config {
 		c.Join = []string{at(addrOf(1, 0), gossipPort), at(addrOf(2, 0), gossipPort)}
 	}
 	if h.world.archive != nil {
-		c.Archive = cluster.ArchiveConfig{Store: h.world.archive, BackupEvery: 20 * time.Second, Backups: 2}
+		c.Archive = cluster.ArchiveConfig{Store: h.world.archive.From(h.name), BackupEvery: 20 * time.Second, Backups: 2}
 	}
 	if schedule.Zones {
 		c.Placement.Zone, c.PromoteAfter = h.zone(), time.Second
@@ -113,7 +113,7 @@ func (h *host) configure(p *process) server.Config {
 	if p.oldRelease {
 		c.MaxFormat = fsm.FirstFormat
 	}
-	return server.Config{Cluster: c, HTTPAddr: at(h.addr, httpPort), Insecure: true}
+	return server.Config{Cluster: c, HTTPAddr: at(h.addr, httpPort), Insecure: true, Secrets: server.Secrets{AdminTokenFile: h.world.tokenFile}}
 }
 
 func (h *host) halt(p *process, reason error) {

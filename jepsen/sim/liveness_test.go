@@ -13,10 +13,7 @@ import (
 
 // quietWorld returns three nodes, of which n1 leads, and whose own clients hardly call.
 func quietWorld(t *testing.T, seed uint64, remoteness ...time.Duration) *world {
-	w := newWorld(Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour, Remoteness: remoteness}, nil, nil, time.Now())
-	if w.watch.failed() {
-		t.Fatalf("%+v", w.watch.result.Findings)
-	}
+	w := firstWorld(t, Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour, Remoteness: remoteness})
 	eventually(t, "n1 leads", func() bool {
 		w.clients.newClient(operatorTimeout).send(w.hosts[0], api.Post("/v1/leader/transfer?to=n1"), nil)
 		return w.watch.leading() == w.hosts[0]
@@ -117,7 +114,7 @@ func TestElectionsThatKeepFailingWaitLonger(t *testing.T) {
 		}
 		w.hosts[0].end(false)
 		c, start := w.clients.newClient(probeTimeout), time.Now()
-		eventually(t, "a block is granted", func() bool { return c.block(w.hosts[1], plainSequence, "", c.newKey()).Status == 200 })
+		eventually(t, "a block is granted", func() bool { return c.loggedBlock(w.hosts[1]) })
 		t.Log("a block after", time.Since(start))
 		if !w.warns(w.hosts[1], "elections have kept failing") {
 			t.Error("the status does not say so")
@@ -149,7 +146,7 @@ func TestALeaderThatLostItsMajorityIsNotElectedAgainAtOnce(t *testing.T) {
 
 func TestAFillingDiskIsReportedByEveryNode(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		w := newWorld(Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 8, Pause: 200 * time.Millisecond}, nil, nil, time.Now())
+		w := firstWorld(t, Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 8, Pause: 200 * time.Millisecond})
 		w.hosts[2].setDisk(simdisk.Cramped)
 		for _, h := range w.hosts[:3] {
 			eventually(t, "it warns", func() bool {

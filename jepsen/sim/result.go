@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
-	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
 
@@ -19,23 +18,22 @@ type Result struct {
 	Log      []string           `json:"log,omitempty"` // its end, if there are findings
 }
 
-// finish checks each generation of a cluster by itself, and that no two issued the same.
-func finish(generations []*world) (r Result) {
+// finish ends each generation of a cluster, the newest first, and checks all that their clients saw.
+func (l *lineage) finish(schedule Schedule) (r Result) {
 	var lines []line
-	issued := map[string][][]*history.Op{}
-	for _, w := range slices.Backward(generations) {
-		own := w.finish()
-		r.Add(own.Totals)
-		r.Steps, r.Findings = r.Steps+own.Steps, append(r.Findings, own.Findings...)
-		w.watch.update(func(*Result) { lines = append(lines, w.watch.lines...) })
-		for generator, ops := range w.clients.recorder.Ops() {
-			issued[generator] = append(issued[generator], ops)
-		}
+	complete := false
+	for _, w := range slices.Backward(l.generations) {
+		complete = w.finish() || complete
+		w.watch.update(func(own *Result) {
+			r.Add(own.Totals)
+			r.Steps, r.Findings = r.Steps+own.Steps, append(r.Findings, own.Findings...)
+			lines = append(lines, w.watch.lines...)
+		})
 	}
-	for _, ops := range issued {
-		r.Findings = append(r.Findings, checkers.AcrossGenerations(ops)...)
-	}
-	r.Schedules, r.Simulated = 1, time.Since(generations[0].watch.began)
+	findings, totals := schedule.check(l.recorder.Ops(), complete)
+	r.Add(totals)
+	r.Findings = slices.Concat(findings, r.Findings)
+	r.Schedules, r.Simulated = 1, time.Since(l.began)
 	if len(r.Findings) > 0 {
 		slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.at, b.at) })
 		for _, line := range lines[max(len(lines)-keptLines, 0):] {
@@ -45,8 +43,8 @@ func finish(generations []*world) (r Result) {
 	return r
 }
 
-// finish ends every fault if the cluster is alive, and checks all that its clients saw.
-func (w *world) finish() Result {
+// finish ends every fault if the cluster is alive. It reports whether every call with a key, to any generation, was seen through.
+func (w *world) finish() (complete bool) {
 	alive := !w.lost && !w.watch.failed() && !w.watch.isRuined()
 	if alive {
 		w.schedule.Wipes = 0
@@ -59,18 +57,23 @@ func (w *world) finish() Result {
 			time.Sleep(time.Second)
 		}
 	}
-	complete := w.clients.stop(alive)
+	complete = w.clients.stop(alive)
 	if alive {
 		w.settle()
 	}
-	findings, totals := w.clients.check(complete && !w.restored)
-
-	w.watch.mu.Lock()
-	defer w.watch.mu.Unlock()
-	r := w.watch.result
-	r.Add(totals)
-	if r.Findings = slices.Concat(findings, r.Findings); w.lost {
-		r.MajoritiesLost++
+	if alive && w.generation > 1 && checkers.Journalled {
+		w.generations[w.generation-2].demolish() // if it was left running, it has answered since the last recheck
+		w.clients.recheck()
 	}
-	return r
+	formatRose := w.clients.formatRose()
+	w.watch.update(func(r *Result) {
+		r.Paths[replayedKey] = int(w.clients.replays.Load())
+		if formatRose {
+			r.Paths[formatRise]++
+		}
+		if w.lost {
+			r.MajoritiesLost++
+		}
+	})
+	return complete && !w.watch.failed()
 }

@@ -65,7 +65,9 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 
 // NewSchedule makes up a schedule. Each leaves some actions out and favours others,
 // which reaches rare histories far sooner than one mixture of everything would.
-func NewSchedule(seed uint64, steps int) Schedule {
+//
+// If disastrous is set, the cluster has an archive, and a quarter of the steps are disasters.
+func NewSchedule(seed uint64, steps int, disastrous bool) Schedule {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := Schedule{
 		Seed: seed, Nodes: oneOf(random, 3, 3, 3, 5), SnapshotEntries: oneOf[uint64](random, 1, 1, 2, 8, 64, 4096), OldFormat: random.IntN(3) == 0,
@@ -73,20 +75,23 @@ func NewSchedule(seed uint64, steps int) Schedule {
 		Wipes: oneOf(random, 0, 0.05, 0.2), Moves: oneOf(random, 0, 0, 0.2),
 	}
 	s.Repairs = oneOf(random, 10*time.Millisecond, 500*time.Millisecond, 500*time.Millisecond)
-	if s.Reckless = random.IntN(5) == 0; s.Reckless {
+	if s.Reckless = random.IntN(5) == 0 && !disastrous; s.Reckless {
 		s.Nodes, s.Wipes, s.Repairs = oneOf(random, 3, 5, 5), 0.7, 5*time.Second
 	}
 	s.Founders = oneOf(random, 3, 3, s.Nodes)
 	choices := actions
-	if !s.Reckless && random.IntN(8) == 0 {
+	if disastrous || !s.Reckless && random.IntN(8) == 0 {
 		s.Headroom, s.OldFormat, s.Pause = oneOf(random, 4, 30, 100_000), false, min(s.Pause, 200*time.Millisecond)
-		choices = slices.Concat(actions, archiveActions)
+		choices = slices.Concat(actions, archiveActions, archiveActions, disasters)
 	} else if s.Zones = !s.Reckless && seed%16 == 7; s.Zones {
 		s.Nodes, choices = 7, slices.Concat(actions, zoneActions)
 	} else if !s.Reckless && seed%8 == 3 {
 		s.Remoteness, choices = distances(random), slices.Concat(actions, distantActions)
 	}
 	menu := s.menu(choices, random)
+	for length := len(menu); disastrous && len(menu) < length*4/3+1; {
+		menu = append(menu, oneOf(random, disasters...))
+	}
 	hurry, ambush := oneOf(random, 0, 0.2, 0.6), oneOf(random, 0, 0.3, 0.9)
 	for i := range steps {
 		a := oneOf(random, menu...)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // inBubble runs a test in simulated time.
@@ -25,15 +27,25 @@ func inBubble(t *testing.T, test func(*testing.T)) {
 	})
 }
 
+// firstWorld starts a cluster, inside a bubble.
+func firstWorld(t *testing.T, schedule Schedule) *world {
+	w := testkit.Must(newLineage(schedule, t.TempDir()))(t).newWorld(schedule, nil)
+	if w.watch.failed() {
+		t.Fatalf("%+v", w.watch.result.Findings)
+	}
+	return w
+}
+
 func simulate(t *testing.T, schedule Schedule) (result Result) {
-	inBubble(t, func(*testing.T) { result = Run(schedule) })
+	dir := t.TempDir()
+	inBubble(t, func(t *testing.T) { result = testkit.Must(Run(schedule, dir))(t) })
 	return result
 }
 
 func TestAFewSchedules(t *testing.T) {
 	var totals Totals
 	for seed := range uint64(4) {
-		result := simulate(t, NewSchedule(seed, 25))
+		result := simulate(t, NewSchedule(seed, 25, false))
 		if totals.Add(result.Totals); len(result.Findings) > 0 {
 			t.Fatalf("seed %d: %+v\n%s", seed, result.Findings, strings.Join(result.Log, "\n"))
 		}

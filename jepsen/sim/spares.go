@@ -10,7 +10,6 @@ import (
 
 	"github.com/ticketd/ticketd/cluster"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
-	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 )
 
@@ -104,7 +103,7 @@ func (all *clients) steadily(h *host) *steadyLoad {
 			defer c.close()
 			time.Sleep(time.Duration(i) * time.Millisecond)
 			for turns := time.Tick(steadyClients * time.Millisecond); !closed(load.stopping); <-turns {
-				if c.block(h, plainSequence, "", c.newKey()).Outcome == history.Done {
+				if c.loggedBlock(h) {
 					load.mu.Lock()
 					load.granted = append(load.granted, time.Now())
 					load.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
 
 // keptLines bounds the end of the log that a result shows.
@@ -18,19 +19,25 @@ const keptLines = 20_000
 
 // The paths that only a long history reaches.
 const (
-	divergedTail = "snapshot over a diverged tail"
-	staleVote    = "vote under a stale configuration"
-	entryInDoubt = "entry in doubt"
-	replayedKey  = "replayed key"
-	formatRise   = "rise of the format"
-	rollbackSeen = "rollback found"
-	takeoverSeen = "old node stopped by a takeover"
-	votePassed   = "vote passed to a spare"
-	sparesSpent  = "spare voters spent"
+	divergedTail     = "snapshot over a diverged tail"
+	staleVote        = "vote under a stale configuration"
+	entryInDoubt     = "entry in doubt"
+	replayedKey      = "replayed key"
+	formatRise       = "rise of the format"
+	rollbackSeen     = "rollback found"
+	takeoverSeen     = "old node stopped by a takeover"
+	votePassed       = "vote passed to a spare"
+	answerRechecked  = "answer rechecked"
+	answerUnarchived = "answer that the archive lacked"
+	shortRollback    = "rollback survived"
+	sparesSpent      = "spare voters spent"
 )
 
 // RarePaths are those that a long run must have reached.
-var RarePaths = []string{divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, rollbackSeen, takeoverSeen, votePassed, sparesSpent}
+var RarePaths = []string{
+	divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, votePassed, sparesSpent,
+	rollbackSeen, shortRollback, takeoverSeen, answerRechecked, answerUnarchived,
+}
 
 // A watch learns from the nodes' logs who leads and who votes, and gathers the result.
 type watch struct {
@@ -191,7 +198,8 @@ func (w *watch) read(from logHandler, record slog.Record) {
 			w.leader = nil
 		}
 	case "founded a cluster":
-		if w.founded {
+		// Empty nodes cannot tell an unmounted archive from a new one. Then the checkers see to it that their cluster issues nothing twice.
+		if w.founded && !(w.ruined && from.host.world.archive.Condition() == simstore.Unmounted) {
 			w.result.Findings = append(w.result.Findings, checkers.Violation("one cluster", from.host.name+" founded a second cluster, which would issue every ID again"))
 		}
 		w.founded = true

@@ -6,113 +6,155 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
 
+// The workloads, each named as its generator is.
 const (
-	plainSequence       = "/v1/sequences/blocks"
-	partitionedSequence = "/v1/sequences/partitions"
-	memorySequence      = "/v1/sequences/ids"
-	codeSpace           = "/v1/codespaces/codes"
-	snowflake           = "/v1/snowflakes/snowflakes"
+	plainSequence       = "blocks"
+	partitionedSequence = "partitions"
+	hastySequence       = "hasty" // partitioned, and on its horizon
+	ledgerSequence      = "ledger"
+	memorySequence      = "ids"
+	codeSpace           = "codes"
+	snowflake           = "snowflakes"
+	changes             = "changes" // it has no generator of its own
 )
 
 // A workload is one client's calls to one generator. Time is simulated, so what
 // matters is when a call falls, and not how many there are.
 type workload struct {
-	generator, definition string
-	call                  func(*client, *host)
+	name, kind string
+	// terms are the fields of the definition. With an archive, onHorizon adds the schedule's headroom.
+	terms     string
+	onHorizon bool
+	// gapless is set if each block has a key and is seen through, and a restore must lose none.
+	gapless bool
+	// only, if set, says in which schedules it runs.
+	only  func(Schedule) bool
+	call  func(*client)
+	check func([]*history.Op) []checkers.Finding
 }
+
+func hasArchive(s Schedule) bool { return s.Headroom > 0 }
 
 var workloads = []workload{
-	{plainSequence, `{"partitioned": false}`, func(c *client, h *host) { c.block(h, plainSequence, "", "") }},
-	{partitionedSequence, `{"partitioned": true}`, (*client).numberOnce},
-	{memorySequence, `{"partitioned": false}`, func(c *client, h *host) { c.draw(h, memorySequence, "ids") }},
-	// So small a space and so few workers that a mistake would repeat a value soon.
-	{codeSpace, `{"alphabet": "digits", "length": 4, "filter_words": false}`, func(c *client, h *host) { c.draw(h, codeSpace, "codes") }},
-	{growingSpace, "{" + growingTerms + "}", (*client).raceGrowth},
-	{snowflake, `{"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"}`, func(c *client, h *host) { c.draw(h, snowflake, "ids") }},
+	{
+		name: plainSequence, kind: "sequences", terms: `"partitioned": false`, onHorizon: true, check: checkers.Sequence,
+		call: func(c *client) { answers.Block(c, plainSequence, "", blockSize) },
+	}, {
+		name: partitionedSequence, kind: "sequences", terms: `"partitioned": true`, gapless: true, check: checkers.Sequence,
+		call: (*client).numberOnce,
+	}, {
+		name: hastySequence, kind: "sequences", terms: `"partitioned": true`, onHorizon: true, only: hasArchive, check: checkers.Sequence,
+		call: func(c *client) { answers.Block(c, c.somePartition(), "", blockSize) },
+	}, {
+		name: ledgerSequence, kind: "sequences", terms: `"partitioned": true, "ledger": true`, gapless: true, check: checkers.Ledger,
+		only: func(s Schedule) bool { return !s.OldFormat }, call: (*client).useLedger,
+	}, {
+		name: memorySequence, kind: "sequences", terms: `"partitioned": false`, onHorizon: true, check: checkers.Unique,
+		call: func(c *client) { c.takeIDs("/v1/sequences/" + memorySequence) },
+	}, {
+		// So small a space and so few workers that a mistake would repeat a value soon.
+		name: codeSpace, kind: "codespaces", terms: `"alphabet": "digits", "length": 4, "filter_words": false`, check: checkers.Unique,
+		call: func(c *client) { answers.Draw(c, codeSpace, 2) },
+	}, {
+		name: growingSpace, kind: "codespaces", terms: growingTerms, check: checkers.Unique, call: (*client).raceGrowth,
+	}, {
+		name: snowflake, kind: "snowflakes", terms: `"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"`, check: checkers.Unique,
+		call: func(c *client) { c.takeIDs("/v1/snowflakes/" + snowflake) },
+	}, {
+		name: changes, only: hasArchive, check: checkers.Unique, call: (*client).change,
+	},
 }
 
+const blockSize = 3
+
+func (s Schedule) workloads() []workload {
+	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.only != nil && !w.only(s) })
+}
+
+// newKey returns a text that no client of any generation has had.
 func (c *client) newKey() string {
 	c.keys++
-	return fmt.Sprint(c.world.started.UnixNano(), "-", c.id, "-", c.keys) // a restore may bring back those of an earlier world
+	return fmt.Sprint(c.world.generation, "-", c.id, "-", c.keys)
 }
 
-// record makes one call and adds it to the history, with the values that read takes from its reply.
-func (c *client) record(h *host, op *history.Op, request api.Request, reply any, read func()) *history.Op {
-	op.Client, op.Node, op.Key, op.Start = c.id, h.name, request.Key, c.recorder.Now()
-	result := c.send(h, request, reply)
-	op.End, op.Outcome, op.Status, op.Error = c.recorder.Now(), result.Outcome, result.Status, result.Code
-	if result.Outcome == history.Done {
-		read()
-	}
-	c.recorder.Record(op)
-	return op
-}
+func (c *client) somePartition() string { return c.workload + oneOf(c.random, "/a", "/b") }
 
-func (c *client) block(h *host, sequence, partition, key string) *history.Op {
-	request := api.Post("%s/blocks?size=3", sequence)
-	if request.Key = key; partition != "" {
-		request.Path += "&partition=" + partition
-	}
-	var reply struct {
-		First int64 `json:"first,string"`
-		Last  int64 `json:"last,string"`
-	}
-	op := &history.Op{Workload: sequence, Kind: history.KindBlock, Scope: sequence + partition, Count: 3}
-	return c.record(h, op, request, &reply, func() { op.Spans = []history.Span{history.Span(reply)} })
+// loggedBlock asks a node for a block that needs the log, and reports whether it got one.
+func (c *client) loggedBlock(h *host) bool {
+	c.host = h
+	return answers.Block(c, plainSequence, c.newKey(), blockSize).Outcome == history.Done
 }
 
 // numberOnce repeats a call with a key until it is answered, and sometimes once more.
-func (c *client) numberOnce(h *host) {
-	partition, key := oneOf(c.random, "a", "b"), c.newKey()
-	for c.block(h, partitionedSequence, partition, key).Outcome != history.Done && !closed(c.abandoned) {
+func (c *client) numberOnce() {
+	scope, key := c.somePartition(), c.newKey()
+	for answers.Block(c, scope, key, blockSize).Outcome != history.Done && !closed(c.abandoned) {
 		time.Sleep(100 * time.Millisecond)
-		h = c.anyHost()
+		c.Move()
 	}
 	if c.random.IntN(4) == 0 {
 		time.Sleep(time.Duration(c.random.Int64N(int64(time.Second)))) // so that it may meet another leader
-		if c.block(c.anyHost(), partitionedSequence, partition, key).Outcome == history.Done {
+		c.Move()
+		if answers.Block(c, scope, key, blockSize).Outcome == history.Done {
 			c.replays.Add(1)
 		}
 	}
 }
 
-// draw takes two IDs or codes from a node's memory.
-func (c *client) draw(h *host, generator, route string) {
-	var reply struct{ IDs, Codes []string }
-	op := &history.Op{Workload: generator, Kind: route, Scope: generator, Count: 2}
-	c.record(h, op, api.Post("%s/%s?count=2", generator, route), &reply, func() {
-		op.Texts = reply.Codes
-		for _, text := range reply.IDs {
-			id, _ := strconv.ParseInt(text, 10, 64) // a bad one would show as a second 0
-			op.Add(id)
-		}
-	})
+// useLedger has two clients in three take numbers, while the third asks who took them.
+func (c *client) useLedger() {
+	if c.id%ledgerClients == 0 {
+		answers.Audit(c, c.random, c.somePartition())
+	} else {
+		c.numberOnce()
+	}
 }
 
-// check judges the history with the checkers of the chaos tests.
-func (all *clients) check(complete bool) (findings []checkers.Finding, totals Totals) {
+// takeIDs takes two from a node's memory.
+func (c *client) takeIDs(generator string) {
+	var reply struct{ IDs []string }
+	op := c.Begin("ids", c.workload)
+	op.Count = 2
+	c.Send(op, api.Post("%s/ids?count=2", generator), &reply)
+	for _, text := range reply.IDs {
+		id, _ := strconv.ParseInt(text, 10, 64) // a bad one would show as a second 0
+		op.Add(id)
+	}
+	c.End(op)
+}
+
+func (c *client) change() {
+	oneOf(c.random, answers.ChangeSequence, answers.ChangeToken)(c, c.random, "change."+c.newKey())
+	time.Sleep(time.Duration(c.random.Int64N(int64(time.Second)))) // each leaves something in the state for good
+}
+
+// check judges a history with the checkers of the chaos tests. It is complete if every key was seen through.
+func (s Schedule) check(all map[string][]*history.Op, complete bool) (findings []checkers.Finding, totals Totals) {
 	totals = newTotals()
-	for generator, ops := range all.recorder.Ops() {
-		if totals.Calls += len(ops); generator == plainSequence || generator == partitionedSequence {
-			findings = append(findings, checkers.Sequence(ops)...)
-		} else if generator == growingSpace {
-			findings = append(findings, uniqueWithAliases(ops)...)
-		} else {
-			findings = append(findings, checkers.Unique(ops)...)
-		}
-		if generator == partitionedSequence && complete {
+	for _, w := range s.workloads() {
+		ops := all[w.name]
+		findings = slices.Concat(findings, checkers.Generations(ops, w.check, w.gapless), checkers.ExactCounts(ops))
+		if w.gapless && complete && (checkers.Journalled || !hasArchive(s)) {
 			findings = append(findings, checkers.NoGaps(checkers.MergeRetries(ops))...)
 		}
-		findings = append(findings, checkers.ExactCounts(ops)...)
-		totals.Done += len(slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Outcome != history.Done }))
-	}
-	if totals.Paths[replayedKey] = int(all.replays.Load()); all.formatRose() {
-		totals.Paths[formatRise]++
+		totals.Calls += len(ops)
+		for _, op := range ops {
+			if op.Outcome != history.Done {
+				continue
+			}
+			totals.Done++
+			if op.Kind == history.KindRecheck {
+				totals.Paths[answerRechecked]++
+			} else if op.Unarchived {
+				totals.Paths[answerUnarchived]++
+			}
+		}
 	}
 	return findings, totals
 }

@@ -3,10 +3,13 @@ package sim
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
+	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
@@ -23,17 +26,35 @@ const (
 	afterLoss = 8
 )
 
-// A world is one cluster and all around it. Its methods are for the goroutine that takes the steps.
-type world struct {
-	schedule Schedule
-	network  *simnet.Network
-	archive  *simstore.Store // nil if it has none
-	hosts    []*host
-	watch    *watch
-	clients  *clients
+// A lineage is what the generations of a cluster share.
+type lineage struct {
+	archive     *simstore.Store // nil if they have none
+	tokenFile   string          // holds adminToken, if they have an archive
+	recorder    *history.Recorder
+	began       time.Time
+	generations []*world
+}
 
-	started           time.Time
-	restored          bool // from an earlier world
+// newLineage needs a directory of the real file system, from which nodes read the admin token.
+func newLineage(schedule Schedule, dir string) (*lineage, error) {
+	l := &lineage{recorder: history.NewRecorder(), began: time.Now()}
+	if !hasArchive(schedule) {
+		return l, nil
+	}
+	l.archive, l.tokenFile = simstore.New(schedule.Seed), filepath.Join(dir, "admin.token")
+	return l, os.WriteFile(l.tokenFile, []byte(adminToken), 0o600)
+}
+
+// A world is one generation of a cluster and all around it. Its methods are for the goroutine that takes the steps.
+type world struct {
+	*lineage
+	generation int // from 1
+	schedule   Schedule
+	network    *simnet.Network
+	hosts      []*host
+	watch      *watch
+	clients    *clients
+
 	oldRelease        bool // is what a node starts as
 	dnsDown, anyMoved bool
 	lost              bool // its majority, for good
@@ -41,44 +62,46 @@ type world struct {
 }
 
 // Run puts a new cluster through a schedule. Call it inside a testing/synctest
-// bubble, in which it leaves goroutines behind.
-func Run(schedule Schedule) Result {
-	var archive *simstore.Store
-	if schedule.Headroom > 0 {
-		archive = simstore.New(schedule.Seed)
+// bubble, in which it leaves goroutines behind. It may keep files in dir.
+func Run(schedule Schedule, dir string) (Result, error) {
+	l, err := newLineage(schedule, dir)
+	if err != nil {
+		return Result{}, err
 	}
 	random := rand.New(rand.NewPCG(schedule.Seed, 3))
-	w := newWorld(schedule, archive, nil, time.Now())
-	generations := []*world{w}
+	w := l.newWorld(schedule, nil)
 	for _, step := range schedule.Steps {
 		if w.watch.failed() || w.stepsSinceLoss > afterLoss {
 			break
 		}
-		if w.take(step); w.watch.isRuined() {
-			disk, err := w.restore(random)
-			if err != nil {
-				w.watch.update(func(r *Result) {
-					r.Findings = append(r.Findings, checkers.Finding{Check: "restore", Message: err.Error()})
-				})
-				break
-			}
-			if len(generations) > 1 {
-				generations[len(generations)-2].demolish()
-			}
-			w = newWorld(schedule, archive, disk, w.watch.began)
-			generations = append(generations, w)
+		w.take(step)
+		if !w.watch.isRuined() {
+			continue
 		}
+		disk, err := w.restore(random)
+		if err != nil {
+			w.watch.update(func(r *Result) {
+				r.Findings = append(r.Findings, checkers.Finding{Check: "restore", Message: err.Error()})
+			})
+			break
+		}
+		if w.generation > 1 {
+			l.generations[w.generation-2].demolish()
+		}
+		w = l.newWorld(schedule, disk)
 	}
 	if !w.watch.isRuined() {
 		w.recover(random)
 	}
-	return finish(generations)
+	return l.finish(schedule), nil
 }
 
 // newWorld starts a cluster and its clients: a new cluster, or the one on a restored disk.
-func newWorld(schedule Schedule, archive *simstore.Store, restored *simdisk.Disk, began time.Time) *world {
-	w := &world{schedule: schedule, network: simnet.New(schedule.Seed), archive: archive, started: time.Now(), restored: restored != nil, oldRelease: schedule.OldFormat}
-	w.watch = &watch{began: began, elected: make(chan *host), founded: w.restored, result: Result{Totals: newTotals()}}
+func (l *lineage) newWorld(schedule Schedule, restored *simdisk.Disk) *world {
+	w := &world{lineage: l, generation: len(l.generations) + 1, schedule: schedule, network: simnet.New(schedule.Seed), oldRelease: schedule.OldFormat}
+	l.generations = append(l.generations, w)
+	w.watch = &watch{began: l.began, elected: make(chan *host), founded: restored != nil, result: Result{Totals: newTotals()}}
+	w.watch.note(fmt.Sprint("generation ", w.generation, " starts"))
 	for i := 1; i <= max(leastHosts, schedule.Nodes); i++ {
 		h := &host{world: w, name: fmt.Sprint("n", i), number: i, inUse: i <= schedule.Nodes}
 		h.wipe()
@@ -87,7 +110,7 @@ func newWorld(schedule Schedule, archive *simstore.Store, restored *simdisk.Disk
 	for i, oneWay := range schedule.Remoteness {
 		w.network.SetRemoteness(w.hosts[i].name, oneWay)
 	}
-	if w.restored {
+	if restored != nil {
 		w.hosts[0].insert(restored)
 	}
 	for _, h := range w.hosts[:schedule.Nodes] {
@@ -120,7 +143,7 @@ func (w *world) setDNS(down bool) {
 
 func (w *world) take(step Step) {
 	random := rand.New(rand.NewPCG(step.Seed, 0))
-	actions := slices.Concat(actions, archiveActions, zoneActions, distantActions)
+	actions := slices.Concat(actions, archiveActions, disasters, zoneActions, distantActions)
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == step.Action })
 	if i < 0 {
 		w.watch.fail("schedule", fmt.Sprintf("there is no action %q", step.Action))

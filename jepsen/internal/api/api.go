@@ -6,6 +6,7 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -24,6 +25,7 @@ type Request struct {
 	Method, Path string // Path may end in a query
 	Body         string
 	Key          string // the Idempotency-Key, if any
+	Token        string // if set, it takes the place of the connection's
 }
 
 // Post returns a POST of the formatted path, with no body.
@@ -43,6 +45,13 @@ type Result struct {
 	Status  int    // 0 if no reply came
 	Code    string // the API's error code, or the network's complaint
 	Detail  string
+	// Unarchived is set if the call took effect, but its reply said that the archive lacks it.
+	Unarchived bool
+}
+
+// Note writes the result into the record of its call.
+func (r Result) Note(op *history.Op) {
+	op.Outcome, op.Status, op.Error, op.Unarchived = r.Outcome, r.Status, r.Code, r.Unarchived
 }
 
 // Err returns nil if the call was done.
@@ -112,11 +121,12 @@ func (c *Conn) Do(req Request, timeout time.Duration, reply any) Result {
 	if err := c.Open(timeout); err != nil {
 		return Result{Outcome: history.Refused, Code: err.Error()}
 	}
-	status, body, err := c.exchange(req, timeout)
+	resp, body, err := c.exchange(req, timeout)
 	if err != nil {
 		c.Close()
 		return Result{Outcome: history.Unknown, Code: err.Error()}
 	}
+	status := resp.StatusCode
 	if status >= http.StatusMultipleChoices {
 		return problem(status, body)
 	}
@@ -125,34 +135,34 @@ func (c *Conn) Do(req Request, timeout time.Duration, reply any) Result {
 			return Result{Outcome: history.Unknown, Status: status, Code: "unreadable reply: " + err.Error()}
 		}
 	}
-	return Result{Outcome: history.Done, Status: status}
+	return Result{Outcome: history.Done, Status: status, Unarchived: resp.Header.Get("Ticketd-Archived") == "false"}
 }
 
-func (c *Conn) exchange(req Request, timeout time.Duration) (status int, body []byte, err error) {
+func (c *Conn) exchange(req Request, timeout time.Duration) (resp *http.Response, body []byte, err error) {
 	out := fmt.Appendf(c.buffer[:0], "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n", req.Method, req.Path, c.Addr, len(req.Body))
-	if c.Access.Token != "" {
-		out = fmt.Appendf(out, "Authorization: Bearer %s\r\n", c.Access.Token)
+	if token := cmp.Or(req.Token, c.Access.Token); token != "" {
+		out = fmt.Appendf(out, "Authorization: Bearer %s\r\n", token)
 	}
 	if req.Key != "" {
 		out = fmt.Appendf(out, "Idempotency-Key: %s\r\n", req.Key)
 	}
 	c.buffer = append(append(out, "\r\n"...), req.Body...)
 	if err := c.socket.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	if _, err := c.socket.Write(c.buffer); err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
-	resp, err := http.ReadResponse(c.replies, nil)
+	resp, err = http.ReadResponse(c.replies, nil)
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	defer resp.Body.Close()
 	body, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
 	if resp.Close {
 		c.Close()
 	}
-	return resp.StatusCode, body, err
+	return resp, body, err
 }
 
 func problem(status int, body []byte) Result {

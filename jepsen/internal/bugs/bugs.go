@@ -27,6 +27,8 @@ type Bug struct {
 	Sign string
 	// Check, if set, takes the place of Sign: it is the simulator's check that must fail.
 	Check string
+	// NeedsDisaster has the simulator hunt it with schedules full of disasters.
+	NeedsDisaster bool
 }
 
 // Catalog holds every bug.

@@ -1,8 +1,12 @@
 package checkers
 
 import (
+	"cmp"
 	"maps"
+	"math"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
@@ -10,29 +14,57 @@ import (
 // minIssuing is how many calls of each kind must get values from each generation of a cluster.
 const minIssuing = 20
 
-// AcrossGenerations checks that no two generations of a cluster issued the same value. It
-// takes the calls of each. Nothing else holds across a restore: that skips IDs and forgets
-// idempotency keys, and the old cluster may go on beside the new one, below its horizons.
+// Journalled is whether the archive has a journal yet.
+var Journalled = os.Getenv("JOURNALLED") != ""
+
+// Generations checks the calls to all generations of a cluster. No two may have issued one value, and each must keep the earlier ones' promises.
 //
-// Aliases are left out, since those claimed after the last backup are the operator's to import.
-func AcrossGenerations(generations [][]*history.Op) []Finding {
-	if len(generations) < 2 {
-		return nil
+// If exact is set, a restore must change nothing at all, so check gets the calls as if one cluster had answered them. Otherwise it
+// gets each generation's by themselves: a restore skips IDs and forgets keys, and the old cluster may go on below its horizons.
+func Generations(ops []*history.Op, check func([]*history.Op) []Finding, exact bool) (found []Finding) {
+	for _, op := range ops {
+		if op.Lost != "" {
+			found = append(found, Violation("lost answer", op.Lost, op))
+		}
 	}
-	var all []*history.Op
-	for _, ops := range generations {
-		all = append(all, MergeRetries(ops)...)
+	found = first(found)
+	generations := history.ByGeneration(ops)
+	if exact && Journalled {
+		return append(found, check(inTurn(generations))...)
 	}
-	return Unique(slices.DeleteFunc(all, func(op *history.Op) bool { return op.Kind == history.KindAlias }))
+	var merged []*history.Op
+	for _, own := range generations {
+		found, merged = append(found, check(own)...), append(merged, MergeRetries(own)...)
+	}
+	if !Journalled {
+		merged = slices.DeleteFunc(merged, func(op *history.Op) bool { return op.Kind == history.KindAlias })
+	}
+	if len(generations) > 1 {
+		found = append(found, Unique(merged)...)
+	}
+	return found
 }
 
-// WithoutStaleReads drops what rolled-back disks have answered, unless that issued a value.
-// Such a cluster must issue nothing, but it still shows the state that it has.
-func WithoutStaleReads(ops []*history.Op) []*history.Op {
-	return slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.RolledBack && op.Outcome == history.Done && !op.Issued() })
+// inTurn ends each generation's calls before the next one's begin. A cluster that was left running
+// may answer later than that, but only with what its successor had already been given.
+func inTurn(generations [][]*history.Op) (all []*history.Op) {
+	for i, own := range generations {
+		limit := time.Duration(math.MaxInt64)
+		if i+1 < len(generations) {
+			limit = slices.MinFunc(generations[i+1], func(a, b *history.Op) int { return cmp.Compare(a.Start, b.Start) }).Start - 1
+		}
+		for _, op := range own {
+			if op.End > limit {
+				op = new(*op)
+				op.Start, op.End = min(op.Start, limit), limit
+			}
+			all = append(all, op)
+		}
+	}
+	return all
 }
 
-// EnoughIssued finds where one generation has issued too little for AcrossGenerations to mean
+// EnoughIssued finds where one generation has issued too little for Generations to mean
 // much. Each workload must have got values, by every kind of call that has ever got some.
 func EnoughIssued(workloads []string, ops map[string][]*history.Op, generation int) (found []Finding) {
 	for _, name := range workloads {

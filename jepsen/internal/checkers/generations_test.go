@@ -6,23 +6,43 @@ import (
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
 
-func TestOnlyUniquenessHoldsAcrossGenerations(t *testing.T) {
-	alias := texts("a")
-	alias.Kind = history.KindAlias
-	wantChecks(t, AcrossGenerations([]calls{{block(5, 6, 1, 10)}, {block(1, 2, 500, 510)}}))
-	wantChecks(t, AcrossGenerations([]calls{{keyed(block(1, 2, 1, 10)), keyed(block(3, 4, 1, 10))}, {keyed(block(5, 6, 11, 20))}}))
-	wantChecks(t, AcrossGenerations([]calls{{alias}, {texts("a")}}))
-	wantChecks(t, AcrossGenerations([]calls{{block(1, 2, 1, 10)}, {}, {block(3, 4, 10, 20)}}), "unique")
-	wantChecks(t, AcrossGenerations([]calls{{texts("a")}, {texts("a")}}), "unique")
+// inGenerations numbers the calls' generations.
+func inGenerations(generations ...calls) (all calls) {
+	for i, own := range generations {
+		for _, op := range own {
+			op = new(*op)
+			op.Generation = i + 1
+			all = append(all, op)
+		}
+	}
+	return all
 }
 
-func TestRolledBackDisksMayShowAnOldStateButNotIssueFromIt(t *testing.T) {
-	granted, read, again := block(1, 2, 1, 10), marked(history.KindRead, 3, 4, 1), block(5, 6, 1, 10)
-	wantChecks(t, RealTimeOrder(WithoutStaleReads(calls{granted, read})), "real-time order")
-	read.RolledBack, again.RolledBack = true, true
-	wantChecks(t, RealTimeOrder(WithoutStaleReads(calls{granted, read})))
-	wantChecks(t, Unique(WithoutStaleReads(calls{granted, again})), "unique")
+func TestNoValueComesFromTwoGenerations(t *testing.T) {
+	check := func(generations ...calls) []Finding {
+		return Generations(inGenerations(generations...), Sequence, false)
+	}
+	alias := texts("a")
+	alias.Kind = history.KindAlias
+	wantChecks(t, check(calls{block(5, 6, 1, 10)}, calls{block(1, 2, 500, 510)}))
+	wantChecks(t, check(calls{keyed(block(1, 2, 1, 10)), keyed(block(3, 4, 1, 10))}, calls{keyed(block(5, 6, 11, 20))}))
+	wantChecks(t, check(calls{block(1, 2, 1, 10)}, calls{}, calls{block(3, 4, 10, 20)}), "unique")
+	wantChecks(t, check(calls{alias}, calls{texts("a")}), "unique")
+	wantChecks(t, check(calls{{Kind: history.KindRecheck, Lost: "a token works again"}}), "lost answer")
 }
+
+func TestAnExactRestoreChangesNothing(t *testing.T) {
+	check := func(generations ...calls) []Finding {
+		return Generations(inGenerations(generations...), Sequence, true)
+	}
+	wantChecks(t, check(calls{keyed(block(1, 2, 1, 10))}, calls{keyed(block(5, 6, 1, 10)), block(7, 8, 11, 20)}))
+	wantChecks(t, check(calls{keyed(block(1, 2, 1, 10))}, calls{keyed(block(5, 6, 11, 20))}), "one key, one reply")
+	wantChecks(t, check(calls{marked(history.KindRead, 1, 2, 11)}, calls{marked(history.KindRead, 3, 4, 1)}), "real-time order")
+	// The old cluster is left running, and answers late with what the archive holds.
+	wantChecks(t, check(calls{marked(history.KindRead, 7, 8, 1)}, calls{block(3, 4, 1, 10)}))
+}
+
+func init() { Journalled = true }
 
 func TestAGenerationThatIssuesTooLittleFailsTheRun(t *testing.T) {
 	run := &history.Run{Archive: true, Generations: 2, Complete: true, Workloads: []string{"w"}, Ops: map[string]calls{}}

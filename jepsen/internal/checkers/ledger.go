@@ -7,6 +7,12 @@ import (
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 )
 
+// Ledger runs every check that applies to the blocks, reads and audits of a sequence with a ledger.
+func Ledger(ops []*history.Op) []Finding {
+	numbers := slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return op.Kind == history.KindAudit })
+	return append(Sequence(numbers), LedgerAgrees(ops)...)
+}
+
 // LedgerAgrees checks what a ledger said of numbers against the replies to their grants:
 // it accounts for each, names the key that received it, and names no key that received others.
 func LedgerAgrees(ops []*history.Op) []Finding {

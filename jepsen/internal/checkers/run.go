@@ -36,8 +36,7 @@ func Run(run *history.Run) []Finding {
 func expectedReplies(ops []*history.Op) []Finding {
 	excused := []int{0, http.StatusConflict, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 	for _, op := range ops {
-		forgotten := op.RolledBack && op.Status == http.StatusNotFound
-		if op.Outcome != history.Done && !slices.Contains(excused, op.Status) && !forgotten {
+		if op.Outcome != history.Done && !slices.Contains(excused, op.Status) {
 			finding := failure("expected replies", "%s answered %d %s", op.Scope, op.Status, op.Error)
 			finding.Ops = []*history.Op{op}
 			return []Finding{finding}

@@ -16,6 +16,7 @@ func init() {
 		{Name: "restore", About: "lose every node, and restore from the archive", strike: loseAll},
 		{Name: "recover", About: "lose all but a node that lags, and recover that one with the archive", strike: loseMajority},
 		{Name: "roll-back", About: "put every disk back to before the archive's last record, and then recover", strike: rollBack},
+		{Name: "rewind", About: "put every disk back by under a second, and then recover", strike: rewind},
 		{Name: "abandon", About: "restore on other hosts, and leave the old cluster running with its clients", strike: abandon},
 	} {
 		f.Weight, f.Disaster, f.NeedsArchive, f.Needs = 2, true, true, hosts.SharedFiles
@@ -74,11 +75,31 @@ func rollBack(b *blow) error {
 		return err
 	}
 	b.linger(time.Second)
-	if err := b.restartAll(func(n *nodes.Node) error { b.noteRollback(); return n.RollBack() }); err != nil {
+	if err := b.restartAll((*nodes.Node).RollBack); err != nil {
 		return err
 	}
 	// If the cluster issues IDs in place of seeing this, the history shows them twice.
 	if err := b.awaitArchive("rolled_back"); err != nil {
+		return err
+	}
+	b.linger(aftermath)
+	return b.recoverFrom(b.lineUp()[0])
+}
+
+// rewind copies the disks of running nodes, as a snapshot of them all would. The archive may have no later
+// record, and then the nodes cannot tell the rollback from a power cut: they may issue, but nothing twice.
+func rewind(b *blow) error {
+	b.hit(b.Nodes...)
+	for _, step := range []func(*nodes.Node) error{(*nodes.Node).Pause, (*nodes.Node).CopyData, (*nodes.Node).Resume} {
+		if err := nodes.Each(b.Nodes, step); err != nil {
+			return err
+		}
+	}
+	b.linger(time.Second)
+	if err := b.restartAll((*nodes.Node).RollBack); err != nil {
+		return err
+	}
+	if err := b.awaitArchive("enabled", "rolled_back"); err != nil {
 		return err
 	}
 	b.linger(aftermath)
@@ -113,10 +134,10 @@ func (b *blow) restartAll(meanwhile func(*nodes.Node) error) error {
 	return nodes.Each(b.Nodes, (*nodes.Node).Start)
 }
 
-func (b *blow) awaitArchive(want string) error {
+func (b *blow) awaitArchive(want ...string) error {
 	return b.Await(b.ctx, checkers.RecoveryLimit, func() error {
 		state, err := b.Nodes[0].ArchiveState()
-		if err == nil && state != want {
+		if err == nil && !slices.Contains(want, state) {
 			return fmt.Errorf("the archive's state is %q, not %q", state, want)
 		}
 		return err

@@ -74,7 +74,6 @@ type blow struct {
 
 	spoilsArchive bool   // until it is healed
 	sequel        Sequel // of a disaster
-	noteRollback  func()
 }
 
 // onHeal adds a step to the healing. The last one added runs first.

@@ -28,8 +28,6 @@ type Nemesis struct {
 	Now     func() time.Duration
 	// Succeed founds the generation that follows a disaster, and returns its cluster once that is whole.
 	Succeed func(Sequel) (*nodes.Cluster, error)
-	// NoteRollback is told when the cluster's disks go back in time.
-	NoteRollback func()
 	// Strikes and Majorities are the record so far.
 	Strikes    []history.Strike
 	Majorities []history.Majority
@@ -162,7 +160,7 @@ func (r *round) stack() error {
 }
 
 func (r *round) strike(f Fault) error {
-	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand, serial: len(r.blows), noteRollback: r.NoteRollback}
+	b := &blow{Cluster: r.Cluster, ctx: r.ctx, rand: r.Rand, serial: len(r.blows)}
 	b.leader, b.term = r.Cluster.Leader()
 	b.turn, _ = r.score(f)
 	b.record = history.Strike{Fault: f.Name, Start: r.Now(), Mixed: r.piled || len(r.blows) > 0, Piled: r.piled}

@@ -30,6 +30,8 @@ const (
 	KindAdvance = "advance" // a move past Mark
 	KindAudit   = "audit"   // a question to a ledger, which put Mark down to Taker
 	KindAlias   = "alias"   // a claim of Texts[0], which the caller chose
+	KindChange  = "change"  // of a definition or a token
+	KindRecheck = "recheck" // a question whether an earlier call's Promise holds
 )
 
 // Span is the values from First to Last, both included.
@@ -53,11 +55,20 @@ type Op struct {
 	Outcome    Outcome       `json:"outcome"`
 	Status     int           `json:"status,omitempty"` // of the HTTP reply, if one came
 	Error      string        `json:"error,omitempty"`
-	Spans      []Span        `json:"spans,omitempty"`       // the numbers issued
-	Texts      []string      `json:"texts,omitempty"`       // the strings issued
-	Mark       int64         `json:"mark,omitempty"`        // a number that was seen or sent, not issued
-	Taker      string        `json:"taker,omitempty"`       // the key, or the kind of skip, that a ledger named
-	RolledBack bool          `json:"rolled_back,omitempty"` // it ended after the disks of its generation were rolled back
+	Spans      []Span        `json:"spans,omitempty"`      // the numbers issued
+	Texts      []string      `json:"texts,omitempty"`      // the strings issued
+	Mark       int64         `json:"mark,omitempty"`       // a number that was seen or sent, not issued
+	Taker      string        `json:"taker,omitempty"`      // the key, or the kind of skip, that a ledger named
+	Unarchived bool          `json:"unarchived,omitempty"` // its reply said that the archive lacks it
+	Promise    *Promise      `json:"-"`
+	Lost       string        `json:"lost,omitempty"` // the promise that a recheck found broken
+}
+
+// A Promise is how the cluster must answer a request from now on, whatever disaster comes between.
+type Promise struct {
+	What                string // in words
+	Method, Path, Token string
+	Refusal             string // the error's code; empty if the request must succeed
 }
 
 // ByGeneration splits calls by the generation that they went to, and keeps their order.

@@ -11,8 +11,6 @@ type Recorder struct {
 	began time.Time
 	mu    sync.Mutex
 	ops   map[string][]*Op
-
-	rolledBack int // the last generation whose disks were rolled back, or 0
 }
 
 // NewRecorder starts the run's clock.
@@ -27,15 +25,7 @@ func (r *Recorder) Now() time.Duration { return time.Since(r.began) }
 func (r *Recorder) Record(op *Op) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	op.RolledBack = r.rolledBack > 0 && op.Generation == r.rolledBack
 	r.ops[op.Workload] = append(r.ops[op.Workload], op)
-}
-
-// NoteRollback marks the further calls to a generation as RolledBack.
-func (r *Recorder) NoteRollback(generation int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.rolledBack = generation
 }
 
 // Ops returns the calls so far. The slices are shared: do not change them.

@@ -30,8 +30,7 @@ func (l *lineage) exercise(ctx context.Context, progress io.Writer) *history.Run
 	l.recorder = history.NewRecorder()
 	nemesis := &faults.Nemesis{
 		Cluster: l.current.cluster, Faults: l.faults, Rand: rand.New(rand.NewPCG(l.Seed, 0)), Now: l.recorder.Now,
-		Succeed:      func(sequel faults.Sequel) (*nodes.Cluster, error) { return l.succeed(ctx, sequel) },
-		NoteRollback: func() { l.recorder.NoteRollback(l.current.number) },
+		Succeed: func(sequel faults.Sequel) (*nodes.Cluster, error) { return l.succeed(ctx, sequel) },
 	}
 	run := &history.Run{Seed: l.Seed, Nodes: l.Nodes, Hosts: l.Hosts, Secure: l.Secure, Archive: l.Archive, Workloads: l.Workloads, Faults: l.Faults, Bug: l.Bug}
 
@@ -40,6 +39,9 @@ func (l *lineage) exercise(ctx context.Context, progress io.Writer) *history.Run
 	run.Length, run.Generations = l.recorder.Now(), l.current.number
 	if err == nil {
 		err = l.current.load.finish()
+	}
+	if err == nil && l.current.number > 1 {
+		err = l.recheck() // a cluster that was left running has answered since the last time
 	}
 	if run.Complete = err == nil; run.Complete {
 		run.States, err = l.current.cluster.States(ctx, checkers.RecoveryLimit)
@@ -128,21 +130,39 @@ type load struct {
 // startLoad sets the workloads on the current generation.
 func (l *lineage) startLoad(ctx context.Context) {
 	g := l.current
-	var targets []workloads.Target
-	for _, n := range g.cluster.Nodes {
-		targets = append(targets, workloads.Target{Name: n.Name, Place: n.Place})
-	}
 	abort, giveUp := context.WithCancel(ctx)
 	working, end := context.WithCancel(abort)
 	g.began, g.load = l.recorder.Now(), &load{errs: make([]error, len(l.workloads)), end: end, giveUp: giveUp}
 	for i, w := range l.workloads {
-		env := &workloads.Env{Workload: w.Name, Generation: g.number, Nodes: targets, Access: g.cluster.Access, Seed: l.Seed, Recorder: l.recorder, Abort: abort}
+		env := l.env(w)
+		env.Abort = abort
 		g.load.running.Go(func() {
 			if err := w.Run(working, env); err != nil {
 				g.load.errs[i] = fmt.Errorf("the workload %s: %w", w.Name, err)
 			}
 		})
 	}
+}
+
+// env returns what a workload needs to call the current generation.
+func (l *lineage) env(w workloads.Workload) *workloads.Env {
+	g := l.current
+	env := &workloads.Env{Workload: w.Name, Generation: g.number, Access: g.cluster.Access, Seed: l.Seed, Recorder: l.recorder}
+	for _, n := range g.cluster.Nodes {
+		env.Nodes = append(env.Nodes, workloads.Target{Name: n.Name, Place: n.Place})
+	}
+	return env
+}
+
+// recheck asks the current generation whether the answers so far still hold.
+func (l *lineage) recheck() error {
+	errs := make([]error, len(l.workloads))
+	var all sync.WaitGroup
+	for i, w := range l.workloads {
+		all.Go(func() { errs[i] = w.Recheck(l.env(w)) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
 }
 
 // finish ends the workloads once their calls are answered, and returns their errors.

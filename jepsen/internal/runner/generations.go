@@ -91,7 +91,7 @@ func (l *lineage) setUp(ctx context.Context, g *generation) error {
 	if err := cluster.Await(ctx, startLimit, cluster.Whole); err != nil {
 		return err
 	}
-	if g.number > 1 {
+	if g.number > 1 && !checkers.Journalled {
 		if err := cluster.ResumeCodeSpaces(); err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (l *lineage) setUp(ctx context.Context, g *generation) error {
 	requests := slices.Clone(faults.Setup)
 	for _, w := range l.workloads {
 		for _, req := range w.Setup {
-			if l.Archive && strings.HasPrefix(req.Path, "/v1/sequences/") {
+			if l.Archive && (!w.Exact || !checkers.Journalled) && strings.HasPrefix(req.Path, "/v1/sequences/") {
 				req.Body = withHeadroom(req.Body, headrooms[(l.Seed+uint64(g.number))%uint64(len(headrooms))])
 			}
 			requests = append(requests, req)
@@ -131,6 +131,9 @@ func (l *lineage) succeed(ctx context.Context, sequel faults.Sequel) (*nodes.Clu
 		return nil, err
 	}
 	if err := l.start(ctx, old.number+1, sequel.Found); err != nil {
+		return nil, err
+	}
+	if err := l.recheck(); err != nil {
 		return nil, err
 	}
 	l.startLoad(ctx)

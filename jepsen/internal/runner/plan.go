@@ -156,10 +156,16 @@ func (p *plan) chooseWorkloads() error {
 	named, err := workloads.Catalog.Find(p.Workloads...)
 	p.Workloads = nil
 	for _, w := range named {
-		if !w.AfterRelease || p.founders != nodes.Released {
+		var obstacle string
+		if w.AfterRelease && p.founders == nodes.Released {
+			obstacle = "cannot run on the release, on which a fault founds the cluster"
+		} else if w.NeedsArchive && !p.Archive {
+			obstacle = "needs --archive, or a disaster among the faults"
+		}
+		if obstacle == "" {
 			p.workloads, p.Workloads = append(p.workloads, w), append(p.Workloads, w.Name)
 		} else if !all {
-			return fmt.Errorf("the workload %s cannot run on the release, on which a fault founds the cluster", w.Name)
+			return fmt.Errorf("the workload %s %s", w.Name, obstacle)
 		}
 	}
 	return err

@@ -35,8 +35,7 @@ func Judge(run *history.Run, dir string) (*Verdict, error) {
 	v := &Verdict{Totals: report.Count(run), Report: filepath.Join(dir, reportFile)}
 	for _, w := range used {
 		v.Findings = append(v.Findings, checkCalls(w, run.Ops[w.Name])...)
-		// A disaster leaves calls unanswered, and a restore leaves gaps.
-		if run.Complete && run.Generations <= 1 && w.CheckEnd != nil {
+		if run.Complete && w.CheckEnd != nil && (checkers.Journalled || run.Generations <= 1) {
 			v.Findings = append(v.Findings, w.CheckEnd(run.Ops[w.Name])...)
 		}
 	}
@@ -53,13 +52,8 @@ func Judge(run *history.Run, dir string) (*Verdict, error) {
 	return v, errors.Join(os.WriteFile(v.Report, page, 0o644), os.WriteFile(filepath.Join(dir, verdictFile), text, 0o644))
 }
 
-// checkCalls checks each generation's calls by themselves, and then all of them together.
-func checkCalls(w workloads.Workload, ops []*history.Op) (found []checkers.Finding) {
-	generations := history.ByGeneration(checkers.WithoutStaleReads(ops))
-	for _, own := range generations {
-		found = append(found, w.Check(own)...)
-	}
-	return append(found, checkers.AcrossGenerations(generations)...)
+func checkCalls(w workloads.Workload, ops []*history.Op) []checkers.Finding {
+	return checkers.Generations(ops, w.Check, w.Exact)
 }
 
 // Passed reports whether the checkers found nothing.

@@ -18,9 +18,8 @@ import (
 
 const (
 	// Goroutines run in another order each time, so a schedule gets several chances to fail.
-	maxReruns    = 200
-	triesPerCut  = 6
-	shortenLimit = 3 * time.Minute
+	maxReruns   = 200
+	triesPerCut = 6
 )
 
 // A Failure is a schedule and what went wrong in it.
@@ -65,9 +64,9 @@ func (r *Runner) Repeat(ctx context.Context, file string) (sim.Totals, *Failure,
 	return totals, failure, nil
 }
 
-// Shorten looks, for a few minutes, for a part of a schedule that fails the same check.
-func (r *Runner) Shorten(ctx context.Context, f *Failure, progress io.Writer) *Failure {
-	ctx, cancel := context.WithTimeout(ctx, shortenLimit)
+// Shorten looks, for a while, for a part of a schedule that fails the same check.
+func (r *Runner) Shorten(ctx context.Context, f *Failure, limit time.Duration, progress io.Writer) *Failure {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return shorten(f, func(schedule sim.Schedule) *Failure {
 		if ctx.Err() != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestShorteningKeepsTheStepsThatCauseTheSameFailure(t *testing.T) {
-	schedule := sim.NewSchedule(1, 100)
+	schedule := sim.NewSchedule(1, 100, false)
 	needed := []sim.Step{schedule.Steps[17], schedule.Steps[18], schedule.Steps[60]}
 	run := func(s sim.Schedule) *Failure {
 		check := "liveness"

@@ -24,6 +24,8 @@ import (
 
 const (
 	stepsPerSchedule = 150
+	// stepsAmongDisasters is less, because each generation leaves goroutines behind that slow the later ones.
+	stepsAmongDisasters = 50
 	// scheduleLimit is real time. A schedule that takes so long has a goroutine
 	// that spins, or that holds a sync.Mutex while it waits for simulated time.
 	scheduleLimit = 3 * time.Minute
@@ -104,7 +106,9 @@ func (r *Runner) runAll(ctx context.Context, next func(sim.Totals) (sim.Schedule
 type Goal struct {
 	Seed   uint64
 	Faults int
-	Time   time.Duration
+	// Disasters, if set, takes the place of Faults, and makes every schedule one of many disasters.
+	Disasters int
+	Time      time.Duration
 }
 
 // Explore runs new schedules until one fails or the goal is met.
@@ -113,10 +117,13 @@ func (r *Runner) Explore(ctx context.Context, goal Goal, progress io.Writer) (si
 	return r.runAll(ctx, func(totals sim.Totals) (sim.Schedule, bool) {
 		if time.Since(reported) >= progressEvery {
 			reported = time.Now()
-			fmt.Fprintf(progress, "%v: %d leader faults\n", time.Since(began).Round(time.Second), totals.LeaderFaults)
+			fmt.Fprintf(progress, "%v: %d leader faults, %d disasters\n", time.Since(began).Round(time.Second), totals.LeaderFaults, totals.Disasters)
 		}
 		goal.Seed++
-		return sim.NewSchedule(goal.Seed-1, stepsPerSchedule), totals.LeaderFaults < goal.Faults && time.Since(began) < goal.Time
+		if goal.Disasters > 0 {
+			return sim.NewSchedule(goal.Seed-1, stepsAmongDisasters, true), totals.Disasters < goal.Disasters && time.Since(began) < goal.Time
+		}
+		return sim.NewSchedule(goal.Seed-1, stepsPerSchedule, false), totals.LeaderFaults < goal.Faults && time.Since(began) < goal.Time
 	})
 }
 

@@ -2,8 +2,10 @@ package workloads
 
 import (
 	"context"
+	"path"
 	"sync"
 
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -32,7 +34,7 @@ func useSequence(c *Client) {
 	}
 	switch roll := c.Rand.IntN(1000); {
 	case roll < 10:
-		c.readNext("blocks")
+		answers.Read(c, "blocks")
 	case roll < 12:
 		c.advance("blocks", op.Spans[0].Last+c.Rand.Int64N(5000))
 	}
@@ -50,33 +52,7 @@ func (c *Client) someBlock(sequence string) blockRequest {
 
 // block makes one attempt, and returns its record.
 func (c *Client) block(r blockRequest) *history.Op {
-	req, scope := api.Post("/v1/sequences/%s/blocks?size=%d", r.sequence, r.size), r.sequence
-	if r.partition != "" {
-		req.Path += "&partition=" + r.partition
-		scope += "/" + r.partition
-	}
-	req.Key = r.key
-	var reply struct {
-		First int64 `json:"first,string"`
-		Last  int64 `json:"last,string"`
-	}
-	op := c.Begin(history.KindBlock, scope)
-	op.Count = r.size
-	if c.Send(op, req, &reply) {
-		op.Spans = []history.Span{history.Span(reply)}
-	}
-	c.End(op)
-	return op
-}
-
-func (c *Client) readNext(sequence string) {
-	var reply struct {
-		Next int64 `json:"next,string"`
-	}
-	op := c.Begin(history.KindRead, sequence)
-	c.Send(op, api.Get("/v1/sequences/"+sequence), &reply)
-	op.Mark = reply.Next
-	c.End(op)
+	return answers.Block(c, path.Join(r.sequence, r.partition), r.key, r.size)
 }
 
 func (c *Client) advance(sequence string, past int64) {

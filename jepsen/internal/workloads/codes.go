@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
@@ -53,7 +54,7 @@ func putSmallSpace(generation int64) api.Request {
 func raceInSmallSpace(c *Client, generation *atomic.Int64) {
 	current := generation.Load()
 	if c.Rand.IntN(2) == 0 {
-		c.claim(smallSpace(current), c.randomText(smallCharacters, smallLength))
+		answers.Claim(c, smallSpace(current), c.randomText(smallCharacters, smallLength))
 	} else if c.draw(smallSpace(current)).Error == "exhausted" {
 		c.startGeneration(generation, current, smallSpace(current+1), putSmallSpace(current+1))
 	}
@@ -86,7 +87,7 @@ func useLargeSpace(c *Client) {
 	defer func() { c.Node = home }()
 	c.Move()
 	if c.Rand.IntN(2) == 0 {
-		c.claim(largeSpace, drawn.Texts[0])
+		answers.Claim(c, largeSpace, drawn.Texts[0])
 		return
 	}
 	var reply struct{ Used bool }
@@ -98,25 +99,7 @@ func useLargeSpace(c *Client) {
 	c.End(op)
 }
 
-func (c *Client) draw(space string) *history.Op {
-	var reply struct{ Codes []string }
-	op := c.Begin("codes", space)
-	op.Count = 1 + c.Rand.Int64N(8)
-	if c.Send(op, api.Post("/v1/codespaces/%s/codes?count=%d", space, op.Count), &reply) {
-		op.Texts = reply.Codes
-	}
-	c.End(op)
-	return op
-}
-
-// claim records an alias that it wins as issued, so that one check covers aliases and codes.
-func (c *Client) claim(space, alias string) {
-	op := c.Begin("alias", space)
-	if c.Send(op, api.Post("/v1/codespaces/%s/aliases?alias=%s", space, alias), &struct{}{}) {
-		op.Texts = []string{alias}
-	}
-	c.End(op)
-}
+func (c *Client) draw(space string) *history.Op { return answers.Draw(c, space, 1+c.Rand.Int64N(8)) }
 
 // issuedCodesAreUsed relies on the workload looking up only codes that it has received.
 func issuedCodesAreUsed(ops []*history.Op) []checkers.Finding {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 )
 
@@ -31,7 +32,7 @@ func raceGrowth(c *Client, generation *atomic.Int64) {
 	current := generation.Load()
 	space := growingSpace(current)
 	if c.Rand.IntN(2) == 0 {
-		c.claim(space, c.randomText(growingCharacters, growingLength+c.Rand.IntN(growingMaxLength-growingLength+1)))
+		answers.Claim(c, space, c.randomText(growingCharacters, growingLength+c.Rand.IntN(growingMaxLength-growingLength+1)))
 		return
 	}
 	exhausted := c.draw(space).Error == "exhausted"

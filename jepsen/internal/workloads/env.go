@@ -121,7 +121,8 @@ func (c *Client) Send(op *history.Op, req api.Request, reply any) bool {
 		c.conns[c.Node.Name] = conn
 	}
 	result := conn.Do(req, callTimeout, reply)
-	op.Key, op.Outcome, op.Status, op.Error = req.Key, result.Outcome, result.Status, result.Code
+	op.Key = req.Key
+	result.Note(op)
 	return op.Outcome == history.Done
 }
 

@@ -39,6 +39,7 @@ func init() {
 				return blockRequest{sequence: "partitions", partition: c.somePartition(), size: 1 + c.Rand.Int64N(3)}
 			})
 		},
+		Exact:    true,
 		Check:    checkers.Sequence,
 		CheckEnd: func(ops []*history.Op) []checkers.Finding { return checkers.NoGaps(checkers.MergeRetries(ops)) },
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/internal/catalog"
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
@@ -23,6 +24,10 @@ type Workload struct {
 	Setup []api.Request
 	// AfterRelease says that it needs what the release lacks, so it cannot run on a cluster that the release founds.
 	AfterRelease bool
+	// NeedsArchive says that only a disaster can prove it wrong.
+	NeedsArchive bool
+	// Exact says that its sequence loses nothing in a restore, neither a key nor a number. Its checks then span the generations.
+	Exact bool
 	// Run makes and records calls until ctx ends, which is after the last fault
 	// has healed. An error fails the run.
 	Run func(ctx context.Context, env *Env) error
@@ -52,4 +57,13 @@ func everyKindDone(workload string, kinds ...string) func([]*history.Op) []check
 		}
 		return found
 	}
+}
+
+// Recheck asks the cluster at env whether the answers that this workload has had so far still hold.
+func (w Workload) Recheck(env *Env) (err error) {
+	if !checkers.Journalled {
+		return nil
+	}
+	env.Spawn(1, func(c *Client) { err = answers.Recheck(c, c.Rand, env.Recorder.Ops()[w.Name], w.Exact) })
+	return err
 }

@@ -25,27 +25,35 @@ const (
 	Hung  Condition = "hung"
 	Away  Condition = "away"
 	Full  Condition = "full"
-	// Unmounted is a directory whose volume is gone: it looks empty, and what is written to it is lost.
+	// Unmounted is a directory whose volume is gone: it looks empty, and what a host writes to it no other sees.
 	Unmounted Condition = "unmounted"
 )
 
 var errRefused = errors.New("the store refuses the call")
 
-// A Store is an objectstore.Store.
+// A Store is an objectstore.Store, as one host sees it.
 type Store struct {
+	*volume
+	host string
+}
+
+type volume struct {
 	mu        sync.Mutex
 	random    *rand.Rand
 	condition Condition
 	objects   objects
-	below     objects // the mount point
+	below     map[string]objects // by host: what its own disk has below the mount point
 }
 
 type objects map[string][]byte
 
 // New returns an empty store.
 func New(seed uint64) *Store {
-	return &Store{random: rand.New(rand.NewPCG(seed, 4)), objects: objects{}}
+	return &Store{volume: &volume{random: rand.New(rand.NewPCG(seed, 4)), objects: objects{}, below: map[string]objects{}}}
 }
+
+// From returns the store as another host sees it.
+func (s *Store) From(host string) *Store { return &Store{s.volume, host} }
 
 // Condition returns how the store takes calls.
 func (s *Store) Condition() Condition {
@@ -58,7 +66,8 @@ func (s *Store) Condition() Condition {
 func (s *Store) SetCondition(condition Condition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.condition, s.below = condition, objects{}
+	s.condition = condition
+	clear(s.below)
 }
 
 // call runs do after a while, even if the caller has given up by then, as a server would.
@@ -70,7 +79,10 @@ func (s *Store) call(ctx context.Context, writes bool, do func(objects) error) e
 	}
 	shown := s.objects
 	if condition == Unmounted {
-		shown = s.below
+		if s.below[s.host] == nil {
+			s.below[s.host] = objects{}
+		}
+		shown = s.below[s.host]
 	}
 	s.mu.Unlock()
 	done := make(chan error, 1)
