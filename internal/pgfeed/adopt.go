@@ -93,7 +93,24 @@ func Adopt(ctx context.Context, ids *client.Client, databases []*Database, optio
 	m := mover{ids: ids, reserve: DefaultReserve, blocked: giveUpInTime, moved: log.add}
 	err = each(families, func(_ int, f *family) error { return f.adopt(ctx, m) })
 	result.Moves = log.sorted()
-	return result, err
+	if err != nil {
+		return result, err
+	}
+	return result, checkApart(ctx, databases, families)
+}
+
+// checkApart finds a shard whose block was reached by keys that appeared after the plan was made.
+func checkApart(ctx context.Context, databases []*Database, families []*family) error {
+	shards, err := readAll(ctx, databases)
+	errs := []error{err}
+	for _, f := range families {
+		for _, s := range shards.holders(f.name) {
+			if shards.state(s) == Shared {
+				errs = append(errs, s.errorf("%s", problems[Shared]))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // gather sorts the sequences that can be adopted into families.

@@ -91,7 +91,8 @@ func (s *sequence) after(c change) *sequence {
 func (s *sequence) checkAlterable() error {
 	switch {
 	case !s.MayAlter:
-		return s.errorf("the role %q may not alter it; make it a member of the role that owns the sequence", s.view.db.config.User)
+		return s.errorf("the role %q may not alter it; grant it the role that owns the sequence, or leave that out with --only",
+			s.view.db.config.User)
 	case s.view.ReadOnly:
 		return s.errorf("the database is read-only for the role %q", s.view.db.config.User)
 	case s.Increment < 0:
@@ -103,13 +104,13 @@ func (s *sequence) checkAlterable() error {
 
 // An obstacle is told why a change has not been made yet, and how long that has lasted.
 // The change is given up if it returns an error.
-type obstacle func(s *sequence, why error, waited time.Duration) error
+type obstacle func(why error, waited time.Duration) error
 
 // errLocked is the obstacle of transactions that are in the way.
 var errLocked = errors.New("open transactions have drawn from it")
 
 // giveUpInTime is the obstacle function of a command.
-func giveUpInTime(_ *sequence, why error, waited time.Duration) error {
+func giveUpInTime(why error, waited time.Duration) error {
 	if errors.Is(why, errLocked) && waited < commandPatience {
 		return nil
 	}
@@ -128,10 +129,10 @@ func (s *sequence) alter(ctx context.Context, c change, blocked obstacle) error 
 			return nil
 		case code == codeLockTimeout || code == codeDeadlock:
 			var longest time.Duration
-			longest, err = s.awaitTurn(ctx, c, lockTimeout, func(why error) error { return blocked(s, why, time.Since(began)) })
+			longest, err = s.awaitTurn(ctx, c, lockTimeout, func(why error) error { return blocked(why, time.Since(began)) })
 			lockTimeout = min(2*lockTimeout, longest)
 		case code != "" || errors.Is(err, errNotSent):
-			if err = blocked(s, err, time.Since(began)); err == nil {
+			if err = blocked(err, time.Since(began)); err == nil {
 				err = sleep(ctx, time.Second)
 			}
 		}

@@ -101,7 +101,7 @@ var feedScenarios = map[string]func(*lab){
 		pid := long("BEGIN; INSERT INTO orders DEFAULT VALUES; SELECT pg_backend_pid()")[0]
 
 		m, held, looks := l.mover(), a.sequence(ordersSequence), 0
-		m.blocked = func(_ *sequence, why error, _ time.Duration) error {
+		m.blocked = func(why error, _ time.Duration) error {
 			if looks++; looks == 5 {
 				l.refused(why, "["+pid+"]")
 				l.equal(a.number("SELECT last_value FROM tries"), 1)
@@ -149,6 +149,21 @@ var feedScenarios = map[string]func(*lab){
 		l.eventually("orders is moved", func() bool { return a.sequence(ordersSequence).Max > held })
 	},
 
+	"a_transaction_that_holds_many_sequences_holds_up_no_other": func(l *lab) {
+		schema, draw := orders, "BEGIN;"
+		for i := range sequencesAtOnce + 1 {
+			schema += fmt.Sprintf("CREATE SEQUENCE held%d;", i)
+			draw += fmt.Sprintf("SELECT nextval('held%d');", i)
+		}
+		a := l.shard(schema)
+		l.adopt(a)
+		a.exec("SELECT setval(seqrelid, seqmax - 1000000) FROM pg_sequence")
+		held := a.sequence(ordersSequence).Max
+		a.connect()(draw)
+		l.runFeeder(a)
+		l.eventually("orders is moved", func() bool { return a.sequence(ordersSequence).Max > held })
+	},
+
 	"a_move_that_the_database_refuses_burns_one_block_at_most": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
@@ -156,7 +171,7 @@ var feedScenarios = map[string]func(*lab){
 		l.ok(l.server.Admin(a.name, `CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no DDL today'; END $$;
 			CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE PROCEDURE no_ddl()`))
 		m, held := l.mover(), a.sequence(ordersSequence)
-		m.blocked = func(_ *sequence, why error, _ time.Duration) error {
+		m.blocked = func(why error, _ time.Duration) error {
 			l.refused(why, "no DDL today")
 			return l.server.Admin(a.name, "DROP EVENT TRIGGER no_ddl")
 		}

@@ -30,7 +30,8 @@ const (
 
 // A Feeder keeps the sequences of some shards in blocks, for as long as it runs.
 type Feeder struct {
-	mover     mover
+	ids       *client.Client
+	reserve   time.Duration
 	databases []*Database
 	log       *slog.Logger
 	counters  counters
@@ -53,7 +54,9 @@ type attempt struct {
 
 // NewFeeder returns a feeder whose blocks last about as long as reserve.
 func NewFeeder(ids *client.Client, databases []*Database, reserve time.Duration, log *slog.Logger) *Feeder {
-	f := &Feeder{
+	return &Feeder{
+		ids:       ids,
+		reserve:   reserve,
 		databases: databases,
 		log:       log,
 		counters:  newCounters(databases),
@@ -63,8 +66,6 @@ func NewFeeder(ids *client.Client, databases []*Database, reserve time.Duration,
 		attempts:  map[sequenceID]*attempt{},
 		warned:    map[string]time.Time{},
 	}
-	f.mover = mover{ids: ids, reserve: reserve, blocked: f.blocked, moved: f.moved}
-	return f
 }
 
 // Run feeds until ctx ends. No database and no sequence waits for another.
@@ -109,20 +110,31 @@ func (f *Feeder) look(ctx context.Context, i int, slots chan struct{}, workers *
 			continue
 		}
 		slots <- struct{}{}
-		workers.Go(func() {
-			defer func() { <-slots }()
-			if state.mustLeave() {
-				f.log.Warn("a sequence must leave its block", "database", db.name, "sequence", s.Quoted, "state", state)
-				f.end(ctx, s, f.mover.renew(ctx, shards.renewal(s)))
-			} else {
-				f.end(ctx, s, f.mover.topUp(ctx, s))
-			}
-		})
+		workers.Go(func() { f.move(ctx, shards, s, sync.OnceFunc(func() { <-slots })) })
 	}
 	if f.isFailing(db) { // a block that cannot be renewed has no time left, which is no reason to look all the time
 		return max(pause, firstRetry, time.Since(began))
 	}
 	return max(pause, shortestPause)
+}
+
+// move gives up its slot as soon as it has to wait, so that one long transaction cannot take all the slots.
+func (f *Feeder) move(ctx context.Context, shards fleet, s *sequence, freeSlot func()) {
+	defer freeSlot()
+	m := mover{ids: f.ids, reserve: f.reserve, moved: f.moved}
+	m.blocked = func(why error, waited time.Duration) error {
+		freeSlot()
+		if waited > complainAfter || !errors.Is(why, errLocked) {
+			f.warn(s.String(), "a move has to wait", "database", s.view.db.name, "sequence", s.Quoted, "why", why)
+		}
+		return nil // to give up would burn the block in hand
+	}
+	if state := shards.state(s); state.mustLeave() {
+		f.log.Warn("a sequence must leave its block", "database", s.view.db.name, "sequence", s.Quoted, "state", state)
+		f.end(ctx, s, m.renew(ctx, shards.renewal(s)))
+	} else {
+		f.end(ctx, s, m.topUp(ctx, s))
+	}
 }
 
 // publish keeps the view of a database, which is nil if it could not be read, and returns the latest views of all.
@@ -194,14 +206,6 @@ func (f *Feeder) isFailing(db *Database) bool {
 		}
 	}
 	return false
-}
-
-// blocked never gives up, since the block in hand would be burned.
-func (f *Feeder) blocked(s *sequence, why error, waited time.Duration) error {
-	if waited > complainAfter || !errors.Is(why, errLocked) {
-		f.warn(s.String(), "a move has to wait", "database", s.view.db.name, "sequence", s.Quoted, "why", why)
-	}
-	return nil
 }
 
 func (f *Feeder) moved(s *sequence, first, last int64) {

@@ -80,7 +80,7 @@ func ReadStatus(ctx context.Context, ids *client.Client, databases []*Database) 
 		if err != nil {
 			status.Warnings = append(status.Warnings, "no further block can be had: "+err.Error())
 		}
-		if errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrUnauthorized) {
+		if errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrUnauthorized) || errors.Is(err, client.ErrForbidden) {
 			break
 		}
 	}
