@@ -19,8 +19,10 @@ deb() {
 	put() { mkdir -p "$(dirname "$root/$3")" && install -m "$1" "$2" "$root/$3"; }
 	put 755 "$2" usr/bin/ticketd
 	put 644 packaging/ticketd.service lib/systemd/system/ticketd.service
+	put 644 packaging/ticketd-feeder.service lib/systemd/system/ticketd-feeder.service
 	put 644 packaging/ticketd.env etc/ticketd/ticketd.env
 	put 644 packaging/alerts.yml usr/share/doc/ticketd/packaging/alerts.yml
+	put 644 packaging/feeder_alerts.yml usr/share/doc/ticketd/packaging/feeder_alerts.yml
 	put 644 "$work/bash" usr/share/bash-completion/completions/ticketd
 	put 644 "$work/zsh" usr/share/zsh/vendor-completions/_ticketd
 	put 644 "$work/fish" usr/share/fish/vendor_completions.d/ticketd.fish
