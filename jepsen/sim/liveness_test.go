@@ -8,7 +8,6 @@ import (
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
-	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 )
 
 // quietWorld returns three nodes, of which n1 leads, and whose own clients hardly call.
@@ -121,26 +120,6 @@ func TestElectionsThatKeepFailingWaitLonger(t *testing.T) {
 		}
 		w.repairAll(rand.New(rand.NewPCG(1, 1)))
 		eventually(t, "the time-out is as before", func() bool { return !w.warns(w.hosts[1], "--election-timeout") })
-	})
-}
-
-// The links drop out for just long enough that the leader steps down.
-func TestALeaderThatLostItsMajorityIsNotElectedAgainAtOnce(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		w, random := quietWorld(t, 1), rand.New(rand.NewPCG(1, 1))
-		for range 10 {
-			leader := w.watch.leading()
-			links(simnet.Link{}, simnet.Link{Cut: true}, 1)(w, leader, random)
-			for w.watch.leading() != nil {
-				time.Sleep(time.Millisecond)
-			}
-			w.repairAll(random)
-			w.timeToGrant(t)
-			if w.watch.leading() == leader {
-				t.Fatal(leader, "leads again")
-			}
-			time.Sleep(5 * time.Second)
-		}
 	})
 }
 

@@ -1,0 +1,27 @@
+package cluster
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &pace{least: time.Second}
+		p.observe(sighting{term: 1, commit: 1, leading: true})
+		p.observe(sighting{term: 2, commit: 2, leading: false})
+		if !p.mayStand() {
+			t.Error("a leader that has handed over may not stand")
+		}
+		p.observe(sighting{term: 3, commit: 3, leading: true})
+		p.observe(sighting{term: 3, commit: 3, leading: false})
+		if p.mayStand() {
+			t.Error("it may stand at once")
+		}
+		time.Sleep(restTimeouts * time.Second)
+		if !p.mayStand() {
+			t.Error("it may not stand after its rest")
+		}
+	})
+}
