@@ -38,8 +38,7 @@ type elections struct {
 // stagger is how long each voter gives the one before it to win an election. That one
 // must first connect to the others, and its request must reach them.
 func (e *elections) stagger(leader string) time.Duration {
-	roundTrip, _ := e.roundTripToMajority(leader)
-	return max(e.config.ElectionTimeout/12, (roundTripsPerTimeout-1)*roundTrip)
+	return max(e.config.ElectionTimeout/12, (roundTripsPerTimeout-1)*e.roundTripToMajority(leader))
 }
 
 // rank is this node's position in the order in which voters stand for election when
@@ -83,7 +82,7 @@ func (e *elections) sendTimeoutNow(id string, address transport.Address) {
 func (e *elections) watchLeader() {
 	for pause := e.pace.timeout(); wait.Sleep(e.ctx, pause); {
 		timeout := e.pace.timeout()
-		pause = timeout / 3
+		pause = e.config.ElectionTimeout / 3
 		leader := e.raft.LeaderID()
 		if leader == "" || leader == e.id {
 			continue

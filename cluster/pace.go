@@ -20,7 +20,8 @@ const (
 	maxDoublings   = 3
 	// calmPeriod is how long a term must last to take one doubling back.
 	calmPeriod = 10 * time.Second
-	// restTimeouts is for how many time-outs a leader that lost its majority does not stand again.
+	// restTimeouts is for how many of --election-timeout a leader that lost its majority does not stand again.
+	// It is short, since that node may be the only one that can win.
 	restTimeouts = 4
 )
 
@@ -31,10 +32,9 @@ type pace struct {
 
 	mu        sync.Mutex
 	last      sighting
-	roundTrip time.Duration // to a majority, when one last answered
-	fruitless int           // terms since the last commit
+	fruitless int // terms since the last commit
 	doublings int
-	calmSince time.Time
+	calmSince time.Time // the start of the term, or the last doubling that was taken back since
 	restUntil time.Time
 }
 
@@ -42,20 +42,13 @@ type pace struct {
 type sighting struct {
 	term, commit uint64
 	leading      bool
-	roundTrip    time.Duration // to a majority
-	hasMajority  bool          // false if too few voters answer to tell that
+	roundTrip    time.Duration // to a majority; 0 if none answers
 }
 
 // observe must be called several times within a time-out.
 func (p *pace) observe(now sighting) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if now.hasMajority {
-		p.roundTrip = now.roundTrip
-	}
-	if now.commit > p.last.commit {
-		p.fruitless = 0
-	}
 	switch {
 	case now.term > p.last.term:
 		p.fruitless, p.calmSince = p.fruitless+1, time.Now()
@@ -64,15 +57,21 @@ func (p *pace) observe(now sighting) {
 		}
 	case p.last.leading && !now.leading:
 		// Its links are bad, but it may have the longest log, and would win again before the others have stood.
-		p.restUntil = time.Now().Add(restTimeouts * p.current())
+		p.restUntil = time.Now().Add(restTimeouts * p.least)
 	case p.doublings > 0 && time.Since(p.calmSince) >= calmPeriod:
 		p.doublings, p.calmSince = p.doublings-1, time.Now()
+	}
+	if now.commit > p.last.commit && p.fruitless > 0 {
+		p.fruitless = 0
+		if time.Since(p.calmSince) < 2*p.least {
+			p.doublings = 0 // an election and an entry were quick, so the cause has gone
+		}
 	}
 	p.last = now
 }
 
 func (p *pace) current() time.Duration {
-	return max(p.least<<p.doublings, (roundTripsPerTimeout * p.roundTrip).Truncate(10*time.Millisecond))
+	return max(p.least<<p.doublings, (roundTripsPerTimeout * p.last.roundTrip).Truncate(10*time.Millisecond))
 }
 
 func (p *pace) timeout() time.Duration {
@@ -98,7 +97,7 @@ func (p *pace) warnings() []string {
 	if p.current() < 2*p.least {
 		return nil
 	}
-	cause := fmt.Sprintf("a round trip to a majority takes %v", p.roundTrip.Round(time.Millisecond))
+	cause := fmt.Sprintf("a round trip to a majority takes %v", p.last.roundTrip.Round(time.Millisecond))
 	if p.current() == p.least<<p.doublings {
 		cause = "elections have kept failing, as they do with slow disks or a lossy network"
 	}
@@ -110,7 +109,7 @@ func (p *pace) warnings() []string {
 func (e *elections) keepPace() {
 	for wait.Sleep(e.ctx, min(e.config.ElectionTimeout/3, peers.PollInterval)) {
 		now := sighting{leading: e.raft.State() == raft.Leader, term: e.raft.CurrentTerm(), commit: e.raft.CommitIndex()}
-		now.roundTrip, now.hasMajority = e.roundTripToMajority("")
+		now.roundTrip = e.roundTripToMajority("")
 		e.pace.observe(now)
 		timeout := e.pace.timeout()
 		if now.leading {
@@ -123,8 +122,8 @@ func (e *elections) keepPace() {
 }
 
 // roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
-// It reports false if no majority answers.
-func (e *elections) roundTripToMajority(without string) (time.Duration, bool) {
+// It returns 0 if no majority answers.
+func (e *elections) roundTripToMajority(without string) time.Duration {
 	all := e.raft.Members()
 	var times []time.Duration
 	for _, m := range all.Voters().Without(without) {
@@ -133,8 +132,8 @@ func (e *elections) roundTripToMajority(without string) (time.Duration, bool) {
 		}
 	}
 	if len(times) < all.Quorum() {
-		return 0, false
+		return 0
 	}
 	slices.Sort(times)
-	return times[all.Quorum()-1], true
+	return times[all.Quorum()-1]
 }

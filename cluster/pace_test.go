@@ -25,3 +25,19 @@ func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAQuickTermEndsTheLongerTimeOutAtOnce(t *testing.T) {
+	for firstCommit, want := range map[time.Duration]time.Duration{time.Second: time.Second, 3 * time.Second: 4 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			p := &pace{least: time.Second}
+			for term := range uint64(fruitlessTerms + 1) {
+				p.observe(sighting{term: term + 1})
+			}
+			time.Sleep(firstCommit)
+			p.observe(sighting{term: fruitlessTerms + 1, commit: 1})
+			if p.timeout() != want {
+				t.Errorf("with a commit after %v, the time-out is %v", firstCommit, p.timeout())
+			}
+		})
+	}
+}

@@ -2,23 +2,27 @@ package transport
 
 import "time"
 
-// roundTripWindow is how long a measurement counts, at least; at twice that it is forgotten.
-const roundTripWindow = 5 * time.Second
+const (
+	// roundTripWindow is how long a measurement counts, at least; at twice that it is forgotten.
+	roundTripWindow = 5 * time.Second
+	// steadyAnswers is how many calls in a row must be answered. With fewer, a lossy link would pass for a long one.
+	steadyAnswers = 4
+)
 
 // A roundTrip is the distance to a peer. It is the quickest of the recent calls,
 // since the others also waited for a busy peer or a lost packet.
 type roundTrip struct {
 	began             time.Time     // the present window
 	quickest, earlier time.Duration // in this window, and in the one before
-	silent            bool          // the latest call failed
+	answers           int           // since the last call that failed
 }
 
-// RoundTrip returns how long a call to a node takes. It reports false unless the latest call was answered.
+// RoundTrip returns how long a call to a node takes. It reports false unless the latest calls were all answered.
 func (c *Caller) RoundTrip(id string) (time.Duration, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.roundTrips[id]
-	if r == nil || r.silent {
+	if r == nil || r.answers < steadyAnswers {
 		return 0, false
 	}
 	return min(r.quickest, r.earlier), true
@@ -27,20 +31,21 @@ func (c *Caller) RoundTrip(id string) (time.Duration, bool) {
 func (c *Caller) noteAnswer(id string, took time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch r := c.roundTrips[id]; {
-	case r == nil:
-		c.roundTrips[id] = &roundTrip{began: time.Now(), quickest: took, earlier: took}
-	case time.Since(r.began) >= roundTripWindow:
-		*r = roundTrip{began: time.Now(), quickest: took, earlier: r.quickest}
-	default:
-		r.quickest, r.silent = min(r.quickest, took), false
+	r := c.roundTrips[id]
+	if r == nil {
+		r = &roundTrip{quickest: took}
+		c.roundTrips[id] = r
 	}
+	if time.Since(r.began) >= roundTripWindow {
+		r.began, r.quickest, r.earlier = time.Now(), took, r.quickest
+	}
+	r.quickest, r.answers = min(r.quickest, took), r.answers+1
 }
 
 func (c *Caller) noteSilence(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r := c.roundTrips[id]; r != nil {
-		r.silent = true
+		r.answers = 0
 	}
 }

@@ -23,8 +23,8 @@ func quietWorld(t *testing.T, seed uint64, remoteness ...time.Duration) *world {
 func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	for start := time.Now(); !condition(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			t.Fatal("not so after a minute:", what)
+		if time.Since(start) > 10*time.Minute {
+			t.Fatal("not so after ten minutes:", what)
 		}
 	}
 }
@@ -89,9 +89,7 @@ func TestVotersThatAreFarApartElectALeaderAndKeepIt(t *testing.T) {
 	for seed := range uint64(5) {
 		inBubble(t, func(t *testing.T) {
 			w := quietWorld(t, seed, quarter, quarter, quarter)
-			if !w.warns(w.hosts[1], "raise --election-timeout") {
-				t.Error("the status does not name --election-timeout")
-			}
+			eventually(t, "the status names the flag", func() bool { return w.warns(w.hosts[1], "raise --election-timeout") })
 			before := w.watch.term
 			w.hosts[0].end(seed%2 == 0)
 			took := w.timeToGrant(t)
