@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -31,18 +32,23 @@ func TestClientScenarios(t *testing.T) {
 			"typescript": programDriver("node", "client/typescript/test/driver.mjs"),
 		}
 	}
+	for language, start := range drivers {
+		runScenarios(t, language, start)
+	}
+}
+
+// runScenarios runs each scenario as a parallel subtest, with a driver of its own.
+func runScenarios(t *testing.T, language string, start func(*testing.T) driver) {
 	files, _ := filepath.Glob("../client/testdata/scenarios/*.txt")
 	if len(files) == 0 {
 		t.Fatal("there are no scenarios")
 	}
-	for language, start := range drivers {
-		for _, file := range files {
-			t.Run(language+"/"+strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
-				t.Parallel()
-				s := &scenario{t: t, world: &world{t: t}, drive: start(t), issued: map[string]bool{}}
-				s.run(file)
-			})
-		}
+	for _, file := range files {
+		t.Run(language+"/"+strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			t.Parallel()
+			s := &scenario{t: t, world: &world{t: t}, drive: start(t), issued: map[string]bool{}}
+			s.run(file)
+		})
 	}
 }
 
@@ -140,24 +146,27 @@ func (s *scenario) checkIssued(args string, result []byte, got map[string]any) e
 	return nil
 }
 
-// programDriver runs a copy of a script beside the installed packages, so that it cannot import
-// them from the checkout. It sends the script a line for each step, and reads one back.
+// programDriver runs a copy of a script beside the installed packages, so that it cannot import them from the checkout.
 func programDriver(interpreter, script string, args ...string) func(*testing.T) driver {
 	return func(t *testing.T) driver {
 		source := testkit.Must(os.ReadFile(filepath.Join("..", script)))(t)
-		cmd := installedProgram(t, interpreter, filepath.Ext(script), string(source), args...)
-		in, out := testkit.Must(cmd.StdinPipe())(t), json.NewDecoder(testkit.Must(cmd.StdoutPipe())(t))
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
+		return startDriver(t, installedProgram(t, interpreter, filepath.Ext(script), string(source), args...))
+	}
+}
+
+// startDriver starts a command that ends with the test's context. It sends the command a line for each step, and reads one back.
+func startDriver(t *testing.T, cmd *exec.Cmd) driver {
+	in, out := testkit.Must(cmd.StdinPipe())(t), json.NewDecoder(testkit.Must(cmd.StdoutPipe())(t))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
+	return func(verb string, args []byte) []byte {
+		var result json.RawMessage
+		fmt.Fprintf(in, "%s %s\n", verb, args)
+		if err := out.Decode(&result); err != nil {
+			t.Fatalf("%s %s: the driver has ended: %v", verb, args, err)
 		}
-		t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
-		return func(verb string, args []byte) []byte {
-			var result json.RawMessage
-			fmt.Fprintf(in, "%s %s\n", verb, args)
-			if err := out.Decode(&result); err != nil {
-				t.Fatalf("%s %s: the driver has ended: %v", verb, args, err)
-			}
-			return result
-		}
+		return result
 	}
 }
