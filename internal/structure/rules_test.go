@@ -22,6 +22,7 @@ var layers = [][]string{
 	frontEnds,
 	{"server/internal"},
 	{"server/internal/service"},
+	{"server/internal/access", "server/internal/stock"},
 	{"cluster"},
 	{"transport"},
 	{"fsm"},
