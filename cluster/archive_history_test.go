@@ -129,6 +129,7 @@ func TestTheLeaderWritesLostGenerationFilesAgain(t *testing.T) {
 	for i, lost := range []string{"generation-*.a", "generation-*.b", "generation-*"} {
 		s.remove(t, lost)
 		r.do(0, &fsm.Advance{Name: "s", Past: 1 << (58 + i)})
+		r.until("both copies are back", func() bool { return len(s.files("generation-*")) == 2 })
 		if a := s.read(t); a.Owner.Cluster != r.nodes[0].clusterID() || len(s.files("generation-*")) != 2 {
 			t.Fatalf("without %s, the owner is %q and the faults are %q", lost, a.Owner.Cluster, a.Faults)
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,9 +25,14 @@ import (
 // A shelf is an archive in a directory that a test can take away, and step in on.
 type shelf struct {
 	objectstore.Store
-	dir         string
-	away        atomic.Bool
-	beforeWrite atomic.Pointer[func()]
+	dir           string
+	away          atomic.Bool
+	hung          atomic.Bool            // writes wait
+	slowToListAll atomic.Bool            // a listing from the start never ends
+	refuses       atomic.Pointer[string] // writes of names that start so find no room
+	beforeWrite   atomic.Pointer[func()]
+
+	lists, listsOfAll, checks atomic.Int64
 }
 
 var errAway = errors.New("the archive is away")
@@ -42,6 +48,11 @@ func (s *shelf) ListAfter(ctx context.Context, after string) ([]string, error) {
 	if s.away.Load() {
 		return nil, errAway
 	}
+	s.lists.Add(1)
+	if after == "" && s.slowToListAll.Load() {
+		s.listsOfAll.Add(1)
+		<-ctx.Done()
+	}
 	return s.Store.ListAfter(ctx, after)
 }
 
@@ -49,12 +60,19 @@ func (s *shelf) Has(ctx context.Context, names ...string) ([]bool, error) {
 	if s.away.Load() {
 		return nil, errAway
 	}
+	s.checks.Add(1)
 	return s.Store.Has(ctx, names...)
 }
 
 func (s *shelf) Create(ctx context.Context, name string, content io.Reader, size int64) error {
 	if s.away.Load() {
 		return errAway
+	}
+	if prefix := s.refuses.Load(); prefix != nil && strings.HasPrefix(name, *prefix) {
+		return syscall.ENOSPC
+	}
+	for s.hung.Load() && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
 	}
 	if hook := s.beforeWrite.Load(); hook != nil && strings.HasPrefix(name, "record-") {
 		(*hook)()
@@ -233,9 +251,7 @@ func TestWithTheArchiveAwayServiceGoesOnToTheHorizon(t *testing.T) {
 	s := newShelf(t)
 	r := startRig(t, s.option)
 	last := r.grant(0)
-	r.until("all have caught up once", func() bool {
-		return r.nodes[0].archiver.caughtUpIn.Load() > 0 && r.nodes[1].archiver.caughtUpIn.Load() > 0 && r.nodes[2].archiver.caughtUpIn.Load() > 0
-	})
+	r.allHaveCaughtUp()
 	s.away.Store(true)
 	leader, followers := r.roles()
 	r.kill(leader)
@@ -351,11 +367,13 @@ func TestALeaderWithAnotherDirectoryRaisesNothing(t *testing.T) {
 	newShelf(t).option(&r.configs[followers[0]])
 	r.start(followers[0])
 	r.ready()
-	r.until("all have caught up once", func() bool { return r.nodes[followers[0]].archiver.caughtUpIn.Load() > 0 })
+	r.until("all have caught up once", func() bool { return r.nodes[followers[0]].electors.caughtUpIn.Load() > 0 })
 	s.away.Store(true) // or it would hand the lead back
 	testkit.Must(r.nodes[leader].Transfer(t.Context(), r.configs[followers[0]].Name))(t)
 	r.behind(leader, &fsm.Advance{Name: "s", Past: 1 << 50}, "lacks this cluster's last record")
 }
+
+func onlyEntries(file string) bool { return strings.Contains(file, "-more.") }
 
 func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 	s := newShelf(t)
@@ -378,7 +396,7 @@ func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 			t.Fatalf("%s: %+v", what, plan)
 		}
 	}
-	for _, file := range s.files("[bgr]*") {
+	for _, file := range slices.DeleteFunc(s.files("[bgr]*"), onlyEntries) {
 		whole := testkit.Must(os.ReadFile(file))(t)
 		damaged := append([]byte(nil), whole...)
 		damaged[len(damaged)/2] ^= 1
@@ -390,7 +408,7 @@ func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 	}
 
 	// With both copies of any record lost, the archive says so. Only the newest could vanish unnoticed.
-	records := s.files("record-*.a")
+	records := slices.DeleteFunc(s.files("record-*.a"), onlyEntries)
 	for i, a := range records {
 		b := strings.TrimSuffix(a, ".a") + ".b"
 		whole := testkit.Must(os.ReadFile(a))(t)
@@ -407,7 +425,8 @@ func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 
 func TestOldRecordsArePrunedOnceAFullOneCoversThem(t *testing.T) {
 	s := newShelf(t)
-	r := startRig(t, s.option)
+	r := startRig(t, s.option, func(c *Config) { c.MaxFormat = 2 }) // a journal would keep them for its backups' sake
+	const minRecords = 100                                          // between two full ones
 	r.do(0, &fsm.PutSequence{Name: "early", Start: 1, Step: 1, Max: -1})
 	r.do(0, &fsm.Advance{Name: "early", Past: 1 << 50})
 	r.do(0, &fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Headroom: 1})

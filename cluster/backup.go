@@ -6,6 +6,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/restore"
+	"github.com/ticketd/ticketd/fsm"
 )
 
 // Backup returns a backup that holds all that was committed before the call. It is an io.Closer, which must be closed.
@@ -14,7 +15,13 @@ func (n *Node) Backup(ctx context.Context) (backup io.Reader, size int64, err er
 	if err := n.CatchUp(ctx); err != nil {
 		return nil, 0, err
 	}
-	return n.saved(savedMS).Encode()
+	view := n.state.View()
+	if view.Format().HasJournal() {
+		if err := n.Do(ctx, new(fsm.AwaitJournal)); err != nil {
+			return nil, 0, err
+		}
+	}
+	return n.saved(savedMS).EncodeView(view)
 }
 
 // saved wraps this node's live state, for a backup.

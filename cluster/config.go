@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/fsm"
@@ -32,7 +33,7 @@ const (
 )
 
 const (
-	maxBackups = 1000 // the leader lists them with each record
+	maxBackups = 1000
 )
 
 // A Placement says where a node belongs.
@@ -90,8 +91,8 @@ type ArchiveConfig struct {
 
 func (c *ArchiveConfig) check() (err error) {
 	c.BackupEvery, c.Backups = cmp.Or(c.BackupEvery, DefaultBackupEvery), cmp.Or(c.Backups, DefaultBackups)
-	if c.BackupEvery < recordInterval || c.Backups < 1 || c.Backups > maxBackups {
-		return fmt.Errorf("--archive-backup-every must be %v or more, and --archive-backups from 1 to %d", recordInterval, maxBackups)
+	if c.BackupEvery < archive.Beat || c.Backups < 1 || c.Backups > maxBackups {
+		return fmt.Errorf("--archive-backup-every must be %v or more, and --archive-backups from 1 to %d", archive.Beat, maxBackups)
 	}
 	if c.Store == nil && c.URL != "" {
 		if c.Store, err = objectstore.Open(c.URL); err != nil {

@@ -28,6 +28,7 @@ const (
 	opFinish   controlOp = "finish"
 
 	opVouch          controlOp = "vouch"
+	opReadArchive    controlOp = "read-archive"
 	opTryArchive     controlOp = "try-archive"
 	opEnableArchive  controlOp = "enable-archive"
 	opDisableArchive controlOp = "disable-archive"
@@ -39,7 +40,7 @@ type request struct {
 
 	Report *peers.Report `json:"report,omitempty"`
 	Goal   progress      `json:"goal,omitzero"`
-	Target string        `json:"target,omitempty"` // a member's name or ID
+	Target string        `json:"target,omitempty"` // a member's name or ID, or an object in the archive
 	Force  bool          `json:"force,omitempty"`
 	Former string        `json:"former,omitempty"` // the leader that a transfer is to replace
 	Term   uint64        `json:"term,omitempty"`   // in which the sender was elected
@@ -106,11 +107,9 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
-		return response{Vouched: n.archiver.vouchesFor(from, req.Term)}
-	case req.Op == opTryArchive:
-		return n.archiver.try()
-	case req.Op == opEnableArchive || req.Op == opDisableArchive:
-		return n.archiver.request(req)
+		return response{Vouched: n.electors.vouchesFor(from, req.Term)}
+	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
+		return n.answerArchive(req)
 	default:
 		return refuse(problem.New(problem.Invalid, "the node %s does not know the request %.40q; upgrade it", ident.NameOf(n.id), req.Op))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/readindex"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -30,12 +31,12 @@ const (
 // A leadership is this node's service as leader, within one term. Any failure ends
 // it, and burns whatever it had reserved.
 type leadership struct {
-	config   *Config
-	state    *fsm.State
-	raft     *consensus
-	peers    *peers.Poller
-	logTurn  chan struct{} // held while an entry is written
-	archiver *archiver
+	config  *Config
+	state   *fsm.State
+	raft    *consensus
+	peers   *peers.Poller
+	logTurn chan struct{} // held while an entry is written
+	archive *archive.Term
 
 	term      uint64
 	memory    *fsm.Leader
@@ -58,7 +59,7 @@ type leadership struct {
 // submit takes a request of this node's own.
 func (l *leadership) submit(request transport.Request) {
 	if result, ok := l.memory.Serve(request.Data, l.config.Now().UnixMilli()); ok {
-		l.readIndex.Confirm("", func(confirmed bool) { release(request, result, confirmed) })
+		l.readIndex.Confirm("", func(confirmed bool) { l.release(request, result, confirmed) })
 	} else {
 		l.enqueue(request)
 	}
@@ -90,7 +91,7 @@ func (l *leadership) serve(batch []transport.Request, witness string, done func(
 	}
 	l.readIndex.Confirm(witness, func(confirmed bool) {
 		for i, request := range served {
-			release(request, results[i], confirmed)
+			l.release(request, results[i], confirmed)
 		}
 		done()
 	})
@@ -99,12 +100,28 @@ func (l *leadership) serve(batch []transport.Request, witness string, done func(
 
 // release hands out a result from memory. One that a majority has not confirmed
 // may be stale, and is burned: nobody has seen it, so nothing has happened.
-func release(request transport.Request, result []byte, confirmed bool) {
+func (l *leadership) release(request transport.Request, result []byte, confirmed bool) {
 	if confirmed {
-		request.Finish(transport.Answered, result)
+		l.answer(request, result)
 	} else {
 		request.Finish(transport.NotApplied, nil)
 	}
+}
+
+// answer hands out a result, once the archive has all that it shows.
+func (l *leadership) answer(request transport.Request, result []byte) {
+	if !fsm.IsHeld(result) {
+		request.Finish(transport.Answered, result)
+		return
+	}
+	finish := request.Finish
+	l.archive.Release(fsm.ReadHeld(result), func(result []byte) {
+		if result == nil {
+			finish(transport.Unknown, nil)
+		} else {
+			finish(transport.Answered, result)
+		}
+	})
 }
 
 func (l *leadership) enqueue(requests ...transport.Request) {
@@ -192,12 +209,13 @@ func (l *leadership) commit(batch []transport.Request) error {
 	}
 	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
 	header.SkewMS, header.SkewKnown = l.peers.Clocks().Skew(l.peers.Self)
-	if successor := l.archiver.lookIfOverdue(l.ctx, header.NowMS, batch); successor != "" {
-		batch = slices.Insert(batch, 0, ownRequest(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: successor}))
-	}
 	requests := make([][]byte, len(batch))
 	for i, request := range batch {
 		requests[i] = request.Data
+	}
+	if first := l.archive.Prepare(&header, requests); first != nil {
+		batch = slices.Insert(batch, 0, ownRequest(first))
+		requests = slices.Insert(requests, 0, batch[0].Data)
 	}
 	data, applied := l.memory.Propose(header, requests)
 
@@ -209,11 +227,9 @@ func (l *leadership) commit(batch []transport.Request) error {
 		return err
 	}
 	l.lastLoad, l.lastTook = len(batch)+l.queueLength(), time.Since(start)
+	l.archive.Committed(future.Index(), data)
 	for i, result := range applied(future.Response().([][]byte)) {
-		batch[i].Finish(transport.Answered, result)
-	}
-	if l.state.AwaitsArchive() {
-		wait.Signal(l.archiver.wanted)
+		l.answer(batch[i], result)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
@@ -45,7 +46,8 @@ type Node struct {
 	health     *health
 	proposer   *proposer
 	membership *membership
-	archiver   *archiver
+	electors   *electors
+	keeper     *archive.Keeper
 }
 
 // Do runs a command at the leader and fills in its reply. It waits out an

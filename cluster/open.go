@@ -29,8 +29,7 @@ func Open(config Config) (*Node, error) {
 	}
 	n := &Node{config: config, state: fsm.New(), logs: logs.New(config.Logger), withdrawn: make(chan struct{})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.archiver = newArchiver(n)
-	for _, step := range []func() error{n.openStore, n.archiver.checkStore, n.listen, n.startGossip, n.assemble, n.startRaft} {
+	for _, step := range []func() error{n.openStore, n.openArchive, n.listen, n.startGossip, n.assemble, n.startRaft} {
 		if err := step(); err != nil {
 			n.abandon()
 			return nil, err
@@ -54,7 +53,7 @@ func Open(config Config) (*Node, error) {
 	n.mux.Start()
 	for _, loop := range []func(){
 		n.trackLeader, n.takeSnapshots, n.noteCommitted, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
-		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.archiver.watch,
+		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.watchArchive, n.noteCatchUp,
 		func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) },
 	} {
 		n.running.Go(loop)
@@ -167,7 +166,7 @@ func (n *Node) assemble() error {
 	n.raft = &consensus{state: n.state, logs: n.logs}
 	n.health = &health{
 		ctx: n.ctx, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, machine: n.machine, raft: n.raft,
-		control: n.control, gossip: n.gossip, learnFormat: n.learnFormat, archiveTrouble: n.archiver.trouble.Load,
+		control: n.control, gossip: n.gossip, learnFormat: n.learnFormat, archiveTrouble: n.keeper.Trouble,
 		witness: peers.NewWitness(), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
 		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
 	}
@@ -184,10 +183,11 @@ func (n *Node) assemble() error {
 		ctx: n.ctx, running: &n.running, id: n.id, address: n.address, config: &n.config, logs: n.logs, store: n.store, raft: n.raft,
 		control: n.control, probes: probes, peers: n.peers, pace: &pace{least: n.config.ElectionTimeout}, logTurn: make(chan struct{}, 1),
 	}
+	n.electors = &electors{running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control}
 	n.discovery = &discovery{
 		ctx: n.ctx, running: &n.running, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, raft: n.raft,
 		control: n.control, gossip: n.gossip, peers: n.peers, elections: n.elections,
-		learnFormat: n.learnFormat, checkArchive: n.archiver.checkEmpty,
+		learnFormat: n.learnFormat, checkArchive: func() error { return n.keeper.CheckEmpty(n.ctx) },
 	}
 	n.discovery.silentSeeds.Store(&n.config.Join)
 	n.health.peers, n.health.discovery = n.peers, n.discovery

@@ -76,7 +76,7 @@ func (p *proposer) doPatiently(ctx context.Context, cmd fsm.Command) error {
 func (p *proposer) passing(err error) bool {
 	refusal, refused := errors.AsType[*problem.Error](err)
 	if refused && refusal.Code == problem.ArchiveBehind {
-		return new(p.state.Archive()).Stopped() == nil
+		return new(p.state.Archive()).Mending()
 	}
 	return refused && *refusal == *fsm.ErrClockUnchecked
 }

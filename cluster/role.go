@@ -71,16 +71,17 @@ func (n *Node) lead(ctx context.Context, term uint64) {
 
 func (n *Node) serveAsLeader(ctx context.Context, term uint64) {
 	l := &leadership{
-		config: &n.config, state: n.state, raft: n.raft, peers: n.peers, logTurn: n.elections.logTurn, archiver: n.archiver,
+		config: &n.config, state: n.state, raft: n.raft, peers: n.peers, logTurn: n.elections.logTurn,
 		term: term, memory: n.state.Lead(fsm.Holder{Term: term, Nonce: randomNumber(n.config.Random)}), queued: make(chan struct{}, 1),
 	}
 	l.ctx, l.end = context.WithCancel(ctx)
 	l.readIndex = n.newReadIndex(l.ctx, term)
+	l.archive = n.keeper.Lead(l.ctx, l.apply)
 	var beside sync.WaitGroup
 	if n.prepare(l) {
 		n.peers.Poll() // for the voters' clocks, which leases need
 		beside.Go(func() { n.membership.manage(l) })
-		beside.Go(func() { n.archiver.serve(l) })
+		beside.Go(l.archive.Run)
 		n.proposer.setRoute(l.submit, l)
 		l.writeLog()
 	}
@@ -102,7 +103,7 @@ func (n *Node) prepare(l *leadership) bool {
 			return false
 		}
 	}
-	return n.archiver.admit(l)
+	return n.admit(l)
 }
 
 func (n *Node) newReadIndex(ctx context.Context, term uint64) *readindex.ReadIndex {

@@ -119,7 +119,7 @@ func (t *txn) see(g generator) {
 }
 
 func (s *contents) journalling() bool {
-	return false // no leader writes a journal yet
+	return s.format >= sinceJournal && s.archive.Mode == ArchiveEnabled
 }
 
 // Journalling reports whether the cluster keeps a journal.
@@ -233,7 +233,7 @@ func (t *txn) hold(r role, result []byte, err error) []byte {
 	return codec.Append([]byte{resultHeld}, h.fields)
 }
 
-// A Held is a result that must wait for the journal. ReadResult refuses it, so none reaches a client by mistake.
+// A Held is a result that must wait for the journal.
 type Held struct {
 	result []byte
 	// needs is the last entry that it must not show unless the archive has it. prefers is

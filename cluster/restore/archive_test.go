@@ -38,11 +38,10 @@ func TestAStoreThatFailsStopsARestoreBeforeTheTakeover(t *testing.T) {
 	a := archive.Archive{Store: testkit.Must(objectstore.Open(t.TempDir()))(t)}
 	record := &fsm.Record{Generation: 1, Mark: fsm.ArchiveMark{Number: 1}}
 	backup := string(smallBackup(t))
-	testkit.Must(0, errors.Join(
-		a.Open(ctx, archive.Generation{Number: 1, Cluster: "old"}),
-		a.AppendRecord(ctx, record, 0),
-		a.Create(ctx, archive.BackupName(record, time.Now()), strings.NewReader(backup), int64(len(backup))),
-	))(t)
+	owner := archive.Generation{Number: 1, Cluster: "old"}
+	testkit.Must(0, a.Open(ctx, owner))(t)
+	testkit.Must(a.Append(ctx, record, new(archive.Listing).Link(1), time.Minute))(t)
+	testkit.Must(0, a.AddBackup(ctx, archive.Backup{Generation: 1, Record: 1}, strings.NewReader(backup), int64(len(backup)), owner))(t)
 
 	for _, midway := range []bool{false, true} {
 		_, err := Plan(ctx, Sources{Archive: failingBackups{a.Store, midway}}, Options{DataDir: t.TempDir(), Name: "n1", Force: true})

@@ -52,7 +52,11 @@ func (s *Saved) header(c *codec.Codec, format *fsm.Format, progress *fsm.Progres
 
 // Encode returns a backup of the state as it is now, which is encoded while it is read. The caller must close it.
 func (s *Saved) Encode() (backup io.ReadCloser, size int64, err error) {
-	view := s.State.View()
+	return s.EncodeView(s.State.View())
+}
+
+// EncodeView is Encode for a view that has been taken of the state.
+func (s *Saved) EncodeView(view *fsm.View) (backup io.ReadCloser, size int64, err error) {
 	stateSize, err := view.WriteTo(io.Discard)
 	if err != nil {
 		return nil, 0, err

@@ -150,10 +150,8 @@ func (d *directory) Delete(ctx context.Context, name string) error {
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
-		} else if err != nil {
-			return err
 		}
-		return syncDir(d.path)
+		return err
 	})
 }
 

@@ -41,7 +41,7 @@ type Store interface {
 	// Create does not interrupt a read of content, and makes none after it returns.
 	Create(ctx context.Context, name string, content io.Reader, size int64) error
 
-	// Delete succeeds if there is no such object.
+	// Delete succeeds if there is no such object. A loss of power may bring the object back.
 	Delete(ctx context.Context, name string) error
 
 	// String returns the URL, which has no secret.

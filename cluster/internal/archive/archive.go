@@ -1,8 +1,12 @@
 // Package archive lays out a cluster's archive in a store of objects. It holds:
 //
-//	generation-G.a and .b              which cluster the archive belongs to, from generation G on
-//	record-G-N-RANDOM[-full].a and .b  the record with the mark N, RANDOM
-//	backup-G-N-TIME                    a backup, taken after record N
+//	generation-G.a and .b                    which cluster the archive belongs to, from generation G on
+//	record-G-N-RANDOM-full.a and .b          the record with the mark N, RANDOM, if it has every generator
+//	record-G-N-RANDOM-AFTER-THROUGH.a and .b any other with that mark, and the entries between those indexes
+//	record-...-AFTER-THROUGH-more.a and .b   further entries under the same mark
+//	backup-G-N-TIME-INDEX                    a backup, taken after record N
+//
+// Format 2 has no entries in its records, and so no indexes in its names.
 //
 // Small objects are stored twice, each with a checksum, so that one lost or damaged
 // file loses nothing. Names sort by age. Anything else in the store is left alone.
@@ -16,7 +20,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
@@ -26,12 +32,17 @@ const (
 	magic = "ticketd archive\n"
 	// maxObjectBytes is far above a full record of as many generators as a cluster may have.
 	maxObjectBytes = 1 << 30
+	// leastBytesPerSecond is the slowest upload that a record is given time for.
+	leastBytesPerSecond = 256 << 10
 )
 
 var (
 	copies = [2]string{".a", ".b"}
 
 	errDamaged = errors.New("its checksum is wrong")
+
+	// ErrSucceeded means that a restore has opened the next generation.
+	ErrSucceeded = errors.New("a restore has taken the archive over")
 
 	// ErrLacksLast follows the name of a store that is not the one with a cluster's records.
 	ErrLacksLast = errors.New("lacks this cluster's last record. Is it mounted, and the same on every node? " +
@@ -94,32 +105,75 @@ func (a Archive) getEither(ctx context.Context, name string) (payload []byte, fa
 	return payload, faults, err
 }
 
-// AppendRecord returns once both copies of a record are stored beside the cluster's last
-// one, whose number is given, or 0 if it has none. A directory can be unmounted at any
-// moment, and what is then written lands in the directory below, where no restore looks.
-func (a Archive) AppendRecord(ctx context.Context, r *fsm.Record, last uint64) error {
-	if err := a.putRecord(ctx, r); err != nil {
-		return err
-	}
-	l, err := a.Survey(ctx)
-	if err != nil || l.copiesOf(NameOf(r).String()) == len(copies) && l.hasLink(r.Generation, last) {
-		return err
-	}
-	// If it stayed, a restore that was given the wrong directory might trust it.
-	return errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.deleteRecord(ctx, NameOf(r)))
+// A Link is the archive's last record, and an object that shows that a store is that archive.
+type Link struct {
+	RecordName
+	object string
 }
 
-func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
+// Link returns the link to a generation's last record. Before its first, the generation itself stands in.
+func (l *Listing) Link(generation uint64) Link {
+	link, name := Link{RecordName: l.Last()}, l.Last().String()
+	if link.Generation == 0 {
+		name = generationName(generation)
+	}
+	link.object = name + copies[0]
+	if !l.has(link.object) && l.has(name+copies[1]) {
+		link.object = name + copies[1]
+	}
+	return link
+}
+
+// Append stores a record, in two round trips and with no listing. Each may take limit, and more for a large record.
+//
+// The first writes both copies. The second checks that they lie beside the last record, and that no restore has
+// taken over. A directory can be unmounted at any moment, and what is then written lands in the
+// directory below, where no restore looks.
+func (a Archive) Append(ctx context.Context, r *fsm.Record, last Link, limit time.Duration) (Link, error) {
 	payload, err := r.MarshalBinary()
 	if err != nil {
+		return last, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit+time.Duration(len(payload))*time.Second/leastBytesPerSecond)
+	defer cancel()
+	name := NameOf(r)
+	if err := a.putRecord(ctx, name, payload); err != nil {
+		return last, err
+	}
+	own := bothCopies(name.String())
+	found, err := a.Has(ctx, slices.Concat(own, []string{last.object}, bothCopies(generationName(r.Generation+1)))...)
+	switch {
+	case err != nil:
+		return last, err
+	case slices.Contains(found[3:], true):
+		return last, ErrSucceeded
+	case slices.Contains(found[:3], false):
+		// If it stayed, a restore that was given the wrong directory might trust it.
+		return last, errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.deleteRecord(ctx, name))
+	}
+	return Link{name, own[0]}, nil
+}
+
+// AddBackup stores a backup, and checks that it lies in its generation's archive.
+func (a Archive) AddBackup(ctx context.Context, name Backup, content io.Reader, size int64, owner Generation) error {
+	// If the name is taken, the request was sent twice.
+	if err := a.Create(ctx, name.String(), content, size); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	found, err := a.Has(ctx, append(bothCopies(generationName(owner.Number)), name.String())...)
+	if err != nil || found[2] && (found[0] || found[1]) {
+		return err
+	}
+	return errors.Join(fmt.Errorf("%s %w", a, ErrLacksLast), a.Delete(ctx, name.String()))
+}
+
+func (a Archive) putRecord(ctx context.Context, name RecordName, payload []byte) error {
 	var errs [len(copies)]error
 	var both sync.WaitGroup
 	for i, suffix := range copies {
 		both.Go(func() {
-			// No other record has its mark, so if the name is taken, the request was sent twice.
-			if err := a.put(ctx, NameOf(r).String()+suffix, payload); !errors.Is(err, fs.ErrExist) {
+			// No other record has its mark and entries, so if the name is taken, the request was sent twice.
+			if err := a.put(ctx, name.String()+suffix, payload); !errors.Is(err, fs.ErrExist) {
 				errs[i] = err
 			}
 		})
@@ -131,20 +185,6 @@ func (a Archive) putRecord(ctx context.Context, r *fsm.Record) error {
 	return errs[1]
 }
 
-// PruneRecords deletes the records before a full one. That must have been taken
-// into the cluster's state, so that no later record leads back to them.
-func (a Archive) PruneRecords(ctx context.Context, l *Listing, full *fsm.Record) error {
-	for _, name := range l.records {
-		if name.String() >= NameOf(full).String() {
-			break
-		}
-		if err := a.deleteRecord(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (a Archive) deleteRecord(ctx context.Context, name RecordName) error {
 	for _, suffix := range copies {
 		if err := a.Delete(ctx, name.String()+suffix); err != nil {
@@ -152,13 +192,4 @@ func (a Archive) deleteRecord(ctx context.Context, name RecordName) error {
 		}
 	}
 	return nil
-}
-
-// PruneBackups deletes all but the newest backups.
-func (a Archive) PruneBackups(ctx context.Context, keep int) error {
-	l, err := a.Survey(ctx)
-	for i := 0; err == nil && i < len(l.Backups)-keep; i++ {
-		err = a.Delete(ctx, l.Backups[i])
-	}
-	return err
 }

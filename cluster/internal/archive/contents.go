@@ -72,6 +72,13 @@ func (a Archive) read(ctx context.Context, l *Listing, owner uint64) (c *Content
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range l.records {
+		for _, object := range bothCopies(name.String()) {
+			if name.Continues && !l.has(object) {
+				c.Faults = append(c.Faults, object+" is missing")
+			}
+		}
+	}
 	c.Doubt = c.doubt(lost)
 	return c, nil
 }

@@ -65,3 +65,13 @@ func (a Archive) HasSuccessor(ctx context.Context, generation uint64) (bool, err
 	found, err := a.Has(ctx, bothCopies(generationName(generation+1))...)
 	return slices.Contains(found, true), err
 }
+
+// MendGeneration writes a generation's copies again if one is missing beside its last record.
+// They are the archive's oldest files, so whatever clears out old files takes them first.
+func (a Archive) MendGeneration(ctx context.Context, g Generation, last Link) error {
+	found, err := a.Has(ctx, append(bothCopies(generationName(g.Number)), last.object)...)
+	if err != nil || found[0] && found[1] || !found[2] {
+		return err
+	}
+	return a.Open(ctx, g)
+}

@@ -38,11 +38,6 @@ func (n Backup) String() string {
 	return name
 }
 
-// BackupName names a backup that is taken after a record.
-func BackupName(after *fsm.Record, at time.Time) string {
-	return Backup{Generation: after.Generation, Record: after.Mark.Number, Time: at}.String()
-}
-
 // ParseBackup reports whether name is a backup's.
 func ParseBackup(name string) (Backup, bool) {
 	match := backupPattern.FindStringSubmatch(name)
@@ -169,38 +164,17 @@ func (l *Listing) Last() RecordName {
 // LastMark returns the mark of that record.
 func (l *Listing) LastMark() fsm.ArchiveMark { return l.Last().Mark }
 
-// copiesOf returns how many copies of a small object are listed. If all are, no other directory has one.
-func (l *Listing) copiesOf(name string) (count int) {
-	for _, suffix := range copies {
-		if _, found := slices.BinarySearch(l.names, name+suffix); found {
-			count++
-		}
-	}
-	return count
+func (l *Listing) has(object string) bool {
+	_, found := slices.BinarySearch(l.names, object)
+	return found
 }
 
-// HasGeneration reports whether both copies of a generation are listed.
+// HasGeneration reports whether both copies of a generation are listed. If so, no other directory has one.
 func (l *Listing) HasGeneration(number uint64) bool {
-	return l.copiesOf(generationName(number)) == len(copies)
+	return l.has(generationName(number)+copies[0]) && l.has(generationName(number)+copies[1])
 }
 
 // HasRecord reports whether a copy of a record is listed.
 func (l *Listing) HasRecord(generation, number uint64) bool {
 	return slices.ContainsFunc(l.records, func(n RecordName) bool { return n.Generation == generation && n.Mark.Number == number })
-}
-
-// hasLink is HasRecord, but for number 0 it looks for the generation, which comes before its first record.
-func (l *Listing) hasLink(generation, number uint64) bool {
-	return l.HasRecord(generation, number) || number == 0 && l.copiesOf(generationName(generation)) > 0
-}
-
-// SinceFull returns how many records follow the last full one.
-func (l *Listing) SinceFull() (count int) {
-	for _, name := range slices.Backward(l.records) {
-		if name.Full {
-			break
-		}
-		count++
-	}
-	return count
 }

@@ -130,15 +130,21 @@ func describe(v peers.View, m peers.Member, newest uint64, clocks peers.Clocks) 
 	return info
 }
 
-// failuresToSpare counts only the voters that keep up. It is negative only if the live ones are no majority.
+// failuresToSpare counts only the voters that keep up and can read the archive.
+// It is negative only if the live ones are no majority.
 func failuresToSpare(v peers.View) int {
 	live := v.Members.Voters().Where(v.Alive)
 	spare := len(live) - v.Members.Quorum()
 	if spare <= 0 {
 		return spare
 	}
-	unfit := live.Where(func(m peers.Member) bool { return v.Peers[m.ID].Lags })
+	unfit := live.Where(func(m peers.Member) bool { return v.Peers[m.ID].Lags || cannotReadArchive(v, m) })
 	return max(spare-len(unfit), 0)
+}
+
+// cannotReadArchive is false for the leader, whose trouble is one of the archive's own problems.
+func cannotReadArchive(v peers.View, m peers.Member) bool {
+	return m.ID != v.Leader && v.Peers[m.ID].ArchiveTrouble != nil
 }
 
 // survivesZoneLoss returns nil if a live voter has no zone, and so may be in any.

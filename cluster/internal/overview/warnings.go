@@ -86,6 +86,9 @@ func (w *list) ofMember(v peers.View, m peers.Member) {
 	if m.Voter && p.Lags {
 		w.add("%s is more than %v behind, so it counts as no spare; if that lasts, check its disk and its network", m.Name(), peers.LagLimit)
 	}
+	if m.Voter && cannotReadArchive(v, m) {
+		w.add("%s cannot read the archive, so it counts as no spare: %.300s", m.Name(), *p.ArchiveTrouble)
+	}
 	if failure := p.Room.SnapshotFailure; failure != "" {
 		w.add("%s cannot store a snapshot, so its log grows until the disk is full and the node stops: %s", m.Name(), failure)
 	}

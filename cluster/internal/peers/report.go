@@ -27,7 +27,7 @@ type Report struct {
 	Checkpoint     Checkpoint `json:"checkpoint,omitzero"`
 	WriteMS        int64      `json:"write_ms,omitempty"` // how long its disk takes for a write
 	Room           store.Room `json:"room,omitzero"`
-	ArchiveTrouble *string    `json:"archive_trouble,omitempty"` // only from a leader
+	ArchiveTrouble *string    `json:"archive_trouble,omitempty"` // why it cannot keep the archive, or could not if it led
 
 	// Predecessors are passed on, so that any member can stop a replaced cluster's nodes.
 	Predecessors []string `json:"predecessors,omitempty"`

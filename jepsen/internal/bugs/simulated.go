@@ -47,14 +47,14 @@ func init() {
 		// The early raise, known by its time of 0, moves only the horizons. If it also counted the record
 		// as stored, the leader would refuse an archive that lacks it, and stall before any ID came twice.
 		Patches: []build.Patch{{
-			File: "cluster/archiver.go",
-			Old:  "if err := r.archive.AppendRecord(ctx, record, state.Recorded); err != nil {",
+			File: "cluster/archive/record.go",
+			Old:  "if err := t.store(record); err != nil || disabling {",
 			New: `early := *record
 				early.NowMS = 0
 				for _, raise := range early.Raises() {
-					_ = l.apply(raise)
+					_ = t.apply(raise)
 				}
-				if err := r.archive.AppendRecord(ctx, record, state.Recorded); err != nil {`,
+				if err := t.store(record); err != nil || disabling {`,
 		}, {
 			File: "fsm/horizon.go",
 			Old:  "a.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false",
@@ -72,9 +72,9 @@ func init() {
 		Name: "takeover-unseen", About: "a leader uses its record without looking again for a takeover",
 		Check: "unique",
 		Patches: []build.Patch{{
-			File: "cluster/archiver.go",
-			Old:  "listing, err = r.ownListing(fsm.ArchiveState{Generation: record.Generation, Recorded: record.Mark.Number});",
-			New:  "",
+			File: "cluster/internal/archive/archive.go",
+			Old:  "case slices.Contains(found[3:], true):",
+			New:  "case false:",
 		}},
 	}} {
 		Simulated.Add(bug.Name, bug)
