@@ -84,6 +84,12 @@ func (r *Report) Under(what string, limit float64, series Series) {
 	r.Verdicts = append(r.Verdicts, Verdict{what, "at most " + Number(limit), Number(worst), worst <= limit})
 }
 
+// Over sets the target that no round is below limit.
+func (r *Report) Over(what string, limit float64, series Series) {
+	worst := slices.Min(series.Rounds)
+	r.Verdicts = append(r.Verdicts, Verdict{what, "at least " + Number(limit), Number(worst), worst >= limit})
+}
+
 // None sets the target that a count is zero in every round.
 func (r *Report) None(what string, counts ...Series) {
 	var total float64

@@ -21,7 +21,7 @@ const logTailBytes = 2000
 type Process struct {
 	Dir string // its data
 
-	args       []string
+	args, env  []string
 	user       *syscall.Credential // nil for our own
 	stopSignal syscall.Signal
 
@@ -44,6 +44,7 @@ func (p *Process) Start() error {
 	}
 	defer log.Close()
 	cmd := p.command(p.args...)
+	cmd.Env = append(cmd.Env, p.env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	if p.stdin, err = cmd.StdinPipe(); err != nil {
 		return err

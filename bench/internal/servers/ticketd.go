@@ -22,6 +22,7 @@ type TicketdConfig struct {
 	Secure bool   // with a cluster key, TLS and tokens
 	Backup string // a file to start from
 	Flags  []string
+	Env    []string
 }
 
 // Ticketd is a running cluster. Its slices have one element for each node.
@@ -74,6 +75,7 @@ func (h *Host) Ticketd(config TicketdConfig) (*Ticketd, error) {
 		data := filepath.Join(dir, name)
 		node := h.newProcess(data, append([]string{binary, "server", "--name", name, "--data-dir", data, "--http-addr", httpAddrs[i],
 			"--raft-addr", raftAddrs[i], "--gossip-addr", gossipAddrs[i], "--resp-addr", c.RESPAddrs[i]}, flags...)...)
+		node.env = config.Env
 		if err := node.Start(); err != nil {
 			return nil, err
 		}
