@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -148,6 +149,26 @@ func TestARecoveryNeverReplaysAGrantThatMayNotHaveBeenCommitted(t *testing.T) {
 	}
 }
 
+func TestARecoveryKeepsTheKeyOfAGrantAfterWhichTheClusterWasIdle(t *testing.T) {
+	r := startRig(t)
+	_, followers := r.roles()
+	survivor := followers[0]
+	first := &fsm.Grant{Name: "s", Size: 10, Key: "last"}
+	r.do(survivor, first)
+	r.check(r.nodes[survivor].CatchUp(t.Context()))
+	index := r.nodes[survivor].state.Index()
+	r.until("the node has been idle", func() bool { return r.nodes[survivor].store.Identity().Committed >= index })
+	r.killAll()
+
+	r.found(r.readDataDir(survivor), &r.configs[survivor], 1000)
+	r.start(survivor)
+	retry := &fsm.Grant{Name: "s", Size: 10, Key: "last"}
+	r.do(survivor, retry)
+	if retry.Block != first.Block {
+		t.Errorf("the key gave %+v, and now %+v", first.Block, retry.Block)
+	}
+}
+
 func TestNodesThatJoinARestoredClusterGetItsState(t *testing.T) {
 	r := startRig(t)
 	_, followers := r.roles()
@@ -224,5 +245,40 @@ func TestARestoredClusterStopsNoOtherByCallingIt(t *testing.T) {
 		if last = r.grantAbove(i, last); last.First > 1_000_000 || len(n.raft.Members()) != 3 {
 			t.Errorf("n%d has mingled with the drill", i+1)
 		}
+	}
+}
+
+func TestAGapInTheJournalIsAnObjection(t *testing.T) {
+	r, s := newRig(t), newShelf(t)
+	r.addLone(s)
+	r.do(0, &fsm.PutSequence{Name: "invoices", Start: 1, Step: 1, Max: -1, Ledger: true})
+	var last fsm.Block
+	for _, key := range []string{"a", "b", "c"} {
+		grant := &fsm.Grant{Name: "invoices", Key: key}
+		r.do(0, grant)
+		last = grant.Block
+	}
+	r.kill(0)
+	entriesOnly := s.files("record-*-more.a")
+	s.remove(t, strings.TrimSuffix(filepath.Base(entriesOnly[len(entriesOnly)-2]), "a")+"?")
+
+	err := r.restoreInto(&Config{DataDir: t.TempDir(), Name: "n2"}, restore.Sources{Archive: s}, restore.Options{})
+	if err == nil || !strings.Contains(err.Error(), "journal has a gap") || len(s.files("generation-*2.a")) > 0 {
+		t.Fatalf("a restore gives %v, or has taken over", err)
+	}
+
+	// A survivor has what the archive lacks.
+	options := restore.Options{DataDir: r.configs[0].DataDir}
+	plan := testkit.Must(restore.Plan(t.Context(), restore.Sources{Survivor: true, Archive: s}, options))(t)
+	plan.Close()
+	if !plan.Exact || len(plan.Objections) > 0 {
+		t.Errorf("with the survivor, the plan is %+v", plan)
+	}
+
+	// By force, the horizons still keep the promise.
+	next := &fsm.Grant{Name: "invoices", Key: "d"}
+	r.do(r.restoreFrom(s), next)
+	if next.Block.First <= last.Last() {
+		t.Errorf("%+v was granted after %+v", next.Block, last)
 	}
 }

@@ -50,7 +50,7 @@ func (s *codeSpace) skip(skip Skip) string {
 	sure := ls.sureGrowth()
 	ls.current, ls.undisputed = sure.length, nil
 	if skip.ToHorizon {
-		s.burnToHorizon()
+		s.burnToHorizon(skip.Exact)
 	}
 	if !skip.ToHorizon || skip.Count > 0 {
 		s.burnInEachLength(skip.Count, sure.growAt)
@@ -75,10 +75,13 @@ func (s *codeSpace) usedPastMaxLength() (count uint64) {
 	return count
 }
 
-func (s *codeSpace) burnToHorizon() {
+func (s *codeSpace) burnToHorizon(exact bool) {
 	for i := s.lengths.current; s.length(i) != nil; i++ {
 		l := s.length(i)
-		if l.burnTo(l.indexAt(s.horizon)); s.horizon <= l.end() {
+		if !exact || l.ranges() > 1 {
+			l.burnTo(l.indexAt(s.horizon))
+		}
+		if s.horizon <= l.end() {
 			return
 		}
 	}

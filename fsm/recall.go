@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -65,7 +66,7 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 		err = t.recreate(newest, d.cmd)
 	case replacedSince:
 		return nil // the archive never knew the new one, so it has issued nothing
-	case changedSince: // the state's settings hold, and the record's horizon
+	case changedSince, unmoved && newest.describes(g): // the state's settings hold, and the record's horizon
 	case g == nil || unmoved:
 		err = t.recreate(newest, d.cmd)
 	case recordedSince && (g.base().born != newest.born || keyOf(g.definition()) != keyOf(d.cmd)):
@@ -142,6 +143,13 @@ func (t *txn) recreate(e recordEntry, put Command) error {
 	err := t.install(e.kind, e.name, g)
 	e.copyTo(g.base())
 	return err
+}
+
+// describes reports whether an entry says nothing new of a generator but its horizon.
+func (e recordEntry) describes(g generator) bool {
+	b := g.base()
+	return e.born == b.born && e.revision == b.lastChange.revision && e.retired == b.retired && e.frozen == b.frozen &&
+		bytes.Equal(e.definition, Encode(g.definition()))
 }
 
 // copyTo gives a generator what an entry holds beside its definition and horizon.

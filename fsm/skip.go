@@ -9,7 +9,9 @@ type Skip struct {
 	// These are for a state that has recalled an archive's records.
 	ToHorizon    bool // first burn all up to the horizon
 	CheckHorizon bool // freeze the generator if it ends short of that
-	Exact        bool // the state has every alias that anyone was told of, so a code space need not be frozen
+	// Exact says that the state has every alias and every journalled draw that anyone was told of. A code
+	// space then need not be frozen, and burns nothing in a length of one range.
+	Exact bool
 }
 
 // Skipped reports what a restore did to one generator.
@@ -28,7 +30,13 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 	for g := range s.all() {
 		b := g.base()
 		skip := skipFor(b.kind, b.name)
-		report = append(report, s.skipOne(s.own(g), skip))
+		g = s.own(g)
+		report = append(report, s.skipOne(g, skip))
+		if skip.Exact && b.kind == CodeSpaces {
+			// It draws nothing until the new cluster has a backup in the archive. Before that, another restore would replay
+			// the old journal again, with any record that came too late for this one, and so with aliases that are unknown here.
+			g.base().stamps.bounded = s.index
+		}
 	}
 	s.countLedgerRows()
 	return report
@@ -49,6 +57,9 @@ func (s *contents) skipOne(g generator, skip Skip) Skipped {
 	b := g.base()
 	skipped := Skipped{Before: s.usageOf(g, skip.NowMS)}
 	skipped.Summary = g.skip(skip)
+	if skip.Exact && !skip.ToHorizon {
+		skipped.Summary = "goes on where it stood, with no gap"
+	}
 	skipped.Short = skip.Freeze || skip.CheckHorizon && g.extent().lowest < b.horizon
 	if skipped.Short {
 		b.frozen = true

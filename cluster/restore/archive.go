@@ -33,7 +33,7 @@ type archiveSource struct {
 	doubt  string
 	faults []string // files that are damaged or missing
 
-	recalled string             // the cluster whose state the records were added to
+	admitted string             // the cluster of the first state that was loaded
 	opened   archive.Generation // by takeOver
 }
 
@@ -57,22 +57,25 @@ func (a *archiveSource) read(ctx context.Context, read func(context.Context) (*a
 	return nil
 }
 
-// lastRecord returns when the newest record was written, or zero if there is none.
-func (a *archiveSource) lastRecord() time.Time {
-	records := a.contents.Records
-	if len(records) == 0 {
-		return time.Time{}
+// newestRecord returns the last that has horizons, or nil.
+func (a *archiveSource) newestRecord() *fsm.Record {
+	if records := a.contents.Records; len(records) > 0 {
+		return records[len(records)-1]
 	}
-	return time.UnixMilli(records[len(records)-1].NowMS)
+	return nil
+}
+
+// lastRecord returns when that was written, or zero.
+func (a *archiveSource) lastRecord() time.Time {
+	if newest := a.newestRecord(); newest != nil {
+		return time.UnixMilli(newest.NowMS)
+	}
+	return time.Time{}
 }
 
 // lastMark returns the mark of the owner's newest record, or zero if it has none.
 func (a *archiveSource) lastMark() fsm.ArchiveMark {
-	records := a.contents.Records
-	if len(records) == 0 || records[len(records)-1].Generation != a.contents.Owner.Number {
-		return fsm.ArchiveMark{}
-	}
-	return records[len(records)-1].Mark
+	return a.contents.Last(a.contents.Owner.Number).Mark
 }
 
 // leasesEnd returns the time until which an old cluster may go on leasing, by the later of this clock and the last record's.
@@ -86,27 +89,25 @@ func (a *archiveSource) leasesEnd(now time.Time) time.Time {
 // clusters returns all that have owned the archive. If it no longer says whose it is, the saved state does.
 func (a *archiveSource) clusters() []string {
 	owner := a.contents.Owner
-	all := append(slices.Clone(owner.Replaces), cmp.Or(owner.Cluster, a.recalled))
+	all := append(slices.Clone(owner.Replaces), cmp.Or(owner.Cluster, a.admitted))
 	return slices.DeleteFunc(all, func(id string) bool { return id == "" })
 }
 
 // loadBackup loads the newest backup that is whole. With none it returns an empty state, to which the records add
 // every generator. A store that fails stops the restore: the backup that it holds may be whole.
-func (a *archiveSource) loadBackup(ctx context.Context) (*Saved, error) {
+func (a *archiveSource) loadBackup(ctx context.Context) (*Saved, archive.Base, error) {
 	for _, name := range slices.Backward(a.contents.Backups) {
 		saved, err := a.getBackup(ctx, name)
 		if err == nil {
-			return saved, nil
+			named, _ := archive.ParseBackup(name)
+			return saved, archive.Base{Name: name, Generation: named.Generation, Index: named.Index}, nil
 		}
 		if !IsDamage(err) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s: read %s: %w", a, name, err)
+			return nil, archive.Base{}, fmt.Errorf("%s: read %s: %w", a, name, err)
 		}
 		a.faults = append(a.faults, fmt.Sprintf("%s cannot be read: %v", name, err))
 	}
-	if len(a.contents.Records) == 0 {
-		return nil, fmt.Errorf("%s has no whole record and no whole backup, so there is nothing to restore", a)
-	}
-	return &Saved{State: fsm.New(), ClusterID: a.contents.Owner.Cluster}, nil
+	return &Saved{State: fsm.New(), ClusterID: a.contents.Owner.Cluster}, archive.Base{}, nil
 }
 
 func (a *archiveSource) getBackup(ctx context.Context, name string) (*Saved, error) {
@@ -120,18 +121,15 @@ func (a *archiveSource) getBackup(ctx context.Context, name string) (*Saved, err
 	return ReadBackup(backup)
 }
 
-// recall adds the records to a saved state of one of the archive's clusters.
-func (a *archiveSource) recall(saved *Saved) error {
+// admit refuses a state that is not of one of the archive's clusters, and notes what it knows against the archive.
+func (a *archiveSource) admit(saved *Saved) error {
 	owner := a.contents.Owner.Cluster
 	if owner != "" && !slices.Contains(a.clusters(), saved.ClusterID) {
 		return fmt.Errorf("%s belongs to the cluster %.40q, and says nothing of how far the cluster %.40q has come", a, owner, saved.ClusterID)
 	}
-	a.recalled = saved.ClusterID
+	a.admitted = cmp.Or(a.admitted, saved.ClusterID)
 	if saved.ClusterID == owner {
 		a.doubt = cmp.Or(a.doubt, a.doubtFrom(saved.State))
-	}
-	if err := saved.State.Recall(a.contents.Records); err != nil {
-		return fmt.Errorf("%s: %w", a, err)
 	}
 	return nil
 }
@@ -163,7 +161,7 @@ func (a *archiveSource) awaitSilence(ctx context.Context, wait time.Duration) er
 		if err != nil {
 			return fmt.Errorf("%s: %w", a, err)
 		}
-		if listing.LastMark().Number > a.lastMark().Number {
+		if last := listing.Last(); last.Mark.Number > 0 && last != a.contents.Last(last.Generation) {
 			return &Error{
 				Cause:  errors.New("the archive has just got a new record: its cluster is alive, and would be stopped for good"),
 				Advice: "Nothing was changed. Stop its nodes first; or to replace it while it runs, add --force.",
@@ -185,8 +183,7 @@ func (a *archiveSource) takeOver(ctx context.Context, clusterID string, unbounde
 	a.opened = next
 	before := a.contents
 	err = a.read(ctx, func(ctx context.Context) (*archive.Contents, error) { return a.ReadBefore(ctx, next.Number) })
-	sameRecords := slices.EqualFunc(before.Records, a.contents.Records, func(x, y *fsm.Record) bool { return x.Mark == y.Mark })
-	return !sameRecords || before.Doubt != a.contents.Doubt, err
+	return !before.SameRecords(a.contents) || before.Doubt != a.contents.Doubt, err
 }
 
 // boundGeneration returns the generation whose horizons hold the new cluster from its start, or 0 if none do.
@@ -199,16 +196,12 @@ func (a *archiveSource) boundGeneration() uint64 {
 
 func (r *Restoration) reviewArchive(now time.Time) {
 	a := r.archive
-	r.Unknown = []string{
-		"Aliases claimed since the state was saved. Every code space is frozen: import them, then run 'ticketd codespace resume'.",
-		"Idempotency keys used, rows of ledgers, and tokens made or revoked since then. A repeat with such a key gets a fresh grant.",
-	}
-	if a.doubt == "" {
-		r.Unknown = append(r.Unknown,
-			"Whether old nodes run that cannot reach the archive. Their snowflakes alone could meet the new cluster's, so stop them.")
-	} else {
-		r.Unknown = append(r.Unknown, "Whether --skip is enough, and which generators are missing: "+a.doubt+".",
-			"Whether old nodes still run. These horizons may not hold them back, so stop every one.")
+	hasSnowflake := slices.ContainsFunc(r.Generators, func(g Generator) bool { return g.Kind == fsm.Snowflakes })
+	if !r.Exact {
+		r.reviewHorizons()
+	} else if hasSnowflake {
+		r.Unknown = append(r.Unknown, "Whether this machine's clock is right, and whether old nodes run that cannot reach the archive. "+
+			"Either could make snowflakes repeat. The clock said "+r.Clock+".")
 	}
 	for _, fault := range a.faults {
 		r.warn("in the archive, %s", fault)
@@ -219,10 +212,6 @@ func (r *Restoration) reviewArchive(now time.Time) {
 	}
 	if r.Drill {
 		return // it stops nothing
-	}
-	owner := a.contents.Owner.Cluster
-	if r.sources.Survivor && owner != "" && owner != r.saved.ClusterID {
-		r.object("the archive has since gone to the cluster %.40q, which would be stopped; 'ticketd archive restore' has its aliases and tokens", owner)
 	}
 	age := max(now.Sub(last), 0)
 	if age < seemsAlive && r.options.Force {

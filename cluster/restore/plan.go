@@ -7,9 +7,7 @@ package restore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strconv"
 	"time"
 
@@ -47,6 +45,8 @@ type Options struct {
 // A Restoration is what a restore would do, or has done. It must be closed.
 type Restoration struct {
 	Drill bool `json:"drill"`
+	// Exact means that the archive was whole, so nothing is lost that a client was told, and nothing is left to do by hand.
+	Exact bool `json:"exact"`
 	// Commit sets these two.
 	ID        string `json:"id,omitempty"`
 	ClusterID string `json:"cluster_id,omitempty"`
@@ -69,6 +69,9 @@ type Restoration struct {
 	survivor *store.Store   // nil unless that is a source
 	archive  *archiveSource // likewise
 	receipt  *receipt       // nil unless the source is a file
+
+	gap     string          // what the archive's journal lacks, if anything
+	bounded map[string]bool // the paths of the generators that only a horizon bounds
 }
 
 // A Generator says what a restore does to one.
@@ -87,9 +90,6 @@ type Generator struct {
 
 // Path returns KIND/NAME.
 func (g Generator) Path() string { return Path(g.Kind, g.Name) }
-
-// ErrNothingToRecover follows the name of a survivor's directory.
-var ErrNothingToRecover = errors.New("holds nothing to recover: its node never received any state; use another node, or a backup")
 
 // An Error is a failure together with what to do about it.
 type Error struct {
@@ -159,69 +159,6 @@ func (r *Restoration) storeConfig() store.Config {
 	return store.Config{Dir: r.options.DataDir, Disk: r.options.Disk}
 }
 
-// load reads the state that the restore starts from.
-func (r *Restoration) load(ctx context.Context) (err error) {
-	switch {
-	case r.sources.Backup != nil:
-		err = r.loadBackup()
-	case r.sources.Survivor:
-		err = r.loadSurvivor()
-	default:
-		r.saved, err = r.archive.loadBackup(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	r.From = r.saved.Origin(clock.Now())
-	if r.archive == nil {
-		return nil
-	}
-	if err := r.archive.recall(r.saved); err != nil {
-		return err
-	}
-	return r.checkDoubt()
-}
-
-func (r *Restoration) loadBackup() (err error) {
-	path := r.sources.BackupPath
-	r.saved, err = ReadBackup(r.sources.Backup)
-	_, named := errors.AsType[*fs.PathError](err)
-	if err != nil && !named && path != "" {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if err != nil || r.Drill {
-		return err
-	}
-	r.receipt, err = readReceipt(path, r.saved.ClusterID)
-	return err
-}
-
-func (r *Restoration) loadSurvivor() (err error) {
-	r.saved, r.survivor, err = openDataDir(r.options.DataDir, r.options.Disk)
-	if err != nil {
-		return err
-	}
-	if r.saved.State.Index() == 0 {
-		return fmt.Errorf("%s %w", r.options.DataDir, ErrNothingToRecover)
-	}
-	if r.options.Name == "" {
-		r.options.Name = r.saved.Node
-	}
-	return nil
-}
-
-// checkDoubt refuses to go by horizons that the cluster may have passed, unless the operator says how far.
-func (r *Restoration) checkDoubt() error {
-	if r.archive.doubt == "" || r.options.Skips.HasUsual {
-		return nil
-	}
-	return &Error{
-		Cause: fmt.Errorf("the archive cannot say how far its cluster has come: %s", r.archive.doubt),
-		Advice: "Nothing was restored. Put back any files that are lost, or give --skip N, more than any generator has moved since " +
-			"the archive last knew. Do not use an older copy of the archive without --skip: its horizons have been passed.",
-	}
-}
-
 // skipOf decides how far one generator moves.
 func (r *Restoration) skipOf(kind fsm.Kind, name string, now time.Time) fsm.Skip {
 	skips := r.options.Skips
@@ -232,7 +169,15 @@ func (r *Restoration) skipOf(kind fsm.Kind, name string, now time.Time) fsm.Skip
 	if r.archive == nil {
 		return skip
 	}
-	skip.ToHorizon, skip.CheckHorizon = !skips.names(kind, name), true
+	switch {
+	case skips.names(kind, name):
+		skip.CheckHorizon = true
+	case r.Exact:
+		// Even a code space that is journalled may have grown, unknown to the journal, into a length that is not.
+		skip.Exact, skip.ToHorizon = true, kind != fsm.Sequences || r.bounded[Path(kind, name)]
+	default:
+		skip.ToHorizon, skip.CheckHorizon = true, true
+	}
 	if kind == fsm.Snowflakes {
 		skip.NowMS = r.archive.leasesEnd(now).UnixMilli()
 	}

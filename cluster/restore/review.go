@@ -13,7 +13,7 @@ import (
 // review finds a plan's objections, warnings and unknowns. An objection is a sign that the restore would issue an ID
 // again, or would lose something for good. Nobody uses a drill's IDs, so few of them apply to it.
 func (r *Restoration) review(now time.Time) {
-	r.Objections, r.Warnings, r.Unknown = []string{}, []string{}, []string{}
+	r.Objections, r.Warnings, r.Unknown, r.Wait = []string{}, []string{}, []string{}, 0
 	usedUp := r.Paths(func(g Generator) bool { return g.UsedUp })
 	if usedUp != "" && r.options.Skips.HasUsual {
 		r.object("the skip would use up %s", usedUp)
@@ -128,6 +128,9 @@ func (r *Restoration) reviewCost() {
 	costly := r.Paths(func(g Generator) bool { return unasked(g) && g.UsedRatio-g.before.Share > (1-g.before.Share)/10 })
 	if costly != "" && skips.HasUsual {
 		r.warn("over a tenth of what is left is burned in %s; --skip KIND/NAME=N gives one a skip of its own", costly)
+	}
+	if r.Exact {
+		return // only a sequence that has chosen a headroom gets gaps
 	}
 	gapped := r.Paths(func(g Generator) bool {
 		return unasked(g) && g.before.Partitioned && g.after.Distance > g.before.Distance

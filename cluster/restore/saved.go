@@ -20,7 +20,9 @@ type Saved struct {
 	// SavedMS is when the backup was taken, or when the last entry in the node's log was written.
 	SavedMS int64
 
-	identity store.Identity // zero for a backup
+	// These are zero for a backup.
+	identity store.Identity
+	inDoubt  *raft.Log // the last entry, until it is applied, if it may never have been committed
 }
 
 // An Origin says where a saved state comes from.
@@ -76,46 +78,50 @@ func ReadDataDir(dataDir string) (*Saved, error) {
 		return nil, err
 	}
 	data.Close()
-	return saved, nil
+	return saved, saved.applyInDoubt()
 }
 
-// openDataDir is ReadDataDir, but keeps the directory locked until the store is closed.
+// openDataDir applies all of a node's log that is known to be committed. The directory stays locked until the store is closed.
 func openDataDir(dataDir string, on disk.Disk[raft.Log]) (*Saved, *store.Store, error) {
 	state := fsm.New()
 	data, err := store.Read(store.Config{Dir: dataDir, Disk: on, State: state})
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := applyLog(data, state); err != nil {
+	identity := data.Identity()
+	s := &Saved{State: state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(identity.ID), identity: identity}
+
+	// A leader proposes a command only once all before it are committed (see writeLog), so only the last can be in doubt.
+	err = data.Commands(func(entry *raft.Log) error {
+		err := s.applyCommitted()
+		s.inDoubt = entry
+		return err
+	})
+	if err == nil && s.inDoubt != nil && s.inDoubt.Index <= identity.Committed {
+		err = s.applyCommitted()
+	}
+	if err != nil {
 		data.Close()
 		return nil, nil, err
 	}
-	identity := data.Identity()
-	_, loggedMS := state.Usages(0)
-	saved := &Saved{
-		State: state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(identity.ID),
-		SavedMS: loggedMS, identity: identity,
-	}
-	return saved, data, nil
+	_, s.SavedMS = state.Usages(0)
+	return s, data, nil
 }
 
-// applyLog applies a node's log. A leader proposes a command only once all before it are committed (see
-// writeLog), so only the last can be in doubt. That one may have been answered, and must count.
-func applyLog(data *store.Store, state *fsm.State) error {
-	var last *raft.Log
-	err := data.Commands(func(entry *raft.Log) (err error) {
-		if last != nil {
-			_, err = state.Apply(last.Index, last.Data)
-		}
-		last = entry
-		return err
-	})
-	if err != nil || last == nil {
-		return err
+func (s *Saved) applyCommitted() (err error) {
+	if s.inDoubt != nil {
+		_, err = s.State.Apply(s.inDoubt.Index, s.inDoubt.Data)
 	}
-	if last.Index > data.Identity().Committed {
-		return state.ApplyInDoubt(last.Index, last.Data)
+	s.inDoubt = nil
+	return err
+}
+
+// applyInDoubt burns what the log's last entry grants. That entry may have been answered, and so must count.
+func (s *Saved) applyInDoubt() (err error) {
+	if s.inDoubt != nil {
+		err = s.State.ApplyInDoubt(s.inDoubt.Index, s.inDoubt.Data)
+		_, s.SavedMS = s.State.Usages(0)
 	}
-	_, err = state.Apply(last.Index, last.Data)
+	s.inDoubt = nil
 	return err
 }

@@ -16,15 +16,15 @@ func archiveRestoreCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restore", ArgsUsage: "URL", Action: archiveRestore,
 		Usage: "make an empty directory a new cluster of one node, from an archive",
-		Description: "Every generator goes on from its horizon, which the old cluster cannot have passed, so no number is needed. " +
+		Description: "Nothing that a client was told is lost, and no ID is repeated. " +
 			"The new cluster takes the archive over, and the old one stops if it still runs.",
 		Flags: restoreFlags(archiveSkipFlag(), dataDirFlag("the empty `DIR` to restore into"), nameFlag()),
 	}
 }
 
 func archiveSkipFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "skip", Usage: "`KIND/NAME=N` moves one generator by N from the backup, in place of to its horizon; " +
-		"N alone goes so far past every horizon, for an archive that was disabled or is damaged"}
+	return &cli.StringSliceFlag{Name: "skip", Usage: "only for an archive that was disabled, is damaged or is an old copy: " +
+		"go `N` past every horizon; KIND/NAME=N moves one generator by N from the saved state instead"}
 }
 
 func archiveRestore(c *cli.Context) error {

@@ -87,11 +87,10 @@ func recoverNode(c *cli.Context) error {
 
 // runRestore is what the three commands that restore have in common.
 func runRestore(c *cli.Context, sources restore.Sources, archiveURL string, skips restore.Skips) (err error) {
-	if archiveURL != "" {
-		sources.Archive, err = objectstore.Open(archiveURL)
-		if err != nil {
-			return fmt.Errorf("--archive: %w", err)
-		}
+	defer tuneCollector()() // so that a machine which can run a node can restore one
+	sources.Archive, err = openArchive(archiveURL)
+	if err != nil {
+		return err
 	}
 	options := restore.Options{DataDir: c.String("data-dir"), Skips: skips, Drill: c.Bool("drill"), Force: c.Bool("force")}
 	if !sources.Survivor || given(c, "name") {
@@ -116,7 +115,28 @@ func runRestore(c *cli.Context, sources restore.Sources, archiveURL string, skip
 			remark(c, "Warning: --force has overridden this: %s.", objection)
 		}
 	}
-	return printResult(c, result, func() { result.print(c, strings.TrimSpace(archiveURL)) })
+	return printResult(c, result, func() { result.print(c, archiveURL) })
+}
+
+// openArchive returns nil for an empty URL.
+func openArchive(url string) (objectstore.Store, error) {
+	if url == "" {
+		return nil, nil
+	}
+	store, err := objectstore.Open(url)
+	if err != nil {
+		return nil, fmt.Errorf("--archive: %w", err)
+	}
+	return store, nil
+}
+
+// startLine returns the command that starts the node whose data directory has just been made.
+func startLine(c *cli.Context, archiveURL string) string {
+	line := "ticketd server --data-dir " + shellWord(c.String("data-dir"))
+	if archiveURL != "" {
+		line += " --archive " + shellWord(strings.TrimSpace(archiveURL))
+	}
+	return line
 }
 
 func withAdvice(err error) error {
@@ -147,13 +167,10 @@ func (r restoration) print(c *cli.Context, archiveURL string) {
 	}
 	if r.Drill {
 		say(c, "This is a drill: it stops no other cluster, so use none of its IDs.")
+		archiveURL = ""
 	}
 	say(c, "Made the cluster %s, with the one node %s. Start it, then have empty nodes join it:", r.ClusterID, r.ID)
-	start := "ticketd server --data-dir " + shellWord(c.String("data-dir"))
-	if archiveURL != "" && !r.Drill {
-		start += " --archive " + shellWord(archiveURL)
-	}
-	say(c, "  %s", start)
+	say(c, "  %s", startLine(c, archiveURL))
 	short := r.Paths(func(g restore.Generator) bool { return g.Short })
 	if short != "" && !r.Drill {
 		say(c, "These are frozen. Move them past every ID in use before you resume them: %s.", short)
@@ -177,12 +194,15 @@ func (r restoration) printState(c *cli.Context) {
 		say(c, "")
 		printTable(c, rows)
 	}
-	if len(r.Tokens) > 0 {
-		say(c, "")
+	say(c, "")
+	if r.Exact {
+		say(c, "The archive is whole: every definition, token, alias and ledger row that a client was told of is here.")
+	} else if len(r.Tokens) > 0 {
 		say(c, "These tokens come back, even if they were revoked since: %s.", strings.Join(r.Tokens, ", "))
 	}
-	say(c, "")
-	say(c, "What ticketd cannot know:")
+	if len(r.Unknown) > 0 {
+		say(c, "What ticketd cannot know:")
+	}
 	for _, line := range r.Unknown {
 		say(c, "  - %s", line)
 	}

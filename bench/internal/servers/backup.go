@@ -19,7 +19,9 @@ const commandsPerEntry = 4096
 func (h *Host) Backup(commands iter.Seq[fsm.Command]) (string, error) {
 	state, now := fsm.New(), time.Now().UnixMilli()
 	state.Upgrade()
-	if err := apply(state, fsm.Header{NowMS: now, Limits: fsm.DefaultLimits()}, commands); err != nil {
+	limits := fsm.DefaultLimits()
+	limits.LedgerRows = fsm.MaxLedgerRows
+	if err := apply(state, fsm.Header{NowMS: now, Limits: limits}, commands); err != nil {
 		return "", err
 	}
 	dir, err := h.TempDir("backup")
