@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,4 +101,38 @@ func TestTwoClustersDoNotMingle(t *testing.T) {
 		_, err := r.nodes[0].Add(t.Context(), r.configs[foreign].GossipAddr)
 		return problem.Is(err, problem.Conflict) && len(r.nodes[0].gossip.Present()) == 3 && len(r.nodes[foreign].gossip.Present()) == 1
 	})
+}
+
+func TestBeyondLoopbackOnlyAnArchiveOrNoArchiveFoundsACluster(t *testing.T) {
+	r := newRig(t)
+	exposed := func(c *Config) { c.Archive.Required = true }
+	declined := func(c *Config) { c.Archive.Declined = true }
+	r.add(expect(3), exposed, declined)
+	r.add(expect(3), exposed, declined)
+	last := r.add(expect(3), exposed)
+	r.waitsFor(0, "n3 listens beyond loopback")
+	r.kill(last)
+	declined(&r.configs[last])
+	r.start(last)
+	r.ready()
+	warns := func() bool { return slices.Contains(r.nodes[last].Overview(t.Context()).Warnings, noArchiveWarning) }
+	r.until("it does not warn", func() bool { return !warns() })
+
+	// A cluster that exists goes on without either flag.
+	r.killAll()
+	for i := range r.nodes {
+		r.configs[i].Archive.Declined = false
+		r.start(i)
+	}
+	r.ready()
+	if !warns() {
+		t.Error("its status does not warn")
+	}
+
+	alone := r.configs[0]
+	alone.DataDir = t.TempDir()
+	r.initialised(&alone)
+	if _, err := Open(alone); !says(err, "--no-archive") {
+		t.Errorf("a node from `init` starts with %v", err)
+	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
+	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clock"
@@ -87,6 +89,19 @@ type ArchiveConfig struct {
 	Store       objectstore.Store // takes the place of URL
 	BackupEvery time.Duration
 	Backups     int // how many to keep
+
+	// Required keeps a node without an archive from founding a cluster, unless Declined (--no-archive) is set too.
+	Required, Declined bool
+}
+
+func (c ArchiveConfig) given() bool { return c.Store != nil || c.URL != "" }
+
+// CheckFounding returns an error if the node must not found a cluster, for want of an archive.
+func (c ArchiveConfig) CheckFounding() error {
+	if c.Required && !c.Declined && !c.given() {
+		return errors.New("this node " + members.LacksArchive)
+	}
+	return nil
 }
 
 func (c *ArchiveConfig) check() (err error) {

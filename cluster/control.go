@@ -50,8 +50,9 @@ type request struct {
 
 type response struct {
 	Refusal  *problem.Error `json:"refusal,omitempty"`
-	Again    bool           `json:"again,omitempty"` // ask whoever leads in a moment
-	Vouched  bool           `json:"vouched,omitempty"`
+	Again    bool           `json:"again,omitempty"`   // ask whoever leads in a moment
+	Vouched  bool           `json:"vouched,omitempty"` // it voted for the sender, and has kept running
+	Clean    bool           `json:"clean,omitempty"`   // it voted for the sender, and has not crashed
 	Report   *peers.Report  `json:"report,omitempty"`
 	Overview *Overview      `json:"overview,omitempty"`
 }
@@ -107,7 +108,7 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
-		return response{Vouched: n.electors.vouchesFor(from, req.Term)}
+		return n.electors.vouch(from, req.Term)
 	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.answerArchive(req)
 	default:

@@ -6,15 +6,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/transport"
 )
 
-// vouchLimit is how long a new leader waits for its voters to vouch for their disks.
-const vouchLimit = 500 * time.Millisecond
+const (
+	// A new leader waits for warmLimit to hear that its electors kept running, which spares it a look at the archive.
+	// It waits for vouchLimit to hear that they stopped cleanly at least, which spares the cluster a jump.
+	warmLimit  = 500 * time.Millisecond
+	vouchLimit = 2 * time.Second
+)
 
-// electors tells a new leader whether the votes that elected it may have come from rolled-back disks.
+// electors tells a new leader whether the votes that elected it may have come from disks that have lost entries.
 type electors struct {
 	running *sync.WaitGroup
 	id      string
@@ -22,8 +27,22 @@ type electors struct {
 	raft    *consensus
 	control *control
 
-	caughtUpIn atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
-	admittedIn uint64        // the last term in which this node, as leader, has acted on the answer
+	startedClean bool          // this node's last run ended in a clean stop, or there was none
+	caughtUpIn   atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
+	admittedIn   uint64        // the last term in which this node, as leader, has acted on the answer
+}
+
+// noteStart comes before Raft can write. Whatever ends the run from here on, other than noteStop, counts as a crash.
+func (e *electors) noteStart() {
+	e.startedClean = !e.store.Identity().Unclean
+	e.store.Update(func(i *store.Identity) { i.Unclean = true })
+}
+
+// noteStop comes after Raft's last write. A run that began after a crash, and never caught up, cannot make that good.
+func (e *electors) noteStop() {
+	if e.startedClean || e.caughtUpIn.Load() > 0 {
+		e.store.Update(func(i *store.Identity) { i.Unclean = false })
+	}
 }
 
 // noteCatchUp returns once this node has first caught up with a leader.
@@ -36,37 +55,58 @@ func (n *Node) noteCatchUp() {
 	n.electors.caughtUpIn.Store(n.raft.CurrentTerm())
 }
 
-// vouchesFor reports whether this node voted for a leader, and had caught up with an
-// earlier one since it started. If so, its vote did not come from a rolled-back disk.
-func (e *electors) vouchesFor(leader string, term uint64) bool {
+// vouch says what this node's vote for a leader is worth. It is worth nothing if the node cast none.
+func (e *electors) vouch(leader string, term uint64) response {
 	votedIn, candidate := e.store.Vote()
-	votedFor, _ := transport.Address(candidate).Split()
+	if votedFor, _ := transport.Address(candidate).Split(); votedIn != term || votedFor != leader {
+		return response{}
+	}
 	caughtUpIn := e.caughtUpIn.Load()
-	return votedIn == term && votedFor == leader && caughtUpIn > 0 && caughtUpIn < term
+	warm := caughtUpIn > 0 && caughtUpIn < term
+	return response{Vouched: warm, Clean: warm || e.startedClean}
 }
 
-// trusted reports whether a majority of the voters vouch for this leader, or it has been admitted in this term before.
-func (e *electors) trusted(ctx context.Context, term uint64) bool {
+// ask returns the best that a majority of the voters can say of their votes for this leader.
+func (e *electors) ask(ctx context.Context, term uint64) archive.Electors {
 	if e.admittedIn == term {
-		return true
-	}
-	if !e.vouchesFor(e.id, term) {
-		return false
+		return archive.KeptRunning
 	}
 	all := e.raft.Members()
-	others := all.Voters().Without(e.id)
-	answers := make(chan bool, len(others))
-	for _, m := range others {
+	voters := all.Voters()
+	answers := make(chan response, len(voters))
+	answers <- e.vouch(e.id, term)
+	for _, m := range voters.Without(e.id) {
 		e.running.Go(func() {
 			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term}, vouchLimit)
-			answers <- res.Vouched
+			answers <- res
 		})
 	}
-	missing := all.Quorum() - 1
-	for left := len(others); missing > 0 && left >= missing; left-- {
-		if <-answers {
-			missing--
+	return tally(answers, len(voters), all.Quorum())
+}
+
+// tally reads the answers of so many voters, until the rest could change nothing.
+func tally(answers <-chan response, voters, quorum int) archive.Electors {
+	var warm, clean int
+	late, isLate := time.After(warmLimit), false
+	for left := voters; clean+left >= quorum; {
+		if warm >= quorum {
+			return archive.KeptRunning
+		}
+		if clean >= quorum && (isLate || warm+left < quorum) {
+			return archive.StoppedCleanly
+		}
+		select {
+		case <-late:
+			isLate = true
+		case res := <-answers:
+			left--
+			if res.Vouched {
+				warm++
+			}
+			if res.Vouched || res.Clean { // the previous release says only the first
+				clean++
+			}
 		}
 	}
-	return missing <= 0
+	return archive.Crashed
 }

@@ -89,7 +89,8 @@ func (r *rig) start(i int) {
 
 func (r *rig) kill(i int) {
 	if r.nodes[i] != nil {
-		r.nodes[i].kill()
+		r.nodes[i].end()
+		r.nodes[i].store.Close()
 		r.nodes[i] = nil
 	}
 }

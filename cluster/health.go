@@ -57,7 +57,7 @@ func (h *health) own() peers.Report {
 	r := peers.Report{
 		Cluster: identity.Cluster, Boot: h.run.Boot, Nonce: h.run.Nonce, Version: version.String(), Namesakes: identity.Namesakes,
 		Format: identity.Format, MaxFormat: h.config.MaxFormat,
-		RaftAddr: h.run.RaftAddr, RESPAddr: h.config.RESPAddr, Placement: h.config.Placement,
+		RaftAddr: h.run.RaftAddr, RESPAddr: h.config.RESPAddr, Placement: h.config.Placement, NoArchive: h.config.Archive.Declined,
 		Member: h.raft.Members().Has(h.id), Leaving: now.Phase == standing.Leaving, Removed: !now.Votes(), Fault: now.Fault,
 		NowMS: h.config.Now().UnixMilli(), Applied: h.raft.AppliedIndex(), Checkpoint: h.machine.hashes.Latest(),
 		WriteMS: max(lastWrite, writeUnderWay).Milliseconds(), Room: h.store.Room(), ArchiveTrouble: h.archiveTrouble(),
@@ -68,6 +68,7 @@ func (h *health) own() peers.Report {
 	if r.Cluster == "" {
 		r.Expect = h.config.BootstrapExpect
 		r.Sees = members.PossibleFounders(h.gossip.Present())
+		r.LacksArchive = h.config.Archive.CheckFounding() != nil
 		r.SilentSeeds = *h.discovery.silentSeeds.Load()
 	}
 	return r

@@ -124,17 +124,18 @@ func (n *Node) Close() {
 		n.peers.Refresh(n.ctx)
 		_ = n.elections.handOver(members.Successors(n.peers.View())) // failing that, the others elect one
 	}
-	n.kill()
+	n.end()
+	n.electors.noteStop()
+	n.store.Close()
 }
 
-// kill stops the node with no courtesy to its peers' requests.
-func (n *Node) kill() {
+// end stops all that the node does, with no courtesy to its peers' requests.
+func (n *Node) end() {
 	n.cancel()
 	<-n.withdrawn
 	n.mux.Close()
 	n.running.Wait()
 	n.peers.Wait()
-	n.store.Close()
 }
 
 // withdraw ends this node's part in Raft and gossip, once it is closed or has stopped voting.

@@ -77,6 +77,11 @@ func (n *Node) openStore() (err error) {
 	if stored := standing.Stored(identity); stored.Phase == standing.Exiting {
 		return stored.Refusal
 	}
+	if madeByInit := len(identity.Founders) == 1; madeByInit && identity.Boots == 0 {
+		if err := c.Archive.CheckFounding(); err != nil {
+			return err
+		}
+	}
 	n.id = identity.ID
 	n.standing = standing.NewKeeper(n.store, c.Logger, n.cancel, c.Halt)
 	n.machine = &machine{state: n.state, logger: c.Logger, halt: c.Halt, formatSeen: n.learnFormat, grown: make(chan struct{}, 1)}
@@ -247,6 +252,7 @@ func (n *Node) startRaft() (err error) {
 	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
 		return err
 	}
+	n.electors.noteStart()
 	n.raft.Raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.elections.peerNet)
 	return err
 }

@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/overview"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
+	"github.com/ticketd/ticketd/fsm"
 )
 
 // These describe a cluster to its operator.
@@ -33,6 +36,9 @@ const (
 )
 
 const drillWarning = "this cluster is a drill: the real cluster may issue the same IDs, so use none of them"
+
+const noArchiveWarning = "the cluster has no archive, so after a disaster a restore must guess how far it had come; " +
+	"give every node --archive and see `ticketd archive status`, or --no-archive to do without"
 
 // Status is what a node knows about itself.
 type Status struct {
@@ -69,7 +75,8 @@ func (n *Node) Overview(ctx context.Context) Overview {
 
 // LastOverview is an Overview that asks nobody. It is up to a second or two old.
 func (n *Node) LastOverview() Overview {
-	o, now := overview.Of(n.peers.View(), n.peers.Clocks()), n.standing.Now()
+	v := n.peers.View()
+	o, now := overview.Of(v, n.peers.Clocks()), n.standing.Now()
 	first := []string{}
 	if now.Refusal != nil {
 		first = append(first, now.Refusal.Error())
@@ -81,9 +88,19 @@ func (n *Node) LastOverview() Overview {
 			first = append(first, standing.ProbationWarning)
 		}
 		first = append(first, n.archiveProblems()...)
+		if n.lacksArchive(v) {
+			o.Warnings = append(o.Warnings, noArchiveWarning)
+		}
 		o.Warnings = append(o.Warnings, n.elections.pace.warnings()...)
 		o.Warnings = append(o.Warnings, n.State().QuotaWarnings(n.Limits())...)
 	}
 	o.Warnings = append(first, o.Warnings...)
 	return o
+}
+
+// lacksArchive reports whether the cluster has no archive, and its leader was not told to do without.
+func (n *Node) lacksArchive(v peers.View) bool {
+	mode := n.state.Archive().Mode
+	without := mode == fsm.ArchiveDisabled || mode == fsm.ArchiveUnused && !n.config.Archive.given()
+	return without && v.Members.Has(n.id) && !n.Drill() && !v.Peers[cmp.Or(v.Leader, n.id)].NoArchive
 }

@@ -52,6 +52,9 @@ type ArchiveState struct {
 	// Away means that the journal is held up, so what would wait for it is refused.
 	Away bool
 
+	// Crashed means that most nodes have crashed, and the generators have yet to jump. Unchecked is then set too.
+	Crashed bool
+
 	// Each of these stops all issuing: the first until a record is stored, the others for good.
 	Unchecked  bool
 	RolledBack bool
@@ -89,6 +92,7 @@ func (a *archiveState) fields(c *codec.Codec) {
 		c.Uint(&a.reach)
 		a.rest.fields(c)
 		c.Uint(&a.lastStamp)
+		c.Bool(&a.Crashed)
 	})
 	c.Require(a.Mode <= ArchiveDisabled)
 }
@@ -190,6 +194,7 @@ const (
 	ArchiveTakenOver                         // by Successor
 	ArchiveWentAway                          // the journal is held up
 	ArchiveCaughtUp                          // it no longer is
+	ArchiveJumpDue                           // most nodes have crashed; see Jump
 )
 
 // NoteArchive puts an event in the state. Like the other commands for the archive,
@@ -214,6 +219,9 @@ func (n *NoteArchive) apply(t *txn) error {
 	switch n.Event {
 	case ArchiveCheckDue:
 		a.Unchecked = a.Mode != ArchiveDisabled
+	case ArchiveJumpDue:
+		a.Crashed = t.journalling()
+		a.Unchecked = a.Unchecked || a.Crashed
 	case ArchiveAbsent:
 		a.Unchecked = a.Unchecked && a.Mode == ArchiveEnabled
 	case ArchiveTurnedOn:
@@ -225,6 +233,9 @@ func (n *NoteArchive) apply(t *txn) error {
 			t.resetHorizons()
 		}
 	case ArchiveTurnedOff, ArchiveForcedOff:
+		if a.Crashed {
+			t.jumpToHorizons() // those that the log knows, which is the best that can be done without the archive
+		}
 		a.Untold = n.Event == ArchiveForcedOff && (a.Untold || a.Mode == ArchiveEnabled && a.Generation > 0)
 		a.Mode, a.Unchecked, a.Away = ArchiveDisabled, false, false
 		clear(t.wants)

@@ -22,15 +22,16 @@ func ReadOnly(cmd Command) bool { return commands[numberOf(cmd)].readOnly }
 // reused, with the format in which it first appears. A query changes nothing, so
 // the leader answers it from memory.
 var commands = map[byte]commandType{
-	1: command[Retire](1),
-	2: query[Ping](1),
-	3: command[Expel](1),
-	4: command[RaiseFormat](1), // it is how a cluster leaves format 1, though the first release lacks it
-	5: command[IfUnchanged](2),
-	6: command[NoteArchive](2),
-	7: command[PlaceMark](2),
-	8: command[raiseHorizons](2),
-	9: query[AwaitJournal](3),
+	1:  command[Retire](1),
+	2:  query[Ping](1),
+	3:  command[Expel](1),
+	4:  command[RaiseFormat](1), // it is how a cluster leaves format 1, though the first release lacks it
+	5:  command[IfUnchanged](2),
+	6:  command[NoteArchive](2),
+	7:  command[PlaceMark](2),
+	8:  command[raiseHorizons](2),
+	9:  query[AwaitJournal](3),
+	10: command[jump](sinceJump),
 
 	16: command[PutSequence](1),
 	17: query[GetSequence](1),

@@ -201,7 +201,7 @@ func (r *raiseHorizons) request(c *codec.Codec) {
 func (r *raiseHorizons) apply(t *txn) error {
 	a := &t.archive
 	// A later record would not lead back to this one, and so might replace it.
-	if a.Mode != ArchiveEnabled || a.Stopped() != nil || r.mark != a.lastMark() {
+	if a.Mode != ArchiveEnabled || a.Stopped() != nil || a.Crashed || r.mark != a.lastMark() {
 		return problem.New(problem.Conflict, "the record is out of date")
 	}
 	a.Recorded, a.RecordedMS, a.Unchecked, a.Untold = r.mark.Number, r.atMS, false, false

@@ -38,6 +38,9 @@ func (c *Config) Check() error {
 			return err
 		}
 		hosts[listen.flag] = resolved.IP
+		if !resolved.IP.IsLoopback() {
+			c.Cluster.Archive.Required = true
+		}
 	}
 	err := cmp.Or(
 		c.checkEncryption("--http-addr", c.HTTPAddr, hosts["--http-addr"]),

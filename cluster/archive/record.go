@@ -34,6 +34,9 @@ func (t *Term) record(scope fsm.RecordScope, disabling bool) error {
 	if err != nil {
 		return err
 	}
+	if err := t.jumpIfCrashed(); err != nil {
+		return err
+	}
 	record := t.compose(mark, scope, disabling)
 	if err := t.store(record); err != nil || disabling {
 		return err
@@ -155,6 +158,28 @@ func (t *Term) placeMark() (fsm.ArchiveMark, error) {
 		t.publish() // so that a store that is too full for a record is pruned
 	}
 	return mark.Mark, nil
+}
+
+// jumpIfCrashed moves the generators past all that a crashed cluster may have issued. The log has the last record's
+// mark, and so has the horizons of every record before that one. It must not be followed by another until it has been read.
+func (t *Term) jumpIfCrashed() (err error) {
+	if !t.state.Archive().Crashed {
+		return nil
+	}
+	var last *fsm.Record
+	if name := t.at.last.RecordName; name.Generation > 0 && !name.Continues {
+		last, err = t.archive.ReadRecord(t.ctx, name)
+	}
+	if err != nil {
+		return err
+	}
+	for _, jump := range fsm.Jump(last) {
+		if err := t.apply(jump); err != nil {
+			return err
+		}
+	}
+	t.config.Logs.Warn("most nodes had crashed, so counters have jumped to their horizons, and snowflakes wait for their max_ttl")
+	return nil
 }
 
 func (t *Term) compose(mark fsm.ArchiveMark, scope fsm.RecordScope, disabling bool) *fsm.Record {

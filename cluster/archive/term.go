@@ -147,18 +147,33 @@ func (t *Term) keepUp(scope fsm.RecordScope) error {
 	return nil
 }
 
+// Electors is the best that a majority of the voters can say of the disks with which they elected a leader.
+type Electors int
+
+const (
+	Crashed        Electors = iota // their logs may have lost their last entries
+	StoppedCleanly                 // their logs are whole, unless they are copies from an earlier stop
+	KeptRunning                    // they have caught up with an earlier leader since they started
+)
+
 // Admit returns what a new leader must commit before it serves anything, or nil. If disks may have been rolled
 // back, that stops all issuing until the archive has been asked. It goes into the state, so that it holds
-// for the next leader too. trusted reports whether the disks of those who elected this one can be trusted.
+// for the next leader too.
 //
 // An error means that the node must stop. If a restore has taken over, it is a *Replaced.
-func (t *Term) Admit(trusted func() bool) (fsm.Command, error) {
+func (t *Term) Admit(ask func() Electors) (fsm.Command, error) {
 	state := t.state.Archive()
 	inUse := state.Mode == fsm.ArchiveEnabled || state.Mode == fsm.ArchiveUnused && t.unusable() == nil
 	switch {
 	case !inUse && state.Unchecked:
 		return &fsm.NoteArchive{Event: fsm.ArchiveAbsent}, nil
-	case !inUse && t.absent() != nil, state.Refusal() != nil, trusted():
+	case !inUse && t.absent() != nil, state.Stopped() != nil, state.Crashed:
+		return nil, nil
+	}
+	switch electors := ask(); {
+	case electors == Crashed && t.state.Journalling():
+		return &fsm.NoteArchive{Event: fsm.ArchiveJumpDue}, nil
+	case electors == KeptRunning, state.Unchecked:
 		return nil, nil
 	case inUse:
 		return &fsm.NoteArchive{Event: fsm.ArchiveCheckDue}, nil

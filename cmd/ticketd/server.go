@@ -42,6 +42,7 @@ func serverCommand() *cli.Command {
 			&cli.DurationFlag{Name: "election-timeout", Value: cluster.DefaultElectionTimeout, Usage: "replace a leader that has been silent for this `TIME`"},
 			&cli.Uint64Flag{Name: "snapshot-entries", Value: cluster.DefaultSnapshotEntries, Usage: "compact the log every `N` entries"},
 			&cli.StringFlag{Name: "archive", Usage: "record how far generators may go at this `URL`, so that a restore needs no guess: a directory that every node shares, or s3://BUCKET/PREFIX[?endpoint=URL]"},
+			&cli.BoolFlag{Name: "no-archive", Usage: "found and run a cluster without an archive, so that a restore must guess how far it had come"},
 			&cli.DurationFlag{Name: "archive-backup-every", Value: cluster.DefaultBackupEvery, Usage: "write a backup to the archive after each `TIME`"},
 			&cli.IntFlag{Name: "archive-backups", Value: cluster.DefaultBackups, Usage: "keep the archive's newest `N` backups"},
 			&cli.Int64Flag{Name: "max-generators", Value: limits.Generators, Usage: "the cluster holds `N` generators at most"},
@@ -121,13 +122,19 @@ func runServer(c *cli.Context) error {
 				Aliases: c.Int64("max-aliases"), Keys: c.Int64("max-keys"),
 				LedgerRows: cmp.Or(c.Int64("max-ledger-rows"), -1), // 0 is refused, and not taken for the default
 			},
-			Archive: cluster.ArchiveConfig{URL: setting(c, "archive"), BackupEvery: c.Duration("archive-backup-every"), Backups: c.Int("archive-backups")},
-			Logger:  logger,
-			Halt:    halt(logger),
+			Archive: cluster.ArchiveConfig{
+				URL: setting(c, "archive"), Declined: c.Bool("no-archive"),
+				BackupEvery: c.Duration("archive-backup-every"), Backups: c.Int("archive-backups"),
+			},
+			Logger: logger,
+			Halt:   halt(logger),
 		},
 	}
 	if err := config.Check(); err != nil {
 		return usageError{err}
+	}
+	if archive := config.Cluster.Archive; archive.Declined && archive.URL != "" {
+		return usagef("give either --archive or --no-archive")
 	}
 	if config.Cluster.PromoteAfter == 0 { // which the configuration takes for the default
 		return usagef("--promote-after must be 1s or more; to promote no spare, start the spares with --nonvoter")

@@ -65,6 +65,10 @@ var rules = []struct {
 	{"id links no other module", linksNoOtherModule("id"), "id/ff1", `import _ "github.com/google/uuid"`},
 	{"the command line calls nodes through client, as a user does", neverImports("cmd", "internal/httpclient"), "cmd/ticketd", `import _ "MODULE/internal/httpclient"`},
 	{"the front ends build no command", commandsInFrontEnds, "server/internal/resp", `import "MODULE/fsm"; var _ = new(fsm.Grant)`},
+	{"no type embeds the node or one of its parts", embeddedParts, "cluster", `type part struct{ *Node }`},
+	{"the parts of a node form no circle", circlesOfParts, "cluster", `type left struct{ r *right }; type right struct{ l []left }`},
+	{"decisions about members are pure", impureDecisions, "cluster/internal/members", `import "time"; var _ = time.Now()`},
+	{"only its standing stops a node", stopsOutsideStanding, "cluster", `func stop(c Config) { c.Halt(nil) }`},
 	{"nothing that ships has an init function", initFunctions, "cmd/ticketd", `func init() {}`},
 }
 
@@ -179,15 +183,11 @@ func commandsInFrontEnds(tr tree) (found []string) {
 }
 
 // initFunctions would register things out of sight. A table shows them in one place.
-func initFunctions(tr tree) (found []string) {
-	for _, p := range tr.load(packages.LoadFiles|packages.NeedSyntax, "...") {
-		for _, file := range p.Syntax {
-			for _, decl := range file.Decls {
-				if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil && f.Name.Name == "init" && !within(pathOf(p), notShipped...) {
-					found = append(found, fmt.Sprint(p.Fset.Position(f.Pos()), " is one"))
-				}
-			}
+func initFunctions(tr tree) []string {
+	return inspect(tr, []string{"..."}, func(p *packages.Package, node ast.Node) string {
+		if f, ok := node.(*ast.FuncDecl); ok && f.Recv == nil && f.Name.Name == "init" && !within(pathOf(p), notShipped...) {
+			return "is one"
 		}
-	}
-	return found
+		return ""
+	})
 }

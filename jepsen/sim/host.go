@@ -104,6 +104,7 @@ func (h *host) configure(p *process) server.Config {
 	if h.hasShortList() {
 		c.Join = []string{at(addrOf(1, 0), gossipPort), at(addrOf(2, 0), gossipPort)}
 	}
+	c.Archive.Declined = true
 	if h.world.archive != nil {
 		c.Archive = cluster.ArchiveConfig{Store: h.world.archive.From(h.name), BackupEvery: 20 * time.Second, Backups: 2}
 	}

@@ -5,8 +5,19 @@ image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: [] # names of Secrets
 
-# Required to install: today's date, as YYYY-MM-DD, for a cluster that has never issued an ID, and
-# otherwise "never". The first pod founds the cluster once, and only on that day. It is safe to leave in place.
+# Required to install: one of url, claim and none.
+archive:
+  # s3://BUCKET/PREFIX[?endpoint=URL]
+  url: ""
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without it, the pod's role is used.
+  credentialsSecret: ""
+  # Or a PersistentVolumeClaim of yours that all pods can write to (ReadWriteMany), such as one on NFS.
+  claim: ""
+  # Or no archive. A restore must then guess how far the cluster had come. This needs foundOn.
+  none: false
+
+# With an archive, leave it empty: the first pod founds the cluster only if the archive is empty. A date, as
+# YYYY-MM-DD, lets the pod do so only on that day, and is safe to leave in place. With "never", no pod does.
 foundOn: ""
 
 # Five pods vote at most; further ones are spares.
@@ -22,12 +33,6 @@ tls:
   existingSecret: ""
   # Further DNS names for the certificate that Helm makes.
   extraNames: []
-
-archive:
-  # s3://BUCKET/PREFIX[?endpoint=URL]
-  url: ""
-  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without it, the pod's role is used.
-  credentialsSecret: ""
 
 redis:
   enabled: false

@@ -45,7 +45,7 @@ func TestPods(t *testing.T) {
 		}
 	})
 	startControlPlane(t)
-	s := &site{t: t, kubelet: startKubelet(t, bundle), values: "image=ticketd:test,redis.enabled=true,drainDelaySeconds=2,foundOn=" + time.Now().Format(time.DateOnly)}
+	s := &site{t: t, kubelet: startKubelet(t, bundle), values: "image=ticketd:test,redis.enabled=true,drainDelaySeconds=2,archive.none=true,foundOn=" + time.Now().Format(time.DateOnly)}
 	s.helm("install", "--wait")
 	s.load = startLoad(t)
 	s.awaitMembers("install", 3)
@@ -131,7 +131,7 @@ func (s *site) loseEverything() {
 	check(t, s3.MakeBucket(t.Context(), "ids", minio.MakeBucketOptions{}))
 	must(t, "kubectl", "create", "secret", "generic", "s3", "--from-literal=AWS_ACCESS_KEY_ID="+s3User, "--from-literal=AWS_SECRET_ACCESS_KEY="+s3Password)
 	withoutArchive := s.values
-	s.values += ",archive.credentialsSecret=s3,archive.url=" + archiveURL
+	s.values += ",archive.none=false,foundOn=,archive.credentialsSecret=s3,archive.url=" + archiveURL
 	withArchive := s.values
 	s.replacingAll(func() { s.helm("upgrade", "--wait") })
 	s.awaitMembers("a rolling upgrade that turns the archive on", 3)

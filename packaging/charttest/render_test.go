@@ -19,7 +19,7 @@ import (
 const (
 	chart = "../chart"
 	// offline is the least that `helm template` needs.
-	offline = "image=ticketd:test,foundOn=never,existingSecret=keys,tls.existingSecret=tls"
+	offline = "image=ticketd:test,archive.url=s3://ids/prod,existingSecret=keys,tls.existingSecret=tls"
 )
 
 // run returns a program's output, or an error with what it complained of.
@@ -42,9 +42,9 @@ func needHelm(t *testing.T) {
 }
 
 // render returns the objects for a values file, as JSON, by KIND/NAME.
-func render(t *testing.T, values string) map[string][]byte {
+func render(t *testing.T, values string, flags ...string) map[string][]byte {
 	t.Helper()
-	out, err := run(values, "helm", "template", "ticketd", chart, "--set", offline, "--values", "-")
+	out, err := run(values, append([]string{"helm", "template", "ticketd", chart, "--set", offline, "--values", "-"}, flags...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,6 +125,29 @@ func TestWithoutTLSTheNodesAreToldThatAMeshEncrypts(t *testing.T) {
 	}
 }
 
+func TestEachWayToGiveAnArchive(t *testing.T) {
+	needHelm(t)
+	for values, want := range map[string][2]string{
+		"archive.url=s3://ids/prod":                         {"s3://ids/prod", ""},
+		"archive.url=,archive.claim=shared":                 {"/var/lib/ticketd-archive", ""},
+		"archive.url=,archive.none=true,foundOn=2026-12-25": {"", "true"},
+		"archive.url=,foundOn=never":                        {"", ""},
+	} {
+		objects := render(t, "", "--set", values)
+		if env := environment(t, objects); [2]string{env["TICKETD_ARCHIVE"], env["TICKETD_NO_ARCHIVE"]} != want {
+			t.Errorf("%s: the variables are %q", values, env)
+		}
+	}
+	objects := render(t, "rescue: {args: [version]}", "--set", "archive.url=,archive.claim=shared")
+	for _, object := range []string{"StatefulSet/ticketd", "Pod/ticketd-rescue"} {
+		for _, want := range []string{`{"mountPath":"/var/lib/ticketd-archive","name":"archive"}`, `{"claimName":"shared"}`} {
+			if !bytes.Contains(objects[object], []byte(want)) {
+				t.Errorf("%s lacks %s", object, want)
+			}
+		}
+	}
+}
+
 // A rollback applies an old manifest, which is what --no-hooks prints. A secret in it would come back.
 func TestTheManifestHoldsNoSecret(t *testing.T) {
 	needHelm(t)
@@ -140,17 +163,21 @@ func TestTheManifestHoldsNoSecret(t *testing.T) {
 func TestUnsafeValuesAreRefused(t *testing.T) {
 	needHelm(t)
 	for values, want := range map[string]string{
-		"foundOn=":                       "set foundOn",
-		"foundOn=25.12.2026":             "foundOn",
-		"image=":                         "set image",
-		"existingSecret=":                "lock the running pods out",
-		"tls.existingSecret=":            "lock the running pods out",
-		"replicas=2":                     "replicas",
-		"replica=5":                      "replica",
-		"archive.url=/mnt/archive":       "url",
-		"settings.bootstrap-expect=3":    "cannot have bootstrap-expect",
-		"settings.data-dir=/tmp":         "cannot have data-dir",
-		"monitoring.serviceMonitor=true": "set monitoring.tokenSecret",
+		"archive.url=":                    "set archive.url",
+		"archive.url=,foundOn=2026-12-25": "set archive.url",
+		"archive.url=,archive.none=true":  "set foundOn",
+		"archive.claim=shared":            "only one of",
+		"archive.none=true":               "only one of",
+		"foundOn=25.12.2026":              "foundOn",
+		"image=":                          "set image",
+		"existingSecret=":                 "lock the running pods out",
+		"tls.existingSecret=":             "lock the running pods out",
+		"replicas=2":                      "replicas",
+		"replica=5":                       "replica",
+		"archive.url=/mnt/archive":        "url",
+		"settings.bootstrap-expect=3":     "cannot have bootstrap-expect",
+		"settings.data-dir=/tmp":          "cannot have data-dir",
+		"monitoring.serviceMonitor=true":  "set monitoring.tokenSecret",
 	} {
 		_, err := run("", "helm", "template", "ticketd", chart, "--set", offline, "--set", values)
 		if _, complaint, _ := strings.Cut(fmt.Sprint(err), "Error:"); !strings.Contains(complaint, want) {

@@ -83,7 +83,7 @@ func (c *Cluster) Add(options ...Option) int {
 	name, anyPort := fmt.Sprintf("n%d", i+1), c.host+":0"
 	config := server.Config{HTTPAddr: anyPort, RESPAddr: anyPort, Cluster: cluster.Config{
 		DataDir: filepath.Join(c.dir, name), Name: name, RaftAddr: anyPort, GossipAddr: anyPort, Join: c.gossipAddrs(),
-		Logger: c.logger.With("node", name),
+		Logger: c.logger.With("node", name), Archive: cluster.ArchiveConfig{Declined: true},
 	}}
 	for _, option := range slices.Concat(c.options, options) {
 		option(&config)

@@ -196,3 +196,12 @@ func parseRecord(name RecordName, payload []byte) (*fsm.Record, error) {
 	}
 	return record, nil
 }
+
+// ReadRecord reads one record that a listing has named.
+func (a Archive) ReadRecord(ctx context.Context, name RecordName) (*fsm.Record, error) {
+	record, _, err := a.readRecord(ctx, name)
+	if err == nil && record == nil {
+		err = fmt.Errorf("both copies of %s in %s are missing or damaged", name, a)
+	}
+	return record, err
+}

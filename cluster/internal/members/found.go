@@ -12,6 +12,10 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
+// LacksArchive is said of a node that must not found a cluster.
+const LacksArchive = "listens beyond loopback, and founds a cluster only with an archive, from which a restore can go on without a guess; " +
+	"give every node --archive, or --no-archive to do without"
+
 // An Entry is how a node that is no member gets into a cluster. One of Join and Founders is set.
 type Entry struct {
 	Join string // the ID of a cluster that exists
@@ -112,6 +116,11 @@ func found(v peers.View) (Entry, error) {
 // checkFounders checks that enough nodes, all without state, see exactly each other.
 func checkFounders(v peers.View, ids []string) error {
 	own := v.Own()
+	for _, id := range ids {
+		if v.Peers[id].LacksArchive {
+			return errors.New(ident.NameOf(id) + " " + LacksArchive)
+		}
+	}
 	if len(ids) < own.Expect {
 		return fmt.Errorf("%d of the %d nodes of --bootstrap-expect are here", len(ids), own.Expect)
 	}

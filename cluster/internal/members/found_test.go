@@ -27,10 +27,13 @@ func TestWhenAnEmptyNodeFoundsOrJoinsACluster(t *testing.T) {
 		{"a E silent-seed=x:1, b E, c E", "no answer from x:1"},
 		{"a E, b E, c E silent-seed=x:1", "c has no answer from x:1"},
 		{"a E, b E, c E, d empty --nonvoter silent-seed=x:1", "d has no answer from x:1"},
+		{"a E lacks-archive", "a listens beyond loopback"},
+		{"a E, b E, c E lacks-archive", "c listens beyond loopback"},
 		{"a E --nonvoter, b E, c E, d E", "none of the nodes in --join is in a cluster"},
 		{"a empty, b E, c E", "none of the nodes in --join is in a cluster"},
 
 		{"a E, b E, c E, d", "join ours"},
+		{"a E lacks-archive, b", "join ours"},
 		{"a E silent-seed=x:1, b", "join ours"},
 		{"a E, b, c cluster=other", "several clusters, ours and other"},
 		{"a E, b cluster-name=live", `a cluster named "live"`},

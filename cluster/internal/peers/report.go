@@ -15,6 +15,7 @@ type Report struct {
 	MaxFormat fsm.Format `json:"max_format,omitempty"` // the newest that it knows
 	RaftAddr  string     `json:"raft_addr,omitempty"`
 	RESPAddr  string     `json:"resp_addr,omitempty"`
+	NoArchive bool       `json:"no_archive,omitempty"` // its --no-archive
 	Placement
 
 	Member  bool        `json:"member"` // by its own log
@@ -40,9 +41,10 @@ type Report struct {
 	OfYou          Testimony `json:"of_you,omitzero"`
 
 	// These are set while it has no cluster.
-	Expect      int      `json:"expect,omitempty"` // its --bootstrap-expect
-	Sees        []string `json:"sees,omitempty"`   // the IDs of the nodes with which it could found one
-	SilentSeeds []string `json:"silent_seeds,omitempty"`
+	Expect       int      `json:"expect,omitempty"` // its --bootstrap-expect
+	Sees         []string `json:"sees,omitempty"`   // the IDs of the nodes with which it could found one
+	SilentSeeds  []string `json:"silent_seeds,omitempty"`
+	LacksArchive bool     `json:"lacks_archive,omitempty"` // so it must not found one
 }
 
 // A Placement says where a node belongs. It may change with each start.

@@ -46,6 +46,9 @@ type Identity struct {
 	Probation bool   `json:"probation,omitempty"`
 	YieldedTo string `json:"yielded_to,omitempty"`
 
+	// Unclean is set while the node runs, and stays set if it crashes.
+	Unclean bool `json:"unclean,omitempty"`
+
 	// Grown is set once the cluster has had a second voter. For the other two, see members.Loner.
 	Grown       bool     `json:"grown,omitempty"`
 	Untried     bool     `json:"untried,omitempty"`

@@ -71,6 +71,8 @@ func (c *Cluster) start(config Config) error {
 			"--resp-addr", n.Place.RESPAddr(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))
 		if c.Archive != nil {
 			n.flags = append(n.flags, c.Archive.flags()...)
+		} else {
+			n.variables = []string{"TICKETD_NO_ARCHIVE=true"} // the release, which some runs begin with, would refuse the flag
 		}
 		if !config.Secure && !netip.MustParseAddr(n.Place.IP).IsLoopback() {
 			n.flags = append(n.flags, "--insecure")

@@ -30,6 +30,7 @@ type Node struct {
 	Version Version
 
 	flags, joinFlags []string
+	variables        []string // of its environment
 	bug              string
 	log              *os.File
 	control          api.Conn
@@ -64,7 +65,8 @@ func (n *Node) start(extra []string) (err error) {
 
 // ticketd returns a command line for the node's binary.
 func (n *Node) ticketd(args ...string) []string {
-	return append([]string{"env", build.ClockVariable + "=" + n.ClockFile(), build.BugVariable + "=" + n.bug, n.binary()}, args...)
+	env := []string{"env", build.ClockVariable + "=" + n.ClockFile(), build.BugVariable + "=" + n.bug}
+	return slices.Concat(env, n.variables, []string{n.binary()}, args)
 }
 
 // Kill ends the node with SIGKILL.

@@ -36,7 +36,14 @@ spec:
         - {name: TICKETD_DATA_DIR, value: /var/lib/ticketd/data}
       volumeMounts:
         - {name: data, mountPath: /var/lib/ticketd}
+        {{- if .Values.archive.claim }}
+        - {name: archive, mountPath: /var/lib/ticketd-archive}
+        {{- end }}
   volumes:
+    {{- with .Values.archive.claim }}
+    - name: archive
+      persistentVolumeClaim: {claimName: {{ toJson . }}}
+    {{- end }}
     - name: data
       persistentVolumeClaim: {claimName: data-{{ $node }}}
 {{- end }}

@@ -1,8 +1,16 @@
 {{- $name := include "ticketd.name" . }}
 {{- $peers := include "ticketd.peers" . }}
 {{- $scheme := ternary "HTTPS" "HTTP" .Values.tls.enabled }}
-{{- if and .Release.IsInstall (not .Values.foundOn) (not .Values.rescue.args) }}
-{{- fail "set foundOn: to today's date, as YYYY-MM-DD, for a cluster that has never issued an ID; to never, to reinstall or restore one" }}
+{{- $archive := .Values.archive }}
+{{- if gt (len (compact (list $archive.url $archive.claim $archive.none))) 1 }}
+{{- fail "set only one of archive.url, archive.claim and archive.none" }}
+{{- end }}
+{{- if and .Release.IsInstall (not .Values.rescue.args) (not $archive.url) (not $archive.claim) (ne .Values.foundOn "never") }}
+{{- if not $archive.none }}
+{{- fail "set archive.url to an S3 bucket, or archive.claim to a volume that all pods share; or archive.none=true to do without an archive" }}
+{{- else if not .Values.foundOn }}
+{{- fail "without an archive, set foundOn: to today's date, as YYYY-MM-DD, for a cluster that has never issued an ID; to never, to reinstall or restore one" }}
+{{- end }}
 {{- end }}
 
 {{- /* The flags that the chart sets. None depends on the number of replicas, so scaling restarts no pod. */}}
@@ -17,7 +25,8 @@
   "gossip-addr" ":7402"
   "resp-addr" (ternary ":7403" "" .Values.redis.enabled)
   "drain-delay" (printf "%ds" (int .Values.drainDelaySeconds))
-  "archive" .Values.archive.url
+  "archive" (ternary "/var/lib/ticketd-archive" $archive.url (not (empty $archive.claim)))
+  "no-archive" (ternary "true" "" (not (empty $archive.none)))
   "cluster-key-file" "/etc/ticketd/keys/cluster.key"
   "admin-token-file" "/etc/ticketd/keys/admin.token"
   "plaintext" (ternary "" "true" .Values.tls.enabled)
@@ -107,11 +116,18 @@ spec:
             timeoutSeconds: 3
           volumeMounts:
             - {name: data, mountPath: /var/lib/ticketd}
+            {{- if $archive.claim }}
+            - {name: archive, mountPath: /var/lib/ticketd-archive}
+            {{- end }}
             - {name: keys, mountPath: /etc/ticketd/keys, readOnly: true}
             {{- if .Values.tls.enabled }}
             - {name: tls, mountPath: /etc/ticketd/tls, readOnly: true}
             {{- end }}
       volumes:
+        {{- with $archive.claim }}
+        - name: archive
+          persistentVolumeClaim: {claimName: {{ toJson . }}}
+        {{- end }}
         - name: keys
           secret: {secretName: {{ include "ticketd.secret" . }}, defaultMode: 288} # 0440
         {{- if .Values.tls.enabled }}

@@ -85,6 +85,8 @@ func (n *node) apply(word string) {
 		n.Namesakes = []string{value}
 	case "silent-seed":
 		n.SilentSeeds = []string{value}
+	case "lacks-archive":
+		n.LacksArchive = true
 	case "sees":
 		n.Sees = strings.Split(value, "+")
 	default:

@@ -16,8 +16,8 @@ import (
 //
 //   - The marker, a ConfigMap that only one attempt can create. It is no part of the
 //     Helm release, so it outlasts upgrades, rollbacks and an uninstall.
-//   - The date of --found-on, for settings that are applied again after the namespace was lost too.
-//   - The archive, if there is one.
+//   - The archive, for settings that are applied again after the namespace was lost too.
+//   - The date of --found-on, which does the same for a cluster without an archive.
 //   - The other pods, whose volumes may have outlasted all of that.
 
 const markerNote = "A ticketd cluster was founded here. If this ConfigMap is deleted, pods with empty volumes may found another, which would issue the same IDs again."
@@ -70,8 +70,12 @@ func (p *Pod) Found(ctx context.Context, now time.Time) error {
 
 // claim takes the one right to found a cluster, or says why this pod cannot have it.
 func (p *Pod) claim(ctx context.Context, now time.Time) (objection string, err error) {
-	if now.Before(p.foundOn.Add(-firstZone)) || !now.Before(p.foundOn.Add(24*time.Hour-lastZone)) {
+	today := !now.Before(p.foundOn.Add(-firstZone)) && now.Before(p.foundOn.Add(24*time.Hour-lastZone))
+	if !today && !p.anyDay {
 		return "--found-on is not today", nil
+	}
+	if err := p.config.Archive.CheckFounding(); err != nil {
+		return err.Error(), nil
 	}
 	if _, err := os.Lstat(p.asideDir()); !errors.Is(err, fs.ErrNotExist) {
 		return p.asideDir() + " shows that there has been one", err

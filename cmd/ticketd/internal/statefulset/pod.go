@@ -18,6 +18,7 @@ type Pod struct {
 	set     string
 	ordinal int
 	foundOn time.Time // zero for never
+	anyDay  bool      // the archive takes the date's place
 	config  cluster.Config
 	api     *api
 }
@@ -33,12 +34,12 @@ func Open(set, foundOn string, config cluster.Config) (*Pod, error) {
 }
 
 func newPod(set, foundOn string, config cluster.Config) (p *Pod, err error) {
-	p = &Pod{set: set, config: config}
+	p = &Pod{set: set, config: config, anyDay: foundOn == "" && config.Archive.URL != ""}
 	if p.ordinal = p.ordinalOf(config.Name); p.ordinal < 0 {
 		return nil, fmt.Errorf("with --statefulset, --name must be the pod's, such as %s-0, and not %q", set, config.Name)
 	}
 	if config.BootstrapExpect != 0 {
-		return nil, errors.New("with --statefulset, use --found-on: --bootstrap-expect would found a second cluster if every volume were lost")
+		return nil, errors.New("with --statefulset, the first pod founds the cluster: --bootstrap-expect would found a second cluster if every volume were lost")
 	}
 	if foundOn != "" && foundOn != "never" {
 		if p.foundOn, err = time.Parse(time.DateOnly, foundOn); err != nil {

@@ -23,6 +23,10 @@ var noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 type kubernetes struct{ getMarker, createMarker, replicas int }
 
 func (k kubernetes) pod(t *testing.T, name, foundOn string) *Pod {
+	return k.podWith(t, name, foundOn, cluster.ArchiveConfig{})
+}
+
+func (k kubernetes) podWith(t *testing.T, name, foundOn string, archive cluster.ArchiveConfig) *Pod {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.Method + " " + r.URL.Path {
 		case "GET /api/v1/namespaces/ns/configmaps/ids-founded":
@@ -36,7 +40,9 @@ func (k kubernetes) pod(t *testing.T, name, foundOn string) *Pod {
 		}
 	}))
 	t.Cleanup(server.Close)
-	p, err := newPod("ids", foundOn, cluster.Config{Name: name, DataDir: filepath.Join(t.TempDir(), "data"), Logger: slog.New(slog.DiscardHandler)})
+	p, err := newPod("ids", foundOn, cluster.Config{
+		Name: name, DataDir: filepath.Join(t.TempDir(), "data"), Archive: archive, Logger: slog.New(slog.DiscardHandler),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,6 +74,32 @@ func TestAClusterIsFoundedOnlyOnce(t *testing.T) {
 		p := test.kubernetes.pod(t, test.pod, test.foundOn)
 		err := p.Found(t.Context(), noon.Add(test.after))
 		if files, _ := os.ReadDir(p.config.DataDir); len(files) > 0 != test.founds || err != nil != test.fails {
+			t.Errorf("%s: got %d files and %v", name, len(files), err)
+		}
+	}
+}
+
+func TestAPodFoundsAClusterOnAnEmptyArchiveOrIfToldToDoWithout(t *testing.T) {
+	used := t.TempDir()
+	if err := os.WriteFile(filepath.Join(used, "generation-0000000001.a"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, test := range map[string]struct {
+		archive cluster.ArchiveConfig
+		foundOn string
+		founds  bool
+	}{
+		"an empty archive needs no date": {cluster.ArchiveConfig{URL: t.TempDir()}, "", true},
+		"but a date still counts":        {cluster.ArchiveConfig{URL: t.TempDir()}, "2020-01-01", false},
+		"and so does never":              {cluster.ArchiveConfig{URL: t.TempDir()}, "never", false},
+		"an archive that has a cluster":  {cluster.ArchiveConfig{URL: used}, "", false},
+		"none":                           {cluster.ArchiveConfig{}, "2026-03-10", false},
+		"none, by choice":                {cluster.ArchiveConfig{Declined: true}, "2026-03-10", true},
+	} {
+		test.archive.Required = true
+		p := kubernetes{getMarker: 404, createMarker: 201}.podWith(t, "ids-0", test.foundOn, test.archive)
+		err := p.Found(t.Context(), noon)
+		if files, _ := os.ReadDir(p.config.DataDir); len(files) > 0 != test.founds || err != nil {
 			t.Errorf("%s: got %d files and %v", name, len(files), err)
 		}
 	}
