@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
@@ -29,7 +30,7 @@ import (
 const (
 	DefaultElectionTimeout = 300 * time.Millisecond
 	DefaultPromoteAfter    = 30 * time.Second
-	DefaultSnapshotEntries = 4096
+	DefaultSnapshotEntries = consensus.DefaultSnapshotEntries
 	DefaultBackupEvery     = time.Hour
 	DefaultBackups         = 24
 )

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
@@ -38,12 +39,12 @@ type request struct {
 	Op      controlOp `json:"op"`
 	Cluster string    `json:"cluster"` // the sender's
 
-	Report *peers.Report `json:"report,omitempty"`
-	Goal   progress      `json:"goal,omitzero"`
-	Target string        `json:"target,omitempty"` // a member's name or ID, or an object in the archive
-	Force  bool          `json:"force,omitempty"`
-	Former string        `json:"former,omitempty"` // the leader that a transfer is to replace
-	Term   uint64        `json:"term,omitempty"`   // in which the sender was elected
+	Report *peers.Report      `json:"report,omitempty"`
+	Goal   consensus.Progress `json:"goal,omitzero"`
+	Target string             `json:"target,omitempty"` // a member's name or ID, or an object in the archive
+	Force  bool               `json:"force,omitempty"`
+	Former string             `json:"former,omitempty"` // the leader that a transfer is to replace
+	Term   uint64             `json:"term,omitempty"`   // in which the sender was elected
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -79,6 +80,12 @@ func (c *control) call(ctx context.Context, to transport.Address, req request, t
 	return res, err
 }
 
+// stores reports whether a node has, or within a moment gets, the log up to an index.
+func (c *control) stores(ctx context.Context, m peers.Member, index uint64) bool {
+	res, err := c.call(ctx, m.Address, request{Op: opReach, Goal: consensus.Progress{Log: index}}, 2*spreadLimit)
+	return err == nil && !res.Again && res.Refusal == nil
+}
+
 func (n *Node) answerControl(from string, data []byte) []byte {
 	var req request
 	res := refuse(problem.New(problem.Invalid, "the node %s cannot read the request", ident.NameOf(n.id)))
@@ -104,7 +111,7 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opReach:
 		ctx, cancel := context.WithTimeout(n.ctx, spreadLimit)
 		defer cancel()
-		return response{Again: !n.raft.reach(ctx, req.Goal)}
+		return response{Again: !n.raft.Reach(ctx, req.Goal)}
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
@@ -125,6 +132,6 @@ func (n *Node) answerChange(req request) response {
 		return refuse(err)
 	}
 	n.peers.Refresh(n.ctx) // this tells a node of its removal, and the others of a new format
-	n.awaitMembers(n.ctx, progress{Log: n.raft.LastIndex()})
+	n.awaitMembers(n.ctx, consensus.Progress{Log: n.raft.LastIndex()})
 	return response{Overview: new(n.LastOverview())}
 }

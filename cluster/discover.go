@@ -10,6 +10,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/elections"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
@@ -40,13 +42,12 @@ type discovery struct {
 	logs      *logs.Logs
 	standing  *standing.Keeper
 	store     *store.Store
-	raft      *consensus
+	raft      *consensus.Raft
 	control   *control
 	gossip    *gossip.Gossip
 	peers     *peers.Poller
-	elections *elections
+	elections *elections.Elections
 
-	learnFormat  func(fsm.Format)
 	checkArchive func() error // returns why no cluster may be founded on it
 
 	silentSeeds atomic.Pointer[[]string] // the addresses of --join that have not answered
@@ -169,7 +170,7 @@ func (d *discovery) found(entry members.Entry, present []gossip.Member) {
 	first := d.store.Identity().Cluster == "" && slices.Equal(present, d.gossip.Present())
 	if first {
 		d.store.Update(func(i *store.Identity) { i.Cluster, i.Founders = ident.NewClusterID(d.config.Random), founders })
-		d.learnFormat(entry.Format)
+		d.raft.LearnFormat(entry.Format)
 	}
 	d.joining.Unlock()
 	if !first {
@@ -191,7 +192,7 @@ func (d *discovery) found(entry members.Entry, present []gossip.Member) {
 		all.Go(func() { _, _ = d.control.call(d.ctx, transport.Address(s.Address), invitation, peers.PollTimeout) })
 	}
 	all.Wait()
-	d.elections.campaign()
+	d.elections.Campaign()
 }
 
 // adopt makes a cluster this node's own, for good. The leader then admits it.
@@ -207,7 +208,7 @@ func (d *discovery) adopt(cluster string, format fsm.Format) error {
 	case own != cluster:
 		return problem.New(problem.Conflict, "the node %s is in another cluster, %s", ident.NameOf(d.id), own)
 	}
-	d.learnFormat(format) // only now, or a crash could leave it to be taken into another cluster
+	d.raft.LearnFormat(format) // only now, or a crash could leave it to be taken into another cluster
 	return nil
 }
 

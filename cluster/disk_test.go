@@ -84,7 +84,7 @@ func TestALeaderStaysIfEveryDiskIsSlow(t *testing.T) {
 	for range 5 {
 		r.grant(leader)
 	}
-	if !r.nodes[leader].raft.leads(term) {
+	if !r.nodes[leader].raft.Leads(term) {
 		t.Error("it has handed over")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/transport"
@@ -24,7 +25,7 @@ type electors struct {
 	running *sync.WaitGroup
 	id      string
 	store   *store.Store
-	raft    *consensus
+	raft    *consensus.Raft
 	control *control
 
 	startedClean bool          // this node's last run ended in a clean stop, or there was none

@@ -160,13 +160,13 @@ func TestALosingCandidateForgetsALeaderThatDies(t *testing.T) {
 	r.start(loser)
 	n := r.nodes[loser]
 	r.until("the candidate has heard from the winner", func() bool {
-		n.elections.sendTimeoutNow(n.id, n.address)
+		standNow(n)
 		heartbeat := &raft.AppendEntriesRequest{RPCHeader: header, Term: n.raft.CurrentTerm()}
-		_ = n.elections.peerNet.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
+		_ = n.elections.Transport.AppendEntries(raft.ServerID(n.id), raft.ServerAddress(n.address), heartbeat, new(raft.AppendEntriesResponse))
 		return n.raft.State() == raft.Candidate && n.raft.LeaderID() != ""
 	})
 	nat.own.Store(new(r.configs[loser].RaftAddr))
-	n.elections.peerNet.(interface{ CloseStreams() }).CloseStreams()
+	n.elections.Transport.(interface{ CloseStreams() }).CloseStreams()
 	r.start(newest)
 	r.grantAbove(newest, last)
 }

@@ -189,7 +189,7 @@ func TestARolledBackNodeDoesNotElectOneThatLags(t *testing.T) {
 	r.configs[victim].Network = slowDialer{} // so that the request for its vote comes before any report
 	r.start(victim)
 	candidate := r.nodes[lagging]
-	candidate.elections.sendTimeoutNow(candidate.id, candidate.address)
+	standNow(candidate)
 	r.stopsFor(victim, FaultRolledBack)
 	if term, _ := r.nodes[victim].store.Vote(); term > oldTerm {
 		t.Errorf("it voted in term %d", term)

@@ -14,6 +14,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/testkit"
@@ -212,3 +214,9 @@ func (r *rig) reserve(leader int) (last fsm.Block) {
 
 // calm keeps Raft's own timers from causing an election, even on a busy machine.
 func calm(c *Config) { c.ElectionTimeout = 12 * time.Second }
+
+// standNow starts an election, also if the node is a candidate already.
+func standNow(n *Node) {
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.id), Addr: []byte(n.address)}
+	_ = n.elections.Transport.TimeoutNow(raft.ServerID(n.id), raft.ServerAddress(n.address), &raft.TimeoutNowRequest{RPCHeader: header}, nil)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
@@ -34,14 +35,13 @@ type health struct {
 	logs      *logs.Logs
 	standing  *standing.Keeper
 	store     *store.Store
-	machine   *machine
-	raft      *consensus
+	state     *fsm.State
+	raft      *consensus.Raft
 	control   *control
 	gossip    *gossip.Gossip
 	peers     *peers.Poller
 	discovery *discovery
 
-	learnFormat    func(fsm.Format)
 	archiveTrouble func() *string
 
 	witness    *peers.Witness
@@ -59,7 +59,7 @@ func (h *health) own() peers.Report {
 		Format: identity.Format, MaxFormat: h.config.MaxFormat,
 		RaftAddr: h.run.RaftAddr, RESPAddr: h.config.RESPAddr, Placement: h.config.Placement, NoArchive: h.config.Archive.Declined,
 		Member: h.raft.Members().Has(h.id), Leaving: now.Phase == standing.Leaving, Removed: !now.Votes(), Fault: now.Fault,
-		NowMS: h.config.Now().UnixMilli(), Applied: h.raft.AppliedIndex(), Checkpoint: h.machine.hashes.Latest(),
+		NowMS: h.config.Now().UnixMilli(), Applied: h.raft.AppliedIndex(), Checkpoint: h.raft.Hashes().Latest(),
 		WriteMS: max(lastWrite, writeUnderWay).Milliseconds(), Room: h.store.Room(), ArchiveTrouble: h.archiveTrouble(),
 	}
 	if !identity.Probation {
@@ -81,7 +81,7 @@ func (h *health) report(to string) *peers.Report {
 	defer h.discovery.joining.Unlock()
 	r := h.own()
 	// Until its removal is committed, the next leader may need the node for a majority.
-	r.YouAreRemoved = h.machine.state.Expelled(to) && !h.raft.Members().Has(to) && !h.machine.committed.Load().Has(to)
+	r.YouAreRemoved = h.state.Expelled(to) && !h.raft.Members().Has(to) && !h.raft.CommittedMembers().Has(to)
 	r.CannotReachYou = !h.peers.Peer(to).Answers
 	r.OfYou, _ = h.witness.Of(to)
 	return &r
@@ -107,7 +107,7 @@ func (h *health) hear(from string, r peers.Report) {
 	h.checkPast(from, r)
 	h.compareHashes(from, r.Checkpoint)
 	if r.Cluster != "" {
-		h.learnFormat(r.Format)
+		h.raft.LearnFormat(r.Format)
 	}
 	if len(r.Predecessors) > len(identity.Predecessors) {
 		h.store.Update(func(i *store.Identity) { i.Predecessors = r.Predecessors })
@@ -174,7 +174,7 @@ func (h *health) compareHashes(from string, theirs peers.Checkpoint) {
 	if theirs.Hash == 0 {
 		return // the first format has none
 	}
-	hashes, all := &h.machine.hashes, h.raft.Members()
+	hashes, all := h.raft.Hashes(), h.raft.Members()
 	hashes.Compare(all, from, theirs)
 	if !hashes.Differs(from) {
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/readindex"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -33,7 +34,7 @@ const (
 type leadership struct {
 	config  *Config
 	state   *fsm.State
-	raft    *consensus
+	raft    *consensus.Raft
 	peers   *peers.Poller
 	logTurn chan struct{} // held while an entry is written
 	archive *archive.Term

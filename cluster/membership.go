@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/elections"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
 	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
@@ -34,9 +36,9 @@ type membership struct {
 	standing  *standing.Keeper
 	state     *fsm.State
 	store     *store.Store
-	raft      *consensus
+	raft      *consensus.Raft
 	peers     *peers.Poller
-	elections *elections
+	elections *elections.Elections
 	proposer  *proposer
 
 	changes     chan change
@@ -107,7 +109,7 @@ func (ms *membership) reconcile(l *leadership, planner *members.Planner) {
 	// Its successor demotes it; with none, it must go on.
 	targets := members.Successors(v)
 	if len(steps) == 0 && v.Own().Nonvoter && len(targets) > 0 && time.Since(ms.offeredLead) >= offerPause {
-		_ = ms.elections.handOver(targets)
+		_ = ms.elections.HandOver(targets)
 		ms.offeredLead = time.Now()
 	}
 }
@@ -180,15 +182,16 @@ func (ms *membership) transfer(l *leadership, v peers.View, req request) error {
 			return err
 		}
 		if !targets.Has(target.ID) {
-			return problem.New(problem.Conflict, "%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", target.Name())
+			return problem.New(problem.Conflict,
+				"%s cannot lead: it is not a live voter that has caught up; see `ticketd node list`", target.Name())
 		}
 		targets = peers.Members{target}
 	} else if req.Former != v.Self {
 		return nil
 	}
 	// A second try tells a node that is stuck from one that was busy.
-	err := ms.elections.handOver(slices.Concat(targets, targets))
-	if err != nil && ms.raft.leads(l.term) {
+	err := ms.elections.HandOver(slices.Concat(targets, targets))
+	if err != nil && ms.raft.Leads(l.term) {
 		return err
 	}
 	return errAgain // whoever leads next says whether it is done

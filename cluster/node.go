@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/elections"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
@@ -34,14 +36,13 @@ type Node struct {
 	standing *standing.Keeper
 	state    *fsm.State
 	store    *store.Store
-	machine  *machine
-	raft     *consensus
+	raft     *consensus.Raft
 	mux      *transport.Mux
 	control  *control
 	gossip   *gossip.Gossip
 	peers    *peers.Poller
 
-	elections  *elections
+	elections  *elections.Elections
 	discovery  *discovery
 	health     *health
 	proposer   *proposer
@@ -88,12 +89,12 @@ func (n *Node) Settle(ctx context.Context) {
 	defer cancel()
 	var ping fsm.Ping
 	if err := n.Do(ctx, &ping); err == nil {
-		n.awaitMembers(ctx, progress{State: ping.Index})
+		n.awaitMembers(ctx, consensus.Progress{State: ping.Index})
 	}
 }
 
 // awaitMembers waits, briefly, until every member that answers has reached the goal.
-func (n *Node) awaitMembers(ctx context.Context, goal progress) {
+func (n *Node) awaitMembers(ctx context.Context, goal consensus.Progress) {
 	ctx, cancel := context.WithTimeout(ctx, spreadLimit)
 	defer cancel()
 	var all sync.WaitGroup
@@ -102,7 +103,7 @@ func (n *Node) awaitMembers(ctx context.Context, goal progress) {
 			all.Go(func() { _, _ = n.control.call(ctx, m.Address, request{Op: opReach, Goal: goal}, spreadLimit) })
 		}
 	}
-	n.raft.reach(ctx, goal)
+	n.raft.Reach(ctx, goal)
 	all.Wait()
 }
 
@@ -122,7 +123,7 @@ func (n *Node) Close() {
 	// if it lingers.
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
 		n.peers.Refresh(n.ctx)
-		_ = n.elections.handOver(members.Successors(n.peers.View())) // failing that, the others elect one
+		_ = n.elections.HandOver(members.Successors(n.peers.View())) // failing that, the others elect one
 	}
 	n.end()
 	n.electors.noteStop()
@@ -164,3 +165,9 @@ func (n *Node) GossipAddr() string { return n.gossip.Addr() }
 func (n *Node) Drill() bool { return ident.IsDrill(n.clusterID()) }
 
 func (n *Node) clusterID() string { return n.store.Identity().Cluster }
+
+// Room is how a node's disk stands for space.
+type Room = store.Room
+
+// Room looks at this node's disk.
+func (n *Node) Room() Room { return n.store.Room() }

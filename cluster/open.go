@@ -5,13 +5,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"strconv"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/elections"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
@@ -51,13 +52,15 @@ func Open(config Config) (*Node, error) {
 		return n, nil
 	}
 	n.mux.Start()
+	n.elections.Watch()
 	for _, loop := range []func(){
-		n.trackLeader, n.takeSnapshots, n.noteCommitted, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies,
-		n.elections.keepPace, n.elections.watchLeader, n.elections.watchDisk, n.watchArchive, n.noteCatchUp,
-		func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) },
+		n.trackLeader, n.discovery.discover, n.health.pollPeers, n.health.watchForCopies, n.watchArchive, n.noteCatchUp,
 	} {
 		n.running.Go(loop)
 	}
+	n.running.Go(func() { n.raft.TakeSnapshots(n.ctx) })
+	n.running.Go(func() { n.raft.NoteCommitted(n.ctx) })
+	n.running.Go(func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) })
 	return n, nil
 }
 
@@ -84,10 +87,7 @@ func (n *Node) openStore() (err error) {
 	}
 	n.id = identity.ID
 	n.standing = standing.NewKeeper(n.store, c.Logger, n.cancel, c.Halt)
-	n.machine = &machine{state: n.state, logger: c.Logger, halt: c.Halt, formatSeen: n.learnFormat, grown: make(chan struct{}, 1)}
-	n.machine.committed.Store(new(peers.MembersOf(identity.Snapshot.Members)))
-	n.machine.hashes.Restart(n.state.RunningHash())
-	n.learnFormat(n.state.Format())
+	n.raft = consensus.New(consensus.Config{State: n.state, Store: n.store, Logs: n.logs, Halt: c.Halt, SnapshotEntries: c.SnapshotEntries})
 	n.store.Update(func(i *store.Identity) {
 		if i.Boots == 0 && i.Cluster != "" { // made by `init` or a restore
 			i.Untried = true
@@ -106,17 +106,6 @@ func (n *Node) writeFounders(identity store.Identity) error {
 	n.store.RaiseTerm(1)
 	founders := raft.EncodeConfiguration(raft.Configuration{Servers: identity.Founders})
 	return n.store.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: founders})
-}
-
-// learnFormat notes that the cluster has at least this format, which turns older releases away from the data directory.
-// A format is decided by the founders or by FinishUpgrade, and is final, so a node may learn of it from any member.
-func (n *Node) learnFormat(format fsm.Format) {
-	if format > fsm.NewestFormat {
-		return
-	}
-	if raised := n.store.RaiseFormat(format); raised {
-		n.config.Logger.Info("the cluster has a new format; older versions can no longer use this data directory", "format", int(format))
-	}
 }
 
 func (n *Node) listen() error {
@@ -154,7 +143,8 @@ func (n *Node) startGossip() (err error) {
 	c, identity := &n.config, n.store.Identity()
 	_, raftAddr := n.address.Split()
 	n.gossip, err = gossip.Start(gossip.Config{
-		Network: c.Network, Bind: c.GossipAddr, Advertise: c.Advertise, Known: identity.Peers, Keys: c.Keys.GossipKeys(), Logger: n.logs.Gossip(),
+		Network: c.Network, Bind: c.GossipAddr, Advertise: c.Advertise, Known: identity.Peers,
+		Keys: c.Keys.GossipKeys(), Logger: n.logs.Gossip(),
 		Self: gossip.Member{
 			ID: n.id, Boot: identity.Boots, Cluster: identity.Cluster, Untried: identity.Untried,
 			HTTPAddr: c.HTTPAddr, RaftAddr: raftAddr, Nonvoter: c.Placement.Nonvoter,
@@ -168,31 +158,30 @@ func (n *Node) assemble() error {
 	lastIndex, err := n.store.LastIndex()
 	identity := n.store.Identity()
 	_, raftAddr := n.address.Split()
-	n.raft = &consensus{state: n.state, logs: n.logs}
 	n.health = &health{
-		ctx: n.ctx, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, machine: n.machine, raft: n.raft,
-		control: n.control, gossip: n.gossip, learnFormat: n.learnFormat, archiveTrouble: n.keeper.Trouble,
+		ctx: n.ctx, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, state: n.state, raft: n.raft,
+		control: n.control, gossip: n.gossip, archiveTrouble: n.keeper.Trouble,
 		witness: peers.NewWitness(), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
 		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
 	}
 	probes := n.mux.Caller(transport.Probe)
 	n.peers = peers.NewPoller(n.ctx, peers.Config{
-		Self: n.id, Raft: n.raft, State: n.state, Hashes: &n.machine.hashes, Gossip: n.gossip, Now: n.config.Now,
+		Self: n.id, Raft: n.raft, State: n.state, Hashes: n.raft.Hashes(), Gossip: n.gossip, Now: n.config.Now,
 		Own: n.health.own, Trade: n.health.trade, Hear: n.health.hear, Restarted: n.mux.PeerRestarted,
 		Gone: func(id string) {
 			n.control.Forget(id)
 			probes.Forget(id)
 		},
 	})
-	n.elections = &elections{
-		ctx: n.ctx, running: &n.running, id: n.id, address: n.address, config: &n.config, logs: n.logs, store: n.store, raft: n.raft,
-		control: n.control, probes: probes, peers: n.peers, pace: &pace{least: n.config.ElectionTimeout}, logTurn: make(chan struct{}, 1),
-	}
+	n.elections = elections.New(n.ctx, &n.running, elections.Config{
+		Self: n.address, Timeout: n.config.ElectionTimeout, Logs: n.logs, Store: n.store, Raft: n.raft, Peers: n.peers,
+		Probes: probes, RoundTrip: n.control.RoundTrip, Stores: n.control.stores,
+	})
 	n.electors = &electors{running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control}
 	n.discovery = &discovery{
 		ctx: n.ctx, running: &n.running, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, raft: n.raft,
 		control: n.control, gossip: n.gossip, peers: n.peers, elections: n.elections,
-		learnFormat: n.learnFormat, checkArchive: func() error { return n.keeper.CheckEmpty(n.ctx) },
+		checkArchive: func() error { return n.keeper.CheckEmpty(n.ctx) },
 	}
 	n.discovery.silentSeeds.Store(&n.config.Join)
 	n.health.peers, n.health.discovery = n.peers, n.discovery
@@ -205,16 +194,16 @@ func (n *Node) assemble() error {
 	return err
 }
 
-func (n *Node) startRaft() (err error) {
+func (n *Node) startRaft() error {
 	started := make(chan struct{})
 	defer close(started)
 	cache, timeout := store.NewCache(n.store), n.config.ElectionTimeout
-	n.elections.peerNet = n.mux.Raft(transport.RaftConfig{
+	n.elections.Transport = n.mux.Raft(transport.RaftConfig{
 		Self: n.address,
 		Log:  cache,
 		Replicating: func(term uint64, peer raft.ServerID) bool {
 			<-started
-			return n.raft.leads(term) && n.raft.Members().Has(string(peer))
+			return n.raft.Leads(term) && n.raft.Members().Has(string(peer))
 		},
 		OnlyInSnapshot: func(index, _ uint64) bool { return index <= n.store.Identity().Snapshot.Index },
 		VoterFor: func(candidate raft.ServerID) raft.ServerID {
@@ -227,41 +216,23 @@ func (n *Node) startRaft() (err error) {
 			return raft.ServerID(voters[0].ID)
 		},
 		MayVote:         n.health.mayVote,
-		MayStand:        n.elections.pace.mayStand,
+		MayStand:        n.elections.Pace.MayStand,
 		Lease:           timeout,
-		ExtraLease:      n.elections.pace.extra,
+		ExtraLease:      n.elections.Pace.Extra,
 		LostEntries:     func(follower raft.ServerID, index uint64) { n.health.witness.NoteLoss(string(follower), index) },
 		PreVotePatience: timeout / 2,
 		Logger:          n.logs.Raft(),
 	})
 
-	c := raft.DefaultConfig()
-	c.LocalID = raft.ServerID(n.id)
-	c.Logger = n.logs.Raft()
-	c.NoLegacyTelemetry = true
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = timeout, timeout, timeout
-	c.MaxAppendEntries = transport.RaftBatch
-	c.ShutdownOnRemove = false
-	c.NoSnapshotRestoreOnStart = true   // openStore has done it
-	c.SnapshotThreshold = math.MaxInt64 // takeSnapshots decides
-	c.TrailingLogs = n.config.SnapshotEntries
-	n.machine.installed = func() error {
-		n.machine.committed.Store(new(peers.MembersOf(n.store.Identity().Snapshot.Members)))
-		return n.dropOvertaken(cache)
-	}
-	if err := n.dropOvertaken(cache); err != nil { // a crash may have come first
-		return err
-	}
 	n.electors.noteStart()
-	n.raft.Raft, err = raft.NewRaft(c, n.machine, cache, n.store, n.store.Snapshots(), n.elections.peerNet)
-	return err
+	return n.raft.Start(cache, n.elections.Transport, timeout)
 }
 
 // abandon undoes a start that has failed.
 func (n *Node) abandon() {
 	n.cancel()
-	if n.elections != nil && n.elections.peerNet != nil {
-		n.elections.peerNet.(raft.WithClose).Close()
+	if n.elections != nil && n.elections.Transport != nil {
+		n.elections.Transport.(raft.WithClose).Close()
 	}
 	if n.gossip != nil {
 		n.gossip.Close()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/gossip"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/members"
@@ -42,12 +43,13 @@ func (n *Node) Add(ctx context.Context, gossipAddr string) (Overview, error) {
 	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = 100 * time.Millisecond {
 		n.peers.Refresh(ctx)
 		if v := n.peers.View(); members.HasFinalRole(v, newcomer.ID) && v.Peers[newcomer.ID].CaughtUp {
-			n.awaitMembers(ctx, progress{Log: n.raft.LastIndex()})
+			n.awaitMembers(ctx, consensus.Progress{Log: n.raft.LastIndex()})
 			return n.LastOverview(), nil
 		}
 	}
 	return Overview{}, problem.New(problem.OutcomeUnknown,
-		"%s was invited but has not caught up yet; it goes on by itself, and `ticketd node list` shows how far it is", ident.NameOf(newcomer.ID))
+		"%s was invited but has not caught up yet; it goes on by itself, and `ticketd node list` shows how far it is",
+		ident.NameOf(newcomer.ID))
 }
 
 // meet finds out who gossips at an address.

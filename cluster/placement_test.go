@@ -26,7 +26,7 @@ func (r *rig) untilVotes(want map[string]int) {
 	r.until("the votes are spread", func() bool {
 		leader, _ := r.roles()
 		n := r.nodes[leader]
-		return maps.Equal(members.VotesByZone(n.peers.View()), want) && len(n.machine.committed.Load().Voters()) == members.MaxVoters && len(n.raft.Members().Voters()) == members.MaxVoters
+		return maps.Equal(members.VotesByZone(n.peers.View()), want) && len(n.raft.CommittedMembers().Voters()) == members.MaxVoters && len(n.raft.Members().Voters()) == members.MaxVoters
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -35,7 +36,7 @@ type proposer struct {
 	standing *standing.Keeper
 	state    *fsm.State
 	store    *store.Store
-	raft     *consensus
+	raft     *consensus.Raft
 
 	route    atomic.Pointer[route]
 	inFlight atomic.Int64
@@ -206,7 +207,7 @@ func (p *proposer) catchUp(ctx context.Context) error {
 	if err := p.do(ctx, &ping); err != nil {
 		return err
 	}
-	if !p.raft.reach(ctx, progress{State: ping.Index}) {
+	if !p.raft.Reach(ctx, consensus.Progress{State: ping.Index}) {
 		return problem.New(problem.NoQuorum, "this node is still catching up with the leader; try again, or at another node")
 	}
 	return nil

@@ -63,7 +63,7 @@ func (n *Node) lead(ctx context.Context, term uint64) {
 		n.discovery.markTried()
 		// Only past a barrier does the state hold all that earlier leaders granted.
 		err := wait.Future(ctx, n.raft.Barrier(enqueueTimeout))
-		if err == nil && n.raft.leads(term) {
+		if err == nil && n.raft.Leads(term) {
 			n.serveAsLeader(ctx, term)
 		}
 	}
@@ -71,7 +71,7 @@ func (n *Node) lead(ctx context.Context, term uint64) {
 
 func (n *Node) serveAsLeader(ctx context.Context, term uint64) {
 	l := &leadership{
-		config: &n.config, state: n.state, raft: n.raft, peers: n.peers, logTurn: n.elections.logTurn,
+		config: &n.config, state: n.state, raft: n.raft, peers: n.peers, logTurn: n.elections.LogTurn,
 		term: term, memory: n.state.Lead(fsm.Holder{Term: term, Nonce: randomNumber(n.config.Random)}), queued: make(chan struct{}, 1),
 	}
 	l.ctx, l.end = context.WithCancel(ctx)
@@ -109,7 +109,7 @@ func (n *Node) prepare(l *leadership) bool {
 func (n *Node) newReadIndex(ctx context.Context, term uint64) *readindex.ReadIndex {
 	return readindex.New(ctx, readindex.Config{
 		Self: n.id, Term: term, Voters: n.raft.Members(), Mux: n.mux,
-		Leads: func() bool { return n.raft.leads(term) },
+		Leads: func() bool { return n.raft.Leads(term) },
 	})
 }
 
@@ -135,7 +135,7 @@ func (n *Node) follow(ctx context.Context, leader string, term uint64) {
 			// The link closed and now the port is shut: the leader's process is gone.
 			if linked && !stood && errors.Is(err, syscall.ECONNREFUSED) {
 				stood = true
-				n.running.Go(func() { n.elections.standEarly(leader, term) })
+				n.running.Go(func() { n.elections.StandEarly(leader, term) })
 			}
 			continue
 		}
@@ -159,7 +159,7 @@ func (n *Node) Follows() (term uint64, ok bool) {
 // forwarded takes a follower's batch. It never forwards it again.
 func (n *Node) forwarded(from string, term uint64, batch []transport.Request) {
 	route := n.proposer.route.Load()
-	if route.leadership == nil && n.raft.leads(term) {
+	if route.leadership == nil && n.raft.Leads(term) {
 		// Followers hear of a new leader a moment before it can serve.
 		select {
 		case <-route.changed:

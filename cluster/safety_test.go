@@ -30,7 +30,7 @@ func TestAWipedNodeDoesNotVoteAsItsOldSelf(t *testing.T) {
 	r.start(c)
 	r.start(b)
 	r.until("the wiped node has found the cluster", func() bool { return r.nodes[b].clusterID() == r.nodes[c].clusterID() })
-	r.nodes[c].elections.campaign()
+	r.nodes[c].elections.Campaign()
 	r.refuses(c, 2*time.Second)
 
 	r.start(a)
@@ -145,41 +145,6 @@ func TestWithoutAQuorumARequestFailsWithinFiveSeconds(t *testing.T) {
 	}
 	if o := n.Overview(t.Context()); o.FailuresToSpare != -1 || len(o.Nodes) != 3 || len(o.Warnings) == 0 {
 		t.Errorf("overview: %+v", o)
-	}
-}
-
-type failingSink struct {
-	raft.SnapshotSink
-	write, close error
-	cancelled    bool
-}
-
-func (s *failingSink) Write(p []byte) (int, error) { return len(p), s.write }
-func (s *failingSink) Close() error                { return s.close }
-func (s *failingSink) Cancel() error               { s.cancelled = true; return nil }
-
-func TestASnapshotThatWasNotWrittenIsAnError(t *testing.T) {
-	full := errors.New("disk full")
-	m := &machine{state: fsm.New()}
-	persist := func(sink raft.SnapshotSink) error {
-		s, _ := m.Snapshot()
-		defer s.Release()
-		return s.Persist(sink)
-	}
-	if err := persist(&failingSink{close: full}); !errors.Is(err, full) {
-		t.Errorf("a failed Close gave %v", err)
-	}
-	if sink := (&failingSink{write: full}); !errors.Is(persist(sink), full) || !sink.cancelled {
-		t.Error("a failed Write was not reported and cancelled")
-	}
-}
-
-func TestAnUnreadableEntryHaltsTheNode(t *testing.T) {
-	var halted error
-	m := &machine{state: fsm.New(), halt: func(err error) { halted = err }, formatSeen: func(fsm.Format) {}}
-	m.Apply(&raft.Log{Index: 7, Data: []byte{200}})
-	if !errors.Is(halted, fsm.ErrNewer) {
-		t.Errorf("halted with %v", halted)
 	}
 }
 

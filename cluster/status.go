@@ -91,7 +91,7 @@ func (n *Node) LastOverview() Overview {
 		if n.lacksArchive(v) {
 			o.Warnings = append(o.Warnings, noArchiveWarning)
 		}
-		o.Warnings = append(o.Warnings, n.elections.pace.warnings()...)
+		o.Warnings = append(o.Warnings, n.elections.Pace.Warnings()...)
 		o.Warnings = append(o.Warnings, n.State().QuotaWarnings(n.Limits())...)
 	}
 	o.Warnings = append(first, o.Warnings...)

@@ -24,14 +24,14 @@ const (
 // events warnings and repeat an error many times a second, so only their errors
 // show above the debug level, and each kind only now and then.
 type Logs struct {
-	logger *slog.Logger
+	*slog.Logger
 
 	mu     sync.Mutex
 	warned map[string]time.Time
 }
 
 // New returns the logs of one node.
-func New(logger *slog.Logger) *Logs { return &Logs{logger: logger} }
+func New(logger *slog.Logger) *Logs { return &Logs{Logger: logger} }
 
 // Warn logs a message unless it did so a short while ago.
 func (l *Logs) Warn(message string, args ...any) { l.WarnOfKind(message, message, args...) }
@@ -48,7 +48,7 @@ func (l *Logs) WarnOfKind(kind, message string, args ...any) {
 	}
 	l.mu.Unlock()
 	if due {
-		l.logger.Warn(message, args...)
+		l.Logger.Warn(message, args...)
 	}
 }
 
@@ -75,7 +75,7 @@ func (l *Logs) Accept(_ string, level hclog.Level, message string, args ...any) 
 	if level >= hclog.Error && !routine {
 		l.Warn("raft: "+message, texts...)
 	} else {
-		l.logger.Debug("raft: "+message, texts...)
+		l.Debug("raft: "+message, texts...)
 	}
 }
 
@@ -90,7 +90,7 @@ func (l *Logs) Write(line []byte) (int, error) {
 	} else if level == "[ERR]" || level == "[ERROR]" || strings.Contains(message, "another cluster") {
 		l.WarnOfKind(message[:min(len(message), 32)], message)
 	} else {
-		l.logger.Debug(message)
+		l.Debug(message)
 	}
 	return len(line), nil
 }

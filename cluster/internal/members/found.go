@@ -13,8 +13,8 @@ import (
 )
 
 // LacksArchive is said of a node that must not found a cluster.
-const LacksArchive = "listens beyond loopback, and founds a cluster only with an archive, from which a restore can go on without a guess; " +
-	"give every node --archive, or --no-archive to do without"
+const LacksArchive = "listens beyond loopback, and founds a cluster only with an archive, from which a restore can go on " +
+	"without a guess; give every node --archive, or --no-archive to do without"
 
 // An Entry is how a node that is no member gets into a cluster. One of Join and Founders is set.
 type Entry struct {
@@ -42,7 +42,8 @@ func Enter(v peers.View, hasSeeds bool) (Entry, error) {
 	}
 	switch {
 	case own.Cluster != "":
-		return Entry{}, errors.New("the leader has not admitted this node; the cluster may have no leader, or a live member of the same --name")
+		return Entry{}, errors.New("the leader has not admitted this node; " +
+			"the cluster may have no leader, or a live member of the same --name")
 	case own.Expect == 0 && !hasSeeds:
 		return Entry{}, fmt.Errorf("run `ticketd node add %s` against a cluster, or start this node with --join or --bootstrap-expect",
 			own.Gossip.GossipAddr)

@@ -45,12 +45,14 @@ func (l Loner) follows(stranger gossip.Member) bool {
 }
 
 func rivalry(seed, cluster string) string {
-	return fmt.Sprintf("this node issues nothing while %s, in its --join, answers for another cluster, %.40q: both would issue the same IDs. "+
-		"Run `init`, a restore or `recover` on one host only. Stop the other cluster's nodes, and start them on new, empty directories", seed, cluster)
+	return fmt.Sprintf("this node issues nothing while %s, in its --join, answers for another cluster, %.40q: "+
+		"both would issue the same IDs. Run `init`, a restore or `recover` on one host only. "+
+		"Stop the other cluster's nodes, and start them on new, empty directories", seed, cluster)
 }
 
 func latecomer(seed string) string {
-	return fmt.Sprintf("this node issues nothing, because %s, in its --join, has answered for another cluster, which was in service first: "+
-		"both would issue the same IDs. Run `init`, a restore or `recover` on one host only. To join that cluster, start this node "+
-		"on a new, empty directory. If the two have nothing to do with each other, correct --join", seed)
+	return fmt.Sprintf("this node issues nothing, because %s, in its --join, has answered for another cluster, "+
+		"which was in service first: both would issue the same IDs. Run `init`, a restore or `recover` on one host only. "+
+		"To join that cluster, start this node on a new, empty directory. "+
+		"If the two have nothing to do with each other, correct --join", seed)
 }

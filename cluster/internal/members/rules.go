@@ -26,16 +26,19 @@ func Admissible(v peers.View, id string) error {
 		return err
 	}
 	if needs := v.Peers[v.Leader].ClusterName; p.ClusterName != needs {
-		return problem.New(problem.Conflict, "the node %s cannot join: its --cluster-name is %q, and the leader's is %q", id, p.ClusterName, needs)
+		return problem.New(problem.Conflict,
+			"the node %s cannot join: its --cluster-name is %q, and the leader's is %q", id, p.ClusterName, needs)
 	}
 	for _, old := range v.Members.Namesakes(id) {
 		if isAnother(v, id, old) {
-			return problem.New(problem.Conflict, "the node %s cannot join: a live member has its name, or had it while this node ran; empty its "+
-				"data directory and give it another --name, or to have it take that member's place, run `ticketd node remove %s`", id, old.ID)
+			return problem.New(problem.Conflict, "the node %s cannot join: a live member has its name, "+
+				"or had it while this node ran; empty its data directory and give it another --name, "+
+				"or to have it take that member's place, run `ticketd node remove %s`", id, old.ID)
 		}
 	}
 	if len(v.Members.Without(id)) >= maxMembers {
-		return problem.New(problem.LimitReached, "the node %s cannot join: the cluster has its limit of %d members; remove one", id, maxMembers)
+		return problem.New(problem.LimitReached,
+			"the node %s cannot join: the cluster has its limit of %d members; remove one", id, maxMembers)
 	}
 	return nil
 }

@@ -113,7 +113,8 @@ func describe(v peers.View, m peers.Member, newest uint64, clocks peers.Clocks) 
 	p := v.Peers[m.ID]
 	info := NodeInfo{
 		Name: m.Name(), ID: m.ID, HTTPAddr: p.Gossip.HTTPAddr, GossipAddr: p.Gossip.GossipAddr, RaftAddr: p.Gossip.RaftAddr,
-		Role: RoleOf(v, m.ID), Health: Failed, Lag: newest - min(p.Applied, newest), Version: p.Version, MaxFormat: p.MaxFormat, Zone: p.Zone,
+		Role: RoleOf(v, m.ID), Health: Failed,
+		Lag: newest - min(p.Applied, newest), Version: p.Version, MaxFormat: p.MaxFormat, Zone: p.Zone,
 	}
 	info.ClockSkewMS, _ = clocks.Skew(m.ID)
 	if info.RaftAddr == "" {

@@ -84,7 +84,8 @@ func (w *list) ofMember(v peers.View, m peers.Member) {
 		w.add("%s has applied something else than this node; whichever differs from a majority of the voters will stop", m.Name())
 	}
 	if m.Voter && p.Lags {
-		w.add("%s is more than %v behind, so it counts as no spare; if that lasts, check its disk and its network", m.Name(), peers.LagLimit)
+		w.add("%s is more than %v behind, so it counts as no spare; if that lasts, check its disk and its network",
+			m.Name(), peers.LagLimit)
 	}
 	if m.Voter && cannotReadArchive(v, m) {
 		w.add("%s cannot read the archive, so it counts as no spare: %.300s", m.Name(), *p.ArchiveTrouble)

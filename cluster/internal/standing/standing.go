@@ -97,8 +97,9 @@ func Faulty(kind, format string, args ...any) Standing {
 func Replaced(successor string) Standing {
 	return Standing{
 		Phase: Exiting,
-		Refusal: refusal("this node's cluster was replaced by the cluster %.40q, through a restore or `ticketd recover`, and must not run again. "+
-			"Its data directory is whole; keep it until you are sure of the new cluster. To join that one, start this node on a new directory. "+
+		Refusal: refusal("this node's cluster was replaced by the cluster %.40q, through a restore or `ticketd recover`, "+
+			"and must not run again. Its data directory is whole; keep it until you are sure of the new cluster. "+
+			"To join that one, start this node on a new directory. "+
 			"If the replacement was a mistake, stop the new cluster and see `ticketd recover --force`", successor),
 		mark: func(i *store.Identity) { i.Successor = successor },
 	}

@@ -21,10 +21,10 @@ func init() {
 		Name: "raft-transfer", About: "the lead is handed over by Raft's own transfer, which can block for good",
 		Sign: "leadership transfer in progress",
 		Patches: []build.Patch{{
-			File: "cluster/transfer.go",
-			Old:  "if e.raft.leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {",
-			New: `if e.raft.leads(term) {
-				_ = wait.Future(e.ctx, e.raft.LeadershipTransferToServer(raft.ServerID(target.ID), raft.ServerAddress(target.Address)))`,
+			File: "cluster/internal/elections/transfer.go",
+			Old:  "if e.Raft.Leads(term) && e.holdsLog(target, term) && e.promptElection(target, term) {",
+			New: `if e.Raft.Leads(term) {
+				_ = wait.Future(e.ctx, e.Raft.LeadershipTransferToServer(raft.ServerID(target.ID), raft.ServerAddress(target.Address)))`,
 		}},
 	}, {
 		Name: "unknown-candidate", About: "a node refuses its vote to a candidate that joined while it was away",
@@ -34,7 +34,7 @@ func init() {
 		Name: "tail-at-snapshot", About: "a follower keeps uncommitted entries that reach the index of a snapshot which it is sent",
 		Sign: "previous log term mis-match",
 		Patches: []build.Patch{
-			{File: "cluster/machine.go", Old: "var entry raft.Log", New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
+			{File: "cluster/internal/consensus/machine.go", Old: "var entry raft.Log", New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
 			{
 				File: "cluster/open.go",
 				Old:  "return index <= n.store.Identity().Snapshot.Index",

@@ -1,4 +1,4 @@
-package cluster
+package elections
 
 import (
 	"testing"
@@ -8,19 +8,19 @@ import (
 
 func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &pace{least: time.Second}
+		p := &Pace{least: time.Second}
 		p.observe(sighting{term: 1, commit: 1, leading: true})
 		p.observe(sighting{term: 2, commit: 2, leading: false})
-		if !p.mayStand() {
+		if !p.MayStand() {
 			t.Error("a leader that has handed over may not stand")
 		}
 		p.observe(sighting{term: 3, commit: 3, leading: true})
 		p.observe(sighting{term: 3, commit: 3, leading: false})
-		if p.mayStand() {
+		if p.MayStand() {
 			t.Error("it may stand at once")
 		}
 		time.Sleep(restTimeouts * time.Second)
-		if !p.mayStand() {
+		if !p.MayStand() {
 			t.Error("it may not stand after its rest")
 		}
 	})
@@ -29,7 +29,7 @@ func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
 func TestOnlyAQuickTermEndsTheLongerTimeOutAtOnce(t *testing.T) {
 	for firstCommit, want := range map[time.Duration]time.Duration{time.Second: time.Second, 3 * time.Second: 4 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			p := &pace{least: time.Second}
+			p := &Pace{least: time.Second}
 			for term := range uint64(fruitlessTerms + 1) {
 				p.observe(sighting{term: term + 1})
 			}

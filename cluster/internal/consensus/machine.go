@@ -1,4 +1,4 @@
-package cluster
+package consensus
 
 import (
 	"errors"
@@ -91,8 +91,8 @@ func (m *machine) startCounting() {
 // committed, and as leader would send them to a node that is further behind, which
 // would apply them. Entries past the snapshot stay: Raft remembers that it has
 // them, and replaces them when the leader's arrive.
-func (n *Node) dropOvertaken(log raft.LogStore) error {
-	snapshot := n.store.Identity().Snapshot
+func (c *Raft) dropOvertaken(log raft.LogStore) error {
+	snapshot := c.config.Store.Identity().Snapshot
 	first, err := log.FirstIndex()
 	if err != nil || first == 0 || first > snapshot.Index {
 		return err
@@ -102,7 +102,7 @@ func (n *Node) dropOvertaken(log raft.LogStore) error {
 		if entry.Term == snapshot.Term {
 			return nil
 		}
-		n.config.Logger.Debug("a snapshot overrules entries that were never committed", "index", snapshot.Index)
+		c.config.Logs.Debug("a snapshot overrules entries that were never committed", "index", snapshot.Index)
 	}
 	return log.DeleteRange(first, snapshot.Index)
 }

@@ -1,4 +1,4 @@
-package cluster
+package elections
 
 import (
 	"fmt"
@@ -25,9 +25,9 @@ const (
 	restTimeouts = 4
 )
 
-// pace is the election time-out in force. It is --election-timeout, unless no election could succeed within
+// Pace is the election time-out in force. It is --election-timeout, unless no election could succeed within
 // that: a majority is too far away, or elections keep failing for another reason, such as slow disks.
-type pace struct {
+type Pace struct {
 	least time.Duration // --election-timeout
 
 	mu        sync.Mutex
@@ -46,7 +46,7 @@ type sighting struct {
 }
 
 // observe must be called several times within a time-out.
-func (p *pace) observe(now sighting) {
+func (p *Pace) observe(now sighting) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -70,28 +70,28 @@ func (p *pace) observe(now sighting) {
 	p.last = now
 }
 
-func (p *pace) current() time.Duration {
+func (p *Pace) current() time.Duration {
 	return max(p.least<<p.doublings, (roundTripsPerTimeout * p.last.roundTrip).Truncate(10*time.Millisecond))
 }
 
-func (p *pace) timeout() time.Duration {
+func (p *Pace) timeout() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.current()
 }
 
-// extra returns by how much the time-out is longer than --election-timeout.
-func (p *pace) extra() time.Duration { return p.timeout() - p.least }
+// Extra returns by how much the time-out is longer than --election-timeout.
+func (p *Pace) Extra() time.Duration { return p.timeout() - p.least }
 
-// mayStand reports whether this node may stand for election by itself.
-func (p *pace) mayStand() bool {
+// MayStand reports whether this node may stand for election by itself.
+func (p *Pace) MayStand() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return !time.Now().Before(p.restUntil)
 }
 
-// warnings tells the operator of a time-out that is far too short.
-func (p *pace) warnings() []string {
+// Warnings tells the operator of a time-out that is far too short.
+func (p *Pace) Warnings() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current() < 2*p.least {
@@ -106,28 +106,28 @@ func (p *pace) warnings() []string {
 }
 
 // keepPace gives Raft the time-out in force.
-func (e *elections) keepPace() {
-	for wait.Sleep(e.ctx, min(e.config.ElectionTimeout/3, peers.PollInterval)) {
-		now := sighting{leading: e.raft.State() == raft.Leader, term: e.raft.CurrentTerm(), commit: e.raft.CommitIndex()}
+func (e *Elections) keepPace() {
+	for wait.Sleep(e.ctx, min(e.Timeout/3, peers.PollInterval)) {
+		now := sighting{leading: e.Raft.State() == raft.Leader, term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
 		now.roundTrip = e.roundTripToMajority("")
-		e.pace.observe(now)
-		timeout := e.pace.timeout()
+		e.Pace.observe(now)
+		timeout := e.Pace.timeout()
 		if now.leading {
-			timeout = e.config.ElectionTimeout // for a leader it only spaces the heartbeats, which must fit in Raft's fixed lease
+			timeout = e.Timeout // for a leader it only spaces the heartbeats, which must fit in Raft's fixed lease
 		}
-		if timeout != e.raft.ReloadableConfig().HeartbeatTimeout {
-			e.raft.reconfigure(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
+		if timeout != e.Raft.ReloadableConfig().HeartbeatTimeout {
+			e.Raft.Reconfigure(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
 		}
 	}
 }
 
 // roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
 // It returns 0 if no majority answers.
-func (e *elections) roundTripToMajority(without string) time.Duration {
-	all := e.raft.Members()
+func (e *Elections) roundTripToMajority(without string) time.Duration {
+	all := e.Raft.Members()
 	var times []time.Duration
 	for _, m := range all.Voters().Without(without) {
-		if took, answers := e.control.RoundTrip(m.ID); answers || m.ID == e.id {
+		if took, answers := e.RoundTrip(m.ID); answers || m.ID == e.id {
 			times = append(times, took)
 		}
 	}
