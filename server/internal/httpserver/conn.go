@@ -30,8 +30,6 @@ type Conn struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	head   head
-	mended []byte // what head has made of the last read, and fasthttp has not taken yet
 	body   Body
 	unread bool // the client may still be sending the last request
 
@@ -71,7 +69,8 @@ func (c *Conn) Watch(delay time.Duration) {
 	if c.watching || !c.body.ended() || len(c.ahead) > 0 {
 		return
 	}
-	if c.watching = true; c.watcher == nil {
+	c.watching = true
+	if c.watcher == nil {
 		c.watcher = time.AfterFunc(delay, c.watch)
 	} else {
 		c.watcher.Reset(delay)
@@ -87,7 +86,8 @@ func (c *Conn) watch() {
 	c.mu.Unlock()
 	next := make([]byte, 1)
 	n, err := c.Conn.Read(next)
-	if c.ahead = next[:n]; err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	c.ahead = next[:n]
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.cancel()
 	}
 }
@@ -106,25 +106,6 @@ func (c *Conn) stopWatching() {
 
 // Read is for fasthttp, which sets a new deadline before each request.
 func (c *Conn) Read(p []byte) (int, error) {
-	if len(c.mended) == 0 {
-		// fasthttp reads between requests only if its buffer is empty, so what comes is the start of one.
-		if c.state == fasthttp.StateIdle { // only this goroutine changes it
-			c.head.reset()
-		}
-		n, err := c.read(p)
-		var changed bool
-		if c.mended, changed = c.head.mend(p[:n]); !changed {
-			return n, err
-		}
-	}
-	n := copy(p, c.mended)
-	if c.mended = c.mended[n:]; len(c.mended) == 0 {
-		c.mended = nil
-	}
-	return n, nil // an error that came with the bytes will come again
-}
-
-func (c *Conn) read(p []byte) (int, error) {
 	if len(c.ahead) > 0 {
 		n := copy(p, c.ahead)
 		c.ahead = c.ahead[n:]

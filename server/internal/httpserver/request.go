@@ -41,7 +41,8 @@ func (s *Server) expect(request *fasthttp.RequestCtx) int {
 	if awaitBody(&request.Request.Header).ReadTimeout == 0 {
 		return http.StatusContinue // there is none
 	}
-	if s.run(request, &body); body.wanted {
+	s.run(request, &body)
+	if body.wanted {
 		request.Response.ResetBody()
 		return http.StatusContinue
 	}
@@ -70,7 +71,8 @@ func (s *Server) run(request *fasthttp.RequestCtx, body io.Reader) {
 	if !request.IsOptions() || string(request.RequestURI()) != "*" {
 		s.config.Handler(c, request)
 	}
-	if c.unread = !c.body.ended(); s.stopping.Err() != nil {
+	c.unread = !c.body.ended()
+	if s.stopping.Err() != nil {
 		request.SetConnectionClose()
 	}
 }

@@ -95,10 +95,14 @@ func (s *Server) accept() {
 		}
 		conn, err := s.listener.Accept()
 		if err == nil {
-			s.running.Go(func() { s.serve(conn); <-s.slots })
+			s.running.Go(func() {
+				s.serve(conn)
+				<-s.slots
+			})
 			continue
 		}
-		if <-s.slots; errors.Is(err, net.ErrClosed) {
+		<-s.slots
+		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		select { // out of file descriptors, most likely
@@ -132,7 +136,10 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.stop()
 	s.listener.Close()
 	done := make(chan struct{})
-	go func() { s.running.Wait(); close(done) }()
+	go func() {
+		s.running.Wait()
+		close(done)
+	}()
 	select {
 	case <-done:
 	case <-ctx.Done():
