@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -137,6 +138,28 @@ type ImportRow struct {
 // an admin: a program that starts calls [Client.EnsureCodeSpace].
 func (c *Client) CreateCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
 	return call[CodeSpace](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("codespaces", name), Body: config, Change: true})
+}
+
+// EnsureCodeSpace is [Client.EnsureSequence] for a code space. It is also [ErrConflict] if the
+// space lacks one of config's reserved or blocked words; [Client.CreateCodeSpace] adds them.
+func (c *Client) EnsureCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
+	s, err := readOrCreate[CodeSpace](ctx, c, "codespaces", name, config)
+	if err != nil {
+		return CodeSpace{}, err
+	}
+	return s, errors.Join(
+		notRetired(name, s.Retired),
+		matches(name, "alphabet", given(config.Alphabet), s.Alphabet),
+		matches(name, "characters", given(config.Characters), s.Characters),
+		matches(name, "length", given(config.Length), s.Length),
+		matches(name, "scramble", config.Scramble, s.Scramble),
+		matches(name, "filter_words", config.FilterWords, s.FilterWords),
+		matches(name, "format", given(config.Format), s.Format),
+		matches(name, "check", given(config.Check), s.Check),
+		matches(name, "ignore_case", given(config.IgnoreCase), s.IgnoreCase),
+		c.hasReserved(ctx, s, config.Reserved),
+		hasBlocked(s, config.BlockedWords),
+	)
 }
 
 // CodeSpace describes a code space. The answer is never stale.

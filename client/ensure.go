@@ -11,49 +11,6 @@ import (
 	"github.com/ticketd/ticketd/internal/httpclient"
 )
 
-// EnsureSequence creates a sequence if there is none of that name, and is safe to
-// call at every start. One that exists is only read, which any token may do: its
-// limits stay as an operator has set them, and a retired one is [ErrRetired].
-// It is [ErrConflict] if config sets something that never changes, such as Start,
-// and the sequence has another value.
-func (c *Client) EnsureSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
-	s, err := readOrCreate[Sequence](ctx, c, "sequences", name, config.body())
-	if err != nil {
-		return Sequence{}, err
-	}
-	return s, errors.Join(
-		notRetired(name, s.Retired),
-		matches(name, "start", config.Start, s.Start),
-		matches(name, "step", given(config.Step), s.Step),
-		matches(name, "partitioned", given(config.Partitioned), s.Partitioned),
-		matches(name, "redis_prefix", given(config.RedisPrefix), s.RedisPrefix),
-		matches(name, "format", given(config.Format), s.Format),
-		matches(name, "ledger", given(config.Ledger), s.Ledger),
-	)
-}
-
-// EnsureCodeSpace is [Client.EnsureSequence] for a code space. It is also [ErrConflict] if the
-// space lacks one of config's reserved or blocked words; [Client.CreateCodeSpace] adds them.
-func (c *Client) EnsureCodeSpace(ctx context.Context, name string, config CodeSpaceConfig) (CodeSpace, error) {
-	s, err := readOrCreate[CodeSpace](ctx, c, "codespaces", name, config)
-	if err != nil {
-		return CodeSpace{}, err
-	}
-	return s, errors.Join(
-		notRetired(name, s.Retired),
-		matches(name, "alphabet", given(config.Alphabet), s.Alphabet),
-		matches(name, "characters", given(config.Characters), s.Characters),
-		matches(name, "length", given(config.Length), s.Length),
-		matches(name, "scramble", config.Scramble, s.Scramble),
-		matches(name, "filter_words", config.FilterWords, s.FilterWords),
-		matches(name, "format", given(config.Format), s.Format),
-		matches(name, "check", given(config.Check), s.Check),
-		matches(name, "ignore_case", given(config.IgnoreCase), s.IgnoreCase),
-		c.hasReserved(ctx, s, config.Reserved),
-		hasBlocked(s, config.BlockedWords),
-	)
-}
-
 func (c *Client) hasReserved(ctx context.Context, s CodeSpace, words []string) error {
 	for _, word := range words {
 		if slices.Contains(s.Reserved, word) {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -106,6 +107,27 @@ func (b Block) consistent() bool {
 // an admin: a program that starts calls [Client.EnsureSequence].
 func (c *Client) CreateSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
 	return call[Sequence](ctx, c, httpclient.Request{Method: http.MethodPut, Path: httpclient.Path("sequences", name), Body: config.body(), Change: true})
+}
+
+// EnsureSequence creates a sequence if there is none of that name, and is safe to
+// call at every start. One that exists is only read, which any token may do: its
+// limits stay as an operator has set them, and a retired one is [ErrRetired].
+// It is [ErrConflict] if config sets something that never changes, such as Start,
+// and the sequence has another value.
+func (c *Client) EnsureSequence(ctx context.Context, name string, config SequenceConfig) (Sequence, error) {
+	s, err := readOrCreate[Sequence](ctx, c, "sequences", name, config.body())
+	if err != nil {
+		return Sequence{}, err
+	}
+	return s, errors.Join(
+		notRetired(name, s.Retired),
+		matches(name, "start", config.Start, s.Start),
+		matches(name, "step", given(config.Step), s.Step),
+		matches(name, "partitioned", given(config.Partitioned), s.Partitioned),
+		matches(name, "redis_prefix", given(config.RedisPrefix), s.RedisPrefix),
+		matches(name, "format", given(config.Format), s.Format),
+		matches(name, "ledger", given(config.Ledger), s.Ledger),
+	)
 }
 
 // body returns the definition as the API takes it.

@@ -30,8 +30,6 @@ type CodeSpaceInfo struct {
 	MaxLength    int64
 	GrowAt       int64    // in millionths
 	UsedByLength []uint64 // from the first length to the current one
-
-	Forecast Forecast // not sent: the node that was asked adds its own
 }
 
 // CurrentLength returns the length of the codes that nodes draw now.

@@ -28,8 +28,6 @@ type SequenceInfo struct {
 	Ledger          bool
 	LedgerRows      int64
 	HorizonInfo
-
-	Forecast Forecast // not sent: the node that was asked adds its own
 }
 
 // Next returns the ID that the next block starts with, if any is left.

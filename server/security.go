@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/clusterkey"
-	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/tlscert"
 )
 
@@ -34,7 +34,8 @@ func (c *Config) checkExposure(flag, addr string, ip net.IP) error {
 	if ip.IsLoopback() || c.Insecure || len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s %s is not a loopback address, and anyone who can reach it could burn or forge IDs; give %s (see `ticketd keygen`), or --insecure if the network is trusted",
+	return fmt.Errorf("%s %s is not a loopback address, and anyone who can reach it could burn or forge IDs; "+
+		"give %s (see `ticketd keygen`), or --insecure if the network is trusted",
 		flag, addr, strings.Join(missing, " and "))
 }
 
@@ -62,7 +63,7 @@ func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 		logger.Info("loaded the cluster key", "fingerprints", sec.keys.String())
 	}
 	if s.AdminTokenFile != "" {
-		if sec.adminTokens, err = service.LoadAdminTokens(s.AdminTokenFile); err != nil {
+		if sec.adminTokens, err = access.LoadAdminTokens(s.AdminTokenFile); err != nil {
 			return sec, fmt.Errorf("--admin-token-file: %w", err)
 		}
 	}

@@ -87,7 +87,8 @@ func Start(config Config) (*Server, error) {
 	}
 	status := s.node.Status()
 	s.service = service.New(service.Config{
-		Log: s.node, Now: c.Now, Logger: c.Logger, NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
+		Log: s.node, Members: s.node, Now: c.Now, Logger: c.Logger,
+		NodeName: status.Name, FileDir: c.DataDir, AdminTokens: security.adminTokens,
 	})
 	m.Watch(s.node, s.service, s.node.Limits())
 	if security.certificate != nil {
@@ -100,7 +101,7 @@ func Start(config Config) (*Server, error) {
 			Service: s.service, Metrics: m, MaxConns: maxRESP, Nodes: s.node, Addr: s.respAddr, SentinelName: config.SentinelName,
 		})
 	}
-	api := httpapi.New(httpapi.Config{Service: s.service, Members: s.node, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure})
+	api := httpapi.New(httpapi.Config{Service: s.service, Metrics: m, Hostname: c.Advertise, AnyHostname: config.Insecure})
 	s.http = httpserver.Serve(security.forClients(forHTTP), httpserver.Config{Handler: api.Handle, MaxConns: maxHTTP, Logger: c.Logger})
 	c.Logger.Info("started", "id", status.ID, "http", s.httpAddr, "gossip", s.GossipAddr(), "version", status.Version)
 	return s, nil

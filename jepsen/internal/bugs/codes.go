@@ -7,14 +7,14 @@ func init() {
 		Name:  "serve-before-commit",
 		About: "a node serves the codes that it picked while their commit is still on its way",
 		Patches: []build.Patch{{
-			File: "server/internal/service/internal/codestock/picker.go",
-			Old:  "err = p.Node.Do(ctx, take)",
+			File: "server/internal/stock/picker.go",
+			Old:  "err = p.node.Do(ctx, take)",
 			New: `if PLANTED {
 					sent := *take
-					go p.Node.Do(ctx, &sent)
+					go p.node.Do(ctx, &sent)
 					take.Remaining = p.remaining
 				} else {
-					err = p.Node.Do(ctx, take)
+					err = p.node.Do(ctx, take)
 				}`,
 		}},
 		Workloads: []string{"codes"},

@@ -19,12 +19,16 @@ func init() {
 				}
 				return first, end, s.moveTo(t, g.Partition, end)`,
 		}, {
-			File: "server/internal/service/sequence_memory.go",
-			Old:  "b.add(grant)",
-			New: `if applied, ok := fsm.AppliedRefills.Load(name); ok && b.refilled.IsZero() && grant.Block.First > 1000 {
+			File: "server/internal/stock/ids.go",
+			Old:  "type idShelf struct {",
+			New:  "type idShelf struct {\n	filled bool",
+		}, {
+			File: "server/internal/stock/ids.go",
+			Old:  "s.fetched = grant",
+			New: `if applied, ok := fsm.AppliedRefills.Load(s.name); ok && !s.filled && grant.Block.First > 1000 {
 					grant.Block = applied.(fsm.Block)
 				}
-				b.add(grant)`,
+				s.fetched, s.filled = grant, true`,
 		}},
 	})
 }

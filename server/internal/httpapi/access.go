@@ -7,57 +7,18 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-// A handler is given the proof that its caller has passed an access check of the service's.
-type handler[A any] = func(*call, A) error
-
-func asAnyone(handle func(*call) error) func(*call) error {
-	return func(c *call) error {
-		if err := c.parse(); err != nil {
-			return err
-		}
-		return handle(c)
-	}
-}
-
-func asReader(h handler[service.Reader]) func(*call) error     { return named(service.Caller.Reader, h) }
-func asIssuer(h handler[service.Issuer]) func(*call) error     { return named(service.Caller.Issuer, h) }
-func asAdmin(h handler[service.Admin]) func(*call) error       { return named(service.Caller.Admin, h) }
-func asBrowser(h handler[service.Browser]) func(*call) error   { return as(service.Caller.Browser, h) }
-func asOperator(h handler[service.Operator]) func(*call) error { return as(service.Caller.Operator, h) }
-
-// as runs the check for a route that names no generator.
-func as[A any](check func(service.Caller) (A, error), handle handler[A]) func(*call) error {
-	return named(func(caller service.Caller, _ string) (A, error) { return check(caller) }, handle)
-}
-
-// named runs the check before it reads the body, so that a request without access costs little.
-func named[A any](check func(service.Caller, string) (A, error), handle handler[A]) func(*call) error {
-	return func(c *call) error {
-		if err := c.authenticate(); err != nil {
-			return err
-		}
-		access, err := check(c.caller, c.segment("{name}"))
-		if err == nil {
-			err = c.parse()
-		}
-		if err != nil {
-			return err
-		}
-		return handle(c, access)
-	}
-}
-
-func (c *call) authenticate() (err error) {
-	if err = c.checkOrigin(); err == nil && !c.api.Service.ChecksTokens() {
+func (c *call) authenticate() error {
+	err := c.checkOrigin()
+	if err == nil && !c.api.Service.ChecksTokens() {
 		err = c.checkHost()
 	}
 	if err != nil {
 		return err
 	}
-	if c.caller, err = c.api.Service.Authenticate(c.context(), c.bearer()); problem.Is(err, problem.Unauthorized) {
+	c.caller, err = c.api.Service.Authenticate(c.context(), c.bearer())
+	if problem.Is(err, problem.Unauthorized) {
 		c.setHeader("WWW-Authenticate", `Bearer realm="ticketd"`)
 	}
 	return err
@@ -104,5 +65,6 @@ func (c *call) checkHost() error {
 		return nil
 	}
 	return problem.New(problem.Forbidden,
-		"this node has no --admin-token-file, so to keep web pages out it answers to its IP address, localhost and its --advertise name, but not to %.100q", host)
+		"this node has no --admin-token-file, so to keep web pages out "+
+			"it answers to its IP address, localhost and its --advertise name, but not to %.100q", host)
 }

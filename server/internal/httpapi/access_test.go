@@ -140,7 +140,7 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 	revoked := newBearer(t, node, "revoked", "role=admin")
 	sendRaw(t, node, "DELETE /v1/tokens/revoked", asAdmin)
 
-	for route := range httpapi.RouteParams() {
+	for _, route := range httpapi.Patterns() {
 		who, decided := audiences[route]
 		if !decided {
 			t.Errorf("%s is missing from audiences", route)

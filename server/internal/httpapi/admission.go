@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 const (
@@ -17,8 +17,8 @@ const (
 
 // slots is what a call holds of the node's resources, until it ends.
 type slots struct {
-	request, body, turn service.Slot
-	reply               service.Slot // a large reply takes it over
+	request, body, turn access.Slot
+	reply               access.Slot // a large reply takes it over
 }
 
 func (s *slots) release() {
@@ -28,7 +28,7 @@ func (s *slots) release() {
 	s.reply.Release()
 }
 
-func (c *call) takeSlot(slot *service.Slot, resource service.Resource) (err error) {
+func (c *call) takeSlot(slot *access.Slot, resource access.Resource) (err error) {
 	*slot, err = c.caller.Admit(c.context(), resource, cmp.Or(c.segment("{name}"), c.route.pattern))
 	return err
 }
@@ -39,7 +39,7 @@ func (c *call) admit() error {
 	if c.route.always {
 		return nil
 	}
-	if err := c.takeSlot(&c.slots.request, service.Requests); err != nil || c.route.turn == service.Requests {
+	if err := c.takeSlot(&c.slots.request, access.Requests); err != nil || c.route.turn == access.Requests {
 		return err
 	}
 	return c.awaitTurn(c.route.turn)
@@ -47,15 +47,15 @@ func (c *call) admit() error {
 
 // parseInTurn is parseBody for a large body, which takes milliseconds of a core.
 func (c *call) parseInTurn(body []byte) error {
-	memory := service.LargeBodies
+	memory := access.LargeBodies
 	if len(body) > hugeBytes {
-		memory = service.HugeBodies
+		memory = access.HugeBodies
 	}
 	if err := c.takeSlot(&c.slots.body, memory); err != nil {
 		return err
 	}
-	var turn service.Slot
-	if err := c.takeSlot(&turn, service.Parsing); err != nil {
+	var turn access.Slot
+	if err := c.takeSlot(&turn, access.Parsing); err != nil {
 		return err
 	}
 	defer turn.Release()
@@ -64,34 +64,34 @@ func (c *call) parseInTurn(body []byte) error {
 
 // awaitTurn is for a call that may have a large reply. It makes sure of room for
 // that now, since a refusal afterwards would burn what was issued.
-func (c *call) awaitTurn(resource service.Resource) error {
+func (c *call) awaitTurn(resource access.Resource) error {
 	if err := c.takeSlot(&c.slots.turn, resource); err != nil {
 		return err
 	}
-	return c.takeSlot(&c.slots.reply, service.UnsentReplies)
+	return c.takeSlot(&c.slots.reply, access.UnsentReplies)
 }
 
 // awaitTurnFor is awaitTurn for a call that handles so many IDs, unless it has its
 // turn already. It notes a refusal in c.err.
-func (c *call) awaitTurnFor(count int) {
-	if count > largeCount && c.err == nil && c.slots.turn == (service.Slot{}) {
-		c.err = c.awaitTurn(service.BulkWork)
+func (c *call) awaitTurnFor(count int64) {
+	if count > largeCount && c.err == nil && c.slots.turn == (access.Slot{}) {
+		c.err = c.awaitTurn(access.BulkWork)
 	}
 }
 
 // An unsentReply holds its slot until fasthttp has written it, or failed to, and closes it.
 type unsentReply struct {
 	*bytes.Reader
-	slot service.Slot
+	slot access.Slot
 }
 
 func (r *unsentReply) Close() error {
 	r.slot.Release()
-	r.slot = service.Slot{}
+	r.slot = access.Slot{}
 	return nil
 }
 
 func (c *call) writeLarge(body []byte) {
 	c.http.SetBodyStream(&unsentReply{bytes.NewReader(body), c.slots.reply}, len(body))
-	c.slots.reply = service.Slot{}
+	c.slots.reply = access.Slot{}
 }

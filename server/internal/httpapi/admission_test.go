@@ -12,6 +12,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/httpapi"
 	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/metrics"
@@ -19,26 +20,21 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
 
-// leading stands for the cluster in tests that have none.
-type leading struct{ httpapi.Members }
-
-func (leading) Follows() (uint64, bool) { return 0, false }
-
 // startFrontEnd serves the sequences busy and quiet with no cluster. takeAll takes
 // every slot that a generator or route can get, as a flood would.
-func startFrontEnd(t *testing.T) (url string, takeAll func(service.Resource, string) []service.Slot) {
+func startFrontEnd(t *testing.T) (url string, takeAll func(access.Resource, string) []access.Slot) {
 	served := servicetest.NewLog(
 		&fsm.PutSequence{Name: "busy", Start: 1 << 60, Step: 1, Max: -1}, &fsm.PutSequence{Name: "quiet", Start: 1, Step: 1, Max: -1},
 	).Serve(t, service.Config{})
 	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	api := httpapi.New(httpapi.Config{Service: served, Members: leading{}, Metrics: metrics.New()})
+	api := httpapi.New(httpapi.Config{Service: served, Metrics: metrics.New()})
 	server := httpserver.Serve(listener, httpserver.Config{Handler: api.Handle, MaxConns: 100, Logger: slog.Default()})
 	t.Cleanup(func() { server.Shutdown(context.Background()) })
 
 	caller := testkit.Must(served.Authenticate(t.Context(), ""))(t)
 	noWait, cancel := context.WithCancel(t.Context())
 	cancel()
-	return "http://" + listener.Addr().String(), func(resource service.Resource, name string) (slots []service.Slot) {
+	return "http://" + listener.Addr().String(), func(resource access.Resource, name string) (slots []access.Slot) {
 		for {
 			slot, err := caller.Admit(noWait, resource, name)
 			if err != nil {
@@ -49,7 +45,7 @@ func startFrontEnd(t *testing.T) (url string, takeAll func(service.Resource, str
 	}
 }
 
-func releaseAll(slots []service.Slot) {
+func releaseAll(slots []access.Slot) {
 	for _, slot := range slots {
 		slot.Release()
 	}
@@ -59,15 +55,15 @@ func TestABusyGeneratorLeavesRoomForOthersAndForProbes(t *testing.T) {
 	t.Parallel()
 	url, takeAll := startFrontEnd(t)
 	for _, c := range []struct {
-		resource service.Resource
+		resource access.Resource
 		request  string
 		share    int // as docs/api.md has it
 	}{
-		{service.Requests, "ids", 4096},
-		{service.UnsentReplies, "ids count=1001", 80},
-		{service.LargeBodies, "encrypt ids=1" + strings.Repeat(",", 20_000), 256},
-		{service.HugeBodies, "encrypt ids=1" + strings.Repeat(",", 300_000), 64},
-		{service.Parsing, "encrypt ids=1" + strings.Repeat(",", 20_000), 4},
+		{access.Requests, "ids", 4096},
+		{access.UnsentReplies, "ids count=1001", 80},
+		{access.LargeBodies, "encrypt ids=1" + strings.Repeat(",", 20_000), 256},
+		{access.HugeBodies, "encrypt ids=1" + strings.Repeat(",", 300_000), 64},
+		{access.Parsing, "encrypt ids=1" + strings.Repeat(",", 20_000), 4},
 	} {
 		slots := takeAll(c.resource, "busy")
 		busy, quiet := testkit.Send(t, url, "POST /v1/sequences/busy/"+c.request), testkit.Send(t, url, "POST /v1/sequences/quiet/"+c.request)
@@ -81,7 +77,7 @@ func TestABusyGeneratorLeavesRoomForOthersAndForProbes(t *testing.T) {
 func TestListsAndLargeCountsWaitForTheirTurn(t *testing.T) {
 	t.Parallel()
 	url, takeAll := startFrontEnd(t)
-	slots := append(takeAll(service.Lists, "GET /v1/sequences"), takeAll(service.BulkWork, "busy")...)
+	slots := append(takeAll(access.Lists, "GET /v1/sequences"), takeAll(access.BulkWork, "busy")...)
 	ids, list := dial(t, url).send(head("POST /v1/sequences/busy/ids?count=1001")), dial(t, url)
 	list.send(head("GET /v1/sequences")).expectTo(http.MethodGet, 503, "overloaded")
 	play(t, []string{url}, "GET /v1/sequences/busy\n200 \"used\":\"0\"\nGET /v1/snowflakes\n200\nPOST /v1/sequences/busy/ids?count=1000\n200")
@@ -95,7 +91,7 @@ func TestAReplyHoldsItsSlotUntilItIsReadOrItsClientHasGone(t *testing.T) {
 	awaitFree := func(want int) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-			slots := takeAll(service.UnsentReplies, "probe")
+			slots := takeAll(access.UnsentReplies, "probe")
 			if releaseAll(slots); len(slots) == want {
 				return
 			} else if time.Now().After(deadline) {
@@ -111,7 +107,7 @@ func TestAReplyHoldsItsSlotUntilItIsReadOrItsClientHasGone(t *testing.T) {
 	for range 100 {
 		reader.expect(200)
 	}
-	held := takeAll(service.UnsentReplies, "half") // an odd number is left, so that a single lost slot shows
+	held := takeAll(access.UnsentReplies, "half") // an odd number is left, so that a single lost slot shows
 	held[0].Release()
 	awaitFree(41)
 	releaseAll(held[1:])
@@ -140,7 +136,7 @@ func TestALargeBodyNeedsASlotEvenOnARouteThatAlwaysAnswers(t *testing.T) {
 	body := strings.Repeat("&", 300_000)
 	for _, route := range []string{"GET /livez", "GET /metrics"} {
 		large := head(route, "Content-Length: 300000") + body
-		slots := takeAll(service.HugeBodies, route)
+		slots := takeAll(access.HugeBodies, route)
 		w := dial(t, url).send(large).expect(503, "overloaded").send(head(route)).expect(200)
 		releaseAll(slots)
 		w.send(large).expect(200)

@@ -1,5 +1,5 @@
-// Package httpapi is the HTTP interface. A handler parses a request, calls the
-// service and renders the result. routes.go lists them all.
+// Package httpapi is the HTTP interface. routes.go declares each route, and bind.go serves it
+// with a method of the service. Only the routes that issue, or move a file, are written by hand.
 package httpapi
 
 import (
@@ -14,7 +14,6 @@ import (
 // Config is what the routes work with.
 type Config struct {
 	Service *service.Service
-	Members Members
 	Metrics *metrics.Set
 	// A node that checks no tokens answers only to an IP address, localhost and
 	// Hostname, or to other names too with AnyHostname.
@@ -34,11 +33,14 @@ type API struct {
 
 // New returns the handler of a node.
 func New(config Config) *API {
-	a := &API{Config: config, unrouted: newEndpoint(route{pattern: "unknown"}, config.Metrics)}
+	a := &API{Config: config, unrouted: &endpoint{meter: config.Metrics.Meter("unknown")}}
 	a.scrape = fasthttpadaptor.NewFastHTTPHandler(config.Metrics)
-	for _, r := range routes {
-		e := newEndpoint(r, config.Metrics)
-		a.endpoints[len(e.segments)] = append(a.endpoints[len(e.segments)], e)
+	for _, group := range routes {
+		for _, r := range group.routes {
+			e := newEndpoint(r)
+			e.meter = config.Metrics.Meter(r.pattern)
+			a.endpoints[len(e.segments)] = append(a.endpoints[len(e.segments)], e)
+		}
 	}
 	return a
 }

@@ -7,19 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/httpserver"
-	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 // audit logs a request of a route that has an action, and any whose token was refused.
 func (c *call) audit(outcome error) {
-	if c.route.action == "" && (outcome == nil || !service.IsDenial(outcome) || c.bearer() == "") {
+	if c.route.action == "" && (outcome == nil || !access.IsDenial(outcome) || c.bearer() == "") {
 		return
 	}
 	if errors.Is(c.conn.Body().Err(), httpserver.ErrBodyNotSent) { // the request comes again
 		return
 	}
-	act := service.Act{
+	act := access.Act{
 		Action: cmp.Or(c.route.action, c.route.pattern),
 		Target: fmt.Sprintf("%.200s", cmp.Or(c.segment("{name}"), c.segment("{node}"))),
 		Remote: c.conn.RemoteAddr().String(),
@@ -30,7 +30,7 @@ func (c *call) audit(outcome error) {
 	}
 	var given []string
 	for _, p := range c.params {
-		if slices.Contains(c.route.params, p.name) {
+		if slices.Contains(c.route.accepted, p.name) {
 			given = append(given, fmt.Sprintf("%s=%.100s", p.name, strings.Trim(p.value, `"`)))
 		}
 	}

@@ -65,7 +65,7 @@ func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
 func TestEveryRouteThatNeedsAnAdminIsAudited(t *testing.T) {
 	t.Parallel()
 	cluster, audited := startAudited(t)
-	for route := range httpapi.RouteParams() {
+	for _, route := range httpapi.Patterns() {
 		sendRaw(t, cluster.URLs()[0], routePlaceholder.ReplaceAllString(route, "x")+"?unknown=1", asAdmin)
 		roles := audiences[route].roles
 		privileged := roles != nil && !slices.Contains(roles, "issue") && !slices.Contains(roles, "monitor")

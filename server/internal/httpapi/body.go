@@ -51,9 +51,7 @@ func (c *call) parseBody(body []byte) error {
 	if !json.Valid(body) {
 		return problem.New(problem.Invalid, "the body is not valid JSON: %v", json.Unmarshal(body, new(json.RawMessage)))
 	}
-	return eachMember(string(body), func(name, value string) error {
-		return c.addParam(param{name: name, value: value, json: true})
-	})
+	return eachMember(string(body), c.addParam)
 }
 
 func (c *call) parseForm(form string) error {
@@ -87,15 +85,16 @@ func (c *call) addParam(p param) error {
 
 // eachMember visits the members of an object, which must be valid JSON. Unlike
 // encoding/json it shows repeated names, and leaves each value as it was written.
-func eachMember(object string, visit func(name, value string) error) error {
+func eachMember(object string, visit func(param) error) error {
 	for rest := object[1:]; ; {
-		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == '}' {
+		rest = strings.TrimLeft(rest, spaces+",")
+		if rest[0] == '}' {
 			return nil
 		}
 		var name, value string
 		name, rest = cutValue(rest)
 		value, rest = cutValue(strings.TrimLeft(rest, spaces+":"))
-		if err := visit(unquote(name), value); err != nil {
+		if err := visit(param{name: unquote(name), value: value, json: true}); err != nil {
 			return err
 		}
 	}

@@ -18,7 +18,8 @@ const (
 
 var (
 	errBodyTooLarge = problem.New(problem.TooLarge, "the body is past the limit of 1 MiB")
-	errBodyTooSlow  = problem.New(problem.Overloaded, "this node holds its limit of %d MiB of unfinished bodies, and this one was the oldest; try again", lobbyBytes>>20)
+	errBodyTooSlow  = problem.New(problem.Overloaded,
+		"this node holds its limit of %d MiB of unfinished bodies, and this one was the oldest; try again", lobbyBytes>>20)
 )
 
 // readBody takes memory as the body arrives, not as its length promises.
@@ -52,7 +53,8 @@ func (c *call) readLargeBody(body []byte, limit int) (_ []byte, err error) {
 		c.api.lobby.resize(place, cap(body))
 		body, err = fill(source, body)
 	}
-	if evicted := c.api.lobby.leave(place); evicted {
+	evicted := c.api.lobby.leave(place)
+	if evicted {
 		c.http.SetConnectionClose()
 		return nil, errBodyTooSlow
 	}
@@ -63,7 +65,8 @@ func (c *call) readLargeBody(body []byte, limit int) (_ []byte, err error) {
 func fill(source io.Reader, buffer []byte) ([]byte, error) {
 	for len(buffer) < cap(buffer) {
 		n, err := source.Read(buffer[len(buffer):cap(buffer)])
-		if buffer = buffer[:len(buffer)+n]; err == io.EOF {
+		buffer = buffer[:len(buffer)+n]
+		if err == io.EOF {
 			break
 		} else if err != nil {
 			return nil, err
@@ -111,7 +114,8 @@ func (l *lobby) resize(p *place, bytes int) {
 func (l *lobby) leave(p *place) (evicted bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if evicted = p.gone; !evicted {
+	evicted = p.gone
+	if !evicted {
 		l.remove(p)
 	}
 	return evicted

@@ -26,10 +26,12 @@ func FuzzParams(f *testing.F) {
 			if isJSON && string(want[p.name]) != p.value {
 				t.Errorf("%q is %q, want %q", p.name, p.value, want[p.name])
 			}
-			c.nonNegative(p.name)
+			c.nonNegative(p.name, maxExact)
 			c.boolean(p.name)
-			c.text(p.name)
-			c.texts(p.name, 3)
+			c.text(p.name, 10)
+			c.layoutFields(p.name)
+			c.lastIDs(p.name)
+			listOf(&c, &field{param: p.name, max: 3}, c.itemText)
 		}
 	})
 }

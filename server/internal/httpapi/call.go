@@ -20,6 +20,8 @@ import (
 // watchDelay is how long a request runs before its connection is watched for a hang-up.
 const watchDelay = 100 * time.Millisecond
 
+const maxKeyBytes = 128
+
 // roomBytes holds the body, and then the reply, of a small request.
 const roomBytes = 128
 
@@ -45,6 +47,8 @@ type call struct {
 	// Room for the parameters, body and reply of a small request.
 	paramRoom [2]param
 	room      [roomBytes]byte
+	oneID     [1]int64
+	oneCode   [1]string
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -71,9 +75,6 @@ func (c *call) scratch(capacity int) []byte { return slices.Grow(c.room[:0], cap
 // context ends when the caller hangs up. It is the connection's, and so outlives the call.
 func (c *call) context() context.Context { return c.conn.Context() }
 
-// callerLeft reports whether the caller has closed its connection.
-func (c *call) callerLeft() bool { return c.conn.Left() }
-
 func (c *call) header(name string) string { return string(c.http.Request.Header.Peek(name)) }
 
 func (c *call) host() string { return string(c.http.Request.Header.Host()) }
@@ -98,8 +99,9 @@ func (c *call) parse() error {
 		return err
 	}
 	for _, p := range c.params {
-		if !slices.Contains(c.route.params, p.name) {
-			return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes %s", p.name, cmp.Or(strings.Join(c.route.params, ", "), "none"))
+		if !slices.Contains(c.route.accepted, p.name) {
+			accepted := cmp.Or(strings.Join(c.route.accepted, ", "), "none")
+			return problem.New(problem.Invalid, "unknown parameter %.60q; this route takes %s", p.name, accepted)
 		}
 	}
 	if c.route.method != http.MethodGet && c.route.key == keyNeedless {
@@ -117,8 +119,8 @@ func (c *call) checkKey() error {
 		return nil
 	case c.route.key == keyRefused:
 		return problem.New(problem.Invalid, "this route cannot repeat a reply, so it takes no Idempotency-Key; only blocks and aliases do")
-	case len(keys) > 1 || len(keys[0]) < 1 || len(keys[0]) > 128:
-		return problem.New(problem.Invalid, "give one Idempotency-Key, of 1 to 128 bytes")
+	case len(keys) > 1 || len(keys[0]) < 1 || len(keys[0]) > maxKeyBytes:
+		return problem.New(problem.Invalid, "give one Idempotency-Key, of 1 to %d bytes", maxKeyBytes)
 	}
 	c.key = string(keys[0])
 	return nil

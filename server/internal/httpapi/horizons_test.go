@@ -21,7 +21,7 @@ import (
 func archivedNode(t *testing.T) (urls []string, record func()) {
 	log := servicetest.NewLog(&fsm.NoteArchive{Event: fsm.ArchiveTurnedOn})
 	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	api := httpapi.New(httpapi.Config{Service: log.Serve(t, service.Config{NodeName: "n1"}), Members: leading{}, Metrics: metrics.New()})
+	api := httpapi.New(httpapi.Config{Service: log.Serve(t, service.Config{NodeName: "n1"}), Metrics: metrics.New()})
 	server := httpserver.Serve(listener, httpserver.Config{Handler: api.Handle, MaxConns: 100, Logger: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() { server.Shutdown(t.Context()) })
 	return []string{"http://" + listener.Addr().String()}, func() {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/internal/tablefile"
 	"github.com/ticketd/ticketd/server/internal/httpserver"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
@@ -23,16 +22,9 @@ const (
 )
 
 func importCodes(c *call, admin service.Admin) error {
-	separator, err := tablefile.ParseSeparator(c.text("separator"))
+	options, err := paramsOf[service.ImportOptions](c)
 	if err != nil {
-		c.invalid("%v", err)
-	}
-	options := service.ImportOptions{
-		Column: c.text("column"), Separator: separator, Quotes: c.boolean("quotes"),
-		FromURLs: c.flag("from_urls"), SkipInvalid: c.flag("skip_invalid"), Literal: c.flag("literal"), DryRun: c.flag("dry_run"),
-	}
-	if c.err != nil {
-		return c.err
+		return err
 	}
 	if c.conn.Body().Len() > codefile.MaxBytes {
 		return problem.New(problem.TooLarge, "%v", codefile.ErrTooLarge)
@@ -61,7 +53,8 @@ type upload struct {
 
 func (u *upload) Read(p []byte) (n int, err error) {
 	_ = u.conn.SetReadDeadline(time.Now().Add(uploadStall))
-	if err = u.ctx.Err(); err == nil {
+	err = u.ctx.Err()
+	if err == nil {
 		n, err = u.body.Read(p)
 	}
 	if errors.Is(err, io.EOF) {
@@ -82,11 +75,13 @@ var errFormParts = errors.New("a form must have the file as its only part; give 
 
 func (f *formFile) Read(p []byte) (n int, err error) {
 	if f.part == nil {
-		if f.part, err = f.form.NextPart(); err != nil {
+		f.part, err = f.form.NextPart()
+		if err != nil {
 			return 0, errFormParts
 		}
 	}
-	if n, err = f.part.Read(p); errors.Is(err, io.EOF) {
+	n, err = f.part.Read(p)
+	if errors.Is(err, io.EOF) {
 		// A second file must not be dropped in silence.
 		if _, next := f.form.NextPart(); next != io.EOF { // a wrapped EOF means a form that is cut short
 			err = errFormParts

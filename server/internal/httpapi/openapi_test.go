@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +14,6 @@ import (
 
 	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
-	"github.com/ticketd/ticketd/server/internal/httpapi"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
@@ -36,37 +33,6 @@ func loadSpec(t *testing.T) (*openapi3.T, map[string]*openapi3.Operation) {
 		}
 	}
 	return spec, operations
-}
-
-func TestOpenAPIListsTheRoutesWithTheirParametersAndRoles(t *testing.T) {
-	_, operations := loadSpec(t)
-	for route, want := range httpapi.RouteParams() {
-		operation := operations[route]
-		if delete(operations, route); operation == nil {
-			t.Errorf("openapi.json lacks %s", route)
-			continue
-		}
-		var got []string
-		for _, p := range operation.Parameters {
-			if p.Value.In != openapi3.ParameterInPath {
-				got = append(got, p.Value.Name)
-			}
-		}
-		if body := operation.RequestBody; body != nil && body.Value.Content["application/json"] != nil {
-			got = slices.AppendSeq(got, maps.Keys(body.Value.Content["application/json"].Schema.Value.Properties))
-		}
-		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
-			t.Errorf("%s takes %v, and openapi.json says %v", route, want, got)
-		}
-		roles, _ := operation.Extensions["x-roles"].([]any)
-		if want := audiences[route].roles; fmt.Sprint(roles) != fmt.Sprint(want) || (want == nil) != (operation.Security != nil) {
-			t.Errorf("%s is for %v, and openapi.json says %v", route, want, roles)
-		}
-	}
-	for route := range operations {
-		t.Errorf("openapi.json has %s, which is no route", route)
-	}
 }
 
 // A specTour sends requests, and holds them and their replies against the description.

@@ -1,7 +1,7 @@
 package httpapi
 
 import (
-	"math"
+	"encoding"
 	"strconv"
 	"strings"
 
@@ -46,11 +46,6 @@ func (c *call) param(name string) (param, bool) {
 	return param{}, false
 }
 
-func (c *call) given(name string) bool {
-	_, ok := c.param(name)
-	return ok
-}
-
 func (c *call) invalid(format string, args ...any) {
 	if c.err == nil {
 		c.err = problem.New(problem.Invalid, format, args...)
@@ -58,15 +53,15 @@ func (c *call) invalid(format string, args ...any) {
 }
 
 func (c *call) require(name string) {
-	if !c.given(name) {
+	if _, given := c.param(name); !given {
 		c.invalid("the parameter %s is required", name)
 	}
 }
 
 // nonNegative returns nil if the parameter is left out.
-func (c *call) nonNegative(name string) *int64 {
+func (c *call) nonNegative(name string, most int64) *int64 {
 	if p, ok := c.param(name); ok {
-		return new(c.parseInteger(p, 0, math.MaxInt64))
+		return new(c.parseInteger(p, 0, most))
 	}
 	return nil
 }
@@ -91,21 +86,24 @@ func (c *call) parseInteger(p param, least, most int64) int64 {
 // count is how many IDs or codes are asked for. With many, it waits for the call's turn.
 func (c *call) count() int64 {
 	count := max(c.positive("count", service.MaxCount), 1)
-	c.awaitTurnFor(int(count))
+	c.awaitTurnFor(count)
 	return count
 }
 
 // text returns "" if the parameter is left out, and refuses an empty one.
-func (c *call) text(name string) string {
+func (c *call) text(name string, mostBytes int64) string {
 	p, ok := c.param(name)
 	if !ok {
 		return ""
 	}
 	text, ok := p.text()
-	if !ok {
+	switch {
+	case !ok:
 		c.invalid("%s must be a string, not %.60q", name, p.value)
-	} else if text == "" {
+	case text == "":
 		c.invalid("%s must not be empty", name)
+	case int64(len(text)) > mostBytes:
+		c.invalid("%s has 1 to %d bytes, not %d", name, mostBytes, len(text))
 	}
 	return text
 }
@@ -129,59 +127,13 @@ func (c *call) boolean(name string) *bool {
 	return &value
 }
 
-// list returns the elements of a JSON array, or of a form's value with commas. It
-// counts them as it goes, since a body can hold half a million.
-func (c *call) list(name string, most int) (items []param) {
+// unmarshal reads a parameter of a type that has its own syntax. It may be written as a string or a number.
+func (c *call) unmarshal(name string, target encoding.TextUnmarshaler) {
 	p, ok := c.param(name)
 	if !ok {
-		return nil
-	}
-	if p.json && p.value[0] != '[' {
-		c.invalid("%s must be a list, not %.60q", name, p.value)
-		return nil
-	}
-	for value := range p.elements {
-		if len(items) == most {
-			c.invalid("%s may have %d values, and has more", name, most)
-			return nil
-		}
-		items = append(items, param{name: name, value: value, json: p.json})
-	}
-	return items
-}
-
-// elements yields the values in a list.
-func (p param) elements(yield func(string) bool) {
-	if !p.json {
-		for value := range strings.SplitSeq(p.value, ",") {
-			if value = strings.TrimSpace(value); value != "" && !yield(value) {
-				return
-			}
-		}
 		return
 	}
-	for rest := p.value[1:]; ; { // parseBody has checked it
-		if rest = strings.TrimLeft(rest, spaces+","); rest[0] == ']' {
-			return
-		}
-		var value string
-		if value, rest = cutValue(rest); !yield(value) {
-			return
-		}
+	if err := target.UnmarshalText([]byte(p.scalar())); err != nil {
+		c.invalid("%s %v", name, err)
 	}
-}
-
-// texts returns a list of strings, which is nil only if the parameter is left out.
-func (c *call) texts(name string, most int) (texts []string) {
-	if c.given(name) {
-		texts = []string{}
-	}
-	for _, item := range c.list(name, most) {
-		text, ok := item.text()
-		if !ok {
-			c.invalid("%s must be a list of strings, and %.60q is not one", name, item.value)
-		}
-		texts = append(texts, text)
-	}
-	return texts
 }

@@ -35,33 +35,16 @@ func (c *call) write(status int, contentType string, body []byte) error {
 	return nil
 }
 
-// reply sends value as JSON.
+// reply sends value as JSON, or as lines of text if it has that form and the caller prefers it.
 func reply[T any](c *call, status int, value T) error {
+	if text, ok := any(value).(interface{ Lines() []string }); ok && c.wantsText() {
+		return c.write(status, textType, []byte(strings.Join(text.Lines(), "\n")+"\n"))
+	}
 	body, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
 	return c.write(status, jsonType, append(body, '\n'))
-}
-
-// show takes the results of an operation, and sends its value as view shows it, or its error.
-func show[T, V any](c *call, view func(T) V) func(T, error) error {
-	return func(value T, err error) error {
-		if err != nil {
-			return err
-		}
-		return reply(c, http.StatusOK, view(value))
-	}
-}
-
-func asIs[T any](value T) T { return value }
-
-// noContent takes the result of an operation that has no value.
-func (c *call) noContent(err error) error {
-	if err == nil {
-		c.http.SetStatusCode(http.StatusNoContent)
-	}
-	return err
 }
 
 // wantsText reports whether the caller names text/plain and prefers it to JSON.
@@ -127,7 +110,14 @@ func (c *call) markReplayed(replayed bool) {
 	}
 }
 
-// refuse sends a problem as RFC 9457 describes.
+// A problemReply is a refusal, as RFC 9457 describes.
+type problemReply struct {
+	Status int    `json:"status"`
+	Title  string `json:"title"`
+	*problem.Error
+}
+
+// refuse sends a problem.
 func (c *call) refuse(err error) {
 	if outdated, ok := errors.AsType[*service.OutdatedError](err); ok {
 		c.setHeader(revisionHeader, strconv.FormatUint(outdated.Revision, 10))
@@ -140,10 +130,6 @@ func (c *call) refuse(err error) {
 	} else if refusal.RetryAfter > 0 {
 		c.setHeader("Retry-After", strconv.Itoa(int(refusal.RetryAfter.Seconds())))
 	}
-	body, _ := json.Marshal(struct { // strings and a number cannot fail
-		Status int    `json:"status"`
-		Title  string `json:"title"`
-		*problem.Error
-	}{status, http.StatusText(status), refusal})
+	body, _ := json.Marshal(problemReply{status, http.StatusText(status), refusal}) // strings and a number cannot fail
 	_ = c.write(status, problemType, append(body, '\n'))
 }

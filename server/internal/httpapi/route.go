@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/metrics"
-	"github.com/ticketd/ticketd/server/internal/service"
 )
 
 const maxSegments = 6
@@ -18,26 +18,28 @@ const maxSegments = 6
 type route struct {
 	// In the path, {name} is a generator's name and anything else in braces is free.
 	pattern string
-	params  string // all that it accepts, in the query or the body
-	serve   func(*call) error
-	action  string           // its name in the audit log, if it changes something or uses a secret
-	always  bool             // even a node that is overloaded answers, unless the body is large
-	turn    service.Resource // what it waits for, if its reply may be large
-	key     keyPolicy
-	stream  bool // the handler reads the body, which holds no parameters
+	id      string // its operationId in openapi.json
+	operation
+	action string          // its name in the audit log, if it changes something or uses a secret
+	always bool            // even a node that is overloaded answers, unless the body is large
+	turn   access.Resource // what it waits for, if its reply may be large
+	key    keyPolicy
+	stream bool   // the handler reads the body, which holds no parameters
+	status int    // that of a handler's success, if it is not 200
+	sends  string // the media type of a reply that is no JSON of the operation's
 }
 
 // An endpoint is a route made ready for one node.
 type endpoint struct {
 	route
-	method           string
-	segments, params []string
-	meter            *metrics.Meter // it goes by the pattern, since a path may hold a secret
+	method             string
+	segments, accepted []string
+	meter              *metrics.Meter // it goes by the pattern, since a path may hold a secret
 }
 
-func newEndpoint(r route, set *metrics.Set) *endpoint {
+func newEndpoint(r route) *endpoint {
 	method, path, _ := strings.Cut(r.pattern, " /")
-	return &endpoint{r, method, strings.Split(path, "/"), strings.Fields(r.params), set.Meter(r.pattern)}
+	return &endpoint{route: r, method: method, segments: strings.Split(path, "/"), accepted: r.paramNames()}
 }
 
 // keyPolicy is what a route does with an Idempotency-Key.
@@ -65,7 +67,8 @@ func (c *call) findRoute() error {
 			c.route = r
 			return nil
 		}
-		if allowed = append(allowed, r.method); r.method == http.MethodGet {
+		allowed = append(allowed, r.method)
+		if r.method == http.MethodGet {
 			allowed = append(allowed, http.MethodHead)
 		}
 	}
@@ -80,7 +83,8 @@ func (c *call) findRoute() error {
 // readTarget notes the query, and returns the path. Both are still escaped.
 func (c *call) readTarget() (path string, err error) {
 	target := string(c.http.Request.Header.RequestURI())
-	if path, c.query, _ = strings.Cut(target, "?"); strings.HasPrefix(path, "/") && !strings.Contains(path, "%") {
+	path, c.query, _ = strings.Cut(target, "?")
+	if strings.HasPrefix(path, "/") && !strings.Contains(path, "%") {
 		return path, nil
 	}
 	parsed, err := url.ParseRequestURI(target)

@@ -1,75 +1,174 @@
 package httpapi
 
 import (
-	"github.com/ticketd/ticketd/fsm"
+	"net/http"
+
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
-// routes is the whole interface. Each handler's wrapper is its access check.
-var routes = []route{
-	{pattern: "PUT /v1/sequences/{name}", params: "start step max max_block keep_keys partitioned headroom redis_prefix format ledger", action: "sequence.put", serve: asAdmin(putSequence)},
-	{pattern: "GET /v1/sequences/{name}", params: "partition", serve: asReader(getSequence)},
-	{pattern: "DELETE /v1/sequences/{name}", action: "sequence.delete", serve: asAdmin(retire(fsm.Sequences))},
-	{pattern: "GET /v1/sequences", params: "prefix sort limit page", turn: service.Lists, serve: asBrowser(list(fsm.Sequences, service.Browser.Sequences, viewPartition("")))},
-	{pattern: "POST /v1/sequences/{name}/blocks", params: "size partition", key: keyHonoured, serve: asIssuer(grantBlock)},
-	{pattern: "POST /v1/sequences/{name}/ids", params: "count", key: keyRefused, serve: asIssuer(sequenceIDs)},
-	{pattern: "POST /v1/sequences/{name}/advance", params: "past partition partitions dry_run", action: "sequence.advance", serve: asAdmin(advanceSequence)},
-	{pattern: "GET /v1/sequences/{name}/partitions", params: "prefix limit page", turn: service.Lists, serve: asIssuer(listPartitions)},
-	{pattern: "GET /v1/sequences/{name}/ledger", params: "partition key id limit page", turn: service.Lists, serve: asIssuer(listLedger)},
-	{pattern: "GET /v1/sequences/{name}/parse", params: "text", serve: asReader(parseFormatted)},
-	{pattern: "POST /v1/sequences/{name}/freeze", action: "sequence.freeze", serve: asAdmin(freezeSequence(true))},
-	{pattern: "POST /v1/sequences/{name}/resume", action: "sequence.resume", serve: asAdmin(freezeSequence(false))},
-	{pattern: "POST /v1/sequences/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Sequences).encrypt)},
-	{pattern: "POST /v1/sequences/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Sequences).decrypt)},
-	{pattern: "GET /v1/sequences/{name}/key", action: "sequence.key", serve: asAdmin(publicIDs(fsm.Sequences).key)},
+// routes is the whole interface. The comment above a route is its help: `go generate` puts
+// it into openapi.json and docs/reference.md, with what the operation's types say.
+var routes = []struct {
+	topic  string
+	routes []route
+}{
+	{"Sequences", []route{
+		// Create a sequence, change its limits, or bring it back. With another definition it is a 409 `conflict`.
+		{pattern: "PUT /v1/sequences/{name}", id: "putSequence", operation: create(service.Admin.DefineSequence), action: "sequence.put"},
+		// Describe a sequence.
+		{pattern: "GET /v1/sequences/{name}", id: "getSequence", operation: bind(service.Reader.Sequence)},
+		// Retire a sequence. It issues nothing more, but is not forgotten.
+		{pattern: "DELETE /v1/sequences/{name}", id: "retireSequence", operation: perform(service.Admin.Retire), action: "sequence.delete"},
+		// List the sequences.
+		{pattern: "GET /v1/sequences", id: "listSequences", operation: bind(service.Browser.Sequences), turn: access.Lists},
+		// Take a block of IDs. It is on the disks of a majority, and lies above every block that was received before.
+		{pattern: "POST /v1/sequences/{name}/blocks", id: "grantBlock", operation: byHand[service.BlockRequest, block](grantBlock),
+			key: keyHonoured},
+		// Take IDs from a node's memory. They are unique and rise on each node, but are unordered between nodes.
+		{pattern: "POST /v1/sequences/{name}/ids", id: "takeSequenceIDs", operation: byHand[count, service.IDs](sequenceIDs),
+			key: keyRefused},
+		// Burn every ID up to a value.
+		{pattern: "POST /v1/sequences/{name}/advance", id: "advanceSequence", operation: bind(service.Admin.Advance),
+			action: "sequence.advance"},
+		// List the partitions in use, in the order of their names' bytes.
+		{pattern: "GET /v1/sequences/{name}/partitions", id: "listPartitions", operation: bind(service.Issuer.Partitions),
+			turn: access.Lists},
+		// List who took each ID, and which IDs were skipped. Each partition's rows come in the order of their IDs.
+		{pattern: "GET /v1/sequences/{name}/ledger", id: "listLedger", operation: bind(service.Issuer.Ledger), turn: access.Lists},
+		// Read text in the sequence's format. Another shape or a wrong check digit is a 400. The ID need not have been issued.
+		{pattern: "GET /v1/sequences/{name}/parse", id: "parseFormatted", operation: bind(service.Reader.Parse)},
+		// Take only advances and reads.
+		{pattern: "POST /v1/sequences/{name}/freeze", id: "freezeSequence", operation: bind(service.Admin.FreezeSequence),
+			action: "sequence.freeze"},
+		// End a freeze.
+		{pattern: "POST /v1/sequences/{name}/resume", id: "resumeSequence", operation: bind(service.Admin.ResumeSequence),
+			action: "sequence.resume"},
+		// Turn IDs into public IDs, which hide their order.
+		{pattern: "POST /v1/sequences/{name}/encrypt", id: "encryptSequenceIDs", operation: bind(service.Issuer.Encrypt)},
+		// Turn public IDs back into IDs.
+		{pattern: "POST /v1/sequences/{name}/decrypt", id: "decryptSequenceIDs", operation: bind(service.Issuer.Decrypt)},
+		// Get the key of the public IDs.
+		{pattern: "GET /v1/sequences/{name}/key", id: "getSequenceKey", operation: bind(service.Admin.Key), action: "sequence.key"},
+	}},
 
-	{pattern: "PUT /v1/codespaces/{name}", params: "alphabet characters length max_length grow_at format check ignore_case scramble filter_words blocked_words reserved keep_keys headroom", turn: service.BulkWork, action: "codespace.put", serve: asAdmin(putCodeSpace)},
-	{pattern: "GET /v1/codespaces/{name}", turn: service.BulkWork, serve: asReader(getCodeSpace)},
-	{pattern: "DELETE /v1/codespaces/{name}", action: "codespace.delete", serve: asAdmin(retire(fsm.CodeSpaces))},
-	{pattern: "GET /v1/codespaces", params: "prefix sort limit page", turn: service.Lists, serve: asBrowser(list(fsm.CodeSpaces, service.Browser.CodeSpaces, viewCodeSpace))},
-	{pattern: "POST /v1/codespaces/{name}/codes", params: "count", key: keyRefused, serve: asIssuer(drawCodes)},
-	{pattern: "POST /v1/codespaces/{name}/aliases", params: "alias", key: keyHonoured, serve: asIssuer(claimAlias)},
-	{pattern: "GET /v1/codespaces/{name}/codes/{code}", serve: asIssuer(lookUpCode)},
-	{pattern: "POST /v1/codespaces/{name}/imports", params: "column separator quotes from_urls skip_invalid literal dry_run", key: keyRefused, stream: true, action: "codespace.import", serve: asAdmin(importCodes)},
-	{pattern: "POST /v1/codespaces/{name}/freeze", turn: service.BulkWork, action: "codespace.freeze", serve: asAdmin(freezeCodeSpace(true))},
-	{pattern: "POST /v1/codespaces/{name}/resume", turn: service.BulkWork, action: "codespace.resume", serve: asAdmin(freezeCodeSpace(false))},
+	{"Code spaces", []route{
+		// Create a code space, change its limits, or bring it back. With another definition it is a 409 `conflict`.
+		{pattern: "PUT /v1/codespaces/{name}", id: "putCodeSpace", operation: create(service.Admin.DefineCodeSpace),
+			action: "codespace.put", turn: access.BulkWork},
+		// Describe a code space.
+		{pattern: "GET /v1/codespaces/{name}", id: "getCodeSpace", operation: show(service.Reader.CodeSpace), turn: access.BulkWork},
+		// Retire a code space. It issues nothing more, but is not forgotten.
+		{pattern: "DELETE /v1/codespaces/{name}", id: "retireCodeSpace", operation: perform(service.Admin.Retire),
+			action: "codespace.delete"},
+		// List the code spaces.
+		{pattern: "GET /v1/codespaces", id: "listCodeSpaces", operation: bind(service.Browser.CodeSpaces), turn: access.Lists},
+		// Take random codes.
+		{pattern: "POST /v1/codespaces/{name}/codes", id: "drawCodes", operation: byHand[count, codes](drawCodes), key: keyRefused},
+		// Claim an alias. Of all claims to one alias exactly one wins. The rest get 409 `alias_taken`.
+		{pattern: "POST /v1/codespaces/{name}/aliases", id: "claimAlias", operation: byHand[claim, alias](claimAlias),
+			key: keyHonoured, status: http.StatusCreated},
+		// Ask whether a code or alias is used.
+		{pattern: "GET /v1/codespaces/{name}/codes/{code}", id: "lookUpCode", operation: bind(service.Issuer.LookUpCode)},
+		// Claim the codes that another system issued. The body is a file of up to 1 GiB, which is checked whole first.
+		{pattern: "POST /v1/codespaces/{name}/imports", id: "importCodes", action: "codespace.import", key: keyRefused, stream: true,
+			operation: byHand[service.ImportOptions, service.ImportReport](importCodes)},
+		// Take only imports and look-ups.
+		{pattern: "POST /v1/codespaces/{name}/freeze", id: "freezeCodeSpace", operation: bind(service.Admin.FreezeCodeSpace),
+			action: "codespace.freeze", turn: access.BulkWork},
+		// End a freeze.
+		{pattern: "POST /v1/codespaces/{name}/resume", id: "resumeCodeSpace", operation: bind(service.Admin.ResumeCodeSpace),
+			action: "codespace.resume", turn: access.BulkWork},
+	}},
 
-	{pattern: "PUT /v1/snowflakes/{name}", params: "layout epoch tick max_ttl workers fields", action: "snowflake.put", serve: asAdmin(putSnowflake)},
-	{pattern: "GET /v1/snowflakes/{name}", serve: asReader(getSnowflake)},
-	{pattern: "DELETE /v1/snowflakes/{name}", action: "snowflake.delete", serve: asAdmin(retire(fsm.Snowflakes))},
-	{pattern: "GET /v1/snowflakes", params: "prefix sort limit page", turn: service.Lists, serve: asBrowser(list(fsm.Snowflakes, service.Browser.Snowflakes, viewSnowflake))},
-	{pattern: "POST /v1/snowflakes/{name}/ids", params: "count fields", key: keyRefused, serve: asIssuer(snowflakeIDs)},
-	{pattern: "GET /v1/snowflakes/{name}/ids/{id}", serve: asReader(decodeSnowflake)},
-	{pattern: "POST /v1/snowflakes/{name}/leases", params: "ttl", key: keyRefused, serve: asIssuer(takeLease)},
-	{pattern: "POST /v1/snowflakes/{name}/leases/{lease}/renew", key: keyRefused, serve: asIssuer(renewLease)},
-	{pattern: "DELETE /v1/snowflakes/{name}/leases/{lease}", params: "last_ms", serve: asIssuer(releaseLease)},
-	{pattern: "GET /v1/snowflakes/{name}/leases", turn: service.Lists, serve: asReader(listLeases)},
-	{pattern: "POST /v1/snowflakes/{name}/encrypt", params: "ids", serve: asIssuer(publicIDs(fsm.Snowflakes).encrypt)},
-	{pattern: "POST /v1/snowflakes/{name}/decrypt", params: "public_ids", serve: asIssuer(publicIDs(fsm.Snowflakes).decrypt)},
-	{pattern: "GET /v1/snowflakes/{name}/key", action: "snowflake.key", serve: asAdmin(publicIDs(fsm.Snowflakes).key)},
+	{"Snowflakes", []route{
+		// Create a snowflake, widen its workers, or bring it back. With another definition it is a 409 `conflict`.
+		{pattern: "PUT /v1/snowflakes/{name}", id: "putSnowflake", operation: create(service.Admin.DefineSnowflake),
+			action: "snowflake.put"},
+		// Describe a snowflake.
+		{pattern: "GET /v1/snowflakes/{name}", id: "getSnowflake", operation: show(service.Reader.Snowflake)},
+		// Retire a snowflake. It issues nothing more, but is not forgotten.
+		{pattern: "DELETE /v1/snowflakes/{name}", id: "retireSnowflake", operation: perform(service.Admin.Retire),
+			action: "snowflake.delete"},
+		// List the snowflakes.
+		{pattern: "GET /v1/snowflakes", id: "listSnowflakes", operation: bind(service.Browser.Snowflakes), turn: access.Lists},
+		// Take IDs.
+		{pattern: "POST /v1/snowflakes/{name}/ids", id: "takeSnowflakeIDs", operation: byHand[stampRequest, service.IDs](snowflakeIDs),
+			key: keyRefused},
+		// Decode an ID.
+		{pattern: "GET /v1/snowflakes/{name}/ids/{id}", id: "decodeSnowflake", operation: bind(service.Reader.DecodeSnowflake)},
+		// Lease a worker, to make IDs in your own process.
+		{pattern: "POST /v1/snowflakes/{name}/leases", id: "takeLease", operation: bind(service.Issuer.TakeLease), key: keyRefused},
+		// Extend a lease. If the worker has gone to another holder, the reply is 409 `lease_lost`.
+		{pattern: "POST /v1/snowflakes/{name}/leases/{lease}/renew", id: "renewLease", operation: bind(service.Issuer.RenewLease),
+			key: keyRefused},
+		// Give a lease back.
+		{pattern: "DELETE /v1/snowflakes/{name}/leases/{lease}", id: "releaseLease", operation: perform(service.Issuer.ReleaseLease)},
+		// List the leases.
+		{pattern: "GET /v1/snowflakes/{name}/leases", id: "listLeases", operation: show(service.Reader.Leases), turn: access.Lists},
+		// Turn IDs into public IDs, which hide their order.
+		{pattern: "POST /v1/snowflakes/{name}/encrypt", id: "encryptSnowflakeIDs", operation: bind(service.Issuer.Encrypt)},
+		// Turn public IDs back into IDs.
+		{pattern: "POST /v1/snowflakes/{name}/decrypt", id: "decryptSnowflakeIDs", operation: bind(service.Issuer.Decrypt)},
+		// Get the key of the public IDs.
+		{pattern: "GET /v1/snowflakes/{name}/key", id: "getSnowflakeKey", operation: bind(service.Admin.Key), action: "snowflake.key"},
+	}},
 
-	{pattern: "POST /v1/ids/{format}", params: "count prefix", key: keyRefused, serve: as(service.Caller.Maker, formatIDs)},
-	{pattern: "GET /v1/decode/{value}", params: "layout epoch tick", serve: asBrowser(decodeValue)},
+	{"Other formats", []route{
+		// Make IDs that need no quorum.
+		{pattern: "POST /v1/ids/{format}", id: "newIDs", operation: bind(service.Maker.NewIDs), key: keyRefused},
+		// Decode a UUID, ULID, TypeID, ObjectID or snowflake. With `layout`, `epoch` or `tick`, the value is a snowflake.
+		{pattern: "GET /v1/decode/{value}", id: "decode", operation: bind(service.Browser.Decode)},
+	}},
 
-	{pattern: "PUT /v1/tokens/{token}", params: "role prefix ids_per_hour expires create_only", key: keyRefused, action: "token.put", serve: asOperator(putToken)},
-	{pattern: "DELETE /v1/tokens/{token}", action: "token.revoke", serve: asOperator(revokeToken)},
-	{pattern: "GET /v1/tokens", turn: service.Lists, action: "token.list", serve: asOperator(listTokens)},
+	{"Cluster", []route{
+		// Add a node that is waiting. It returns once the node has caught up, or with a 504 after a minute.
+		{pattern: "POST /v1/nodes", id: "addNode", operation: bind(service.Operator.AddNode), action: "node.add"},
+		// Remove a node. It is a 409 `would_lose_quorum` if the live voters would then be no majority.
+		{pattern: "DELETE /v1/nodes/{node}", id: "removeNode", operation: bind(service.Operator.RemoveNode), action: "node.remove"},
+		// Move the leadership.
+		{pattern: "POST /v1/leader/transfer", id: "transferLeader", operation: bind(service.Operator.TransferLeader),
+			action: "leader.transfer"},
+		// Move the cluster to the newest format, for good. While a member is older or silent, it is a 409 that names it.
+		{pattern: "POST /v1/upgrade/finish", id: "finishUpgrade", operation: bind(service.Operator.FinishUpgrade),
+			action: "upgrade.finish"},
+		// Download a backup. It holds the whole state, with the generators' keys.
+		{pattern: "GET /v1/backup", id: "getBackup", operation: byHand[none, none](backup),
+			action: "backup.save", sends: "application/octet-stream"},
+		// Describe the archive. It names generators of every prefix, so it takes a token without one.
+		{pattern: "GET /v1/archive", id: "getArchive", operation: show(service.Overseer.Archive), turn: access.Lists},
+		// Enable the archive. It is a 409 if the leader has no archive, or cannot write it.
+		{pattern: "PUT /v1/archive", id: "enableArchive", operation: bind(service.Operator.EnableArchive), action: "archive.enable"},
+		// Disable the archive, and lift the horizons. The archive is told first. If it cannot be, this is a 409.
+		{pattern: "DELETE /v1/archive", id: "disableArchive", operation: bind(service.Operator.DisableArchive), action: "archive.disable"},
+		// Describe this node. It needs no leader.
+		{pattern: "GET /v1/status", id: "getStatus", operation: bind(service.Monitor.Status), always: true},
+		// Describe every node. It needs no leader.
+		{pattern: "GET /v1/nodes", id: "listNodes", operation: show(service.Monitor.Nodes), always: true},
+	}},
 
-	{pattern: "POST /v1/nodes", params: "gossip_addr", action: "node.add", serve: asOperator(addNode)},
-	{pattern: "DELETE /v1/nodes/{node}", params: "force", action: "node.remove", serve: asOperator(removeNode)},
-	{pattern: "POST /v1/leader/transfer", params: "to", action: "leader.transfer", serve: asOperator(transferLeader)},
-	{pattern: "POST /v1/upgrade/finish", action: "upgrade.finish", serve: asOperator(finishUpgrade)},
-	{pattern: "GET /v1/backup", action: "backup.save", serve: as(service.Caller.Saver, backup)},
-	{pattern: "GET /v1/archive", turn: service.Lists, serve: as(service.Caller.MonitorOfAll, getArchive)},
-	{pattern: "PUT /v1/archive", action: "archive.enable", serve: asOperator(enableArchive)},
-	{pattern: "DELETE /v1/archive", params: "force", action: "archive.disable", serve: asOperator(disableArchive)},
-	{pattern: "GET /v1/status", params: "digest", always: true, serve: as(service.Caller.Monitor, status)},
-	{pattern: "GET /v1/nodes", always: true, serve: as(service.Caller.Monitor, listNodes)},
-	{pattern: "GET /metrics", always: true, serve: as(service.Caller.MonitorOfAll, scrape)},
+	{"Tokens", []route{
+		// Create a token, or change its budget or expiry. Only the reply that creates it shows its secret.
+		{pattern: "PUT /v1/tokens/{token}", id: "createToken", operation: create(service.Operator.PutToken),
+			action: "token.put", key: keyRefused},
+		// Revoke a token.
+		{pattern: "DELETE /v1/tokens/{token}", id: "revokeToken", operation: perform(service.Operator.RevokeToken), action: "token.revoke"},
+		// List the tokens.
+		{pattern: "GET /v1/tokens", id: "listTokens", operation: show(service.Operator.Tokens), action: "token.list", turn: access.Lists},
+	}},
 
-	{pattern: "GET /livez", always: true, serve: asAnyone(live)},
-	{pattern: "GET /readyz", always: true, serve: asAnyone(ready)},
-	{pattern: "GET /openapi.json", always: true, serve: asAnyone(describeAPI)},
-	{pattern: "GET /", always: true, serve: asAnyone(statusPage)},
-	{pattern: "GET /static/{file}", always: true, serve: asAnyone(statusPageFile)},
+	{"Monitoring", []route{
+		// Scrape the metrics.
+		{pattern: "GET /metrics", id: "getMetrics", operation: byHand[none, none](scrape), always: true, sends: "text/plain"},
+		// Ask whether the process answers.
+		{pattern: "GET /livez", id: "live", operation: open(live), always: true, sends: "text/plain"},
+		// Ask whether this node can get a block granted. If not, it is a 503.
+		{pattern: "GET /readyz", id: "ready", operation: open(ready), always: true, sends: "text/plain"},
+		// Get this description.
+		{pattern: "GET /openapi.json", id: "getOpenAPI", operation: open(describeAPI), always: true, sends: jsonType},
+		// Get the status page.
+		{pattern: "GET /", id: "getStatusPage", operation: open(statusPage), always: true, sends: "text/html"},
+		// Get one of the status page's files.
+		{pattern: "GET /static/{file}", id: "getStatusPageFile", operation: open(statusPageFile), always: true, sends: "*/*"},
+	}},
 }

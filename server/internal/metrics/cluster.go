@@ -45,19 +45,22 @@ func (s *Set) Watch(node *cluster.Node, served *service.Service, limits fsm.Limi
 }
 
 var (
-	nodeInfo        = describe("ticketd_node_info", "Always 1; its labels say who this node is.", "name", "cluster_id", "role", "version")
-	nodeFault       = describe("ticketd_node_fault", "1 if this node has stopped serving and voting for that fault in its data.", "fault")
+	nodeInfo = describe("ticketd_node_info",
+		"Always 1; its labels say who this node is.", "name", "cluster_id", "role", "version")
+	nodeFault = describe("ticketd_node_fault",
+		"1 if this node has stopped serving and voting for that fault in its data.", "fault")
 	hasLeader       = describe("ticketd_has_leader", "1 if this node knows of a leader.")
 	isLeader        = describe("ticketd_is_leader", "1 if this node leads.")
 	term            = describe("ticketd_term", "This node's Raft term.")
 	appliedIndex    = describe("ticketd_applied_index", "The last log entry that this node has applied.")
 	voters          = describe("ticketd_voters", "Voters in the cluster.")
-	failuresToSpare = describe("ticketd_failures_to_spare", "Voters that may still fail, as this node sees it; negative without a majority.")
-	lag             = describe("ticketd_lag_entries", "Log entries by which this node is behind the furthest that it hears from.")
-	clockSkew       = describe("ticketd_clock_skew_seconds", "How far this node's clock is ahead of the voters' median.")
-	format          = describe("ticketd_format", "The cluster's format.")
-	maxFormat       = describe("ticketd_max_format", "The newest format that this node's version knows.")
-	memberUp        = describe("ticketd_member_up", "1 if a member answers this node.", "member")
+	failuresToSpare = describe("ticketd_failures_to_spare",
+		"Voters that may still fail, as this node sees it; negative without a majority.")
+	lag       = describe("ticketd_lag_entries", "Log entries by which this node is behind the furthest that it hears from.")
+	clockSkew = describe("ticketd_clock_skew_seconds", "How far this node's clock is ahead of the voters' median.")
+	format    = describe("ticketd_format", "The cluster's format.")
+	maxFormat = describe("ticketd_max_format", "The newest format that this node's version knows.")
+	memberUp  = describe("ticketd_member_up", "1 if a member answers this node.", "member")
 
 	diskFree        = describe("ticketd_disk_free_bytes", "Free space on the disk of the data directory.")
 	diskNeeded      = describe("ticketd_disk_needed_bytes", "Free space that the log and the next snapshot may need.")
@@ -65,7 +68,8 @@ var (
 
 	issued        = describe("ticketd_ids_issued_total", "IDs and codes that this node has handed to clients.", "kind")
 	burned        = describe("ticketd_ids_burned_total", "IDs and codes that this node has dropped from its memory unused.", "kind")
-	clockRefusals = describe("ticketd_clock_refusals_total", "Requests for snowflakes or leases that were refused because a clock is wrong.")
+	clockRefusals = describe("ticketd_clock_refusals_total",
+		"Requests for snowflakes or leases that were refused because a clock is wrong.")
 )
 
 func (s *Set) collectCounts(out chan<- prometheus.Metric, c *service.Counts) {

@@ -23,11 +23,16 @@ const (
 
 var (
 	generatorCount = describe("ticketd_generators", "Generators that are not retired.", "kind")
-	usedRatio      = describe("ticketd_generator_used_ratio", "Share used, from 0 to 1, of the 100 fullest generators of each kind.", "kind", "name")
-	timeToEnd      = describe("ticketd_generator_time_left_seconds", "Time until a sequence or code space runs out at its present rate, of the 100 of each kind with least.", "kind", "name")
-	timeLeft       = describe("ticketd_snowflake_time_left_seconds", "Time until the layout runs out, of the 100 snowflakes with least.", "name")
-	freeWorkers    = describe("ticketd_snowflake_free_workers", "Workers that can be leased now, of the 100 snowflakes with fewest.", "name")
-	timeToHorizon  = describe("ticketd_archive_horizon_seconds", "Time until a generator would meet its horizon if the archive were away, of the 100 of each kind with least.", "kind", "name")
+	usedRatio      = describe("ticketd_generator_used_ratio",
+		"Share used, from 0 to 1, of the 100 fullest generators of each kind.", "kind", "name")
+	timeToEnd = describe("ticketd_generator_time_left_seconds",
+		"Time until a sequence or code space runs out at its present rate, of the 100 of each kind with least.", "kind", "name")
+	timeLeft = describe("ticketd_snowflake_time_left_seconds",
+		"Time until the layout runs out, of the 100 snowflakes with least.", "name")
+	freeWorkers = describe("ticketd_snowflake_free_workers",
+		"Workers that can be leased now, of the 100 snowflakes with fewest.", "name")
+	timeToHorizon = describe("ticketd_archive_horizon_seconds",
+		"Time until a generator would meet its horizon if the archive were away, of the 100 of each kind with least.", "kind", "name")
 )
 
 // generators collects how full the generators are.

@@ -10,7 +10,8 @@ import (
 
 var (
 	limitUsed  = describe("ticketd_limit_used_ratio", "Share of each of this node's --max-* limits that the cluster uses.", "limit")
-	certExpiry = describe("ticketd_certificate_expiry_timestamp_seconds", "When the TLS certificate that this node serves expires, in Unix time.")
+	certExpiry = describe("ticketd_certificate_expiry_timestamp_seconds",
+		"When the TLS certificate that this node serves expires, in Unix time.")
 )
 
 func collectLimits(out chan<- prometheus.Metric, used, most fsm.Limits) {

@@ -17,8 +17,6 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-const maxScrapes = 16 // at a time
-
 // Set is the metrics of one node. A process may hold several.
 type Set struct {
 	http.Handler // answers a scrape
@@ -42,7 +40,7 @@ func New() *Set {
 		durations: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "ticketd_request_duration_seconds", Help: "Time from a request's arrival to its reply.", Buckets: durationBuckets,
 		}, []string{"route"}),
-		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError}),
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 	}
 }
 

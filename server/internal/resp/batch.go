@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
@@ -78,9 +79,9 @@ func (b *batch) grant(server *Server, out *replies) {
 // drawAll returns an error if the node has no room for the batch. A large batch
 // waits for its turn, which slows its client down instead of everyone else.
 func (b *batch) drawAll(server *Server) error {
-	resource, start := service.Requests, time.Now()
+	resource, start := access.Requests, time.Now()
 	if len(b.draws) > 1 || len(b.increments) > shortBatch {
-		resource = service.BulkWork
+		resource = access.BulkWork
 	}
 	slot, err := b.caller.Admit(server.ctx, resource, b.draws[0].counter.Name)
 	if err != nil {

@@ -177,7 +177,8 @@ func TestAuthorization(t *testing.T) {
 	s := needsSecret(t)
 	admin, _ := s.Authenticate(t.Context(), "secret")
 	operator, _ := admin.Operator()
-	_, token, err := operator.PutToken(t.Context(), "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "orders"}, nil)
+	created, _, err := operator.PutToken(t.Context(), service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, Prefix: "orders"})
+	token := created.Secret
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -189,7 +190,7 @@ func TestAuthorization(t *testing.T) {
 		"AUTH guess", "-WRONGPASS …", "INCR orders", ":2")
 	dial(t, server).talk("HELLO 3 AUTH default secret", "%7 …", "INCR orders", ":3")
 	dial(t, server).talk("AUTH default secret", "+OK", "INCR orders", ":4")
-	if err := operator.RevokeToken(t.Context(), "shop", func() bool { return false }); err != nil {
+	if err := operator.RevokeToken(t.Context(), service.TokenName{Name: "shop"}); err != nil {
 		t.Fatal(err)
 	}
 	p.talk("INCR orders", "-NOAUTH …", "PING", "-NOAUTH …")
@@ -200,7 +201,7 @@ func TestARefusedTokenIsAudited(t *testing.T) {
 	s := newLog().Serve(t, service.Config{AdminTokens: []string{"secret"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	server := start(t, Config{Service: s})
 	dial(t, server).talk("INCR orders", "-NOAUTH …", "AUTH guess", "-WRONGPASS …",
-		"AUTH "+newToken(t, s, "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "orders"}), "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …")
+		"AUTH "+newToken(t, s, "shop", service.TokenDefinition{Role: fsm.RoleIssue, Prefix: "orders"}), "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …")
 	server.Shutdown(t.Context())
 	want := `^.*msg=audit actor=\(unknown\) action="redis AUTH" .*result=unauthorized remote=127.*\n.*msg=audit actor=shop action="redis INCR" .*result=forbidden .*\n$`
 	if !regexp.MustCompile(want).Match(log.Bytes()) {

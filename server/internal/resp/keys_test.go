@@ -69,22 +69,23 @@ func TestWithNoLeaderAPipelineOfUnknownKeysDoesNotWaitForEach(t *testing.T) {
 }
 
 // newToken returns the secret of a new token of a service that needsSecret has made.
-func newToken(t *testing.T, s *service.Service, name string, config service.TokenConfig) string {
+func newToken(t *testing.T, s *service.Service, name string, config service.TokenDefinition) string {
 	t.Helper()
 	operator := testkit.Must(testkit.Must(s.Authenticate(t.Context(), "secret"))(t).Operator())(t)
-	_, token, err := operator.PutToken(t.Context(), name, config, nil)
+	config.Name = name
+	token, _, err := operator.PutToken(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return token
+	return token.Secret
 }
 
 func TestATokenReachesAKeyByItsSequence(t *testing.T) {
 	s := needsSecret(t)
 	dial(t, start(t, Config{Service: s})).talk(
-		"AUTH "+newToken(t, s, "key", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "invoice:"}), "+OK",
+		"AUTH "+newToken(t, s, "key", service.TokenDefinition{Role: fsm.RoleIssue, Prefix: "invoice:"}), "+OK",
 		"INCR invoice:acme", "-NOPERM …", "GET invoice:acme", "-NOPERM …",
-		"AUTH "+newToken(t, s, "name", service.TokenConfig{Role: fsm.RoleIssue, Prefix: "invoices"}), "+OK",
+		"AUTH "+newToken(t, s, "name", service.TokenDefinition{Role: fsm.RoleIssue, Prefix: "invoices"}), "+OK",
 		"INCR invoice:acme", ":1", "GET invoice:acme", "1")
 }
 
@@ -93,7 +94,7 @@ func TestATenantCannotTellTheKeysOfOthersFromUnknownOnes(t *testing.T) {
 	server := start(t, Config{Service: s})
 	for _, role := range []fsm.Role{fsm.RoleIssue, fsm.RoleMonitor} {
 		p := dial(t, server)
-		p.talk("AUTH "+newToken(t, s, string(role), service.TokenConfig{Role: role, Prefix: "acme."}), "+OK")
+		p.talk("AUTH "+newToken(t, s, string(role), service.TokenDefinition{Role: role, Prefix: "acme."}), "+OK")
 		for _, partition := range []string{"a", "\xff", strings.Repeat("x", 257)} {
 			for _, command := range []string{"INCR KEY", "GET KEY", "EXISTS KEY", "SETNX KEY 0", "MULTI,INCR KEY,EXEC"} {
 				answer := func(prefix string) (all string) {
@@ -114,10 +115,10 @@ func TestATenantCannotTellTheKeysOfOthersFromUnknownOnes(t *testing.T) {
 
 func TestATenantCannotClaimTheKeysOfOthers(t *testing.T) {
 	s := needsSecret(t)
-	tenant := testkit.Must(s.Authenticate(t.Context(), newToken(t, s, "acme", service.TokenConfig{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)
+	tenant := testkit.Must(s.Authenticate(t.Context(), newToken(t, s, "acme", service.TokenDefinition{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)
 	define := func(prefix string) error {
 		_, _, err := testkit.Must(tenant.Admin("acme.bills"))(t).DefineSequence(t.Context(),
-			service.Attempt{Abandoned: func() bool { return false }}, service.SequenceConfig{Partitioned: true, RedisPrefix: prefix})
+			service.SequenceDefinition{Partitioned: true, RedisPrefix: prefix})
 		return err
 	}
 	if err := define("bolt."); !problem.Is(err, problem.Forbidden) {

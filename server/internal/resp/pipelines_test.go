@@ -11,6 +11,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service"
 	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
@@ -76,7 +77,8 @@ func TestAPipelineThatIsTooLongIsToldTheLimitAndBurnsNothing(t *testing.T) {
 func TestAPipelineGetsWhatIsLeftOfABudget(t *testing.T) {
 	served := needsSecret(t)
 	operator := testkit.Must(testkit.Must(served.Authenticate(t.Context(), "secret"))(t).Operator())(t)
-	_, token, err := operator.PutToken(t.Context(), "shop", service.TokenConfig{Role: fsm.RoleIssue, IDsPerHour: new(int64(10))}, nil)
+	created, _, err := operator.PutToken(t.Context(), service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, IDsPerHour: new(int64(10))})
+	token := created.Secret
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +91,7 @@ func TestABusySequenceLeavesRoomForOthers(t *testing.T) {
 	served := newLog().Serve(t, service.Config{})
 	caller := testkit.Must(served.Authenticate(t.Context(), ""))(t)
 	for err := error(nil); err == nil; {
-		_, err = caller.Admit(t.Context(), service.Requests, "orders")
+		_, err = caller.Admit(t.Context(), access.Requests, "orders")
 	}
 	dial(t, start(t, Config{Service: served})).talk("INCR orders", "-TRYAGAIN overloaded: …", "GET orders", "-TRYAGAIN overloaded: …", "INCR odd", ":1")
 }

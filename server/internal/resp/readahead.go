@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 const (
 	// stuckAfter is how often a write under way is looked at. One that is seen twice is stuck.
 	stuckAfter = 50 * time.Millisecond
-	chunkBytes = 1 << 20 // one slot of service.ReadAhead
+	chunkBytes = 1 << 20 // one slot of access.ReadAhead
 )
 
 var errReadAhead = problem.New(problem.TooLarge,
@@ -29,7 +29,7 @@ var errReadAhead = problem.New(problem.TooLarge,
 type readAhead struct {
 	net.Conn
 	server *Server
-	admit  func() (service.Slot, error) // for one chunk; called only during a Write
+	admit  func() (access.Slot, error) // for one chunk; called only during a Write
 	// sentAway is set if the session ends while its client may still be sending.
 	sentAway bool
 
@@ -47,17 +47,17 @@ type readAhead struct {
 
 type chunk struct {
 	data []byte
-	slot service.Slot
+	slot access.Slot
 }
 
 func newReadAhead(s *session, conn net.Conn) *readAhead {
 	r := &readAhead{Conn: conn, server: s.server, watching: true}
-	r.admit = func() (service.Slot, error) {
+	r.admit = func() (access.Slot, error) {
 		caller, err := s.authenticate()
 		if err != nil {
-			return service.Slot{}, err
+			return access.Slot{}, err
 		}
-		return caller.Admit(s.server.ctx, service.ReadAhead, strconv.FormatInt(s.id, 10))
+		return caller.Admit(s.server.ctx, access.ReadAhead, strconv.FormatInt(s.id, 10))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
@@ -177,8 +178,8 @@ func (s *session) authenticate() (_ service.Caller, err error) {
 
 // auditDenial logs an error if it says that the token will not do.
 func (s *session) auditDenial(usage string, err error) {
-	if s.token != "" && service.IsDenial(err) {
+	if s.token != "" && access.IsDenial(err) {
 		command, _, _ := strings.Cut(usage, " ")
-		s.caller.Audit(service.Act{Action: "redis " + command, Remote: s.conn.RemoteAddr().String()}, err)
+		s.caller.Audit(access.Act{Action: "redis " + command, Remote: s.conn.RemoteAddr().String()}, err)
 	}
 }

@@ -7,11 +7,11 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 const (
-	// maxSteps and fsm.MaxDraws keep a transaction within one slot of service.ReadAhead.
+	// maxSteps and fsm.MaxDraws keep a transaction within one slot of access.ReadAhead.
 	maxSteps = 10_000
 	// smallTransaction is the memory that every connection may use with no slot. Some
 	// clients make each pipeline a transaction, and there are far fewer slots than connections.
@@ -28,10 +28,10 @@ type transaction struct {
 	steps  []step
 	reads  bool
 
-	commands int          // each has one reply, and an MGET has several steps
-	refused  bool         // a command was, so EXEC will run none
-	bytes    int          // of memory, roughly
-	memory   service.Slot // held once it is larger than smallTransaction
+	commands int         // each has one reply, and an MGET has several steps
+	refused  bool        // a command was, so EXEC will run none
+	bytes    int         // of memory, roughly
+	memory   access.Slot // held once it is larger than smallTransaction
 }
 
 // A step is an increment or a read of one key.
@@ -58,7 +58,7 @@ func (s *session) add(t *transaction, key []byte, inc increment) error {
 		bytes += drawBytes + len(key)
 	}
 	if err == nil && t == s.multi && t.bytes <= smallTransaction && bytes > smallTransaction {
-		t.memory, err = caller.Admit(s.server.ctx, service.ReadAhead, strconv.FormatInt(s.id, 10))
+		t.memory, err = caller.Admit(s.server.ctx, access.ReadAhead, strconv.FormatInt(s.id, 10))
 	}
 	if err != nil {
 		return err
@@ -83,12 +83,12 @@ func (s *session) transact(t *transaction) (err error) {
 	if err != nil || len(t.draws) == 0 {
 		return err
 	}
-	meter, resource := s.server.gets, service.Requests
+	meter, resource := s.server.gets, access.Requests
 	if t == s.multi {
 		meter = s.server.execs
 	}
 	if len(t.draws) > maxBatchSequences || len(t.steps) > shortBatch {
-		resource = service.BulkWork
+		resource = access.BulkWork
 	}
 	defer func(start time.Time) { meter.ObserveCall(start, err) }(time.Now())
 	slot, err := caller.Admit(s.server.ctx, resource, t.draws[0].Name)

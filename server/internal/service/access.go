@@ -3,35 +3,25 @@ package service
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 // A Caller is the sender of a request. Every operation is a method of one of the
 // types below, and only the Caller's access check of the same name returns one.
 type Caller struct {
-	s       *Service
-	token   auth.Caller
-	account *account
+	access.Caller
+	s *Service
 }
 
 type (
 	// A Reader may read one generator.
 	Reader struct{ generator }
-	// An Issuer may draw from one generator.
-	Issuer struct {
-		generator
-		payer payer
-		token auth.Caller
-	}
+	// An Issuer may draw from one generator, and read its partitions and its ledger.
+	Issuer struct{ generator }
 	// An Admin may define, move and retire one generator, and see its key.
-	Admin struct {
-		generator
-		reach string // the token's prefix
-	}
+	Admin struct{ generator }
 
 	// A Browser may list the generators within its reach, and decode IDs.
 	Browser Caller
@@ -39,6 +29,8 @@ type (
 	Maker Caller
 	// A Monitor may read the status of the nodes, even at one that was removed.
 	Monitor Caller
+	// An Overseer is a Monitor who may also read what names every tenant's generators, as the metrics do.
+	Overseer Caller
 	// A Saver may save backups.
 	Saver Caller
 	// An Operator may run the cluster: its members, tokens and archive.
@@ -46,61 +38,58 @@ type (
 )
 
 type generator struct {
-	s    *Service
-	name string
+	s      *Service
+	caller access.Caller
+	name   string
 }
 
-// Authenticate returns the caller whose token this is. On a node that checks no
-// tokens, everyone is an admin.
+// Authenticate returns the caller whose token this is. On a node that checks no tokens, everyone is an admin.
 func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
-	caller, err := s.guard.Check(ctx, token)
-	if caller.ExpiresMS != 0 && s.config.Now().UnixMilli() >= caller.ExpiresMS {
-		// It keeps its name, for the audit log, and loses its role.
-		caller.Role, err = "", problem.New(problem.Unauthorized, "the token expired at %s; an admin can extend it with `ticketd token update`",
-			time.UnixMilli(caller.ExpiresMS).UTC().Format(time.RFC3339))
-	}
-	return Caller{s, caller, s.accounts.of(caller, s.config.Log)}, err
+	caller, err := s.gate.Authenticate(ctx, token)
+	return Caller{caller, s}, err
 }
+
+// Stranger returns a caller who has shown no token. It passes no access check, but can take slots.
+func (s *Service) Stranger() Caller { return Caller{s.gate.Stranger(), s} }
 
 // ChecksTokens reports whether the node has an admin token.
-func (s *Service) ChecksTokens() bool { return s.guard != nil }
+func (s *Service) ChecksTokens() bool { return s.gate.ChecksTokens() }
 
-// LoadAdminTokens reads a file with one admin token, or two during a rotation.
-func LoadAdminTokens(path string) ([]string, error) { return auth.LoadAdminTokens(path) }
+// TakenByToken returns how many IDs and codes the tokens of each name have taken at this node.
+func (s *Service) TakenByToken() map[string]uint64 { return s.gate.TakenByToken() }
 
 func (c Caller) Reader(name string) (Reader, error) {
-	return Reader{generator{c.s, name}}, c.mayUse(auth.Read, name)
+	return Reader{c.of(name)}, c.mayUse(access.Read, name)
 }
 
 func (c Caller) Issuer(name string) (Issuer, error) {
-	return Issuer{generator{c.s, name}, payer{c.account, c.token.IDsPerHour}, c.token}, c.mayUse(auth.Issue, name)
+	return Issuer{c.of(name)}, c.mayUse(access.Issue, name)
 }
 
 func (c Caller) Admin(name string) (Admin, error) {
-	return Admin{generator{c.s, name}, c.token.Prefix}, c.mayUse(auth.Admin, name)
+	return Admin{c.of(name)}, c.mayUse(access.Admin, name)
 }
 
-func (c Caller) Browser() (Browser, error) { return Browser(c), c.may(auth.Read, nil) }
-func (c Caller) Maker() (Maker, error)     { return Maker(c), c.may(auth.Issue, nil) }
-func (c Caller) Monitor() (Monitor, error) { return Monitor(c), c.token.May(auth.Status) }
-func (c Caller) Saver() (Saver, error)     { return Saver(c), c.may(auth.Backup, c.token.MayReachAll()) }
+func (c Caller) Browser() (Browser, error) { return Browser(c), c.may(access.Read, nil) }
+func (c Caller) Maker() (Maker, error)     { return Maker(c), c.may(access.Issue, nil) }
+func (c Caller) Monitor() (Monitor, error) { return Monitor(c), c.May(access.Status) }
+func (c Caller) Saver() (Saver, error)     { return Saver(c), c.may(access.Backup, c.MayReachAll()) }
+
+func (c Caller) Overseer() (Overseer, error) {
+	return Overseer(c), cmp.Or(c.May(access.Monitor), c.MayReachAll())
+}
+
 func (c Caller) Operator() (Operator, error) {
-	return Operator(c), c.may(auth.Admin, c.token.MayReachAll())
+	return Operator(c), c.may(access.Admin, c.MayReachAll())
 }
 
-// MonitorOfAll is Monitor for what names every tenant's generators, as the metrics do.
-func (c Caller) MonitorOfAll() (Monitor, error) {
-	return Monitor(c), cmp.Or(c.token.May(auth.Monitor), c.token.MayReachAll())
-}
+func (c Caller) of(name string) generator { return generator{c.s, c.Caller, name} }
 
-func (c Caller) mayUse(right auth.Right, name string) error {
-	return cmp.Or(c.may(right, c.token.MayReach(name)), fsm.CheckName(name))
+func (c Caller) mayUse(right access.Right, name string) error {
+	return cmp.Or(c.may(right, c.MayReach(name)), fsm.CheckName(name))
 }
 
 // may checks the role, then the token's prefix, then that the node has not been removed.
-func (c Caller) may(right auth.Right, reach error) error {
-	return cmp.Or(c.token.May(right), reach, c.s.config.Log.Serving())
+func (c Caller) may(right access.Right, reach error) error {
+	return cmp.Or(c.May(right), reach, c.s.config.Log.Serving())
 }
-
-// IsTenant reports whether the token has a prefix.
-func (m Monitor) IsTenant() bool { return m.token.Prefix != "" }

@@ -3,18 +3,29 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"io"
 	"time"
 
-	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/cluster"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
-const (
-	// maxBackups bounds the backups under way, each of which keeps a view of the state alive.
-	maxBackups = 2
-	// readyTimeout is short because whoever asks will ask again.
-	readyTimeout = 900 * time.Millisecond
-)
+// readyTimeout is short because whoever asks will ask again.
+const readyTimeout = 900 * time.Millisecond
+
+// Members is the cluster as a set of nodes. See cluster.Node.
+type Members interface {
+	Status() cluster.Status
+	Overview(context.Context) cluster.Overview
+	Add(ctx context.Context, gossipAddr string) (cluster.Overview, error)
+	Remove(ctx context.Context, nameOrID string, force bool) (cluster.Overview, error)
+	Transfer(ctx context.Context, nameOrID string) (cluster.Overview, error)
+	FinishUpgrade(context.Context) (cluster.Overview, error)
+	Archive(context.Context) (cluster.ArchiveStatus, error)
+	EnableArchive(context.Context) (cluster.ArchiveStatus, error)
+	DisableArchive(ctx context.Context, force bool) (cluster.ArchiveStatus, error)
+}
 
 // Ready returns an error unless this node can get a block granted. It needs no token.
 // Probes that overlap share one check, so they need no slot however many they are.
@@ -27,12 +38,126 @@ func (s *Service) Ready(ctx context.Context) error {
 	return err
 }
 
+// Follows returns the Raft term if another node leads.
+func (s *Service) Follows() (term uint64, ok bool) { return s.config.Log.Follows() }
+
+// A StatusQuery asks about the node that answers.
+type StatusQuery struct {
+	Digest bool `json:"digest"` // Also hash the whole state, which takes time.
+}
+
+// Status is what a node knows about itself.
+type Status struct {
+	cluster.Status
+	StateDigest string  `json:"state_digest,omitempty"` // Nodes with the same `digest_index` must have the same digest.
+	DigestIndex *uint64 `json:"digest_index,omitempty"`
+}
+
+// Status describes this node. It needs no leader.
+func (m Monitor) Status(_ context.Context, query StatusQuery) (Status, error) {
+	status := Status{Status: m.s.config.Members.Status()}
+	if !query.Digest {
+		return status, nil
+	}
+	sum, index, err := m.s.digests.of(m.s.config.Log.State())
+	status.StateDigest, status.DigestIndex = hex.EncodeToString(sum[:]), &index
+	return status, err
+}
+
+// Nodes describes every node. It needs no leader.
+func (m Monitor) Nodes(ctx context.Context) (cluster.Overview, error) {
+	overview := m.s.config.Members.Overview(ctx)
+	if m.Prefix() != "" { // a warning may name the archive's location, or another tenant's generator
+		overview.Warnings = []string{}
+	}
+	return overview, nil
+}
+
+// A NewNode names a node that is waiting to be added.
+type NewNode struct {
+	Attempt
+	GossipAddr string `json:"gossip_addr" required:"true"` // As `HOST:PORT`.
+}
+
+// AddNode returns once the node has caught up.
+func (o Operator) AddNode(ctx context.Context, req NewNode) (cluster.Overview, error) {
+	if err := req.check(); err != nil {
+		return cluster.Overview{}, err
+	}
+	return o.s.config.Members.Add(ctx, req.GossipAddr)
+}
+
+// A Removal names a node to remove.
+type Removal struct {
+	Attempt
+	Node  string `path:"node"`  // Its name or its ID.
+	Force bool   `json:"force"` // Even if the live voters would then be no majority.
+}
+
+// RemoveNode removes a node, dead or alive.
+func (o Operator) RemoveNode(ctx context.Context, req Removal) (cluster.Overview, error) {
+	if err := req.check(); err != nil {
+		return cluster.Overview{}, err
+	}
+	return o.s.config.Members.Remove(ctx, req.Node, req.Force)
+}
+
+// A Transfer names the next leader.
+type Transfer struct {
+	Attempt
+	To string `json:"to"` // A voter's name. Left out, any other voter.
+}
+
+// TransferLeader hands the leadership over.
+func (o Operator) TransferLeader(ctx context.Context, req Transfer) (cluster.Overview, error) {
+	if err := req.check(); err != nil {
+		return cluster.Overview{}, err
+	}
+	return o.s.config.Members.Transfer(ctx, req.To)
+}
+
+// FinishUpgrade moves the cluster to the newest format.
+func (o Operator) FinishUpgrade(ctx context.Context, attempt Attempt) (cluster.Overview, error) {
+	if err := attempt.check(); err != nil {
+		return cluster.Overview{}, err
+	}
+	return o.s.config.Members.FinishUpgrade(ctx)
+}
+
+// Archive describes the archive.
+func (o Overseer) Archive(ctx context.Context) (cluster.ArchiveStatus, error) {
+	return o.s.config.Members.Archive(ctx)
+}
+
+// EnableArchive returns once the archive knows every generator.
+func (o Operator) EnableArchive(ctx context.Context, attempt Attempt) (cluster.ArchiveStatus, error) {
+	if err := attempt.check(); err != nil {
+		return cluster.ArchiveStatus{}, err
+	}
+	return o.s.config.Members.EnableArchive(ctx)
+}
+
+// A Disabling asks to stop using the archive.
+type Disabling struct {
+	Attempt
+	Force bool `json:"force"` // Even if the archive cannot be told. A restore from it would then issue IDs again.
+}
+
+// DisableArchive tells the archive, and then lifts the horizons.
+func (o Operator) DisableArchive(ctx context.Context, req Disabling) (cluster.ArchiveStatus, error) {
+	if err := req.check(); err != nil {
+		return cluster.ArchiveStatus{}, err
+	}
+	return o.s.config.Members.DisableArchive(ctx, req.Force)
+}
+
 // Backup gives send a backup of all that was committed before the call.
 func (saver Saver) Backup(ctx context.Context, send func(backup io.Reader, size int64)) error {
-	defer saver.s.backups.Add(-1)
-	if saver.s.backups.Add(1) > maxBackups {
-		return problem.New(problem.Overloaded, "this node is sending its limit of %d backups; try again shortly, or at another node", maxBackups)
+	slot, err := saver.Admit(ctx, access.Backups, "")
+	if err != nil {
+		return err
 	}
+	defer slot.Release()
 	if _, err := saver.s.currentState(ctx); err != nil {
 		return err
 	}

@@ -7,11 +7,8 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
-// Digest returns a hash of this node's state, which is equal on nodes with an equal index.
-func (m Monitor) Digest() (sum [sha256.Size]byte, index uint64, err error) {
-	return m.s.digests.of(m.s.config.Log.State())
-}
-
+// A digest is a hash of this node's state, which is equal on nodes with an equal index.
+//
 // digests hashes one view of the state at a time. All who have waited for it share
 // the next, so however many ask, each waits for two at most.
 type digests struct {

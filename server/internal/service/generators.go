@@ -1,9 +1,7 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -11,104 +9,32 @@ import (
 
 // What every kind of generator shares.
 
-const defaultPageLimit = 100
-
-// AutoHeadroom sets a headroom back to its default.
-const AutoHeadroom = -1
-
-// A Page selects a part of a list. Both fields may be left out.
-type Page struct {
-	After string
-	Limit int64
-}
-
-// A Selection selects generators of one kind. Every field may be left out.
-type Selection struct {
-	Page
-	Prefix  string
-	Fullest bool // orders them by the share that is used, and not by name
-}
-
-// A catalogue is the way to list one kind of generator.
-type catalogue[I any] struct {
-	byName  func(fsm.Page) (fsm.Listing[I], error)                    // asks the leader
-	fullest func(*fsm.State, fsm.Page, int64) (fsm.Listing[I], error) // reads this node's state
-	nameOf  func(I) string
-}
-
-// browse lists what is both selected and within the token's reach.
-func (c catalogue[I]) browse(ctx context.Context, b Browser, selection Selection) (fsm.Listing[I], error) {
-	prefix, overlap := narrower(selection.Prefix, b.token.Prefix)
-	if !overlap {
-		return fsm.Listing[I]{}, nil
-	}
-	page := fsm.Page{Prefix: prefix, Reach: b.token.Prefix, After: selection.After, Limit: cmp.Or(selection.Limit, defaultPageLimit)}
-	if !selection.Fullest {
-		return c.inOrder(page)
-	}
-	state, err := b.s.currentState(ctx)
-	if err != nil {
-		return fsm.Listing[I]{}, err
-	}
-	return c.fullest(state, page, b.s.config.Now().UnixMilli())
-}
-
-// inOrder lists by name. The names that tenant1 reaches lie apart, with tenant10 among them,
-// so it asks for tenant1 itself and then for each of its branches.
-func (c catalogue[I]) inOrder(page fsm.Page) (all fsm.Listing[I], err error) {
-	if !fsm.EndsAPart(page.Reach) && page.Prefix == page.Reach {
-		first, err := c.byName(fsm.Page{Prefix: page.Reach, After: page.After, Limit: 1})
-		if err != nil {
-			return all, err
-		}
-		if len(first.Infos) == 1 && c.nameOf(first.Infos[0]) == page.Reach {
-			all.Infos = first.Infos
-		}
-	}
-	for _, branch := range fsm.Branches(page.Reach) {
-		prefix, overlap := narrower(branch, page.Prefix)
-		if !overlap {
-			continue
-		}
-		room := page.Limit - int64(len(all.Infos))
-		part, err := c.byName(fsm.Page{Prefix: prefix, After: page.After, Limit: max(room, 1)})
-		if err != nil {
-			return all, err
-		}
-		if room == 0 && len(part.Infos) > 0 {
-			all.Next = c.nameOf(all.Infos[len(all.Infos)-1])
-			break
-		}
-		all.Infos, all.Next = append(all.Infos, part.Infos...), part.Next
-		if all.Next != "" {
-			break
-		}
-	}
-	return all, nil
-}
-
-// narrower returns the longer of two prefixes, and whether any name can start with both.
-func narrower(a, b string) (prefix string, overlap bool) {
-	prefix = max(a, b)
-	return prefix, strings.HasPrefix(prefix, a) && strings.HasPrefix(prefix, b)
-}
-
-func (s *Service) forecast(kind fsm.Kind, name string) fsm.Forecast {
-	return s.config.Log.State().Forecast(kind, name, s.config.Now().UnixMilli())
-}
-
-// An Attempt is one copy of a call that changes a generator's settings. It may be
-// a late one: a client gives up on a paused node and tries another, and then the first resumes.
+// An Attempt is one copy of a call that changes something. It may be a late one: a
+// client gives up on a paused node and tries another, and then the first resumes.
 type Attempt struct {
 	// Revision is the generator's, as the caller last heard it, if the caller says.
 	// A caller that does is safe even if this node never learns that it has gone.
 	Revision *uint64
-	// Abandoned reports whether the caller has hung up.
+	// Abandoned reports whether the caller has hung up. It is nil for one that cannot.
 	Abandoned func() bool
+	// Unarchived, unless it is nil, is called if the change has taken effect while the archive is away.
+	Unarchived func()
 }
 
-// ErrAbandoned is for a caller that has hung up, and so may have moved on.
-var ErrAbandoned = problem.New(problem.Invalid, "the connection was closed before the change was made, so it was not; keep it open until the reply")
+func (a Attempt) tell(outcome fsm.Unarchived) {
+	if outcome.ArchiveLacks && a.Unarchived != nil {
+		a.Unarchived()
+	}
+}
+
+// check refuses an attempt whose caller has hung up, and so may have moved on.
+func (a Attempt) check() error {
+	if a.Abandoned != nil && a.Abandoned() {
+		return problem.New(problem.Invalid,
+			"the connection was closed before the change was made, so it was not; keep it open until the reply")
+	}
+	return nil
+}
 
 // An OutdatedError refuses an attempt whose revision is old.
 type OutdatedError struct {
@@ -121,7 +47,10 @@ func (*OutdatedError) Error() string { return "the generator has changed since t
 // only on a revision that was read while the caller still waited.
 func (a Admin) change(ctx context.Context, attempt Attempt, change fsm.Change) error {
 	guarded := &fsm.IfUnchanged{Change: change, Revision: valueOr(attempt.Revision, 0)}
-	for !attempt.Abandoned() {
+	for {
+		if err := attempt.check(); err != nil {
+			return err
+		}
 		if a.s.config.Log.Format() == fsm.FirstFormat { // it keeps no revisions
 			return a.s.do(ctx, change)
 		}
@@ -132,10 +61,29 @@ func (a Admin) change(ctx context.Context, attempt Attempt, change fsm.Change) e
 			return &OutdatedError{guarded.Revision}
 		}
 	}
-	return ErrAbandoned
+}
+
+// A Retirement asks to retire a generator.
+type Retirement struct {
+	Attempt
+	Kind fsm.Kind
 }
 
 // Retire stops a generator from issuing.
-func (a Admin) Retire(ctx context.Context, attempt Attempt, kind fsm.Kind) error {
-	return a.s.awaitPeers(ctx, a.change(ctx, attempt, &fsm.Retire{Kind: kind, Name: a.name}))
+func (a Admin) Retire(ctx context.Context, r Retirement) error {
+	retire := &fsm.Retire{Kind: r.Kind, Name: a.name}
+	err := a.s.awaitPeers(ctx, a.change(ctx, r.Attempt, retire))
+	r.tell(retire.Unarchived)
+	return err
+}
+
+// secondsLeft returns how long a generator lasts at its present rate, or nil if this node knows no rate.
+func (s *Service) secondsLeft(kind fsm.Kind, name string) *float64 {
+	forecast := s.config.Log.State().Forecast(kind, name, s.config.Now().UnixMilli())
+	return onlyIf(forecast.Known, forecast.SecondsLeft)
+}
+
+// headroomOf returns nil if there is no archive, and no headroom was chosen.
+func headroomOf(info fsm.HorizonInfo) *uint64 {
+	return onlyIf(info.Bounded || info.Headroom > 0, info.Headroom)
 }

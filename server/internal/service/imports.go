@@ -13,12 +13,12 @@ import (
 	"github.com/ticketd/ticketd/internal/codefile"
 	"github.com/ticketd/ticketd/internal/diskspace"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/tablefile"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service/internal/codeimport"
 )
 
 const (
-	// maxImports bounds the imports under way at one node.
-	maxImports = 4
 	// roomForTheLog is the disk that imports leave free, besides room for the next snapshot.
 	roomForTheLog = 32 << 20
 	// smallImport may always be used, since any other request may write as much.
@@ -28,13 +28,20 @@ const (
 // ImportOptions say how to read a file of codes.
 type ImportOptions = codeimport.Options
 
+// An ImportReport says what became of the rows.
+type ImportReport = codeimport.Report
+
 // Import claims the codes in upload, which it stores first to read it more than once.
-func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptions) (report codeimport.Report, err error) {
-	defer a.s.imports.Add(-1)
-	if a.s.imports.Add(1) > maxImports {
-		return report, problem.New(problem.Overloaded,
-			"this node runs its limit of %d imports; wait for one to end, or use another node", maxImports)
+func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptions) (report ImportReport, err error) {
+	options.Separator, err = tablefile.ParseSeparator(options.Separator)
+	if err != nil {
+		return report, invalid(err)
 	}
+	slot, err := a.caller.Admit(ctx, access.Imports, a.name)
+	if err != nil {
+		return report, err
+	}
+	defer slot.Release()
 	job, err := codeimport.Begin(ctx, importTarget{a.s}, a.name, options)
 	if err != nil {
 		return report, err
@@ -53,7 +60,8 @@ func (a Admin) Import(ctx context.Context, upload io.Reader, options ImportOptio
 		return report, err
 	}
 	report, err = job.Run(ctx, file)
-	return report, a.s.awaitPeers(ctx, err) // a node may hold one of the codes in memory
+	err = cmp.Or(err, a.s.awaitJournal(ctx, fsm.CodeSpaces, a.name)) // it has read this node's state
+	return report, a.s.awaitPeers(ctx, err)                          // a node may hold one of the codes in memory
 }
 
 // An importTarget is the cluster, as an import of codes sees it.

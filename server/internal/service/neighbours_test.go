@@ -20,18 +20,18 @@ func TestAMalformedDefinitionIsNotProposed(t *testing.T) {
 	log, ctx := servicetest.NewLog(), t.Context()
 	caller := testkit.Must(log.Serve(t, service.Config{}).Authenticate(ctx, ""))(t)
 	admin, operator := testkit.Must(caller.Admin("s"))(t), testkit.Must(caller.Operator())(t)
-	attempt, long := service.Attempt{Abandoned: func() bool { return false }}, strings.Repeat("a", 1000)
+	long := strings.Repeat("a", 1000)
 	refused := func(_ any, _ any, err error) {
 		t.Helper()
 		if !problem.Is(err, problem.Invalid) || log.State().Index() > 0 {
 			t.Errorf("got %v, and the log has %d entries", err, log.State().Index())
 		}
 	}
-	refused(admin.DefineCodeSpace(ctx, attempt, service.CodeSpaceConfig{BlockedWords: []string{long}}))
-	refused(admin.DefineCodeSpace(ctx, attempt, service.CodeSpaceConfig{Characters: long}))
-	refused(admin.DefineSequence(ctx, attempt, service.SequenceConfig{Max: new(int64(0))}))
-	refused(admin.DefineSnowflake(ctx, attempt, service.SnowflakeConfig{Workers: fsm.WorkerRange{Count: 5000}}))
-	refused(operator.PutToken(ctx, "shop", service.TokenConfig{Role: fsm.RoleIssue, Prefix: long}, attempt.Abandoned))
+	refused(admin.DefineCodeSpace(ctx, service.CodeSpaceDefinition{BlockedWords: []string{long}}))
+	refused(admin.DefineCodeSpace(ctx, service.CodeSpaceDefinition{Characters: long}))
+	refused(admin.DefineSequence(ctx, service.SequenceDefinition{Max: new(int64(0))}))
+	refused(admin.DefineSnowflake(ctx, service.SnowflakeDefinition{Workers: service.Workers{Count: 5000}}))
+	refused(operator.PutToken(ctx, service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, Prefix: long}))
 }
 
 // sonyflake returns the issuer of a snowflake that makes 25,600 IDs a second.
@@ -73,7 +73,8 @@ func TestANodeGivesUpALeaseThatItDoesNotUse(t *testing.T) {
 		before := testkit.Must(issuer.SnowflakeIDs(t.Context(), 1, nil))(t)
 		time.Sleep(5 * time.Second)
 		index := log.State().Index()
-		if time.Sleep(time.Minute); log.State().Index() != index {
+		time.Sleep(time.Minute) // of synctest's clock, so all that is due has run
+		if log.State().Index() != index {
 			t.Errorf("%d log entries in an idle minute", log.State().Index()-index)
 		}
 		if after := testkit.Must(issuer.SnowflakeIDs(t.Context(), 1, nil))(t); after[0] <= before[0] {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 // RedisCounter returns the counter that a key of the Redis protocol means. If this
@@ -20,15 +20,16 @@ func (c Caller) RedisCounter(key string) (counter fsm.Counter, known bool) {
 // IsSequence asks the leader whether a sequence has this name, retired or not. It says
 // no without asking if the name is not valid, or is out of the caller's reach.
 func (c Caller) IsSequence(ctx context.Context, name string) (bool, error) {
-	if c.mayUse(auth.Read, name) != nil {
+	if c.mayUse(access.Read, name) != nil {
 		return false, nil //nolint:nilerr // the key may still mean a partition that the caller can reach
 	}
-	slot, err := c.Admit(ctx, Requests, name)
+	slot, err := c.Admit(ctx, access.Requests, name)
 	if err != nil {
 		return false, err
 	}
 	defer slot.Release()
-	if err = c.s.do(ctx, &fsm.GetSequence{Name: name}); problem.Is(err, problem.NotFound) {
+	_, err = c.of(name).sequenceInfo(ctx, "")
+	if problem.Is(err, problem.NotFound) {
 		return false, nil
 	}
 	return err == nil, err
@@ -36,7 +37,7 @@ func (c Caller) IsSequence(ctx context.Context, name string) (bool, error) {
 
 // CatchUp returns once this node knows every key that was defined before the call.
 func (c Caller) CatchUp(ctx context.Context) error {
-	slot, err := c.Admit(ctx, Requests, "")
+	slot, err := c.Admit(ctx, access.Requests, "")
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (c Caller) CatchUp(ctx context.Context) error {
 // start with a Redis prefix, so one tenant could otherwise take another's names for good.
 func (a Admin) mayClaim(redisPrefix string) error {
 	within := func(branch string) bool { return strings.HasPrefix(redisPrefix, branch) }
-	branches := fsm.Branches(a.reach)
+	branches := fsm.Branches(a.caller.Prefix())
 	if redisPrefix != "" && !slices.ContainsFunc(branches, within) {
 		return problem.New(problem.Forbidden, "this token reaches only its own names, so a redis_prefix must start with %s",
 			strings.Join(branches, " or "))

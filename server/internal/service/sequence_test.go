@@ -2,14 +2,11 @@ package service_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
 	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
@@ -95,47 +92,6 @@ func TestAnAdvanceReachesMemoryAndALateRefill(t *testing.T) {
 	node.transit = func(fsm.Command) error { return node.Apply(&fsm.Advance{Name: "s", Past: 5000}) }
 	if id := takeIDs(t, s, 100)[0]; id != 5001 {
 		t.Errorf("got %d, want 5001", id)
-	}
-}
-
-func TestMemoryHoldsLittleOfASmallSequence(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const size = 20_000
-		s, _ := sequencesOn(t, fsm.PutSequence{Start: 1, Step: 1, Max: size})
-		for left := int64(size - 1); left >= 0; left-- {
-			takeIDs(t, s, 1)
-			synctest.Wait()
-			if held := s.Held()["s"]; held > left/1000 {
-				t.Fatalf("it holds %d of the last %d", held, left)
-			}
-		}
-		if _, err := s.IDs(t.Context(), 1, nil); !problem.Is(err, problem.Exhausted) {
-			t.Errorf("at the end: %v", err)
-		}
-	})
-}
-
-func TestALostRefillIsBurned(t *testing.T) {
-	s, node := sequencesOn(t, fsm.PutSequence{Start: 1, Step: 1, Max: -1})
-	node.transit = func(fsm.Command) error { return problem.New(problem.OutcomeUnknown, "lost") }
-	if ids, err := s.IDs(t.Context(), 1, nil); !problem.Is(err, problem.NoQuorum) {
-		t.Errorf("got %v, %v", ids, err)
-	}
-	node.transit = nil
-	if id := takeIDs(t, s, 1)[0]; id != 2+service.MinSpare {
-		t.Errorf("got %d", id)
-	}
-}
-
-func TestMistypedNamesTakeNoMemory(t *testing.T) {
-	s, _ := sequencesOn(t, fsm.PutSequence{Start: 1, Step: 1, Max: -1})
-	for i := range 100 {
-		if _, err := s.Of(fmt.Sprint("typo", i)).IDs(t.Context(), 1, nil); !problem.Is(err, problem.NotFound) {
-			t.Fatal(err)
-		}
-	}
-	if len(s.Held()) != 0 {
-		t.Errorf("%d buffers are left", len(s.Held()))
 	}
 }
 

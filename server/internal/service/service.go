@@ -1,11 +1,8 @@
-// Package service is all that a client can ask of a node, whatever protocol it
-// speaks: one method for each operation, with its defaults and its access check.
-// Start at [Service.Authenticate].
+// Package service is all that a client can ask of a node, whatever protocol it speaks: one
+// method for each operation. Start at [Service.Authenticate].
 //
-// Single IDs, codes and snowflakes come from the node's memory. That is filled only
-// from the replies to this process's own requests. Filling it from the log would
-// hand everything out again at the next restart, which replays the log. It is never
-// saved and never given back: a crash burns it.
+// An operation's receiver says who may call it; see access.go. Its parameters and its reply are
+// structs, whose tags give their names and limits in the API, and whose comments become the API's help.
 package service
 
 import (
@@ -21,16 +18,8 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
-)
-
-const (
-	// MaxCount is the most IDs, codes or public IDs in one request.
-	MaxCount = 10_000
-	// MaxWords is the most reserved or blocked words of one code space.
-	MaxWords = 2000
-	// patience is how long a request waits for memory to be refilled.
-	patience = 4800 * time.Millisecond
+	"github.com/ticketd/ticketd/server/internal/access"
+	"github.com/ticketd/ticketd/server/internal/stock"
 )
 
 // Log is the replicated state and the way to change it. See cluster.Node.
@@ -40,6 +29,7 @@ type Log interface {
 	Settle(context.Context)
 	Serving() error
 	Ready(context.Context) error
+	Follows() (term uint64, ok bool)
 	Backup(context.Context) (backup io.Reader, size int64, err error)
 	State() *fsm.State
 	Format() fsm.Format
@@ -48,8 +38,9 @@ type Log interface {
 
 // Config is what a Service works with.
 type Config struct {
-	Log Log
-	Now func() time.Time
+	Log     Log
+	Members Members
+	Now     func() time.Time
 	// Logger gets the audit lines.
 	Logger *slog.Logger
 	// NodeName tells this node's ranges of codes from other nodes'.
@@ -63,56 +54,40 @@ type Config struct {
 // A Service is safe for concurrent use.
 type Service struct {
 	Counts
-	config    Config
-	guard     *auth.Guard
-	stopGuard func()
-	accounts  accounts
-	denials   denials
-	supplies  [resourceCount]supply
-	probing   singleflight.Group
+	config Config
+	gate   *access.Gate
 
-	ids        idMemory
+	ids        *stock.Stock[int64]
+	codes      *stock.Stock[string]
 	snowflakes snowflakeMemory
-	stocks     sync.Map // of codes, by name: one for each space in use or being asked about
 	ciphers    sync.Map // of public IDs, by generator: at most one for each
 
-	listing          chan struct{} // holds an element during a list of partitions, which keeps a processor busy
-	imports, backups atomic.Int64  // under way
-	digests          digests
+	probing singleflight.Group
+	digests digests
 }
 
 // Counts say what this node has done with IDs and codes.
 type Counts struct {
-	Sequences, CodeSpaces, Snowflakes Flow
+	Sequences, CodeSpaces, Snowflakes stock.Flow
 	ClockRefusals                     atomic.Uint64
-}
-
-// A Flow counts what was handed to clients, and what was dropped from memory unused.
-type Flow struct {
-	Issued, Burned atomic.Uint64
 }
 
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
-	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Service{config: config, stopGuard: func() {}, supplies: newSupplies(), listing: make(chan struct{}, 1)}
-	s.accounts.byHash = map[fsm.TokenHash]*account{}
-	s.ids = idMemory{log: config.Log, flow: &s.Sequences}
+	s := &Service{config: config}
+	s.gate = access.New(access.Config{
+		Node: config.Log, Now: config.Now, Logger: cmp.Or(config.Logger, slog.Default()), AdminTokens: config.AdminTokens,
+	})
+	s.ids = stock.NewIDs(config.Log, &s.Sequences)
+	s.codes = stock.NewCodes(config.Log, config.NodeName, &s.CodeSpaces)
 	s.snowflakes = snowflakeMemory{Service: s, flakes: map[string]*flake{}}
-	if len(config.AdminTokens) > 0 {
-		s.guard = auth.NewGuard(config.Log, config.AdminTokens)
-		ctx, cancel := context.WithCancel(context.Background())
-		var watching sync.WaitGroup
-		watching.Go(func() { s.guard.Watch(ctx) })
-		s.stopGuard = func() { cancel(); watching.Wait() }
-	}
 	return s
 }
 
 // Close releases this node's leases.
 func (s *Service) Close() {
 	s.snowflakes.close()
-	s.stopGuard()
+	s.gate.Close()
 }
 
 // do runs a command at the leader, unless it is malformed.
@@ -120,10 +95,10 @@ func (s *Service) do(ctx context.Context, cmd fsm.Command) error {
 	if err := fsm.Validate(cmd); err != nil {
 		return err
 	}
-	if err := s.awaitSoundState(ctx); err != nil {
+	if err := s.checkSpelling(ctx, cmd); err != nil {
 		return err
 	}
-	if err := s.checkSpelling(ctx, cmd); err != nil {
+	if err := s.awaitSoundState(ctx); err != nil {
 		return err
 	}
 	return s.config.Log.Do(ctx, cmd)
@@ -148,6 +123,16 @@ func (s *Service) currentState(ctx context.Context) (*fsm.State, error) {
 	return s.config.Log.State(), s.awaitSoundState(ctx)
 }
 
+// awaitJournal is for what was read from this node's own state. It returns once the archive
+// has all of that, since a restore must not forget what somebody has been shown.
+func (s *Service) awaitJournal(ctx context.Context, kind fsm.Kind, names ...string) error {
+	log := s.config.Log
+	if log.State().Archive().Mode != fsm.ArchiveEnabled || !log.Format().HasJournal() {
+		return nil
+	}
+	return log.Do(ctx, &fsm.AwaitJournal{Kind: kind, Names: names})
+}
+
 // awaitPeers returns the error of a command. After a success it first gives the other
 // nodes time to apply the command, and so to drop from memory what they may no longer issue.
 func (s *Service) awaitPeers(ctx context.Context, err error) error {
@@ -164,9 +149,26 @@ func (s *Service) retryKey() (key string, apart bool) {
 }
 
 // valueOr returns what p points to, or the default if it is nil.
-func valueOr[T bool | int64 | uint64](p *T, fallback T) T {
+func valueOr[T any](p *T, fallback T) T {
 	if p == nil {
 		return fallback
 	}
 	return *p
+}
+
+// onlyIf returns a pointer to a field of a reply that applies, and otherwise nil.
+func onlyIf[T any](applies bool, value T) *T {
+	if !applies {
+		return nil
+	}
+	return &value
+}
+
+// viewAll turns what the state says into the items of a reply. The result is never nil.
+func viewAll[I, V any](infos []I, view func(I) V) []V {
+	views := make([]V, len(infos))
+	for i, info := range infos {
+		views[i] = view(info)
+	}
+	return views
 }

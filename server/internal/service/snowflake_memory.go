@@ -12,6 +12,7 @@ import (
 	"github.com/ticketd/ticketd/id/snowflake"
 	"github.com/ticketd/ticketd/internal/leasekeeper"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/stock"
 )
 
 const (
@@ -68,10 +69,11 @@ func (m *snowflakeMemory) take(ctx context.Context, name string, count int64, fi
 // lease has confirmed that f is that definition. A stamp has not, so ask again.
 func (m *snowflakeMemory) markFinal(ctx context.Context, name string, f *flake) {
 	if f.keeper == nil && !f.final.Load() {
-		var err error
-		if f, err = m.find(ctx, name); err != nil {
+		current, err := m.find(ctx, name)
+		if err != nil {
 			return // the next request asks
 		}
+		f = current
 	}
 	f.final.Store(true)
 }
@@ -97,7 +99,8 @@ func (m *snowflakeMemory) find(ctx context.Context, name string) (*flake, error)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch f = m.flakes[name]; {
+	f = m.flakes[name]
+	switch {
 	case m.flakes == nil:
 		return nil, errStopping
 	case f != nil && f.definition.Equal(&definition):
@@ -108,7 +111,8 @@ func (m *snowflakeMemory) find(ctx context.Context, name string) (*flake, error)
 	f = &flake{definition: definition, layout: layout}
 	if get.Info.Workers.Count > 0 {
 		ttl := time.Duration(definition.MaxTTLMS) * time.Millisecond
-		f.keeper = leasekeeper.New(layout, m.config.Now, ownLeases{Issuer{generator: generator{m.Service, name}}, definition}, ttl, idleTTLs*ttl)
+		leases := ownLeases{Issuer{m.Stranger().of(name)}, definition}
+		f.keeper = leasekeeper.New(layout, m.config.Now, leases, ttl, idleTTLs*ttl)
 	}
 	m.flakes[name] = f
 	return f, nil
@@ -137,10 +141,12 @@ func (m *snowflakeMemory) stamp(ctx context.Context, stamp *fsm.Stamp) ([]int64,
 // that could not be done in time, which would only use up the time of those behind it.
 func (f *flake) queue(ctx context.Context, count int64, fields map[string]int64) ([]int64, error) {
 	if most := f.madeIn(longestFill); count > most {
-		return nil, problem.New(problem.Invalid, "count must be from 1 to %d: a worker of the layout %s makes no more in %v", most, f.layout, longestFill)
+		return nil, problem.New(problem.Invalid,
+			"count must be from 1 to %d: a worker of the layout %s makes no more in %v", most, f.layout, longestFill)
 	}
 	defer f.backlog.Add(-count)
-	if f.backlog.Add(count) > f.madeIn(patience) {
+	backlog := f.backlog.Add(count)
+	if backlog > f.madeIn(stock.Patience) {
 		return nil, f.overloaded()
 	}
 	ids := make([]int64, count)
@@ -154,13 +160,15 @@ func (f *flake) madeIn(d time.Duration) int64 {
 
 // fill makes ids under this node's lease.
 func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, stock.Patience)
 	defer cancel()
 	err := f.keeper.Fill(ctx, ids, fields)
 	if errors.Is(err, snowflake.ErrExpired) {
 		// Clients take "exhausted" as final, so the leader's clock decides it and not this node's.
-		if _, err = f.keeper.Refresh(ctx); err == nil {
-			return problem.New(problem.ClockSkew, "this node's clock is past the end of the layout, and the leader's is not; try another node, and see `ticketd node list`")
+		_, err = f.keeper.Refresh(ctx)
+		if err == nil {
+			return problem.New(problem.ClockSkew,
+				"this node's clock is past the end of the layout, and the leader's is not; try another node, and see `ticketd node list`")
 		}
 	}
 
@@ -175,13 +183,16 @@ func (f *flake) fill(ctx context.Context, ids []int64, fields map[string]int64) 
 	case errors.Is(err, leasekeeper.ErrClosed):
 		return errStopping
 	case refused || errors.Is(err, snowflake.ErrWindowOver):
-		return problem.New(problem.NoQuorum, "this node's lease has ended and it could not get another from the leader; try another node, and see `ticketd status`")
+		return problem.New(problem.NoQuorum,
+			"this node's lease has ended and it could not get another from the leader; try another node, and see `ticketd status`")
 	}
 	return f.overloaded()
 }
 
 func (f *flake) overloaded() error {
-	return problem.New(problem.Overloaded, "this node is asked for IDs faster than one worker of the layout %s can make them; spread the requests over the nodes, or take leases", f.layout)
+	return problem.New(problem.Overloaded,
+		"this node is asked for IDs faster than one worker of the layout %s can make them; "+
+			"spread the requests over the nodes, or take leases", f.layout)
 }
 
 func (f *flake) close(ctx context.Context) {
@@ -216,7 +227,8 @@ type ownLeases struct {
 func (o ownLeases) Lease(ctx context.Context, ttl time.Duration) (string, snowflake.Window, error) {
 	lease, err := o.issuer.takeLease(ctx, ttl)
 	if err == nil && !lease.Definition.Equal(&o.definition) {
-		return "", lease.Window, problem.New(problem.Conflict, "the snowflake %q was given another definition just now; try again", o.issuer.name)
+		return "", lease.Window, problem.New(problem.Conflict,
+			"the snowflake %q was given another definition just now; try again", o.issuer.name)
 	}
 	return lease.Secret, lease.Window, err
 }
@@ -224,13 +236,13 @@ func (o ownLeases) Lease(ctx context.Context, ttl time.Duration) (string, snowfl
 // Renew counts a refusal for clock skew although no request has failed yet, as an
 // early warning that the window will end.
 func (o ownLeases) Renew(ctx context.Context, secret string) (snowflake.Window, error) {
-	lease, err := o.issuer.RenewLease(ctx, secret)
+	lease, err := o.issuer.RenewLease(ctx, Holder{secret})
 	if problem.Is(err, problem.LeaseLost) || problem.Is(err, problem.Retired) || problem.Is(err, problem.Exhausted) {
 		err = fmt.Errorf("%w: %w", leasekeeper.ErrLost, err)
 	}
-	return lease.Window, err
+	return snowflake.Window(lease.Window), err
 }
 
 func (o ownLeases) Release(ctx context.Context, secret string, lastMS int64) error {
-	return o.issuer.ReleaseLease(ctx, secret, &lastMS)
+	return o.issuer.ReleaseLease(ctx, Release{Holder{secret}, &lastMS})
 }

@@ -27,11 +27,11 @@ func TestNoTwoPartitionsOfAFormatPrintAlike(t *testing.T) {
 			return err
 		},
 		"an advance": func(partition string) error {
-			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(), partition, 5)
+			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(), service.Advance{Partition: partition, Past: new(int64(5))})
 			return err
 		},
 		"an import's preview": func(partition string) error {
-			_, err := testkit.Must(caller.Admin("s"))(t).PreviewAdvance(t.Context(), map[string]int64{partition: 5})
+			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(), service.Advance{Partitions: service.LastIDs{partition: 5}, DryRun: true})
 			return err
 		},
 		"a transaction": func(partition string) error {

@@ -7,73 +7,124 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
-	"github.com/ticketd/ticketd/server/internal/service/internal/auth"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
-// TokenConfig describes a token. What is left out stays as it is if the token exists.
-type TokenConfig struct {
-	Role       fsm.Role
-	Prefix     string
-	IDsPerHour *int64     // 0 for no budget
-	Expires    *time.Time // zero for never
-	CreateOnly bool       // refuse a name that exists, rather than change that token
+// A TokenName names the token that a call changes.
+type TokenName struct {
+	Attempt
+	Name string `path:"token"` // The token's name.
 }
 
-func (c TokenConfig) expiresMS(ifLeftOut int64) int64 {
-	if c.Expires == nil {
+// A TokenDefinition defines a token. Its budget and expiry stay as they are if they are left out.
+type TokenDefinition struct {
+	TokenName
+	Role       fsm.Role `json:"role"`         // Needed unless only the budget or the expiry changes.
+	Prefix     string   `json:"prefix"`       // It reaches only the names that start with this, up to a separator.
+	IDsPerHour *int64   `json:"ids_per_hour"` // How many IDs and codes it may take at each node; 0 is no limit.
+	Expires    Expiry   `json:"expires"`      // A date, which means its start in UTC; an RFC 3339 time; or `never`.
+	CreateOnly bool     `json:"create_only"`  // Refuse a name that exists.
+}
+
+func (d TokenDefinition) setsLimits() bool { return d.IDsPerHour != nil || d.Expires.Given }
+
+func (d TokenDefinition) expiresMS(ifLeftOut int64) int64 {
+	if !d.Expires.Given {
 		return ifLeftOut
 	}
-	return max(c.Expires.UnixMilli(), 0)
+	return max(d.Expires.At.UnixMilli(), 0)
 }
 
-// PutToken creates a token and returns its secret, which is stored nowhere. Given the
-// name of a token that exists, it confirms that token, or changes its budget and
-// expiry, and returns no secret. abandoned is as in [Attempt].
-func (o Operator) PutToken(ctx context.Context, name string, c TokenConfig, abandoned func() bool) (token fsm.Token, secret string, err error) {
-	if c.Expires != nil && !c.Expires.IsZero() && c.Expires.Before(o.s.config.Now()) {
-		return token, "", problem.New(problem.Invalid, "expires is in the past, at %s; to end a token now, revoke it", c.Expires.UTC().Format(time.RFC3339))
+// A Token says who may do what.
+type Token struct {
+	Name       string    `json:"name"`
+	Role       fsm.Role  `json:"role"`
+	Prefix     string    `json:"prefix"`                 // Empty if it reaches every generator.
+	IDsPerHour int64     `json:"ids_per_hour,omitempty"` // Absent if it has no budget.
+	Created    time.Time `json:"created"`
+	Expires    time.Time `json:"expires,omitzero"` // Absent if it never does.
+	Secret     string    `json:"token,omitempty"`  // Only the reply that creates a token has its secret.
+	Warning    string    `json:"warning,omitempty"`
+}
+
+func viewToken(token fsm.Token) Token {
+	view := Token{Name: token.Name, Role: token.Role, Prefix: token.Prefix, IDsPerHour: token.IDsPerHour}
+	view.Created = time.Unix(token.CreatedMS/1000, 0).UTC()
+	if token.ExpiresMS != 0 {
+		view.Expires = time.UnixMilli(token.ExpiresMS).UTC()
 	}
-	if !c.CreateOnly {
-		token, err = o.findToken(ctx, name)
-		if err == nil {
-			return o.amendToken(ctx, token, c, abandoned)
-		} else if c.Role == "" || !problem.Is(err, problem.NotFound) {
-			return token, "", err
-		}
+	return view
+}
+
+// PutToken creates a token and returns its secret, which is stored nowhere. Given the name of a
+// token that exists, it confirms that token, or changes its budget and expiry, and returns no secret.
+func (o Operator) PutToken(ctx context.Context, d TokenDefinition) (view Token, created bool, err error) {
+	if d.Role == "" && !d.setsLimits() {
+		return view, false, problem.New(problem.Invalid, "the parameter role is required")
 	}
-	secret, hash := auth.NewSecret()
-	put := &fsm.PutToken{Token: fsm.Token{Name: name, Role: c.Role, Prefix: c.Prefix, Hash: hash, IDsPerHour: valueOr(c.IDsPerHour, 0), ExpiresMS: c.expiresMS(0)}}
+	if at := d.Expires.At; !at.IsZero() && at.Before(o.s.config.Now()) {
+		return view, false, problem.New(problem.Invalid,
+			"expires is in the past, at %s; to end a token now, revoke it", at.UTC().Format(time.RFC3339))
+	}
+	token, err := o.findToken(ctx, d.Name)
+	switch {
+	case err == nil && !d.CreateOnly:
+		view, err = o.amendToken(ctx, token, d)
+	case err == nil, problem.Is(err, problem.NotFound) && d.Role != "": // the state refuses a name that exists
+		created = true
+		view, err = o.createToken(ctx, d)
+	}
+	if !o.s.ChecksTokens() {
+		view.Warning = "this node has no --admin-token-file, so it checks no tokens"
+	}
+	return view, created, err
+}
+
+func (o Operator) createToken(ctx context.Context, d TokenDefinition) (Token, error) {
+	secret, hash := access.NewSecret()
+	put := &fsm.PutToken{Token: fsm.Token{
+		Name: d.Name, Role: d.Role, Prefix: d.Prefix, Hash: hash, IDsPerHour: valueOr(d.IDsPerHour, 0), ExpiresMS: d.expiresMS(0),
+	}}
 	// A node that has the token in its own state needs no leader to accept it.
-	err = o.s.awaitPeers(ctx, o.s.do(ctx, put))
-	return put.Token, secret, err
+	err := o.s.awaitPeers(ctx, o.s.do(ctx, put))
+	view := viewToken(put.Token)
+	view.Secret = secret
+	return view, err
 }
 
-func (o Operator) amendToken(ctx context.Context, token fsm.Token, c TokenConfig, abandoned func() bool) (_ fsm.Token, noSecret string, err error) {
-	changes := c.IDsPerHour != nil || c.Expires != nil
-	if changes { // the rest may then be left out
-		c.Role, c.Prefix = cmp.Or(c.Role, token.Role), cmp.Or(c.Prefix, token.Prefix)
+func (o Operator) amendToken(ctx context.Context, token fsm.Token, d TokenDefinition) (Token, error) {
+	if d.setsLimits() { // the rest may then be left out
+		d.Role, d.Prefix = cmp.Or(d.Role, token.Role), cmp.Or(d.Prefix, token.Prefix)
 	}
-	if c.Role != token.Role || c.Prefix != token.Prefix {
-		return token, "", problem.New(problem.Conflict,
-			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name", token.Name, token.Role, token.Prefix)
+	if d.Role != token.Role || d.Prefix != token.Prefix {
+		return Token{}, problem.New(problem.Conflict,
+			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name",
+			token.Name, token.Role, token.Prefix)
 	}
-	if !changes {
-		return token, "", nil
+	if !d.setsLimits() {
+		return viewToken(token), o.s.awaitJournal(ctx, "")
 	}
-	amend := &fsm.AmendToken{Hash: token.Hash, IDsPerHour: valueOr(c.IDsPerHour, fsm.Unchanged), ExpiresMS: c.expiresMS(fsm.Unchanged)}
-	for !abandoned() {
+	amend := &fsm.AmendToken{Hash: token.Hash, IDsPerHour: valueOr(d.IDsPerHour, fsm.Unchanged), ExpiresMS: d.expiresMS(fsm.Unchanged)}
+	for {
+		if err := d.check(); err != nil {
+			return Token{}, err
+		}
 		if err := o.s.do(ctx, amend); err != nil || !amend.Outdated {
-			return amend.Token, "", o.s.awaitPeers(ctx, err)
+			return viewToken(amend.Token), o.s.awaitPeers(ctx, err)
 		}
 	}
-	return token, "", ErrAbandoned
 }
 
-// Tokens returns every token, by name.
-func (o Operator) Tokens(ctx context.Context) ([]fsm.Token, error) {
+// Tokens are all the tokens by name, without their secrets.
+type Tokens struct {
+	Tokens []Token `json:"tokens"`
+}
+
+// Tokens lists the tokens.
+func (o Operator) Tokens(ctx context.Context) (Tokens, error) {
 	list := new(fsm.ListTokens)
 	err := o.s.do(ctx, list)
-	return list.Tokens, err
+	return Tokens{viewAll(list.Tokens, viewToken)}, err
 }
 
 func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error) {
@@ -88,15 +139,18 @@ func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error)
 	return token, nil
 }
 
-// RevokeToken ends a token. abandoned is as in [Attempt].
-func (o Operator) RevokeToken(ctx context.Context, name string, abandoned func() bool) error {
-	token, err := o.findToken(ctx, name)
+// RevokeToken ends a token.
+func (o Operator) RevokeToken(ctx context.Context, req TokenName) error {
+	token, err := o.findToken(ctx, req.Name)
 	if err != nil {
 		return err
 	}
-	if abandoned() { // the name may have gone to another token since
-		return ErrAbandoned
+	if err := req.check(); err != nil { // the name may have gone to another token since
+		return err
 	}
-	// A node too far behind to apply it within this wait hears of it through Guard.Watch.
-	return o.s.awaitPeers(ctx, o.s.do(ctx, &fsm.RevokeToken{Hash: token.Hash}))
+	// A node too far behind to apply it within this wait hears of it when it next asks the leader.
+	revoke := &fsm.RevokeToken{Hash: token.Hash}
+	err = o.s.awaitPeers(ctx, o.s.do(ctx, revoke))
+	req.tell(revoke.Unarchived)
+	return err
 }

@@ -11,13 +11,12 @@ import (
 // Transact reads and draws from several counters at one instant, and fills in the
 // draws. It grants all or nothing. Before is only sure to be set if reads is.
 func (c Caller) Transact(ctx context.Context, draws []fsm.Draw, reads bool) (err error) {
-	var issuer Issuer
 	var total int64
 	for _, d := range draws {
 		if d.Size == 0 && d.Partition == "" {
 			_, err = c.Reader(d.Name)
 		} else {
-			issuer, err = c.Issuer(d.Name)
+			_, err = c.Issuer(d.Name)
 		}
 		if err != nil {
 			return err
@@ -26,27 +25,30 @@ func (c Caller) Transact(ctx context.Context, draws []fsm.Draw, reads bool) (err
 	}
 	switch {
 	case len(draws) == 1:
-		return Issuer{generator{c.s, draws[0].Name}, issuer.payer, c.token}.drawOne(ctx, &draws[0], reads)
+		return Issuer{c.of(draws[0].Name)}.drawOne(ctx, &draws[0], reads)
 	case total == 0:
 		return c.s.do(ctx, &fsm.ReadAll{Draws: draws})
 	}
 
-	if err := issuer.payer.reserve(total); err != nil {
+	if err := c.Reserve(total); err != nil {
 		return err
 	}
 	key, _ := c.s.retryKey()
-	if err = c.s.do(ctx, &fsm.GrantAll{Draws: draws, RetryKey: key}); err == nil {
+	err = c.s.do(ctx, &fsm.GrantAll{Draws: draws, RetryKey: key})
+	if err == nil {
 		c.s.Sequences.Issued.Add(uint64(total))
 	}
-	issuer.payer.settle(total, total, err)
+	c.Settle(total, total, err)
 	return err
 }
 
 // drawOne needs only commands that every format has, and that the leader may answer from memory.
 func (i Issuer) drawOne(ctx context.Context, d *fsm.Draw, reads bool) (err error) {
 	var info fsm.SequenceInfo
-	if d.Before = fsm.NoID; reads {
-		if info, err = (Reader{i.generator}).Sequence(ctx, d.Partition); err != nil {
+	d.Before = fsm.NoID
+	if reads {
+		info, err = i.sequenceInfo(ctx, d.Partition)
+		if err != nil {
 			return err
 		}
 		if info.Partitioned && d.Partition == "" {

@@ -38,7 +38,8 @@ func NewLog(cmds ...fsm.Command) *Log {
 
 // Serve returns a service on the log, which is closed when the test ends.
 func (l *Log) Serve(t testing.TB, config service.Config) *service.Service {
-	if config.Log = l; config.Now == nil {
+	config.Log = l
+	if config.Now == nil {
 		config.Now = time.Now
 	}
 	s := service.New(config)
@@ -78,6 +79,7 @@ func (l *Log) Format() fsm.Format          { return l.state.Format() }
 func (*Log) Limits() fsm.Limits            { return fsm.DefaultLimits() }
 func (*Log) CatchUp(context.Context) error { return nil }
 func (*Log) Settle(context.Context)        {}
+func (*Log) Follows() (uint64, bool)       { return 0, false }
 func (*Log) Serving() error                { return nil }
 func (*Log) Ready(context.Context) error   { return nil }
 

@@ -28,13 +28,13 @@ const (
 
 // Options say how to read the file.
 type Options struct {
-	Column      string // as in [tablefile.Options], like the next two
-	Separator   string
-	Quotes      *bool
-	FromURLs    bool // a code is the last segment of its cell
-	SkipInvalid bool
-	Literal     bool // no spreadsheet has changed the codes
-	DryRun      bool
+	Column      string `json:"column"`       // A header's name, or a number from 1. Needed only if there are several.
+	Separator   string `json:"separator"`    // `,`, `;`, `|` or `tab`. Needed only if the file can be read in two ways.
+	Quotes      *bool  `json:"quotes"`       // Whether a double quote quotes a cell. Needed only if that is in doubt.
+	FromURLs    bool   `json:"from_urls"`    // Take each code from the last segment of a URL or path.
+	SkipInvalid bool   `json:"skip_invalid"` // Skip bad rows instead of refusing the file.
+	Literal     bool   `json:"literal"`      // No spreadsheet has changed the codes: add no leading zeros, and take what looks like a date.
+	DryRun      bool   `json:"dry_run"`      // Claim nothing, and say what would happen.
 }
 
 // Report counts the rows of an import.
@@ -62,7 +62,7 @@ type ReadRow struct {
 type Row struct {
 	Line   int    `json:"line"`
 	Code   string `json:"code"`
-	Result string `json:"result"`
+	Result string `json:"result" enum:"already_used,skipped,passed_over"`
 	Detail string `json:"detail,omitempty"`
 }
 
