@@ -109,7 +109,7 @@ func (t *Term) noteOutcome(began time.Time, err error) {
 		t.config.Logs.WarnOfKind("archive", "cannot keep the archive: "+err.Error())
 		wait.Sleep(t.ctx, backoff)
 	}
-	if t.journal.due() {
+	if state := t.state.Archive(); t.journal.due() && state.Stopped() == nil {
 		wait.Signal(t.wanted)
 	}
 }
