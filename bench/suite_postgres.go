@@ -53,15 +53,16 @@ type postgresRun struct {
 }
 
 func runPostgres(l *lab) error {
-	initdb, err := servers.Find("initdb", "postgresql")
+	installed := pgtest.Installations()
+	if len(installed) == 0 {
+		return fmt.Errorf("PostgreSQL %w: see scripts/postgres-server.sh", servers.ErrMissing)
+	}
+	server, err := pgtest.Start(installed[len(installed)-1])
 	if err != nil {
 		return err
 	}
-	r := postgresRun{lab: l}
-	if r.server, err = pgtest.Start(filepath.Dir(initdb)); err != nil {
-		return err
-	}
-	defer r.server.Close()
+	defer server.Close()
+	r := postgresRun{lab: l, server: server}
 	version, err := pgtest.Query(r.server.URL("postgres"), "SELECT split_part(current_setting('server_version'), ' ', 1)")
 	if err != nil {
 		return err
@@ -96,7 +97,10 @@ func (r postgresRun) measureInserts() error {
 	plain, fed := r.pgbench("Not adopted", plainURL), r.pgbench("Adopted and fed", fedURL)
 	long := r.duringMove("A move beside one transaction of 5 s", fedURL, 1, 5*time.Second)
 	overlap := r.duringMove("A move beside overlapping transactions of 100 ms", fedURL, 4, 100*time.Millisecond)
-	if err := cmp.Or(r.inTurns(plain, fed), r.inTurns(long, overlap)); err != nil {
+	if err := r.inTurns(plain, fed); err != nil {
+		return err
+	}
+	if err := r.inTurns(long, overlap); err != nil {
 		return err
 	}
 	r.AtLeast("Inserts/s against a database that was not adopted", 0.98, fed.Of(insertRate), plain.Of(insertRate))

@@ -34,7 +34,11 @@ func Installations() []string {
 		return filepath.SplitList(listed)
 	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/[1-9][0-9]/bin/postgres")
-	if onPath, err := exec.LookPath("postgres"); err == nil {
+	onPath, err := exec.LookPath("postgres")
+	if err == nil {
+		onPath, err = filepath.EvalSymlinks(onPath) // the other programs lie beside the real one
+	}
+	if err == nil {
 		found = append(found, onPath)
 	}
 	if len(found) == 0 {
