@@ -74,6 +74,18 @@ monitoring:
   # Labels by which your Prometheus picks these objects.
   labels: {}
 
+# Runs `ticketd postgres feed`; see docs/postgres.md.
+feeder:
+  # Each shard's URL, without its password. With none there is no feeder.
+  shards: []
+  # A Secret with "token", a token of the role issue, and "pgpass", a password file. A URL may name
+  # further keys of it, such as sslrootcert=/etc/ticketd/feeder/db-ca.crt.
+  secret: ""
+  reserve: 24h
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 100Mi}
+
 # Only for `helm template`: a pod that runs `ticketd ARGS` on the volume of a stopped node.
 rescue:
   args: []

@@ -1,0 +1,1 @@
+../../feeder_alerts.yml
