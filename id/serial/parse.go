@@ -14,10 +14,15 @@ var ErrCheckDigit = errors.New("the check digit does not match, so a digit is mi
 // Parse is the reverse of Text. The format's own letters from A to Z may be in either
 // case, and spaces around the text are dropped, unless they could belong to the partition.
 //
-// With {luhn} it catches every single wrong digit of the number, and every swap of
-// two neighbours in it but 09 and 90. The check digit does not cover the partition.
+// A check catches every single wrong digit of those that it covers. If the format has a
+// check but no partition and no space, the text may be typed in groups, as in "RF18 5390 0754".
 func (f *Format) Parse(text string) (partition string, id int64, err error) {
-	partition, digits, check, ok := f.cut(f.trim(text))
+	return f.ParseFor("", text)
+}
+
+// ParseFor is Parse for a format that hides the tenant. It returns the whole partition.
+func (f *Format) ParseFor(tenant, text string) (partition string, id int64, err error) {
+	shown, digits, checkDigits, ok := f.cut(f.trim(text))
 	if !ok {
 		return "", 0, fmt.Errorf("%.80q does not have the format %q", text, f.pattern)
 	}
@@ -27,13 +32,20 @@ func (f *Format) Parse(text string) (partition string, id int64, err error) {
 		return "", 0, fmt.Errorf("the number in %.80q is larger than any ID", text)
 	case digits != f.digits(id):
 		return "", 0, fmt.Errorf("the number in %.80q has too many or too few digits for the format %q", text, f.pattern)
-	case check != 0 && check != luhn(id):
+	}
+	if _, want := f.write(shown, id); checkDigits != want {
 		return "", 0, fmt.Errorf("%.80q: %w", text, ErrCheckDigit)
+	}
+	if partition, err = f.whole(tenant, shown); err != nil {
+		return "", 0, err
 	}
 	return partition, id, nil
 }
 
 func (f *Format) trim(text string) string {
+	if f.check != nil && !f.partitioned && !strings.ContainsFunc(f.pattern, unicode.IsSpace) {
+		return strings.Join(strings.Fields(text), "")
+	}
 	if !f.partitionFirst || f.head != "" {
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
 	}
@@ -43,46 +55,51 @@ func (f *Format) trim(text string) string {
 	return text
 }
 
-// cut finds the fields of a text. check is 0 if the format has no check digit.
-func (f *Format) cut(text string) (partition, digits string, check byte, ok bool) {
+// cut finds the fields of a text. checkDigits is empty if the format has none.
+func (f *Format) cut(text string) (partition, digits, checkDigits string, ok bool) {
 	if len(text) <= len(f.head)+len(f.gap)+len(f.tail) {
-		return "", "", 0, false
+		return "", "", "", false
 	}
 	head, body, tail := text[:len(f.head)], text[len(f.head):len(text)-len(f.tail)], text[len(text)-len(f.tail):]
 	at := f.findGap(body)
 	if at < 0 || at+len(f.gap) > len(body) {
-		return "", "", 0, false
+		return "", "", "", false
 	}
 	digits, partition = body[:at], body[at+len(f.gap):]
 	if f.partitionFirst {
 		digits, partition = partition, digits
 	}
-	check, ok = match(f.head+f.gap+f.tail, head+body[at:at+len(f.gap)]+tail)
-	return partition, digits, check, ok && digits != "" && f.partitioned == (partition != "")
+	checkDigits, ok = match(f.head+f.gap+f.tail, head+body[at:at+len(f.gap)]+tail)
+	onlyDigits := digits != "" && strings.Trim(digits, decimals) == ""
+	return partition, digits, checkDigits, ok && onlyDigits && f.partitioned == (partition != "")
 }
 
 // findGap returns where the gap must start in what lies between head and tail. The
 // run of digits at the number's end of that stops at the gap's nearest other character.
 func (f *Format) findGap(body string) int {
-	const digits = "0123456789"
-	if f.partitionFirst {
-		return len(strings.TrimRight(body, digits)) - len(strings.TrimRight(f.gap, digitsAndMark))
+	switch {
+	case f.fixedWidth && f.partitionFirst:
+		return len(body) - f.width - len(f.gap)
+	case f.fixedWidth:
+		return f.width
+	case f.partitionFirst:
+		return len(strings.TrimRight(body, decimals)) - len(strings.TrimRight(f.gap, digitsAndMark))
 	}
-	run := len(body) - len(strings.TrimLeft(body, digits))
+	run := len(body) - len(strings.TrimLeft(body, decimals))
 	return run - (len(f.gap) - len(strings.TrimLeft(f.gap, digitsAndMark)))
 }
 
-// match compares a format's fixed parts with as many bytes of a text, and picks out the check digit.
-func match(fixed, text string) (check byte, ok bool) {
+// match compares a format's fixed parts with as many bytes of a text, and picks out the check digits.
+func match(fixed, text string) (checkDigits string, ok bool) {
 	for i := range len(fixed) {
 		switch {
-		case fixed[i] == checkMark && '0' <= text[i] && text[i] <= '9':
-			check = text[i]
+		case fixed[i] == checkMark && isDigit(text[i]):
+			checkDigits += text[i : i+1]
 		case fixed[i] == checkMark || lower(fixed[i]) != lower(text[i]):
-			return 0, false
+			return "", false
 		}
 	}
-	return check, true
+	return checkDigits, true
 }
 
 func lower(b byte) byte {
