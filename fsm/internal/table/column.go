@@ -1,41 +1,90 @@
 package table
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
-// A column is a list of values that can be forked without being copied. The zero column is empty.
-type column[T any] struct {
-	pages []columnPage[T]
-	count uint32
+const pageSize = 256 // values
+
+// A column is a list of values that can be forked without being copied. A value keeps
+// its number when others are removed. The zero column is empty.
+type column[N uint32 | uint64, T any] struct {
+	pages []*page[T] // nil where no value is left
+	end   N          // above the number of every value that it has ever had
+	count int
 	forks uint64
 }
 
-type columnPage[T any] struct {
-	values []T
-	forks  uint64 // if the column's differs, the values are shared with an earlier column
+type page[T any] struct {
+	values  []T
+	present [pageSize / 64]uint64
+	forks   uint64 // if the column's differs, the page is shared with an earlier column
 }
 
 // fork returns a column to go on with, whose changes do not show in c.
-func (c *column[T]) fork() column[T] { return column[T]{slices.Clone(c.pages), c.count, c.forks + 1} }
+func (c *column[N, T]) fork() column[N, T] {
+	return column[N, T]{slices.Clone(c.pages), c.end, c.count, c.forks + 1}
+}
 
-func (c *column[T]) get(i uint32) T { return c.pages[i/pageSize].values[i%pageSize] }
-
-// change returns a value for changing it. The pointer is good until the next add.
-func (c *column[T]) change(i uint32) *T { return &c.ownPage(i).values[i%pageSize] }
-
-func (c *column[T]) add(value T) {
-	if c.count%pageSize == 0 {
-		// The first page starts small, as most columns stay.
-		c.pages = append(c.pages, columnPage[T]{make([]T, 0, min(c.count, pageSize)), c.forks})
+func (c *column[N, T]) has(i N) bool {
+	if i/pageSize >= N(len(c.pages)) {
+		return false
 	}
-	last := c.ownPage(c.count)
-	last.values = append(last.values, value)
+	p := c.pages[i/pageSize]
+	return p != nil && p.present[i%pageSize/64]&(1<<(i%64)) != 0
+}
+
+func (c *column[N, T]) get(i N) T { return c.pages[i/pageSize].values[i%pageSize] }
+
+// change returns a value for changing it. The pointer is good until the next put.
+func (c *column[N, T]) change(i N) *T { return &c.ownPage(i).values[i%pageSize] }
+
+// put adds a value under a number that has none.
+func (c *column[N, T]) put(i N, value T) {
+	for N(len(c.pages)) <= i/pageSize {
+		c.pages = append(c.pages, nil)
+	}
+	if c.pages[i/pageSize] == nil {
+		// The first page starts small, as most columns stay.
+		c.pages[i/pageSize] = &page[T]{values: make([]T, 0, min(i, pageSize)), forks: c.forks}
+	}
+	p := c.ownPage(i)
+	for N(len(p.values)) <= i%pageSize {
+		p.values = append(p.values, *new(T))
+	}
+	p.values[i%pageSize] = value
+	p.present[i%pageSize/64] |= 1 << (i % 64)
+	c.end = max(c.end, i+1)
 	c.count++
 }
 
-func (c *column[T]) ownPage(i uint32) *columnPage[T] {
-	p := &c.pages[i/pageSize]
-	if p.forks != c.forks {
-		p.values, p.forks = append(make([]T, 0, cap(p.values)), p.values...), c.forks
+func (c *column[N, T]) remove(i N) {
+	p := c.ownPage(i)
+	p.present[i%pageSize/64] &^= 1 << (i % 64)
+	if p.present == [pageSize / 64]uint64{} {
+		c.pages[i/pageSize] = nil
 	}
-	return p
+	c.count--
+}
+
+// numbers yields the number of each value, in order, from a number on.
+func (c *column[N, T]) numbers(from N) iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for i := from; i/pageSize < N(len(c.pages)); i++ {
+			if c.pages[i/pageSize] == nil {
+				i |= pageSize - 1
+			} else if c.has(i) && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+func (c *column[N, T]) ownPage(i N) *page[T] {
+	p := &c.pages[i/pageSize]
+	if shared := *p; shared.forks != c.forks {
+		*p = &page[T]{append(make([]T, 0, cap(shared.values)), shared.values...), shared.present, c.forks}
+	}
+	return *p
 }

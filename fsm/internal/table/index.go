@@ -23,6 +23,7 @@ var seed = maphash.MakeSeed()
 type indexed struct {
 	records
 	shards []shard
+	waste  map[int]int // by chunk, the bytes of its deleted records
 }
 
 // A shard is a hash table with linear probing. A slot is 0 if it is free. Otherwise it
@@ -33,7 +34,7 @@ type shard struct {
 }
 
 // fork hands the index on, so x is then good only for going through its records.
-func (x *indexed) fork() indexed { return indexed{x.records.fork(), x.shards} }
+func (x *indexed) fork() indexed { return indexed{x.records.fork(), x.shards, x.waste} }
 
 // locate returns the shard of a key, and the key's tag in its place in a slot.
 func (x *indexed) locate(key []byte) (s *shard, tag uint64) {
@@ -42,18 +43,24 @@ func (x *indexed) locate(key []byte) (s *shard, tag uint64) {
 }
 
 func (x *indexed) get(key []byte) (payload []byte, ok bool) {
+	s, _, payload := x.find(key)
+	return payload, s != nil
+}
+
+// find returns the shard and the slot of a key, and its payload. The shard is nil if the key is not there.
+func (x *indexed) find(key []byte) (s *shard, slot int, payload []byte) {
 	if x.shards == nil {
-		return nil, false
+		return nil, 0, nil
 	}
 	s, tag := x.locate(key)
 	for i := s.home(tag); s.slots[i] != 0; i = s.after(i) {
 		if s.slots[i]&^addressMask == tag {
 			if found, payload := x.at(address(s.slots[i] & addressMask)); bytes.Equal(found, key) {
-				return payload, true
+				return s, i, payload
 			}
 		}
 	}
-	return nil, false
+	return nil, 0, nil
 }
 
 // add takes a key that is new.

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/google/btree"
-
-	"github.com/ticketd/ticketd/internal/codec"
 )
 
 // A Row says what became of the positions of a partition from First up to End.
@@ -18,7 +16,7 @@ type Row struct {
 	Asked      uint64 // what the request with Key asked for
 }
 
-// A Ledger is a list of rows that only grows. They are numbered from 0 in the order
+// A Ledger is a list of rows. They are numbered from 0 in the order
 // in which they came, and can be found by partition, position or key with no pass
 // over the rest. The zero Ledger is empty.
 type Ledger struct {
@@ -26,10 +24,10 @@ type Ledger struct {
 	// otherwise under its key and its partition; see recordKey. Its payload is what
 	// never changes. Only rows with a key are in the index.
 	rows  indexed
-	links column[link]
+	links column[uint32, link]
 
 	names      indexed // of partitions; a payload is the partition's number
-	partitions column[chain]
+	partitions column[uint32, chain]
 
 	// Fields does not read these two, so a fork takes them over.
 	signposts *btree.BTreeG[signpost]
@@ -66,7 +64,7 @@ const (
 )
 
 // Len returns the number of rows.
-func (l *Ledger) Len() int { return int(l.links.count) }
+func (l *Ledger) Len() int { return l.links.count }
 
 // Fork returns the ledger to go on with. From then on l is good only for Len and
 // for being written by Fields, which may happen while the new ledger changes.
@@ -78,16 +76,17 @@ func (l *Ledger) Fork() Ledger {
 func (l *Ledger) Add(r Row) {
 	partition, known := l.partitionNumber(r.Partition)
 	if !known {
-		partition = l.addPartition([]byte(r.Partition))
+		partition = l.partitions.end
+		l.addPartition(partition, []byte(r.Partition))
 	}
-	l.add(partition, r)
+	l.add(l.links.end, partition, r)
 }
 
 // Extend raises the End of a row that is the last of its partition.
 func (l *Ledger) Extend(row int, end uint64) { l.links.change(uint32(row)).end = end }
 
-func (l *Ledger) addPartition(name []byte) (number uint32) {
-	if number = l.partitions.count; number == 0 {
+func (l *Ledger) addPartition(number uint32, name []byte) {
+	if l.signposts == nil {
 		l.signposts = btree.NewG(treeDegree, func(a, b signpost) bool {
 			return a.partition < b.partition || a.partition == b.partition && a.first < b.first
 		})
@@ -95,13 +94,11 @@ func (l *Ledger) addPartition(name []byte) (number uint32) {
 			return a.earliest < b.earliest || a.earliest == b.earliest && a.row < b.row
 		})
 	}
-	l.partitions.add(chain{name: l.names.add(name, binary.AppendUvarint(nil, uint64(number)))})
-	return number
+	l.partitions.put(number, chain{name: l.names.add(name, binary.AppendUvarint(nil, uint64(number)))})
 }
 
-func (l *Ledger) add(partition uint32, r Row) {
-	row := l.links.count
-	l.links.add(link{record: l.addRecord(partition, row, r), end: r.End, partition: partition})
+func (l *Ledger) add(row, partition uint32, r Row) {
+	l.links.put(row, link{record: l.addRecord(partition, row, r), end: r.End, partition: partition})
 	c := l.partitions.change(partition)
 	if c.count == 0 {
 		c.first = row
@@ -164,42 +161,4 @@ func (l *Ledger) decode(row uint32) (r Row, key []byte, partition uint32) {
 	}
 	_, scopeSize := binary.Uvarint(key)
 	return Row{First: numbers[1], End: link.end, TimeMS: int64(numbers[2]), Kind: byte(numbers[3]), Asked: numbers[4]}, key[scopeSize:], link.partition
-}
-
-// Fields writes the ledger, or reads into an empty one. The encoding is the number
-// of rows, then each row. The first row of a partition also has its name.
-func (l *Ledger) Fields(c *codec.Codec) {
-	count := c.Len(l.Len())
-	var named uint64
-	for row := 0; row < count && !c.Failed(); row++ {
-		var r Row
-		var key, name []byte
-		var partition uint64
-		if !c.Reading() {
-			var number uint32
-			r, key, number = l.decode(uint32(row))
-			partition = uint64(number)
-		}
-		if c.Uint(&partition); partition == named {
-			if !c.Reading() {
-				name, _ = l.names.at(l.partitions.get(uint32(partition)).name)
-			}
-			if c.View(&name); c.Reading() {
-				_, repeated := l.names.get(name)
-				c.Require(!repeated)
-				l.addPartition(name)
-			}
-			named++
-		}
-		c.Uint(&r.First)
-		c.Uint(&r.End)
-		c.Int(&r.TimeMS)
-		c.Byte(&r.Kind)
-		c.Uint(&r.Asked)
-		c.View(&key)
-		if c.Require(partition < named && r.First <= r.End); c.Reading() && !c.Failed() {
-			r.Key = string(key)
-			l.add(uint32(partition), r)
-		}
-	}
 }

@@ -4,8 +4,24 @@ import "iter"
 
 // These methods return the numbers of rows, for [Ledger.Row].
 
-// Partitions returns how many partitions have rows.
-func (l *Ledger) Partitions() int { return int(l.partitions.count) }
+// Rows yields the rows in the order in which they came, from a row on.
+func (l *Ledger) Rows(from uint64) iter.Seq[int] { return asInts(&l.links, from) }
+
+// Has reports whether there is a row with this number.
+func (l *Ledger) Has(row uint64) bool { return row < uint64(l.links.end) && l.links.has(uint32(row)) }
+
+// Partitions yields the numbers of the partitions that have rows, from a number on.
+func (l *Ledger) Partitions(from uint64) iter.Seq[int] { return asInts(&l.partitions, from) }
+
+func asInts[T link | chain](c *column[uint32, T], from uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for number := range c.numbers(uint32(min(from, uint64(c.end)))) {
+			if !yield(int(number)) {
+				return
+			}
+		}
+	}
+}
 
 // Partition returns the name of a partition. They are numbered from 0, in the order of their first rows.
 func (l *Ledger) Partition(number int) string {
@@ -55,17 +71,20 @@ func (l *Ledger) Find(partition, key string) (row int, ok bool) {
 		return 0, false
 	}
 	number, ok := l.partitionNumber(partition)
-	if ok && l.links.get(found).partition != number {
+	if ok && (!l.links.has(found) || l.links.get(found).partition != number) {
 		found, ok = numberUnder(&l.rows, recordKey(buf, key, number+1))
 	}
 	return int(found), ok
 }
 
 // WithKey yields, in order, the rows of all partitions that have a key, from a row on.
-func (l *Ledger) WithKey(key string, from int) iter.Seq[int] {
+func (l *Ledger) WithKey(key string, from uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		earliest, ok := numberUnder(&l.rows, recordKey(nil, key, 0))
-		if !ok || from >= l.Len() || int(earliest) >= from && !yield(int(earliest)) {
+		if !ok || from >= uint64(l.links.end) {
+			return
+		}
+		if uint64(earliest) >= from && l.links.has(earliest) && !yield(int(earliest)) {
 			return
 		}
 		l.reuses.AscendGreaterOrEqual(reuse{earliest, uint32(from)}, func(r reuse) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -13,14 +14,24 @@ import (
 	"github.com/ticketd/ticketd/internal/codec"
 )
 
+func withGaps(l *Ledger) func(*codec.Codec) {
+	return func(c *codec.Codec) {
+		c.SetFormat(sinceGaps)
+		l.Fields(c)
+	}
+}
+
 func TestLedgerAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var l Ledger
 		var model []Row
-		partition, key := rapid.StringMatching("[ab]?"), rapid.StringMatching("[a-z\x00\x01]{0,2}")
+		partition, key := rapid.StringMatching("[ab]?"), rapid.StringMatching("[a-f\x00\x01]{0,2}")
+		dropped := map[int]bool{}
+		padding := strings.Repeat("-", rapid.SampledFrom([]int{0, 3000}).Draw(t, "padding")) // for several chunks
+		key = rapid.Map(key, func(key string) string { return strings.ReplaceAll(key, "a", "a"+padding) })
 		where := func(keep func(int, Row) bool) (rows []int) {
 			for i, r := range model {
-				if keep(i, r) {
+				if !dropped[i] && keep(i, r) {
 					rows = append(rows, i)
 				}
 			}
@@ -51,14 +62,31 @@ func TestLedgerAgainstModel(t *testing.T) {
 					l.Extend(last, model[last].End)
 				}
 			},
+			"drop": func(t *rapid.T) {
+				p, most := partition.Draw(t, "partition"), rapid.IntRange(1, 40).Draw(t, "most")
+				rows := where(func(_ int, r Row) bool { return r.Partition == p })
+				rows = rows[:min(most, len(rows))]
+				for _, row := range rows {
+					dropped[row] = true
+				}
+				if got := l.Drop(p, most); got != len(rows) {
+					t.Fatalf("dropped %d, want %d", got, len(rows))
+				}
+			},
+			"sweep": func(t *rapid.T) {
+				before := codec.Append(nil, withGaps(&l))
+				if l.Sweep(); !bytes.Equal(codec.Append(nil, withGaps(&l)), before) {
+					t.Fatal("a sweep changed the encoding")
+				}
+			},
 			"fork": func(*rapid.T) {
 				old := l
-				forks[&old], l = codec.Append(nil, old.Fields), old.Fork()
+				forks[&old], l = codec.Append(nil, withGaps(&old)), old.Fork()
 			},
 			"reload": func(t *rapid.T) {
-				data := codec.Append(nil, l.Fields)
+				data := codec.Append(nil, withGaps(&l))
 				l = Ledger{}
-				if err := codec.ReadFrom(iotest.HalfReader(bytes.NewReader(data)), l.Fields); err != nil {
+				if err := codec.ReadFrom(iotest.HalfReader(bytes.NewReader(data)), withGaps(&l)); err != nil {
 					t.Fatal(err)
 				}
 			},
@@ -67,16 +95,19 @@ func TestLedgerAgainstModel(t *testing.T) {
 				if got, want := slices.Collect(l.From(p, uint64(from))), where(func(_ int, r Row) bool { return r.Partition == p && r.End > uint64(from) }); !slices.Equal(got, want) {
 					t.Fatalf("%q from %d has %v, want %v", p, from, got, want)
 				}
-				if got, want := slices.Collect(l.WithKey(k, from)), where(func(i int, r Row) bool { return k != "" && r.Key == k && i >= from }); !slices.Equal(got, want) {
+				if got, want := slices.Collect(l.WithKey(k, uint64(from))), where(func(i int, r Row) bool { return k != "" && r.Key == k && i >= from }); !slices.Equal(got, want) {
 					t.Fatalf("%q from %d has %v, want %v", k, from, got, want)
 				}
 			},
 		})
-		if wrong := where(func(i int, r Row) bool { return l.Row(i) != r }); wrong != nil || l.Len() != len(model) {
-			t.Fatalf("of %d rows, %v are wrong; want %d", l.Len(), wrong, len(model))
+		if wrong := where(func(i int, r Row) bool { return l.Row(i) != r }); wrong != nil || l.Dropped() != len(dropped) {
+			t.Fatalf("%d rows were dropped, and %v are wrong; want %d dropped", l.Dropped(), wrong, len(dropped))
+		}
+		if got, want := slices.Collect(l.Rows(0)), where(func(int, Row) bool { return true }); !slices.Equal(got, want) || l.Len() != len(want) {
+			t.Fatalf("the %d rows are %v, want %v", l.Len(), got, want)
 		}
 		for old, want := range forks {
-			if !bytes.Equal(codec.Append(nil, old.Fields), want) {
+			if !bytes.Equal(codec.Append(nil, withGaps(old)), want) {
 				t.Fatal("a ledger changed after its fork")
 			}
 		}

@@ -62,3 +62,9 @@ func (q *Queue) read(c *codec.Codec, count int) {
 		q.entries.add(key, payload)
 	}
 }
+
+// Oldest returns the key that DropOldest would forget. The caller must not change it.
+func (q *Queue) Oldest() []byte {
+	key, _ := cutField(q.entries.chunks[0][q.entries.oldest:])
+	return key
+}

@@ -1,5 +1,6 @@
 // Package table holds the kinds of table that grow to tens of millions of entries: a
-// [Table] of numbers, a [Queue] that forgets its oldest entries, and a [Ledger].
+// [Table] of numbers, which may be [Ordered], a [Queue] that forgets its oldest
+// entries, and a [Ledger].
 //
 // All pack their entries into chunks of bytes, in the order of insertion. So they
 // are small, give the collector no pointers to follow, and are encoded alike on
