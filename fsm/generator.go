@@ -81,7 +81,7 @@ func (g *common) fields(c *codec.Codec) {
 	}
 }
 
-// A registry holds the generators of one kind. None is ever forgotten.
+// A registry holds the generators of one kind. None that has issued is ever forgotten.
 type registry struct {
 	byName map[string]generator
 	sorted []generator // by name
@@ -194,19 +194,30 @@ func findActive[G generator](t *txn, kind Kind, name string) (G, error) {
 }
 
 // replaceable reports whether g may give way to another definition.
-func replaceable(g generator) bool { return g.base().retired && g.distance() == 0 }
+func replaceable(g generator) bool { return g.base().retired && untouched(g) }
+
+// untouched reports whether g holds nothing but its definition.
+func untouched(g generator) bool {
+	s, isSequence := g.(*sequence)
+	return g.distance() == 0 && (!isSequence || s.closures.Len() == 0)
+}
+
+// release lets go of the idempotency keys of a generator that gives way.
+func (t *txn) release(g generator) {
+	t.totals.keys -= g.base().keys.count()
+	t.keyHolders.remove(g.base())
+}
 
 // install stores a new generator, in place of a replaceable one if there is one.
 func (t *txn) install(kind Kind, name string, g generator) error {
 	r := t.generators[kind]
 	if old := r.byName[name]; old != nil {
-		t.totals.keys -= old.base().keys.count()
-		t.keyHolders.remove(old.base())
+		t.release(old)
 	} else {
 		if err := CheckName(name); err != nil {
 			return err
 		}
-		if err := t.checkGeneratorRoom(name); err != nil {
+		if err := t.makeRoomForGenerator(name); err != nil {
 			return err
 		}
 		t.totals.generators++

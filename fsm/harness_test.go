@@ -119,6 +119,8 @@ func (m *machine) skip(count uint64) []Skipped {
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
+var fullSize = flag.Bool("full-size", false, "run the long tests at their full size")
+
 // A step is one line of a scenario: a verb, a name and key=value arguments.
 type step struct {
 	*machine

@@ -32,6 +32,9 @@ func (s *State) PreviewAdvance(a *AdvancePartitions, limits Limits) (preview Adv
 		preview.Info = seq.info(t, a.Name, "")
 		preview.Room = t.partitionQuota(limits).room(int64(seq.partitions.Len()))
 		for _, last := range a.Past {
+			if err := seq.checkKnowable(last.Partition); err != nil {
+				return err
+			}
 			preview.add(t, seq, last)
 		}
 		return nil

@@ -88,6 +88,9 @@ func (t *txn) once(g *common, r keyedRequest, reply func(*codec.Codec), do func(
 	return false, nil
 }
 
+// partitionInScope returns the partition of a key as once has stored it.
+func partitionInScope(scope []byte) string { return string(scope[min(1+int(scope[0]), len(scope)):]) }
+
 // makeRoomForKey counts one more key of g, and drops old ones to keep within the
 // limits. Dropping two at a time lets a lowered limit take hold.
 func (t *txn) makeRoomForKey(g *common) {

@@ -18,7 +18,8 @@ const MaxLedgerRows = 1_000_000_000
 // A ledger accounts for every ID of a sequence: the rows of a partition cover all its
 // positions so far, each once. Whatever moves such a sequence must therefore add a row.
 // It grants only under a caller's key, so no node's memory and no leader's reservation
-// ever holds its IDs. The rows are also its idempotency keys, and none is dropped.
+// ever holds its IDs. The rows are also its idempotency keys, and none is dropped
+// until its partition is forgotten.
 type ledger struct {
 	rows table.Ledger
 	// opening is how a partition that has no rows got to where it stands: by the
@@ -131,7 +132,7 @@ func (g *Grant) grantInLedger(t *txn, s *sequence) (replayed bool, err error) {
 	if replayed, err := g.replayFromLedger(t, s); replayed || err != nil {
 		return replayed, err
 	}
-	if err := t.checkLedgerRoom(s, g.Partition); err != nil {
+	if err := cmp.Or(s.checkClosure(g.Partition, closed), t.checkLedgerRoom(s, g.Partition)); err != nil {
 		return false, err
 	}
 	first, end, err := g.take(t, s)
@@ -173,7 +174,7 @@ func (s *sequence) accountForRestore(nowMS int64) {
 		}
 		return table.Row{Partition: partition, First: first, End: end, TimeMS: nowMS, Kind: byte(SkippedByRestore)}, end > first
 	}
-	for i := range l.rows.Partitions() {
+	for i := range l.rows.Partitions(0) {
 		partition := l.rows.Partition(i)
 		_, last, _ := l.rows.Bounds(partition)
 		if row, moved := skipped(partition, l.rows.Row(last).End); moved {

@@ -25,14 +25,18 @@ type LedgerQuery struct {
 	ID             int64  // only the rows that hold it; -1 for any
 	Cursor         uint64 // 0, or the Next of the page before
 	Limit          int64
+	Prefix         string // only the partitions under it; see sequence.reaches
+	SinceMS        int64  // only rows of this time or later
+	UntilMS        int64  // only rows before this time; 0 for any
 }
 
 // A LedgerPage has rows in the order of their IDs within each partition. It may be
 // short or empty though another follows.
 type LedgerPage struct {
-	Rows   []LedgerRow
-	Next   uint64 // 0 on the last page
-	Format string // the sequence's
+	Rows        []LedgerRow
+	Next        uint64 // 0 on the last page
+	Format      string // the sequence's
+	HiddenParts int64  // the sequence's
 }
 
 // ListLedger reads a page of a ledger. It looks at MaxPageLimit rows at most.
@@ -50,6 +54,11 @@ func (l *ListLedger) request(c *codec.Codec) {
 	c.Int(&l.ID)
 	c.Uint(&l.Cursor)
 	c.Int(&l.Limit)
+	c.Since(byte(sinceClosing), func() {
+		c.String(&l.Prefix)
+		c.Int(&l.SinceMS)
+		c.Int(&l.UntilMS)
+	})
 }
 
 func (l *ListLedger) reply(c *codec.Codec) {
@@ -63,6 +72,7 @@ func (l *ListLedger) reply(c *codec.Codec) {
 	})
 	c.Uint(&l.Page.Next)
 	c.String(&l.Page.Format)
+	c.Since(byte(sinceStandardNumbers), func() { c.Int(&l.Page.HiddenParts) })
 }
 
 func (l *ListLedger) apply(t *txn) error {
@@ -72,13 +82,15 @@ func (l *ListLedger) apply(t *txn) error {
 		return err
 	case s.ledger == nil:
 		return problem.New(problem.Invalid, "the sequence %q keeps no ledger; only one that was created with ledger does", l.Name)
+	case l.Prefix != "":
+		err = l.checkPrefix(s)
 	case l.Partition != "":
 		err = cmp.Or(s.checkPartition(l.Name, l.Partition), s.ledger.checkExists(l.Name, l.Partition))
 	}
 	if err = cmp.Or(err, checkKey(l.Key), (&Page{Limit: l.Limit}).check()); err != nil {
 		return err
 	}
-	l.Page.Format = s.format
+	l.Page.Format, l.Page.HiddenParts = s.format, s.hiddenParts
 	var seen, size int
 	for cursor, stored := range l.candidates(s) {
 		if seen == MaxPageLimit || int64(len(l.Page.Rows)) == l.Limit || size > maxPageBytes {
@@ -86,11 +98,31 @@ func (l *ListLedger) apply(t *txn) error {
 			break
 		}
 		seen++
-		if row, ok := s.showRow(stored); ok && (l.ID < 0 || row.First <= l.ID && l.ID <= row.Last && (l.ID-row.First)%s.step == 0) {
+		if row, ok := s.showRow(stored); ok && l.selects(s, row) {
 			l.Page.Rows, size = append(l.Page.Rows, row), size+len(row.Partition)+len(row.Key)
 		}
 	}
 	return nil
+}
+
+func (q *LedgerQuery) selects(s *sequence, row LedgerRow) bool {
+	holdsID := q.ID < 0 || row.First <= q.ID && q.ID <= row.Last && (q.ID-row.First)%s.step == 0
+	inTime := (q.SinceMS == 0 || row.TimeMS >= q.SinceMS) && (q.UntilMS == 0 || row.TimeMS < q.UntilMS)
+	return holdsID && inTime && s.reaches(q.Prefix, row.Partition)
+}
+
+func (q *LedgerQuery) checkPrefix(s *sequence) error {
+	switch {
+	case !s.partitioned:
+		return problem.New(problem.Invalid, "the sequence %q is not partitioned: leave out prefix", s.name)
+	case q.Partition != "":
+		return problem.New(problem.Invalid, "give a partition or a prefix, not both")
+	case len(q.Prefix) > maxPartitionLength:
+		return problem.New(problem.Invalid, "a prefix has 1 to %d bytes, not %d", maxPartitionLength, len(q.Prefix))
+	case q.Key == "" && q.Cursor > 0 && !s.ledger.rows.Has(q.Cursor-1):
+		return problem.New(problem.Conflict, "the rows of this page have been forgotten since the page before; start again from the first")
+	}
+	return s.checkClosure(q.Prefix, forgotten)
 }
 
 // checkExists refuses a partition that has never been used, since its name is most likely mistyped.
@@ -137,22 +169,56 @@ func (q *LedgerQuery) candidates(s *sequence) cursorRows {
 	case onePartition:
 		return l.ofPartition(q.Partition, q.Cursor)
 	case q.Key != "":
-		return l.numbered(l.rows.WithKey(q.Key, int(min(q.Cursor, uint64(l.rows.Len())))))
+		return l.numbered(l.rows.WithKey(q.Key, q.Cursor))
+	case q.Prefix != "":
+		return q.underPrefix(s)
 	case q.ID >= 0:
-		return counting(q.Cursor, l.rows.Partitions(), func(i int) table.Row { return s.rowAround(l.rows.Partition(i), q.ID) })
+		return func(yield func(uint64, table.Row) bool) {
+			for number := range l.rows.Partitions(q.Cursor) {
+				if !yield(uint64(number), s.rowAround(l.rows.Partition(number), q.ID)) {
+					return
+				}
+			}
+		}
 	default:
-		return counting(q.Cursor, l.rows.Len(), l.rows.Row)
+		return l.numbered(l.rows.Rows(q.Cursor))
 	}
 }
 
-func counting(from uint64, end int, row func(int) table.Row) cursorRows {
+// underPrefix goes through partitions in the order of their names. Its cursors are rows' numbers, plus one.
+func (q *LedgerQuery) underPrefix(s *sequence) cursorRows {
+	rows := &s.ledger.rows
 	return func(yield func(uint64, table.Row) bool) {
-		for i := from; i < uint64(end); i++ {
-			if !yield(i, row(int(i))) {
+		var resumed string
+		if q.Cursor > 0 {
+			resumed = rows.Row(int(q.Cursor - 1)).Partition
+		}
+		for partition := range s.partitions.Keys().From(q.Prefix, resumed) {
+			first, _, hasRows := rows.Bounds(partition)
+			if partition == resumed {
+				first = int(q.Cursor - 1)
+			}
+			if hasRows && !q.yieldPartition(s, partition, first, yield) {
 				return
 			}
 		}
 	}
+}
+
+// yieldPartition yields what the query may select of a partition, from a row on, and reports whether to go on.
+func (q *LedgerQuery) yieldPartition(s *sequence, partition string, first int, yield func(uint64, table.Row) bool) bool {
+	switch {
+	case !s.reaches(q.Prefix, partition):
+		return yield(uint64(first)+1, table.Row{}) // it counts towards the work of a page
+	case q.ID >= 0:
+		return yield(uint64(first)+1, s.rowAround(partition, q.ID))
+	}
+	for row := range s.ledger.rows.Chain(first) {
+		if !yield(uint64(row)+1, s.ledger.rows.Row(row)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *ledger) numbered(rows iter.Seq[int]) cursorRows {

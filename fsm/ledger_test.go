@@ -16,14 +16,26 @@ func init() {
 	verbs["numbered"] = func(s step) (string, error) {
 		cmd := &PutSequence{Name: s.name, Start: s.int("start", 1), Step: s.int("step", 1), Max: s.int("max", -1), KeepKeys: s.int("keep_keys", 0),
 			Headroom: s.int("headroom", 0), Partitioned: s.args["partitioned"] == "true", Ledger: s.args["ledger"] == "true", Format: s.args["format"]}
+		cmd.HiddenParts = s.int("hidden_parts", 0)
 		err := s.do(cmd)
 		return fmt.Sprintf("format %q, ledger %t, %d rows", cmd.Info.Format, cmd.Info.Ledger, cmd.Info.LedgerRows), err
 	}
 	verbs["ledger"] = func(s step) (string, error) {
-		cmd := &ListLedger{Name: s.name, LedgerQuery: LedgerQuery{s.args["partition"], s.args["key"], s.int("id", -1), 0, 100}}
-		err := s.do(cmd)
+		cmd := &ListLedger{Name: s.name, LedgerQuery: LedgerQuery{
+			Partition: s.args["partition"], Prefix: s.args["prefix"], Key: s.args["key"], ID: s.int("id", -1), Limit: s.int("limit", 100),
+		}}
+		if s.args["ago"] != "" {
+			cmd.SinceMS, cmd.UntilMS = s.header.NowMS-s.int("ago", 0), s.header.NowMS
+		}
+		var all []LedgerRow
+		var err error
+		for more := true; more; more = cmd.Cursor != 0 {
+			cmd.Page = LedgerPage{}
+			err = s.do(cmd)
+			all, cmd.Cursor = append(all, cmd.Page.Rows...), cmd.Page.Next
+		}
 		var rows []string
-		for _, r := range cmd.Page.Rows {
+		for _, r := range all {
 			rows = append(rows, strings.TrimSpace(fmt.Sprintf("%s %d..%d %s", r.Partition, r.First, r.Last, []string{r.Key, "(start)", "(advance)", "(restore)"}[r.Outcome])))
 		}
 		return "[" + strings.Join(rows, ", ") + "]", err

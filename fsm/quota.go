@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
@@ -16,6 +17,8 @@ type quota struct {
 	limit, used  int64
 	kept         int64
 }
+
+const sinceFreedGenerators Format = 3 // a deleted generator that never issued gives up its place
 
 // keptShare is the fraction of a quota that is kept for small users.
 const keptShare = 10
@@ -61,9 +64,48 @@ func (q quota) checkShare(kind, name string, held, added int64) error {
 		kind, name, held, q.limit, q.things, q.room(held), q.free(), q.flag)
 }
 
-// checkGeneratorRoom refuses a new generator. Its user is its name up to the first separator, as a token's prefix would be.
-func (t *txn) checkGeneratorRoom(name string) error {
+// makeRoomForGenerator refuses a new generator that does not fit, even in the places of those that were
+// deleted before they issued anything. Until those places are needed, such a generator can be brought back.
+func (t *txn) makeRoomForGenerator(name string) error {
+	refusal := t.checkGeneratorRoom(name, nil)
+	if refusal == nil || t.format < sinceFreedGenerators {
+		return refusal
+	}
+	var unused []generator
+	for g := range t.all() {
+		if isDisposable(g) {
+			unused = append(unused, g)
+		}
+	}
+	if err := t.checkGeneratorRoom(name, unused); err != nil {
+		return err
+	}
+	for _, g := range unused {
+		t.release(g)
+		delete(t.generators[g.base().kind].byName, g.base().name)
+		delete(t.wants, generatorID{g.base().kind, g.base().name})
+		if space, ok := g.(*codeSpace); ok {
+			t.totals.aliases -= int64(space.claimed)
+		}
+		t.totals.generators--
+	}
+	for _, r := range t.generators {
+		r.sorted = slices.DeleteFunc(r.sorted, isDisposable)
+	}
+	return nil
+}
+
+// isDisposable leaves out a sequence with a Redis prefix, which is never freed.
+func isDisposable(g generator) bool {
+	s, isSequence := g.(*sequence)
+	return replaceable(g) && (!isSequence || s.redisPrefix == "")
+}
+
+// checkGeneratorRoom refuses a new generator, as if those in freed were gone. Its
+// user is its name up to the first separator, as a token's prefix would be.
+func (t *txn) checkGeneratorRoom(name string, freed []generator) error {
 	q := t.generatorQuota(t.Limits)
+	q.used -= int64(len(freed))
 	if q.free() == 0 {
 		return problem.New(problem.LimitReached, "the cluster holds its limit of %d generators; raise --max-generators", q.limit)
 	}
@@ -77,6 +119,11 @@ func (t *txn) checkGeneratorRoom(name string) error {
 		from, _ := r.search(prefix)
 		to, _ := r.search(prefix + "\xff")
 		held += to - from
+	}
+	for _, g := range freed {
+		if strings.HasPrefix(g.base().name, prefix) {
+			held--
+		}
 	}
 	return q.checkShare("prefix", prefix, int64(held), 1)
 }

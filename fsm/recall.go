@@ -56,7 +56,7 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 	}
 	g := s.lookUp(newest.generatorID)
 	// One that has not moved may have been replaced, key and all, by the state or by the archive.
-	unmoved := g != nil && g.distance() == 0
+	unmoved := g != nil && untouched(g)
 	changedSince := unmoved && !recordedSince && g.base().lastChange.revision > newest.revision
 	replacedSince := changedSince && g.base().born != newest.born
 	switch {
@@ -137,7 +137,7 @@ func (t *txn) recreate(e recordEntry, put Command) error {
 	case *codeSpace:
 		t.totals.aliases -= int64(old.claimed)
 	case *sequence:
-		t.totals.partitions -= int64(old.partitions.Len())
+		t.totals.partitions -= int64(old.partitions.Len() + old.closures.Len())
 	}
 	t.totals.aliases += empty.totals.aliases
 	err := t.install(e.kind, e.name, g)

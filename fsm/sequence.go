@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ticketd/ticketd/fsm/internal/table"
+	"github.com/ticketd/ticketd/id/serial"
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -33,6 +34,8 @@ type sequence struct {
 	format           string
 	ledger           *ledger // nil if it keeps none
 	catchingUp       bool    // a restore has frozen it below IDs that may be in use, and it has not been resumed since
+	hiddenParts      int64
+	printer          *serial.Format // nil unless it hides parts; not saved
 
 	next     uint64 // the first position that the log has not granted
 	ceiling  uint64 // positions from next up to here are reserved for holder
@@ -40,10 +43,11 @@ type sequence struct {
 	openAt   uint64 // the entry in which holder last said how far it had come; not saved
 	advanced uint64 // positions below it must leave the nodes' memories
 
-	partitions table.Table // each partition's next position, less shift
-	shift      uint64      // what restores have skipped in every partition, seen or not
-	floor      uint64      // where a restore from the archive has put every partition, at the least
-	furthest   uint64      // the highest next position of any partition
+	closures   table.Ordered // the closure of each prefix that is not open
+	partitions table.Ordered // each partition's next position, less shift
+	shift      uint64        // what restores have skipped in every partition, seen or not
+	floor      uint64        // where a restore from the archive has put every partition, at the least
+	furthest   uint64        // the highest next position of any partition
 }
 
 func (s *sequence) state(c *codec.Codec) {
@@ -70,12 +74,19 @@ func (s *sequence) state(c *codec.Codec) {
 		ledgerFields(c, &s.ledger)
 	})
 	c.Since(byte(sinceCatchingUp), func() { c.Bool(&s.catchingUp) })
+	c.Since(byte(sinceStandardNumbers), func() { c.Int(&s.hiddenParts) })
+	if Format(c.Format()) >= sinceClosing {
+		s.closures.Fields(c)
+	}
+	if c.Reading() && s.hiddenParts > 0 {
+		s.printer, _ = Printer(s.format, s.hiddenParts)
+	}
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 }
 
 func (s *sequence) fork() generator {
 	next := *s
-	next.partitions = s.partitions.Fork()
+	next.partitions, next.closures = s.partitions.Fork(), s.closures.Fork()
 	if s.ledger != nil {
 		next.ledger = s.ledger.fork()
 	}
@@ -83,7 +94,7 @@ func (s *sequence) fork() generator {
 }
 
 func (s *sequence) dropTables() {
-	s.partitions = table.Table{}
+	s.partitions, s.closures = table.Ordered{}, table.Ordered{}
 	if s.ledger != nil {
 		s.ledger = new(ledger)
 	}
@@ -180,7 +191,15 @@ func (s *sequence) checkPartition(name, partition string) error {
 	case (s.format != "" || s.ledger != nil) && !utf8.ValidString(partition): // JSON would give two of them the same text
 		return problem.New(problem.Invalid, "the sequence %q shows its partitions as text, and %+.60q is not UTF-8", name, partition)
 	}
-	return nil
+	return s.checkKnowable(partition)
+}
+
+// checkKnowable refuses a partition that can never have a number, or whose numbers are forgotten.
+func (s *sequence) checkKnowable(partition string) error {
+	if err := s.checkTenant(partition); err != nil {
+		return err
+	}
+	return s.checkClosure(partition, forgotten)
 }
 
 func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.distance(), s.capacity()) }

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -27,6 +26,8 @@ type SequenceInfo struct {
 	Format          string
 	Ledger          bool
 	LedgerRows      int64
+	HiddenParts     int64
+	ClosedPrefixes  int64
 	HorizonInfo
 }
 
@@ -59,6 +60,8 @@ func sequenceInfoFields(c *codec.Codec, i *SequenceInfo) {
 		c.Bool(&i.Ledger)
 		c.Int(&i.LedgerRows)
 	})
+	c.Since(byte(sinceStandardNumbers), func() { c.Int(&i.HiddenParts) })
+	c.Since(byte(sinceClosing), func() { c.Int(&i.ClosedPrefixes) })
 }
 
 func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
@@ -72,6 +75,7 @@ func (s *sequence) info(t *txn, name, partition string) SequenceInfo {
 		Used: min(position, s.capacity()), Remaining: s.left(position), Key: s.key,
 		Frozen: s.frozen, RedisPrefix: s.redisPrefix, HorizonInfo: t.horizonInfo(s),
 		Format: s.format, Ledger: s.ledger != nil, LedgerRows: s.ledgerRows(),
+		HiddenParts: s.hiddenParts, ClosedPrefixes: int64(s.closures.Len()),
 	}
 }
 
@@ -79,7 +83,7 @@ func (s *sequence) definition() Command {
 	return &PutSequence{
 		Name: s.name, Start: s.start, Step: s.step, Max: s.max, MaxBlock: s.maxBlock, KeepKeys: s.keys.keep,
 		Partitioned: s.partitioned, Key: s.key, Headroom: int64(s.headroom), RedisPrefix: s.redisPrefix,
-		Format: s.format, Ledger: s.ledger != nil,
+		Format: s.format, Ledger: s.ledger != nil, HiddenParts: s.hiddenParts,
 	}
 }
 
@@ -95,6 +99,7 @@ type PutSequence struct {
 	AutoHeadroom       bool     // goes back to the default headroom
 	RedisPrefix        string   // empty if left out
 	Format             string   // empty if left out
+	HiddenParts        int64    // counts only with a Format
 	Ledger             bool
 
 	Created bool
@@ -119,6 +124,7 @@ func (p *PutSequence) request(c *codec.Codec) {
 		c.Bool(&p.Ledger)
 	})
 	c.Since(byte(sinceAutoHeadroom), func() { c.Bool(&p.AutoHeadroom) })
+	c.Since(byte(sinceStandardNumbers), func() { p.standardNumberFields(c) })
 }
 
 func (p *PutSequence) reply(c *codec.Codec) {
@@ -145,7 +151,7 @@ func (p *PutSequence) apply(t *txn) error {
 		return err
 	}
 	s, _ := find[*sequence](t, Sequences, p.Name)
-	if err := p.checkRedisKeys(t, s); err != nil {
+	if err := cmp.Or(p.checkRedisKeys(t, s), p.checkNewFormat(t, s)); err != nil {
 		return err
 	}
 	redisPrefix := p.RedisPrefix
@@ -159,7 +165,11 @@ func (p *PutSequence) apply(t *txn) error {
 		}
 	}
 	if p.Created = s == nil; p.Created {
-		s = &sequence{start: p.Start, step: p.Step, max: math.MaxInt64, maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
+		s = &sequence{start: p.Start, step: p.Step, max: maxPrintable(p.Format), maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
+		if p.HiddenParts > 0 {
+			s.hiddenParts = p.HiddenParts
+			s.printer, _ = Printer(p.Format, p.HiddenParts)
+		}
 		s.keys.keep = defaultKeepKeys
 		if p.Ledger {
 			s.ledger = newLedger(s, t.NowMS)
@@ -192,8 +202,8 @@ func (p *PutSequence) conflictWith(s *sequence) error {
 	if p.Ledger != (s.ledger != nil) {
 		return problem.New(problem.Conflict, "the sequence %q exists with ledger %t, and that never changes; give the same, or pick another name", p.Name, !p.Ledger)
 	}
-	if p.Format != "" && s.format != "" && p.Format != s.format {
-		return problem.New(problem.Conflict, "the sequence %q has the format %q, which never changes; give the same, or pick another name", p.Name, s.format)
+	if err := p.conflictWithFormat(s); err != nil {
+		return err
 	}
 	if p.Max != -1 && p.Max < s.max {
 		return problem.New(problem.Conflict, "the sequence %q has max %d, which can only be raised", p.Name, s.max)

@@ -16,6 +16,7 @@ const spareShare = 1000
 type Block struct {
 	First, Step, Size int64
 	Format            string // the sequence's, if it has one
+	HiddenParts       int64  // the sequence's
 }
 
 // Last returns the block's last ID.
@@ -62,6 +63,7 @@ func (g *Grant) reply(c *codec.Codec) {
 	g.Block.fields(c)
 	c.Bool(&g.Replayed)
 	c.Since(byte(sinceLedgers), func() { c.String(&g.Block.Format) })
+	c.Since(byte(sinceStandardNumbers), func() { c.Int(&g.Block.HiddenParts) })
 }
 
 // sequence checks the request and returns the sequence that it draws from.
@@ -103,6 +105,9 @@ func (i *SequenceInfo) DefaultSize(format Format) int64 {
 
 // cut sets the reply to the block at a position and returns the position after it.
 func (g *Grant) cut(format Format, s *sequence, position uint64) (end uint64, err error) {
+	if err := s.checkClosure(g.Partition, closed); err != nil {
+		return 0, err
+	}
 	size, left := uint64(g.size(format, s)), s.left(position)
 	if !g.Refill && size > uint64(s.maxBlock) {
 		return 0, problem.New(problem.Invalid, "size %d is above the max_block of the sequence %q, which is %d", size, g.Name, s.maxBlock)
@@ -140,7 +145,7 @@ func (g *Grant) apply(t *txn) error {
 			return err
 		})
 	}
-	g.Block.Format = s.format
+	g.Block.Format, g.Block.HiddenParts = s.format, s.hiddenParts
 	return err
 }
 

@@ -80,6 +80,9 @@ func (a *AdvancePartitions) checkRoom(t *txn, s *sequence) error {
 	var added int64
 	var highest uint64
 	for _, last := range a.Past {
+		if err := s.checkKnowable(last.Partition); err != nil {
+			return err
+		}
 		if target := s.positionAfter(last.ID); target > s.position(t, a.Name, last.Partition) {
 			highest = max(highest, target)
 			if _, known := s.partitions.Get(last.Partition); !known {
@@ -128,9 +131,9 @@ func (a *AdvancePartitions) apply(t *txn) error {
 // Partitions describes a page of a sequence's partitions, in the order of their
 // names' bytes. next is the After of the following page, or empty on the last.
 //
-// The table is not sorted, so a page takes a pass over all the names. That is why this
-// is no query: it reads this node's copy, which must first have caught up with the
-// leader, and holds the lock only to find the names and to look up those on the page.
+// A page merges all the chunks of the table. That is why this is no query: it reads this
+// node's copy, which must first have caught up with the leader, and holds the lock only
+// to find the names and to look up those on the page.
 func (s *State) Partitions(name string, p Page) (infos []PartitionInfo, next string, err error) {
 	var keys table.Keys
 	if err = p.check(); err == nil {
@@ -139,16 +142,34 @@ func (s *State) Partitions(name string, p Page) (infos []PartitionInfo, next str
 	if err != nil {
 		return nil, "", err
 	}
-	partitions := keys.Lowest(p.Prefix, p.After, int(p.Limit)+1)
-	if len(partitions) > int(p.Limit) {
-		partitions, next = partitions[:p.Limit], partitions[p.Limit-1]
-	}
-	err = s.readPartitioned(name, func(t *txn, seq *sequence) {
-		for _, partition := range partitions {
-			infos = append(infos, seq.partitionInfo(t, partition))
+	var names []string
+	lookUp := func(t *txn, seq *sequence) {
+		for _, partition := range names {
+			if _, live := seq.partitions.Get(partition); live {
+				infos = append(infos, seq.partitionInfo(t, partition))
+			}
 		}
-	})
-	return infos, next, err
+		names = names[:0]
+	}
+	for partition := range keys.From(p.Prefix, p.After+"\x00") {
+		names = append(names, partition)
+		if len(names) <= int(p.Limit) {
+			continue
+		}
+		if err := s.readPartitioned(name, lookUp); err != nil {
+			return nil, "", err
+		}
+		if len(infos) > int(p.Limit) { // otherwise some have been forgotten
+			break
+		}
+	}
+	if err := s.readPartitioned(name, lookUp); err != nil {
+		return nil, "", err
+	}
+	if len(infos) > int(p.Limit) {
+		return infos[:p.Limit], infos[p.Limit-1].Partition, nil
+	}
+	return infos, "", nil
 }
 
 // readPartitioned calls read with the state locked.

@@ -34,7 +34,8 @@ func (r *ReplayGrant) apply(t *txn) error {
 	} else { // once keeps nothing of a request that is refused
 		g.Replayed, err = t.once(&s.common, g.keyed(t.format, s), g.Block.fields, func() error { return errNewKey })
 	}
-	if g.Block.Format = s.format; errors.Is(err, errNewKey) {
+	g.Block.Format, g.Block.HiddenParts = s.format, s.hiddenParts
+	if errors.Is(err, errNewKey) {
 		return nil
 	}
 	return err

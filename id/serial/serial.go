@@ -78,9 +78,9 @@ func Compile(pattern string) (*Format, error) {
 	switch {
 	case f.width == 0:
 		return nil, errors.New("a format must have {id}, or {id:6} to pad it to six digits")
-	case f.fixedWidth && strings.Contains(pattern, "{id}"):
+	case f.fixedWidth && (strings.Contains(pattern, "{id}") || f.width == maxDigits):
 		return nil, errors.New("the format could give two numbers the same text, since a partition may hold digits; " +
-			"put something other than a digit between {partition} and {id}, such as -, or give a width, as in {id:4}, and a max that fits it")
+			"put something other than a digit between {partition} and {id}, such as -, or give a width of up to 18, as in {id:4}")
 	}
 	return f, nil
 }
@@ -154,7 +154,7 @@ func (f *Format) Partitioned() bool { return f.partitioned }
 // MaxID returns the largest number that the format can write. It is below the largest
 // int64 only if nothing but the width shows where the number ends, as in "{partition}{id:4}".
 func (f *Format) MaxID() int64 {
-	if !f.fixedWidth || f.width == maxDigits {
+	if !f.fixedWidth {
 		return math.MaxInt64
 	}
 	most := int64(9)

@@ -24,6 +24,7 @@ const (
 	Exhausted        Code = "exhausted"
 	AliasTaken       Code = "alias_taken"
 	Frozen           Code = "frozen"
+	Closed           Code = "closed"
 	NoFreeWorker     Code = "no_free_worker"
 	LeaseLost        Code = "lease_lost"
 	LimitReached     Code = "limit_reached"
@@ -43,7 +44,7 @@ const (
 // statuses are spelled as numbers, so that the state machine links no HTTP.
 var statuses = map[Code]int{
 	Invalid: 400, Unauthorized: 401, Forbidden: 403, NotFound: 404, MethodNotAllowed: 405,
-	Conflict: 409, Exhausted: 409, AliasTaken: 409, Frozen: 409, NoFreeWorker: 409, LeaseLost: 409,
+	Conflict: 409, Exhausted: 409, AliasTaken: 409, Frozen: 409, Closed: 409, NoFreeWorker: 409, LeaseLost: 409,
 	LimitReached: 409, WouldLoseQuorum: 409, UpgradePending: 409,
 	Retired: 410, Outdated: 412, TooLarge: 413, KeyMismatch: 422, OverBudget: 429,
 	NoQuorum: 503, Overloaded: 503, ClockSkew: 503, ArchiveBehind: 503,

@@ -101,3 +101,15 @@ func (l *Ledger) Count(partition string) int {
 	}
 	return int(l.partitions.get(number).count)
 }
+
+// Chain yields a row, and then the later rows of its partition.
+func (l *Ledger) Chain(row int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for row := uint32(row); yield(int(row)); {
+			row = l.links.get(row).next
+			if row == 0 {
+				return
+			}
+		}
+	}
+}
