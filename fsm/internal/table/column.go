@@ -2,10 +2,11 @@ package table
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 )
 
-const pageSize = 256 // values
+const pageSize = 256 // values, so that the last byte of a number is its number in the page
 
 // A column is a list of values that can be forked without being copied. A value keeps
 // its number when others are removed. The zero column is empty.
@@ -17,7 +18,7 @@ type column[N uint32 | uint64, T any] struct {
 }
 
 type page[T any] struct {
-	values  []T
+	values  []T // one for each bit of present
 	present [pageSize / 64]uint64
 	forks   uint64 // if the column's differs, the page is shared with an earlier column
 }
@@ -35,10 +36,25 @@ func (c *column[N, T]) has(i N) bool {
 	return p != nil && p.present[i%pageSize/64]&(1<<(i%64)) != 0
 }
 
-func (c *column[N, T]) get(i N) T { return c.pages[i/pageSize].values[i%pageSize] }
+// place returns where the value with a number lies in its page, or would lie.
+func (p *page[T]) place(number uint8) int {
+	place := bits.OnesCount64(p.present[number/64] & (1<<(number%64) - 1))
+	for _, word := range p.present[:number/64] {
+		place += bits.OnesCount64(word)
+	}
+	return place
+}
 
-// change returns a value for changing it. The pointer is good until the next put.
-func (c *column[N, T]) change(i N) *T { return &c.ownPage(i).values[i%pageSize] }
+func (c *column[N, T]) get(i N) T {
+	p := c.pages[i/pageSize]
+	return p.values[p.place(uint8(i))]
+}
+
+// change returns a value for changing it. The pointer is good until the next put or remove.
+func (c *column[N, T]) change(i N) *T {
+	p := c.ownPage(i)
+	return &p.values[p.place(uint8(i))]
+}
 
 // put adds a value under a number that has none.
 func (c *column[N, T]) put(i N, value T) {
@@ -50,10 +66,7 @@ func (c *column[N, T]) put(i N, value T) {
 		c.pages[i/pageSize] = &page[T]{values: make([]T, 0, min(i, pageSize)), forks: c.forks}
 	}
 	p := c.ownPage(i)
-	for N(len(p.values)) <= i%pageSize {
-		p.values = append(p.values, *new(T))
-	}
-	p.values[i%pageSize] = value
+	p.values = slices.Insert(p.values, p.place(uint8(i)), value)
 	p.present[i%pageSize/64] |= 1 << (i % 64)
 	c.end = max(c.end, i+1)
 	c.count++
@@ -61,11 +74,16 @@ func (c *column[N, T]) put(i N, value T) {
 
 func (c *column[N, T]) remove(i N) {
 	p := c.ownPage(i)
+	place := p.place(uint8(i))
+	p.values = slices.Delete(p.values, place, place+1)
 	p.present[i%pageSize/64] &^= 1 << (i % 64)
-	if p.present == [pageSize / 64]uint64{} {
-		c.pages[i/pageSize] = nil
-	}
 	c.count--
+	switch {
+	case len(p.values) == 0:
+		c.pages[i/pageSize] = nil
+	case len(p.values) < cap(p.values)*3/4:
+		p.values = slices.Clone(p.values)
+	}
 }
 
 // numbers yields the number of each value, in order, from a number on.

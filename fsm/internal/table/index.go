@@ -149,7 +149,8 @@ func (s *shard) remove(slot uint64) {
 		slot, s.slots[i] = s.slots[i], 0
 		s.place(slot)
 	}
-	if s.used--; s.used < len(s.slots)/4 && len(s.slots) >= 2*minSlots {
-		s.resize(len(s.slots) / 2)
+	s.used--
+	if s.used < len(s.slots)/2 && len(s.slots) >= 2*minSlots {
+		s.resize(len(s.slots) * 3 / 4)
 	}
 }
