@@ -62,21 +62,24 @@ type Keeper struct {
 	ttl    time.Duration
 	idle   time.Duration
 
-	used atomic.Bool   // since run last looked
+	used atomic.Bool   // since the timer last looked
 	turn chan struct{} // holds an element while a caller has its turn at gen
 
-	requests chan chan<- outcome // callers who wait for a fresh window
-	stop     context.CancelFunc
-	stopped  chan struct{}
-	closing  sync.Once
+	ctx  context.Context // ends at Close
+	stop context.CancelFunc
 
-	// These belong to run until stopped is closed.
-	secret string // of the lease, if there is one
+	mu         sync.Mutex
+	refreshing *refresh // the one under way
+
+	busy   chan struct{} // holds an element while someone uses the fields below
+	secret string        // of the lease, if there is one
 	usedAt time.Time
+	due    *time.Timer // keeps the lease up. A goroutine would cost kilobytes, and a node may have 100,000 keepers.
 }
 
-// outcome is the result of one attempt to get a fresh window.
-type outcome struct {
+// A refresh is one attempt to get a fresh window.
+type refresh struct {
+	done   chan struct{}
 	window snowflake.Window
 	err    error
 }
@@ -85,12 +88,10 @@ type outcome struct {
 // for the idle time, and takes another when it is next asked. The caller must close it.
 func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl, idle time.Duration) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
-	k := &Keeper{
+	return &Keeper{
 		gen: snowflake.NewGenerator(layout, now), now: now, source: source, ttl: ttl, idle: idle, turn: make(chan struct{}, 1),
-		requests: make(chan chan<- outcome), stop: stop, stopped: make(chan struct{}), usedAt: time.Now(),
+		ctx: ctx, stop: stop, busy: make(chan struct{}, 1), usedAt: time.Now(),
 	}
-	go k.run(ctx)
-	return k
 }
 
 // Fill fills ids with new IDs. It turns to the cluster only when the window is
@@ -146,28 +147,43 @@ func (k *Keeper) fillInTurn(ctx context.Context, ids []int64, fields map[string]
 // Refresh renews the lease, or takes one, and returns its window. Callers that
 // arrive together share one request to the cluster.
 func (k *Keeper) Refresh(ctx context.Context) (snowflake.Window, error) {
-	answer := make(chan outcome, 1)
-	for requests := k.requests; ; requests = nil {
-		select {
-		case requests <- answer:
-		case o := <-answer:
-			return o.window, o.err
-		case <-k.stopped:
-			return snowflake.Window{}, ErrClosed
-		case <-ctx.Done():
-			return snowflake.Window{}, ctx.Err()
-		}
+	r := k.startRefresh()
+	select {
+	case <-r.done:
+		return r.window, r.err
+	case <-ctx.Done():
+		return snowflake.Window{}, ctx.Err()
 	}
+}
+
+func (k *Keeper) startRefresh() *refresh {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.refreshing != nil {
+		return k.refreshing
+	}
+	r := &refresh{done: make(chan struct{})}
+	k.refreshing = r
+	go func() {
+		r.window, r.err = k.keepUp()
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.refreshing = nil
+		close(r.done)
+	}()
+	return r
 }
 
 // Close stops the keeper and hands back the rest of its window. If that fails,
 // the worker comes free when the window ends.
-func (k *Keeper) Close(ctx context.Context) (err error) {
-	k.closing.Do(func() {
-		k.stop()
-		<-k.stopped
-		err = k.release(ctx)
-	})
+func (k *Keeper) Close(ctx context.Context) error {
+	k.stop()
+	k.busy <- struct{}{}
+	defer func() { <-k.busy }()
+	if k.due != nil {
+		k.due.Stop()
+	}
+	err := k.release(ctx)
 	if errors.Is(err, ErrLost) {
 		return nil
 	}
@@ -177,70 +193,51 @@ func (k *Keeper) Close(ctx context.Context) (err error) {
 // release stops the generator before it hands back what that has not stamped.
 func (k *Keeper) release(ctx context.Context) error {
 	secret, lastMS := k.secret, k.gen.Stop()
-	if k.secret = ""; secret == "" {
+	k.secret = ""
+	if secret == "" {
 		return nil
 	}
 	return k.source.Release(ctx, secret, lastMS)
 }
 
-// releaseIfIdle reports whether it has given up the lease.
-func (k *Keeper) releaseIfIdle(ctx context.Context) bool {
+// onDue renews the lease, or gives it up if it has been idle.
+func (k *Keeper) onDue() {
+	k.busy <- struct{}{}
+	defer func() { <-k.busy }()
 	if k.used.Swap(false) || len(k.turn) > 0 {
 		k.usedAt = time.Now()
 	}
-	if time.Since(k.usedAt) < k.idle {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	_ = k.release(ctx) // failing that, the worker comes free when the window ends
-	return true
-}
-
-func (k *Keeper) run(ctx context.Context) {
-	defer close(k.stopped)
-	var due <-chan time.Time
-	for {
-		var askers []chan<- outcome
-		select {
-		case first := <-k.requests:
-			askers = append(askers, first)
-		case <-due:
-			if k.releaseIfIdle(ctx) {
-				continue
-			}
-		case <-ctx.Done():
-			return
-		}
-		window, err := k.attempt(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		for _, asker := range append(askers, k.waiting()...) {
-			asker <- outcome{window, err}
-		}
-
-		switch {
-		case k.secret == "":
-			due = nil // nothing to keep alive; the next caller tries again
-		case err != nil:
-			due = time.After(min(k.ttl/10, time.Second))
-		default:
-			due = time.After(k.ttl / 3)
-		}
+	switch {
+	case k.ctx.Err() != nil, k.secret == "": // there is nothing to keep up
+	case time.Since(k.usedAt) < k.idle:
+		k.startRefresh()
+	default:
+		ctx, cancel := context.WithTimeout(k.ctx, attemptTimeout)
+		defer cancel()
+		_ = k.release(ctx) // failing that, the worker comes free when the window ends
 	}
 }
 
-// waiting returns the callers who have asked during an attempt.
-func (k *Keeper) waiting() (askers []chan<- outcome) {
-	for {
-		select {
-		case asker := <-k.requests:
-			askers = append(askers, asker)
-		default:
-			return askers
-		}
+// keepUp makes one attempt, and sets the time for the next.
+func (k *Keeper) keepUp() (window snowflake.Window, err error) {
+	k.busy <- struct{}{}
+	defer func() { <-k.busy }()
+	if k.ctx.Err() == nil {
+		window, err = k.attempt(k.ctx)
 	}
+	if k.ctx.Err() != nil {
+		return snowflake.Window{}, ErrClosed
+	}
+	pause := k.ttl / 3
+	if err != nil {
+		pause = min(k.ttl/10, time.Second)
+	}
+	if k.due == nil {
+		k.due = time.AfterFunc(pause, k.onDue)
+	} else {
+		k.due.Reset(pause)
+	}
+	return window, err
 }
 
 // attempt renews the lease, or takes another if there is none to renew.
@@ -248,7 +245,8 @@ func (k *Keeper) attempt(ctx context.Context) (window snowflake.Window, err erro
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if k.secret != "" {
-		if window, err = k.source.Renew(ctx, k.secret); errors.Is(err, ErrLost) {
+		window, err = k.source.Renew(ctx, k.secret)
+		if errors.Is(err, ErrLost) {
 			k.gen.Stop()
 			k.secret = ""
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -63,14 +64,18 @@ func (s *source) Release(_ context.Context, _ string, lastMS int64) error {
 	return nil
 }
 
+func layoutOf(t *testing.T) *snowflake.Layout {
+	layout, err := snowflake.ParseLayout("", "1999-01-01", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return layout
+}
+
 func withHolder(t *testing.T, skew time.Duration, test func(*testing.T, *Keeper, *source)) {
 	synctest.Test(t, func(t *testing.T) {
-		layout, err := snowflake.ParseLayout("", "1999-01-01", "")
-		if err != nil {
-			t.Fatal(err)
-		}
 		s := new(source)
-		h := New(layout, func() time.Time { return time.Now().Add(skew) }, s, ttl, idle)
+		h := New(layoutOf(t), func() time.Time { return time.Now().Add(skew) }, s, ttl, idle)
 		defer h.Close(t.Context())
 		test(t, h, s)
 	})
@@ -172,5 +177,23 @@ func TestGivesUpOnlyAnIdleLease(t *testing.T) {
 			}
 		})
 		expectWorker(t, h, 2)
+	})
+}
+
+func TestAKeeperNeedsNoGoroutineBetweenRenewals(t *testing.T) {
+	withHolder(t, 0, func(t *testing.T, _ *Keeper, s *source) {
+		before := runtime.NumGoroutine()
+		const keepers = 100
+		for range keepers {
+			k := New(layoutOf(t), time.Now, s, ttl, idle)
+			defer k.Close(t.Context())
+			if _, err := k.Refresh(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		synctest.Wait()
+		if more := runtime.NumGoroutine() - before; more >= keepers {
+			t.Errorf("%d keepers have %d goroutines", keepers, more)
+		}
 	})
 }

@@ -24,6 +24,7 @@ func NewCodes(node Node, nodeName string, flow *Flow) *Stock[string] {
 type codeShelf struct {
 	picker        picker
 	held, fetched codeList
+	usedAgain     bool // it has been filled before
 }
 
 // A codeList is one string, so that the collector has nothing to scan: each code follows a byte that gives its length.
@@ -68,12 +69,16 @@ func (s *codeShelf) shelve() (prefetch bool) {
 	}
 	s.held.text, s.held.count = s.held.text+s.fetched.text, s.held.count+s.fetched.count
 	s.fetched = codeList{}
+	if !s.usedAgain { // many spaces are used only once, and a picker takes far more memory than their codes
+		s.picker.forget()
+	}
+	s.usedAgain = true
 	return true
 }
 
 // rest gives up the range and the filters, and all but a few codes.
 func (s *codeShelf) rest() {
-	s.picker.free, s.picker.codec, s.picker.screen = nil, nil, nil
+	s.picker.forget()
 	s.dropStale()
 	for s.held.count > maxIdleCodes {
 		s.pop()

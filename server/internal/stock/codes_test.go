@@ -156,8 +156,8 @@ func TestNodesThatShareARangeStillNeedOneEntryARequest(t *testing.T) {
 	for i := range 50 {
 		take(t, stocks[i%2], 20)
 	}
-	// Each node also needs its grant, and loses picks once before it knows of the other.
-	if entries > 50+2*2 {
+	// Each node also needs two grants, and loses picks once before it knows of the other.
+	if entries > 50+2*3 {
 		t.Errorf("50 requests took %d entries", entries)
 	}
 }
@@ -309,6 +309,14 @@ func BenchmarkTake(b *testing.B) {
 		if _, err := stock.Take(b.Context(), 1); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestASpaceThatIsUsedOnceKeepsOnlyItsCodes(t *testing.T) {
+	s := newLog(t, links).stock("a")
+	take(t, s, 1)
+	if shelf := s.shelf(); shelf.count() == 0 || shelf.picker.free != nil || shelf.picker.codec != nil || shelf.picker.screen != nil {
+		t.Errorf("it keeps %+v", shelf)
 	}
 }
 

@@ -84,6 +84,9 @@ func (p *picker) draw(ctx context.Context, d demand) (codes codeList, err error)
 		"the word filter skipped %d codes of %q in a row; shorten its blocked_words, or create a space with scramble", maxSkipped, p.space)
 }
 
+// forget frees what the next grant of a range brings back.
+func (p *picker) forget() { p.free, p.codec, p.screen = nil, nil, nil }
+
 // batchSize returns how many codes to pick next, once the filter has skipped so many in a row. Where
 // it skips all, or all are lost to old aliases that fill a length, each batch is about twice the last.
 func (p *picker) batchSize(lacking, spare, skipped int) int {
