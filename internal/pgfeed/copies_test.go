@@ -107,23 +107,28 @@ var copyScenarios = map[string]func(*lab){
 		l.adopt(a)
 		stale := a.sequence(ordersSequence)
 		stale.view.Owner += "0" // as if the URL had led elsewhere when it was read
-		l.refused(l.mover().topUp(l.Context(), stale), errChanged.Error())
+		l.refused(l.mover().topUp(l.Context(), nil, stale), errChanged.Error())
 	},
 
 	"a_cluster_that_is_behind_the_blocks_feeds_nobody": func(l *lab) {
-		a := l.shard(orders)
+		a, b := l.shard(orders), l.shard(orders)
 		l.adopt(a)
+		l.adopt(b)
 		a.useUp(ordersSequence, 0.1)
+		ofB := b.sequence(ordersSequence).record
 		l.ids = servertest.Start(l, 1).Client()
 		l.issuer = l.ids
-		testkit.Must(l.ids.CreateSequence(l.Context(), l.prefix+ordersSequence, client.SequenceConfig{}))(l)
+		testkit.Must(l.ids.CreateSequence(l.Context(), ofB.Name, client.SequenceConfig{}))(l)
 		_, err := l.tryFeed(false, a)
 		l.refused(err, "the sequence went back")
-		l.refused(fmt.Errorf("%v", l.status(a).Warnings), "the sequence went back")
 
-		held := a.sequence(ordersSequence).record.Last
-		l.adopt(a)
-		l.above(a.insert("orders"), held)
+		testkit.Must(l.ids.Advance(l.Context(), ofB.Name, ofB.First-1))(l) // as if restored from just before it granted that
+		_, err = l.tryFeed(false, a, b)
+		l.refused(err, "the sequence went back")
+		l.refused(fmt.Errorf("%v", l.status(a, b).Warnings), "the sequence went back")
+
+		l.adopt(a, b)
+		l.above(a.insert("orders"), ofB.Last)
 	},
 }
 

@@ -109,7 +109,7 @@ var feedScenarios = map[string]func(*lab){
 			}
 			return nil
 		}
-		l.ok(m.topUp(l.Context(), held))
+		l.ok(m.topUp(l.Context(), nil, held))
 		l.equal(a.sequence(ordersSequence).record.First, held.record.First) // so no block was burned in between
 		l.above(a.sequence(ordersSequence).Max, held.Max)
 	},
@@ -175,7 +175,7 @@ var feedScenarios = map[string]func(*lab){
 			l.refused(why, "no DDL today")
 			return l.server.Admin(a.name, "DROP EVENT TRIGGER no_ddl")
 		}
-		l.ok(m.topUp(l.Context(), held))
+		l.ok(m.topUp(l.Context(), nil, held))
 		l.equal(a.sequence(ordersSequence).record.First, held.record.First)
 	},
 

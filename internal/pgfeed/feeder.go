@@ -133,7 +133,7 @@ func (f *Feeder) move(ctx context.Context, shards fleet, s *sequence, freeSlot f
 		f.log.Warn("a sequence must leave its block", "database", s.view.db.name, "sequence", s.Quoted, "state", state)
 		f.end(ctx, s, m.renew(ctx, shards.renewal(s)))
 	} else {
-		f.end(ctx, s, m.topUp(ctx, s))
+		f.end(ctx, s, m.topUp(ctx, shards, s))
 	}
 }
 

@@ -113,7 +113,7 @@ func errWentBack(info client.Sequence, held int64) error {
 }
 
 // topUp gives the next block to a sequence that is near the end of its own.
-func (m mover) topUp(ctx context.Context, s *sequence) error {
+func (m mover) topUp(ctx context.Context, shards fleet, s *sequence) error {
 	if err := s.checkAlterable(); err != nil {
 		return err
 	}
@@ -121,10 +121,11 @@ func (m mover) topUp(ctx context.Context, s *sequence) error {
 	if err != nil {
 		return s.errorf("%w", err)
 	}
-	if nextOf(info) <= s.record.Last {
-		return s.errorf("%w", errWentBack(info, s.record.Last))
+	held := max(s.record.Last, shards.highestOwned(info.Name))
+	if nextOf(info) <= held {
+		return s.errorf("%w", errWentBack(info, held))
 	}
-	next, err := m.take(ctx, s, info, s.record.Last)
+	next, err := m.take(ctx, s, info, held)
 	if err != nil {
 		return err
 	}

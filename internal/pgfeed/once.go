@@ -86,7 +86,7 @@ func (m mover) jobs(shards fleet, stale func(*sequence) bool) []func(context.Con
 		case state.mustLeave() || state.hasOwnBlock() && stale(s):
 			leaving[s.record.Name] = append(leaving[s.record.Name], s)
 		case state.hasOwnBlock() && s.isBelow(moveAt):
-			jobs = append(jobs, func(ctx context.Context) error { return m.topUp(ctx, s) })
+			jobs = append(jobs, func(ctx context.Context) error { return m.topUp(ctx, shards, s) })
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(leaving)) {

@@ -113,6 +113,17 @@ func (f fleet) highestHeld(name string) int64 {
 	return highest
 }
 
+// highestOwned is highestHeld without caps and copies, which this cluster may never have granted.
+func (f fleet) highestOwned(name string) int64 {
+	var highest int64
+	for _, s := range f.holders(name) {
+		if s.record.hasBlock() && s.record.Owner == s.owner() {
+			highest = max(highest, s.record.Last)
+		}
+	}
+	return highest
+}
+
 func (f fleet) state(s *sequence) State {
 	r := s.record
 	if r == nil && s.whyLeftAlone() != "" {

@@ -64,18 +64,18 @@ func ReadStatus(ctx context.Context, ids *client.Client, databases []*Database) 
 			status.Replicas = append(status.Replicas, v.db.name)
 		}
 	}
-	held := map[string]int64{}
+	fed := map[string]bool{}
 	for _, s := range shards.sequences() {
 		e := shards.entry(s)
 		status.Sequences = append(status.Sequences, e)
 		if e.State.hasOwnBlock() {
-			held[e.Name] = max(held[e.Name], e.Last)
+			fed[e.Name] = true
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(held)) {
+	for _, name := range slices.Sorted(maps.Keys(fed)) {
 		info, err := source(ctx, ids, name)
-		if err == nil && nextOf(info) <= held[name] {
-			err = errWentBack(info, held[name])
+		if held := shards.highestOwned(name); err == nil && nextOf(info) <= held {
+			err = errWentBack(info, held)
 		}
 		if err != nil {
 			status.Warnings = append(status.Warnings, "no further block can be had: "+err.Error())
