@@ -24,8 +24,8 @@ import (
 func init() {
 	register(suite{
 		name: "postgres", order: 88, title: "Feeding PostgreSQL", run: runPostgres,
-		method: "One PostgreSQL server, which syncs every commit, holds all the shards, and three nodes feed them. First pgbench inserts single rows " +
-			"with 8 clients, in turns into a database that was not adopted and into one that is fed. " +
+		method: "One PostgreSQL server, which syncs every commit, holds all the shards, and three nodes feed them. " +
+			"First pgbench inserts single rows with 8 clients, in turns into a database that was not adopted and into one that is fed. " +
 			"Then a sequence is set to 15% of its block, so that the feeder moves it while one client inserts without a pause: " +
 			"beside one transaction of 5 s, and beside four clients whose transactions of 100 ms always overlap. " +
 			"Last, 8 shards of 1,000 tables are adopted, and all 8,000 sequences are made due at once. " +
@@ -182,7 +182,8 @@ func (r postgresRun) moveAll(urls []string, watch func() error) error {
 		if err != nil {
 			return err
 		}
-		moved[url] = fmt.Sprintf("SELECT bool_and(seqmax > value::int8) FROM pg_sequence JOIN json_each_text('%s') ON seqrelid = key::oid", highest[0])
+		moved[url] = fmt.Sprintf(`SELECT bool_and(seqmax > value::int8)
+			FROM pg_sequence JOIN json_each_text('%s') ON seqrelid = key::oid`, highest[0])
 		if _, err := pgtest.Query(url, makeDue); err != nil {
 			return err
 		}

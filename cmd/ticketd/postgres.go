@@ -28,7 +28,10 @@ func postgresCommand() *cli.Command {
 				Description: postgresURLs,
 				ArgsUsage:   "URL...",
 				Flags: remoteFlags(
-					&cli.StringFlag{Name: "prefix", Usage: "start the names of ticketd's sequences with `TEXT`", DefaultText: "as before, or none"},
+					&cli.StringFlag{
+						Name: "prefix", DefaultText: "as before, or none",
+						Usage: "start the names of ticketd's sequences with `TEXT`",
+					},
 					only(),
 					&cli.BoolFlag{Name: "dry-run", Usage: "show what would change"},
 				),

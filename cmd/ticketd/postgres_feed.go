@@ -25,7 +25,7 @@ func postgresFeedCommand() *cli.Command {
 		Flags: remoteFlags(
 			&cli.BoolFlag{Name: "once", Usage: "do one round; exit with 1 if a sequence is left that is not safe to write to"},
 			&cli.BoolFlag{Name: "fresh", Usage: "with --once, move every sequence to a new block, as a copy of a database needs"},
-			&cli.DurationFlag{Name: "reserve", Value: pgfeed.DefaultReserve, DefaultText: "24h", Usage: "a block should last for this `TIME`"},
+			&cli.DurationFlag{Name: "reserve", Value: pgfeed.DefaultReserve, DefaultText: "24h", Usage: "the `TIME` that a block lasts"},
 			&cli.StringFlag{Name: "metrics-addr", Usage: "serve /metrics at `HOST:PORT`, with no token"},
 		),
 		Action: withDatabases(feedPostgres),

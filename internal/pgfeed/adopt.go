@@ -200,7 +200,8 @@ func (f *family) plan(ctx context.Context, ids *client.Client, shards fleet) err
 	first := f.members[0]
 	var err error
 	f.source, err = source(ctx, ids, f.name)
-	if f.exists = !errors.Is(err, client.ErrNotFound); f.exists && err != nil {
+	f.exists = !errors.Is(err, client.ErrNotFound)
+	if f.exists && err != nil {
 		return first.errorf("%w", err)
 	}
 
@@ -217,9 +218,11 @@ func (f *family) plan(ctx context.Context, ids *client.Client, shards fleet) err
 	f.caps = map[*sequence]int64{}
 	wentBack := !f.exists || nextOf(f.source) <= f.highestBlock()
 	for _, s := range f.members {
-		if state := shards.state(s); state == Releasing {
+		state := shards.state(s)
+		if state == Releasing {
 			return s.errorf("%s", problems[state])
-		} else if f.isNew(s) || wentBack || !state.hasOwnBlock() {
+		}
+		if f.isNew(s) || wentBack || !state.hasOwnBlock() {
 			f.leaving = append(f.leaving, s)
 		}
 	}

@@ -94,9 +94,11 @@ var adoptScenarios = map[string]func(*lab){
 
 	"one_refusal_changes_nothing": func(l *lab) {
 		good := l.shard(orders)
-		l.refuseAdoption("public.full_id_seq in", good, l.shard(orders+`CREATE TABLE "full" (id serial); INSERT INTO "full" VALUES (2147483000)`))
+		full := l.shard(orders + `CREATE TABLE "full" (id serial); INSERT INTO "full" VALUES (2147483000)`)
+		l.refuseAdoption("public.full_id_seq in", good, full)
 		l.refuseAdoption("it cycles, unlike in", good, l.shard(orders+"ALTER SEQUENCE orders_id_seq CYCLE"))
-		l.refuseAdoption("row-level security", good, l.shard(orders+"ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"))
+		hidden := l.shard(orders + "ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+		l.refuseAdoption("row-level security", good, hidden)
 		foreign := l.shard(orders)
 		l.ok(l.server.Admin(foreign.name, "CREATE SEQUENCE theirs"))
 		l.refuseAdoption(`the role "app" may not alter it`, good, foreign)

@@ -151,7 +151,9 @@ type traffic struct {
 // awaitTurn returns when the next try is worth its cost, with the longest that it should wait for the lock.
 // While a transaction that outlasted the last try is still open, another would only hold up inserts.
 func (s *sequence) awaitTurn(ctx context.Context, c change, pause time.Duration, blocked func(error) error) (time.Duration, error) {
-	sql := fmt.Sprintf(`SELECT json_build_object('position', pg_sequence_last_value(%[1]d), 'holders', json_object_agg(virtualtransaction, pid))
+	sql := fmt.Sprintf(`SELECT json_build_object(
+			'position', pg_sequence_last_value(%[1]d),
+			'holders', json_object_agg(virtualtransaction, pid))
 		FROM pg_locks WHERE relation = %[1]d AND granted AND mode <> 'AccessShareLock' AND pid IS DISTINCT FROM pg_backend_pid()
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, s.OID)
 	var inTheWay map[string]int

@@ -148,7 +148,8 @@ const lastUse = "last use"
 
 // alive pings a connection that has been idle. A move that is sent on a dead one would burn its block.
 func alive(ctx context.Context, conn *pgconn.PgConn) bool {
-	if used, _ := conn.CustomData()[lastUse].(time.Time); conn.IsClosed() || time.Since(used) < 2*time.Second {
+	used, _ := conn.CustomData()[lastUse].(time.Time)
+	if conn.IsClosed() || time.Since(used) < 2*time.Second {
 		return !conn.IsClosed()
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)

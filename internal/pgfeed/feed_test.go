@@ -25,7 +25,8 @@ var feedScenarios = map[string]func(*lab){
 		feeder, _ := l.runFeeder(a, b, l.openURL("gone", l.server.URL("gone")))
 		l.eventually("the metrics show the move", func() bool {
 			m := metricsOf(l, feeder)
-			return m["ticketd_postgres_moves_total "+a.String()] == 1 && m["ticketd_postgres_block_left_ratio "+a.String()+" "+ordersSequence] == 1
+			return m["ticketd_postgres_moves_total "+a.String()] == 1 &&
+				m["ticketd_postgres_block_left_ratio "+a.String()+" "+ordersSequence] == 1
 		})
 		l.apart(a, b)
 		up, reported := metricsOf(l, feeder)["ticketd_postgres_up "+l.openURL("gone", l.server.URL("gone")).String()]
@@ -168,7 +169,8 @@ var feedScenarios = map[string]func(*lab){
 		a := l.shard(orders)
 		l.adopt(a)
 		a.useUp(ordersSequence, 0.1)
-		l.ok(l.server.Admin(a.name, `CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no DDL today'; END $$;
+		l.ok(l.server.Admin(a.name, `
+			CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no DDL today'; END $$;
 			CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE PROCEDURE no_ddl()`))
 		m, held := l.mover(), a.sequence(ordersSequence)
 		m.blocked = func(why error, _ time.Duration) error {

@@ -145,7 +145,8 @@ func (f *Feeder) publish(i int, v *view, began time.Time) fleet {
 		f.log.Info("reading a database", "database", v.db.name, "replica", v.replica(), "sequences", len(v.Sequences))
 		delete(f.warned, v.db.name)
 	}
-	if f.up[i] = v != nil; v != nil {
+	f.up[i] = v != nil
+	if v != nil {
 		f.shards[i] = v
 	}
 	for id, a := range f.attempts {

@@ -29,7 +29,8 @@ func TestWithPostgreSQL(t *testing.T) {
 				for name, scenario := range scenarios {
 					ids := cluster.Client()
 					issuer := testkit.Must(ids.CreateToken(t.Context(), name, client.TokenConfig{Role: "issue"}))(t)
-					l := &lab{server: server, ids: ids, issuer: cluster.Client(client.WithToken(issuer.Secret)), prefix: name[:min(len(name), 60)] + "."}
+					l := &lab{server: server, ids: ids, prefix: name[:min(len(name), 60)] + "."}
+					l.issuer = cluster.Client(client.WithToken(issuer.Secret))
 					t.Run(name, func(t *testing.T) {
 						t.Parallel()
 						l.T = t

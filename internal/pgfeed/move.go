@@ -193,7 +193,8 @@ func (m mover) passFloor(ctx context.Context, r *renewal) (client.Sequence, erro
 		return info, fmt.Errorf("ticketd's sequence %q must be advanced past every shard's keys, and a shard does not answer", r.name)
 	}
 	if r.floor >= info.Max {
-		return info, fmt.Errorf("%w: its keys reach %d, and ticketd's sequence %q ends at %d", client.ErrExhausted, r.floor, r.name, info.Max)
+		return info, fmt.Errorf("%w: its keys reach %d, and ticketd's sequence %q ends at %d",
+			client.ErrExhausted, r.floor, r.name, info.Max)
 	}
 	r.vacate = max(r.vacate, r.floor)
 	if info, err = m.ids.Advance(ctx, r.name, r.floor); err != nil {

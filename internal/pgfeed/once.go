@@ -25,45 +25,46 @@ type Round struct {
 func FeedOnce(ctx context.Context, ids *client.Client, databases []*Database, reserve time.Duration, fresh bool) (Round, error) {
 	var log moveLog
 	m := mover{ids: ids, reserve: reserve, blocked: giveUpInTime, moved: log.add}
+	// Only a move of our own shows that a sequence has left the block that it was copied with.
+	// Another feeder's may have just raised the cap.
+	stale := func(s *sequence) bool { return fresh && !log.has(s) }
+
 	shards, readErr := readAll(ctx, databases)
+	jobs := m.jobs(shards, stale)
 	var moveErr error
-	for pass := 0; pass < maxPasses && readErr == nil || pass == 0; pass++ {
-		// Only a move of our own shows that a sequence has left the block that it was copied with.
-		// Another feeder's may have just raised the cap.
-		stale := func(s *sequence) bool { return fresh && !log.has(s) }
-		jobs := m.jobs(shards, stale)
-		if len(jobs) == 0 {
-			break
-		}
+	for pass := 0; pass < maxPasses && len(jobs) > 0 && (moveErr == nil || errors.Is(moveErr, errChanged)); pass++ {
 		moveErr = each(jobs, func(_ int, job func(context.Context) error) error { return job(ctx) })
 		shards, readErr = readAll(ctx, databases)
-		if moveErr != nil && !errors.Is(moveErr, errChanged) {
-			break
-		}
-		if len(m.jobs(shards, stale)) == 0 {
-			moveErr = nil
-		}
+		jobs = m.jobs(shards, stale)
+	}
+	if len(jobs) == 0 && readErr == nil {
+		moveErr = nil // whatever failed, another feeder has done
 	}
 
-	round := Round{Moves: log.sorted()}
 	errs := []error{readErr, moveErr}
 	for _, v := range shards {
 		if fresh && v != nil && v.replica() {
 			errs = append(errs, fmt.Errorf("%s is a replica, and can get a block only once it is promoted", v.db))
 		}
 	}
-	adopted := shards.adoptedNames()
-	for _, s := range shards.sequences() {
-		switch e := shards.entry(s); {
+	notAdopted, unsafe := shards.review()
+	return Round{Moves: log.sorted(), NotAdopted: notAdopted}, errors.Join(append(errs, unsafe...)...)
+}
+
+// review returns the sequences that were left out of the adoption in every shard, and an error for each other that is not safe.
+func (f fleet) review() (leftOut []Entry, unsafe []error) {
+	adopted := f.adoptedNames()
+	for _, s := range f.sequences() {
+		switch e := f.entry(s); {
 		case e.State == NotAdopted && !adopted[s.Quoted] && len(adopted) > 0:
-			round.NotAdopted = append(round.NotAdopted, e)
+			leftOut = append(leftOut, e)
 		case e.NeedsAttention():
-			errs = append(errs, s.errorf("%s", e.Reason))
+			unsafe = append(unsafe, s.errorf("%s", e.Reason))
 		case e.State == Fed && !s.located:
-			errs = append(errs, s.errorf("its position cannot be read: it is locked, or the role may not read it"))
+			unsafe = append(unsafe, s.errorf("its position cannot be read: it is locked, or the role may not read it"))
 		}
 	}
-	return round, errors.Join(errs...)
+	return leftOut, unsafe
 }
 
 // adoptedNames returns the names in SQL of the sequences that any shard has adopted.

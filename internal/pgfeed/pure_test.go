@@ -15,7 +15,8 @@ import (
 func FuzzNamesAreValidAndDistinct(f *testing.F) {
 	long := strings.Repeat("注", 21)
 	for _, seed := range [][4]string{
-		{"a.b", "c", "a", "b.c"}, {"_x", "y", "pg::_x", "y"}, {"é", "s", ":C3:A9", "s"}, {long, long + "a", long, long + "b"}, {"A", "s", "a", "s"},
+		{"a.b", "c", "a", "b.c"}, {"_x", "y", "pg::_x", "y"}, {"é", "s", ":C3:A9", "s"},
+		{long, long + "a", long, long + "b"}, {"A", "s", "a", "s"},
 	} {
 		f.Add(seed[0], seed[1], seed[2], seed[3])
 	}

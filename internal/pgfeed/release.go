@@ -66,7 +66,7 @@ func (s *sequence) checkRelease(ctx context.Context, ids *client.Client) error {
 	if _, err := s.releasePoint(ctx, info); err != nil {
 		return err
 	}
-	// This changes nothing, but takes the same right as the freeze. A marked sequence is no longer fed.
+	// This changes nothing, but shows that the token may freeze. To find that out later would leave a sequence marked, and unfed.
 	if _, err := ids.Advance(ctx, info.Name, nextOf(info)-1); err != nil {
 		return s.errorf("%w", err)
 	}

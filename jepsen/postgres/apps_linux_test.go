@@ -31,7 +31,8 @@ CREATE TABLE copied (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n int);
 CREATE TABLE selected (id bigserial PRIMARY KEY, n int);`
 
 var sequenceOf = map[string]string{
-	"shop_order": "shop_order_id_seq", "ticket": "ticket_seq", "post": "post_id_seq", "copied": "copied_id_seq", "selected": "selected_id_seq",
+	"shop_order": "shop_order_id_seq", "ticket": "ticket_seq", "post": "post_id_seq",
+	"copied": "copied_id_seq", "selected": "selected_id_seq",
 }
 
 // An appShard is a database, and the way to run programs on it.
@@ -71,7 +72,10 @@ func (s appShard) startApps() (stop func()) {
 	var stops []func()
 	psql := s.command("", filepath.Join(s.server.Bin, "psql"), "--no-psqlrc", "--quiet", "-v", "ON_ERROR_STOP=1")
 	for _, cmd := range []*exec.Cmd{
-		s.django(), s.command("hibernate", "java", "-XX:TieredStopAtLevel=1", "-cp", ".:lib/*", "App"), s.command("prisma", "node", "app.mjs"), psql,
+		s.django(),
+		s.command("hibernate", "java", "-XX:TieredStopAtLevel=1", "-cp", ".:lib/*", "App"),
+		s.command("prisma", "node", "app.mjs"),
+		psql,
 	} {
 		var output bytes.Buffer
 		cmd.Stdout, cmd.Stderr = &output, &output

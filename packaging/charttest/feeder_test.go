@@ -17,7 +17,9 @@ archive: {url: "s3://ids/a", credentialsSecret: bucket-keys}
 monitoring: {serviceMonitor: true, rules: true, tokenSecret: monitor}`)
 	feeder := objects["Deployment/ticketd-feeder"]
 	args := decode[struct{ Spec struct{ Template pod } }](t, feeder).Spec.Template.Spec.Containers[0].Args
-	want := []string{"postgres", "feed", "--metrics-addr=:7404", "--reserve=24h", "--", "postgres://app@db1/shop", "host=db2 dbname='a: $$(B) #c'"}
+	want := []string{
+		"postgres", "feed", "--metrics-addr=:7404", "--reserve=24h", "--", "postgres://app@db1/shop", "host=db2 dbname='a: $$(B) #c'",
+	}
 	if !slices.Equal(args, want) {
 		t.Errorf("the arguments are %q", args)
 	}
@@ -29,7 +31,8 @@ monitoring: {serviceMonitor: true, rules: true, tokenSecret: monitor}`)
 			t.Errorf("has %s: want %t in %s", text, wanted, feeder)
 		}
 	}
-	if objects["PodMonitor/ticketd-feeder"] == nil || !bytes.Contains(objects["PrometheusRule/ticketd-feeder"], []byte("TicketdBlockRunningOut")) {
+	rules := objects["PrometheusRule/ticketd-feeder"]
+	if objects["PodMonitor/ticketd-feeder"] == nil || !bytes.Contains(rules, []byte("TicketdBlockRunningOut")) {
 		t.Error("the feeder is not monitored")
 	}
 }

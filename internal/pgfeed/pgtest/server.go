@@ -85,7 +85,8 @@ func Start(bin string, settings ...string) (*Server, error) {
 	passwordFile := filepath.Join(s.dir, "password")
 	err = os.WriteFile(passwordFile, []byte(s.Password), 0o644) // the directory is private
 	if err == nil {
-		_, err = s.Run("initdb", "-D", "data", "-U", superuser, "-A", "md5", "--pwfile", passwordFile, "-E", "UTF8", "--no-locale", "--no-sync")
+		_, err = s.Run("initdb", "-D", "data", "-U", superuser, "-A", "md5", "--pwfile", passwordFile,
+			"-E", "UTF8", "--no-locale", "--no-sync")
 	}
 	if err == nil {
 		err = s.Launch()
