@@ -21,6 +21,10 @@ type Archive struct {
 	LastBackup time.Time `json:"last_backup,omitzero"`
 	Problems   []string  `json:"problems"`
 	Nearest    []Horizon `json:"nearest"` // the ten generators that would meet their horizons first
+
+	// Waiting names the first 100 partitioned sequences whose grants wait for the archive, or will from format 3 on.
+	Waiting      []string `json:"waiting"`
+	WaitingCount int      `json:"waiting_count"`
 }
 
 // A Horizon says how much a generator can issue while the archive is away.
@@ -57,4 +61,18 @@ func (c *Client) DisableArchive(ctx context.Context, force bool) (Archive, error
 func switchArchive(method string) httpclient.Request {
 	// The leader waits for the archive, which may take longer than the client's timeout.
 	return httpclient.Request{Method: method, Path: httpclient.Path("archive"), Repeatable: true, Timeout: membershipTimeout}
+}
+
+type unarchivedKey struct{}
+
+// OnUnarchived returns a context under which a call that revokes, freezes or retires something calls notify
+// if that has taken effect while the archive was away. Until the archive is back, a restore would undo it.
+func OnUnarchived(ctx context.Context, notify func()) context.Context {
+	return context.WithValue(ctx, unarchivedKey{}, notify)
+}
+
+func noteUnarchived(ctx context.Context, reply *httpclient.Reply) {
+	if notify, _ := ctx.Value(unarchivedKey{}).(func()); notify != nil && reply.Header.Get("Ticketd-Archived") == "false" {
+		notify()
+	}
 }

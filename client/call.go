@@ -36,7 +36,10 @@ func post[B any](body B, path ...string) httpclient.Request {
 
 // send is call for a request whose reply has nothing to decode.
 func (c *Client) send(ctx context.Context, req httpclient.Request) error {
-	_, err := c.api.Do(ctx, req)
+	reply, err := c.api.Do(ctx, req)
+	if err == nil {
+		noteUnarchived(ctx, reply)
+	}
 	return err
 }
 
@@ -50,6 +53,7 @@ func call[T any](ctx context.Context, c *Client, req httpclient.Request) (T, err
 	if err := reply.Decode(&out); err != nil {
 		return zero, err
 	}
+	noteUnarchived(ctx, reply)
 	if observe, _ := ctx.Value(observerKey{}).(func(int, []byte)); observe != nil {
 		observe(reply.Status, reply.Body)
 	}

@@ -145,6 +145,7 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	if out, err := exec.Command(old, dryRun...).CombinedOutput(); err != nil || !strings.Contains(string(out), "invoices") {
 		t.Errorf("the release cannot read the archive: %s", out)
 	}
+	testkit.Must(operator.CreateSequence(ctx, "tenants", client.SequenceConfig{Partitioned: true}))(t)
 	rollTo(old, nodes...)
 	rollTo(binary, nodes...)
 
@@ -156,7 +157,16 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	if cluster := testkit.Must(operator.FinishUpgrade(ctx))(t); cluster.Format != 3 || len(cluster.Warnings) > 0 {
 		t.Errorf("after the finish: %+v", cluster)
 	}
+	if out, _ := exec.Command(binary, "upgrade", "finish", "--addr", nodes[0].url).CombinedOutput(); !strings.Contains(string(out), "away: tenants.") {
+		t.Errorf("the finish does not name the sequence that starts to wait: %s", out)
+	}
 	traffic.flows()
+	testkit.Eventually(t, func() error { // it would restore to horizons that it takes for the last
+		if out, _ := exec.Command(old, dryRun...).CombinedOutput(); !strings.Contains(string(out), "newer version") {
+			return errors.New("the release does not refuse an archive with a journal: " + string(out))
+		}
+		return nil
+	})
 	rollTo(binary, nodes...)
 	t.Logf("%d more requests; the slowest took %v", traffic.stop(), traffic.slowest)
 	for value := range traffic.seen {

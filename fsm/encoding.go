@@ -122,10 +122,8 @@ func refusalFields(e *problem.Error) func(*codec.Codec) {
 // ReadResult fills in the reply of cmd from its result, or returns the refusal.
 func ReadResult(cmd Command, result []byte) error {
 	switch {
-	case len(result) == 0:
+	case len(result) == 0, IsHeld(result):
 		return codec.ErrMalformed
-	case result[0] == resultHeld:
-		return ReadResult(cmd, ReadHeld(result).Result())
 	case result[0] == resultUnarchived:
 		noteLack(cmd)
 		return ReadResult(cmd, result[1:])

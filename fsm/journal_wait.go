@@ -233,7 +233,7 @@ func (t *txn) hold(r role, result []byte, err error) []byte {
 	return codec.Append([]byte{resultHeld}, h.fields)
 }
 
-// A Held is a result that must wait for the journal.
+// A Held is a result that must wait for the journal. ReadResult refuses it, so none reaches a client by mistake.
 type Held struct {
 	result []byte
 	// needs is the last entry that it must not show unless the archive has it. prefers is

@@ -67,13 +67,13 @@ groups:
 
       # A record is due every 10s. The lowest age counts, since a node that is cut off sees no new one.
       - alert: TicketdArchiveBehind
-        expr: min by (job) (ticketd_archive_record_age_seconds) > 60
+        expr: min by (job) (ticketd_archive_record_age_seconds) > 60 or min by (job) (ticketd_archive_away) == 1
         for: 2m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.job }} cannot write its archive"
-          description: "Each generator stops at its horizon. `ticketd archive status` says what is in the way, and how long they last."
+          description: "Ledgers, partitions, aliases and changes are refused, and other generators stop at their horizons. `ticketd archive status` says why."
 
       - alert: TicketdHorizonNear
         expr: min by (job, kind, name) (ticketd_archive_horizon_seconds) < 3600 and on (job) min by (job) (ticketd_archive_record_age_seconds) > 60
@@ -91,7 +91,7 @@ groups:
           severity: warning
         annotations:
           summary: "The archive of {{ $labels.job }} has no backup from the last three hours"
-          description: "A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one."
+          description: "The journal grows, and a restore takes longer. `ticketd archive status` says why the leader cannot write one."
 
       - alert: TicketdLimitNear
         expr: max by (job, limit) (ticketd_limit_used_ratio and on (job, instance) ticketd_is_leader == 1) > 0.8

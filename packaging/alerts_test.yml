@@ -123,7 +123,7 @@ tests:
           - exp_labels: {job: ids, severity: warning}
             exp_annotations:
               summary: ids cannot write its archive
-              description: Each generator stops at its horizon. `ticketd archive status` says what is in the way, and how long they last.
+              description: Ledgers, partitions, aliases and changes are refused, and other generators stop at their horizons. `ticketd archive status` says why.
       - eval_time: 5m
         alertname: TicketdHorizonNear
         exp_alerts:
@@ -145,7 +145,7 @@ tests:
           - exp_labels: {job: ids, severity: warning}
             exp_annotations:
               summary: The archive of ids has no backup from the last three hours
-              description: A restore would lose the aliases and tokens made since. The leader's log says why it cannot write one.
+              description: The journal grows, and a restore takes longer. `ticketd archive status` says why the leader cannot write one.
 
   - name: only the leader's limits hold
     interval: 1m

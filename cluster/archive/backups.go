@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +85,7 @@ func (t *Term) keepTidy(backedUp <-chan struct{}) {
 		prune.run(t, func(ctx context.Context) error {
 			return t.archive.Prune(ctx, objects.Retention{Backups: t.config.Backups, Every: t.config.BackupEvery, Last: at.last, Full: at.full})
 		})
-		t.tidyTrouble.Store(textOf(cmp.Or(prune.err, mend.err)))
+		t.tidyTrouble.Store(textOf(prune.err))
 	}
 }
 

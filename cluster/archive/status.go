@@ -8,8 +8,11 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 )
 
-// shownHorizons is how many generators a Status names.
-const shownHorizons = 10
+// How many generators a Status names.
+const (
+	shownHorizons = 10
+	shownWaiting  = 100
+)
 
 // Status says how far the archive protects the cluster.
 type Status struct {
@@ -23,6 +26,10 @@ type Status struct {
 	LastBackup time.Time `json:"last_backup,omitzero"`
 	Problems   []string  `json:"problems"`
 	Nearest    []Horizon `json:"nearest"`
+
+	// Waiting names the first 100 partitioned sequences whose grants wait for the archive, or will from format 3 on.
+	Waiting      []string `json:"waiting"`
+	WaitingCount int      `json:"waiting_count"`
 }
 
 // A Horizon says how much a generator can issue while the archive is away.
@@ -37,11 +44,22 @@ type Horizon struct {
 // Status describes the archive as this node's state has it.
 func (k *Keeper) Status(problems []string) Status {
 	state := k.state.Archive()
-	return Status{
+	status := Status{
 		State: stateName(state), Enabled: state.Mode == fsm.ArchiveEnabled, URL: k.URL(), Generation: state.Generation,
-		LastRecord: timeAt(state.RecordedMS), LastBackup: timeAt(state.BackupMS),
-		Problems: problems, Nearest: k.nearestHorizons(),
+		LastRecord: timeAt(state.RecordedMS), LastBackup: timeAt(state.BackupMS), Problems: problems, Waiting: []string{},
 	}
+	usages, _ := k.state.Usages(k.nowMS())
+	for _, u := range usages {
+		if !status.Enabled || !u.Partitioned || !u.Journalled || u.Retired {
+			continue
+		}
+		status.WaitingCount++
+		if len(status.Waiting) < shownWaiting {
+			status.Waiting = append(status.Waiting, u.Name)
+		}
+	}
+	status.Nearest = nearestHorizons(usages)
+	return status
 }
 
 // Problems returns what the state and the leader say is wrong with the archive.
@@ -80,8 +98,7 @@ func timeAt(unixMS int64) time.Time {
 	return time.UnixMilli(unixMS).UTC()
 }
 
-func (k *Keeper) nearestHorizons() []Horizon {
-	usages, _ := k.state.Usages(k.nowMS())
+func nearestHorizons(usages []fsm.Usage) []Horizon {
 	usages = slices.DeleteFunc(usages, func(u fsm.Usage) bool { return !u.Bounded || u.Retired })
 	slices.SortStableFunc(usages, func(a, b fsm.Usage) int {
 		return cmp.Or(cmp.Compare(a.SecondsToHorizon(), b.SecondsToHorizon()), cmp.Compare(a.BeforeHorizon, b.BeforeHorizon))

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -34,7 +35,7 @@ func archiveCommand() *cli.Command {
 // archiveStates says what each state means for the operator.
 var archiveStates = map[string]string{
 	"unused":      "a restore needs --skip. To change that, start every node with --archive",
-	"enabled":     "no generator goes further than the archive knows",
+	"enabled":     "a restore repeats nothing, and needs no --skip",
 	"disabled":    "a restore needs --skip until you run 'ticketd archive enable'",
 	"unchecked":   "nothing is issued until the archive answers",
 	"rolled_back": "nothing is issued",
@@ -67,7 +68,20 @@ func archiveDetails(archive client.Archive, now time.Time) [][]string {
 	if archive.Generation == 0 {
 		return rows
 	}
-	return append(rows, []string{"Generation", fmt.Sprint(archive.Generation)}, []string{"Last record", when(archive.LastRecord)}, []string{"Last backup", when(archive.LastBackup)})
+	rows = append(rows, []string{"Generation", fmt.Sprint(archive.Generation)},
+		[]string{"Last record", when(archive.LastRecord)}, []string{"Last backup", when(archive.LastBackup)})
+	if archive.WaitingCount > 0 {
+		rows = append(rows, []string{"Waiting", "the partitions of " + waitingSequences(archive)})
+	}
+	return rows
+}
+
+func waitingSequences(archive client.Archive) string {
+	names := strings.Join(archive.Waiting, ", ")
+	if more := archive.WaitingCount - len(archive.Waiting); more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return names
 }
 
 func horizonRows(horizons []client.Horizon) [][]string {

@@ -20,5 +20,17 @@ func upgradeFinish(c *cli.Context, api *session) error {
 	stop := showProgress(c, api.Client, "Finishing the upgrade")
 	cluster, err := api.FinishUpgrade(api.ctx)
 	stop()
-	return api.printChange(cluster, err, "The cluster is at format %d. Older versions can no longer join it or open its data.", cluster.Format)
+	const done = "The cluster is at format %d. Older versions can no longer join it or open its data."
+	if err := api.printChange(cluster, err, done, cluster.Format); err != nil {
+		return err
+	}
+	archive, err := api.Archive(c.Context)
+	if err != nil {
+		remark(c, "With an archive, the grants of partitioned sequences now wait for it; 'ticketd archive status' names them.")
+	} else if archive.WaitingCount > 0 {
+		remark(c, "The grants of these partitioned sequences now wait for the archive, and are refused while it is away: %s.\n"+
+			"To keep the speed of one that has no ledger, create it again with --headroom. A restore then leaves gaps in it.",
+			waitingSequences(archive))
+	}
+	return nil
 }

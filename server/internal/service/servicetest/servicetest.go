@@ -57,14 +57,22 @@ func (l *Log) Apply(cmd fsm.Command) error {
 	}
 	nowMS := time.Now().UnixMilli()
 	if result, ok := l.leader.Serve(request, nowMS); ok {
-		return fsm.ReadResult(cmd, result)
+		return readResult(cmd, result)
 	}
 	entry, applied := l.leader.Propose(fsm.Header{NowMS: nowMS, SkewKnown: true, Limits: fsm.DefaultLimits()}, [][]byte{request})
 	results, err := l.state.Apply(l.state.Index()+1, entry)
 	if err != nil {
 		return err
 	}
-	return fsm.ReadResult(cmd, applied(results)[0])
+	return readResult(cmd, applied(results)[0])
+}
+
+// readResult acts as if the archive stored each entry at once.
+func readResult(cmd fsm.Command, result []byte) error {
+	if fsm.IsHeld(result) {
+		result = fsm.ReadHeld(result).Result()
+	}
+	return fsm.ReadResult(cmd, result)
 }
 
 func (l *Log) Do(ctx context.Context, cmd fsm.Command) error {
