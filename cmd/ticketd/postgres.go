@@ -73,24 +73,24 @@ func withDatabases(action func(*cli.Context, *session, []*pgfeed.Database) error
 			}
 			databases = append(databases, db)
 		}
-		return explain(c, firstOfMany(c, action(c, api, databases)))
+		return explain(c, lastOfMany(c, action(c, api, databases)))
 	})
 }
 
-// firstOfMany gives each of several joined errors a line. It prints the others, and returns the first.
-func firstOfMany(c *cli.Context, err error) error {
+// lastOfMany gives each of several joined errors a line. It prints the others, and returns the last.
+func lastOfMany(c *cli.Context, err error) error {
 	const shown = 20
 	all := flatten(err)
 	if len(all) <= 1 {
 		return err
 	}
-	for _, other := range all[1:min(len(all), shown)] {
+	for _, other := range all[:min(len(all), shown)-1] {
 		remark(c, "ticketd: %v", other)
 	}
 	if len(all) > shown {
-		remark(c, "ticketd: and %d more", len(all)-shown)
+		remark(c, "ticketd: (%d more are not shown)", len(all)-shown)
 	}
-	return all[0]
+	return all[len(all)-1]
 }
 
 func flatten(err error) []error {

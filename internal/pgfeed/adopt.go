@@ -52,14 +52,12 @@ type family struct {
 // any, and is safe to repeat. With an error, the Adoption has no steps if nothing was changed.
 func Adopt(ctx context.Context, ids *client.Client, databases []*Database, options AdoptOptions) (Adoption, error) {
 	result := Adoption{Steps: []Step{}, Moves: []Move{}, LeftAlone: []Entry{}}
-	shards, err := readAll(ctx, databases)
+	if options.Prefix != nil && !validPrefix.MatchString(*options.Prefix) {
+		return result, fmt.Errorf("a prefix is a letter or digit, and up to 63 more of these or of . _ : -, not %q", *options.Prefix)
+	}
+	shards, err := readPrimaries(ctx, ids, databases...)
 	if err != nil {
 		return result, err
-	}
-	for _, v := range shards {
-		if v.replica() {
-			return result, fmt.Errorf("%s is a replica; give the URL of its primary", v.db)
-		}
 	}
 	chosen, err := choose(shards.sequences(), options.Only)
 	if err != nil {
@@ -97,6 +95,25 @@ func Adopt(ctx context.Context, ids *client.Client, databases []*Database, optio
 		return result, err
 	}
 	return result, checkApart(ctx, databases, families)
+}
+
+// readPrimaries reads databases that are to be changed. It also reports a cluster that
+// does not answer, once, where every sequence would otherwise wait for it and report it.
+func readPrimaries(ctx context.Context, ids *client.Client, databases ...*Database) (fleet, error) {
+	shards, err := readAll(ctx, databases)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range shards {
+		if v.replica() {
+			return nil, fmt.Errorf("%s is a replica; give the URL of its primary", v.db)
+		}
+	}
+	_, _, err = ids.SequencePage(ctx, "", 1)
+	if errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrUnauthorized) {
+		return nil, err
+	}
+	return shards, nil
 }
 
 // checkApart finds a shard whose block was reached by keys that appeared after the plan was made.
@@ -170,9 +187,6 @@ func newFamily(s *sequence, namesake *record, prefixes []string) (*family, error
 	prefix := ""
 	if len(prefixes) == 1 {
 		prefix = prefixes[0]
-	}
-	if !validPrefix.MatchString(prefix) {
-		return nil, fmt.Errorf("a prefix is a letter or digit, and up to 63 more of these or of . _ : -, not %q", prefix)
 	}
 	return &family{name: generatorName(prefix, s.Schema, s.Name), prefix: prefix}, nil
 }

@@ -3,7 +3,6 @@ package pgfeed
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/ticketd/ticketd/client"
@@ -12,14 +11,11 @@ import (
 // Release lets one database count alone again. It returns the range that each sequence now counts
 // in, and is safe to repeat. only names the sequences; if it is empty, all are released.
 func Release(ctx context.Context, ids *client.Client, db *Database, only []string) ([]Move, error) {
-	v, err := db.read(ctx)
+	shards, err := readPrimaries(ctx, ids, db)
 	if err != nil {
 		return nil, err
 	}
-	if v.replica() {
-		return nil, fmt.Errorf("%s is a replica; give the URL of its primary", db)
-	}
-	chosen, err := choose(v.Sequences, only)
+	chosen, err := choose(shards.sequences(), only)
 	if err != nil {
 		return nil, err
 	}
