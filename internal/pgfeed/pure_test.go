@@ -47,23 +47,24 @@ func FuzzARecordLeavesTheUsersCommentAsItWas(f *testing.F) {
 
 func TestABlockLastsForTheReserveAndIsASmallShareOfWhatIsLeft(t *testing.T) {
 	for _, c := range []struct {
-		name, column               string
-		perSecond, increment, next int64
-		want                       int64
+		name, column                   string
+		used, seconds, increment, next int64
+		want                           int64
 	}{
-		{"idle", "bigint", 0, 1, 1, 8_640_000},
-		{"idle, pooled", "bigint", 0, 50, 1, 432_000_000},
-		{"busy", "bigint", 1000, 1, 1, 86_400_000},
-		{"past max_block", "bigint", 1e9, 1, 1, maxBlock},
-		{"idle integer", "integer", 0, 1, 1, math.MaxInt32 / 1000},
-		{"busy integer", "integer", 1000, 1, 1, math.MaxInt32 / 100},
-		{"nearly full", "integer", 1000, 1, math.MaxInt32 - 99, tightestBlock},
-		{"full", "integer", 1000, 1, math.MaxInt32 - 3, 0},
-		{"past its column", "integer", 1000, 1, math.MaxInt32 + 100, 0},
+		{"idle", "bigint", 0, 1, 1, 1, 8_640_000},
+		{"idle, pooled", "bigint", 0, 1, 50, 1, 432_000_000},
+		{"busy", "bigint", 40_000_000, 40_000, 1, 1, 86_400_000},
+		{"after a bulk load", "bigint", 7_000_000, 7, 1, 1, 56_000_000},
+		{"past max_block", "bigint", 8e9, 8000, 1, 1, maxBlock},
+		{"idle integer", "integer", 0, 1, 1, 1, math.MaxInt32 / 1000},
+		{"busy integer", "integer", 20_000_000, 20_000, 1, 1, math.MaxInt32 / 100},
+		{"nearly full", "integer", 1000, 1, 1, math.MaxInt32 - 99, tightestBlock},
+		{"full", "integer", 1000, 1, 1, math.MaxInt32 - 3, 0},
+		{"past its column", "integer", 1000, 1, 1, math.MaxInt32 + 100, 0},
 	} {
 		s := &sequence{
 			Type: "bigint", Columns: []column{{Type: c.column}}, Increment: c.increment, Cache: 1,
-			view: &view{NowMS: 1000}, record: &record{First: 1, From: 1}, position: 1 + c.perSecond, located: true,
+			view: &view{NowMS: 1000 * c.seconds}, record: &record{First: 1, From: 1}, position: 1 + c.used, located: true,
 		}
 		if got := s.blockSize(24*time.Hour, client.Sequence{Next: &c.next, Max: math.MaxInt64, MaxBlock: maxBlock}); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)

@@ -20,6 +20,10 @@ const (
 	idleShare = 1000
 	busyShare = 100
 
+	// A block is at most maxGrowth times what was used of the last. A day at the rate of one bulk load would
+	// carry all shards' keys past what an integer holds, and a foreign key or an ORM's field may be one.
+	maxGrowth = 8
+
 	// leastDraws is how often a sequence can fill a session's cache from a block, if the shares allow it.
 	leastDraws = 1000
 	// tightestBlock is in increments: one free at each end, one for the remainder, and some to count in.
@@ -54,7 +58,8 @@ func (s *sequence) blockSize(reserve time.Duration, source client.Sequence) int6
 	if left/tightestBlock < s.Increment {
 		return 0
 	}
-	demand := int64(min(s.rate()*reserve.Seconds(), float64(left/busyShare)))
+	used := max(float64(s.position)-float64(s.record.From), 0)
+	demand := int64(min(s.rate()*reserve.Seconds(), maxGrowth*used, float64(left/busyShare)))
 	size := max(demand, s.idleSize(reserve, left))
 	return max(min(size, source.MaxBlock), tightestBlock*s.Increment)
 }
