@@ -18,8 +18,9 @@ import (
 func init() {
 	register(suite{
 		name: "restore", order: 88, title: "Restoring from the archive", onDemand: true, run: runRestore,
-		method: "One node starts with a ledger of 10 million rows, and writes a backup of it to a directory. Then 64 clients add 7.2 million rows, " +
-			"which is an hour's worth at 2,000 a second, as fast as they can. A copy of the archive gets every record but no later backup, so " +
+		method: "One node starts with a ledger of 10 million rows, and writes a backup of it to a directory. " +
+			"Then 64 clients add 7.2 million rows, which is an hour's worth at 2,000 a second, as fast as they can. " +
+			"A copy of the archive gets every record but no later backup, so " +
 			"`archive restore` must replay them all. Its time leaves out the wait for a young last record. Its largest resident set is compared " +
 			"with the node's at the end of the load.",
 	})

@@ -26,7 +26,8 @@ func entryOf(cmds ...fsm.Command) []byte {
 
 func smallBackup(t testing.TB) []byte {
 	saved := Saved{State: fsm.New(), ClusterID: "old", Node: "n1", SavedMS: 7, Predecessors: []string{"older"}}
-	if _, err := saved.State.Apply(5, entryOf(&fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1}, &fsm.Grant{Name: "s", Key: "k"})); err != nil {
+	entry := entryOf(&fsm.PutSequence{Name: "s", Start: 1, Step: 1, Max: -1}, &fsm.Grant{Name: "s", Key: "k"})
+	if _, err := saved.State.Apply(5, entry); err != nil {
 		t.Fatal(err)
 	}
 	file, size, _ := saved.Encode()
@@ -45,7 +46,8 @@ func withChecksum(body []byte) io.Reader {
 
 func TestAnyDamageToABackupIsRefused(t *testing.T) {
 	good := smallBackup(t)
-	if saved, err := ReadBackup(bytes.NewReader(good)); err != nil || saved.State.Index() != 5 || saved.SavedMS != 7 || saved.Predecessors[0] != "older" {
+	saved, err := ReadBackup(bytes.NewReader(good))
+	if err != nil || saved.State.Index() != 5 || saved.SavedMS != 7 || saved.Predecessors[0] != "older" {
 		t.Fatalf("read %+v, %v", saved, err)
 	}
 	for at := range good {

@@ -100,7 +100,8 @@ func (r *Restoration) takeOverAndFound(ctx context.Context, clusterID string) er
 		err = r.found(clusterID)
 	}
 	if err != nil {
-		return &Error{Cause: err, Advice: "The archive has been taken over, so the old cluster cannot go on. Mend this, and run the command again."}
+		const advice = "The archive has been taken over, so the old cluster cannot go on. Mend this, and run the command again."
+		return &Error{Cause: err, Advice: advice}
 	}
 	return nil
 }

@@ -89,7 +89,10 @@ func openDataDir(dataDir string, on disk.Disk[raft.Log]) (*Saved, *store.Store, 
 		return nil, nil, err
 	}
 	identity := data.Identity()
-	s := &Saved{State: state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(identity.ID), identity: identity}
+	s := &Saved{
+		State: state, ClusterID: identity.Cluster, Predecessors: identity.Predecessors, Node: ident.NameOf(identity.ID),
+		identity: identity,
+	}
 
 	// A leader proposes a command only once all before it are committed (see writeLog), so only the last can be in doubt.
 	err = data.Commands(func(entry *raft.Log) error {

@@ -21,8 +21,8 @@ func backupCommand() *cli.Command {
 			{
 				Name: "save", ArgsUsage: "FILE", Action: remote(backupSave), Flags: remoteFlags(),
 				Usage: "save all that the cluster has committed, through any node",
-				Description: "FILE is replaced only once the backup is whole, and never by an older state. Another cluster's backup is kept beside it. " +
-					"With - it goes to standard output.",
+				Description: "FILE is replaced only once the backup is whole, and never by an older state. " +
+					"Another cluster's backup is kept beside it. With - it goes to standard output.",
 			},
 			{
 				Name: "inspect", ArgsUsage: "FILE_OR_DATA_DIR", Action: backupInspect, Flags: []cli.Flag{jsonFlag()},
@@ -77,7 +77,8 @@ func backupSave(c *cli.Context, api *session) error {
 		Kept  string `json:"kept,omitempty"`
 	}{path, size, kept}
 	if kept != "" {
-		remark(c, "Warning: %s held a backup of another cluster, which is kept as %s. If that is a surprise, check which cluster --addr leads to.", path, kept)
+		remark(c, "Warning: %s held a backup of another cluster, which is kept as %s. "+
+			"If that is a surprise, check which cluster --addr leads to.", path, kept)
 	}
 	return printResult(c, saved, func() { say(c, "Saved %d bytes in %s. It holds the generators' secret keys.", size, path) })
 }

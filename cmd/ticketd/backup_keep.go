@@ -36,7 +36,7 @@ func guardOldBackup(path, draft string) (kept string, err error) {
 		return "", nil
 	}
 	return "", advise(fmt.Errorf("it holds a later backup of the same cluster: %s", ahead),
-		"Nothing was saved. The cluster's disks may have been rolled back, and it may be issuing IDs again: stop it, and see docs/disasters.md.")
+		"Nothing was saved. The cluster's disks may have been rolled back, and it may be issuing IDs again: stop it, and restore that backup.")
 }
 
 func keepBeside(path, old string) (kept string, err error) {
@@ -52,7 +52,8 @@ func keepBeside(path, old string) (kept string, err error) {
 		}
 		kept = fmt.Sprintf("%s.%s.%d", path, old, number)
 	}
-	return "", fmt.Errorf("it is a backup of another cluster, %s, and %d of those are kept beside it already; give each cluster a file of its own", old, maxKept)
+	return "", fmt.Errorf("it is a backup of another cluster, %s, and %d of those are kept beside it already; "+
+		"give each cluster a file of its own", old, maxKept)
 }
 
 func headOf(path string) (restore.Head, error) {

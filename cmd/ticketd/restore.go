@@ -104,8 +104,8 @@ func runRestore(c *cli.Context, sources restore.Sources, archiveURL string, skip
 
 	result := restoration{DryRun: c.Bool("dry-run"), Restoration: plan}
 	if plan.Wait > 0 {
-		remark(c, "The archive's last record is from %s, so its cluster seems alive. A restore first waits %v, and refuses if another record comes.",
-			plan.LastRecord, plan.Wait.Truncate(time.Second)+time.Second)
+		remark(c, "The archive's last record is from %s, so its cluster seems alive. "+
+			"A restore first waits %v, and refuses if another record comes.", plan.LastRecord, plan.Wait.Truncate(time.Second)+time.Second)
 	}
 	if !result.DryRun {
 		if err := restore.Commit(c.Context, plan); err != nil {
