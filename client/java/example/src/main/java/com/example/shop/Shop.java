@@ -1,0 +1,12 @@
+package com.example.shop;
+
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+
+/** A Spring Boot application whose entities get their IDs from ticketd. */
+@SpringBootApplication
+public class Shop {
+    public static void main(String[] args) {
+        SpringApplication.run(Shop.class, args);
+    }
+}
