@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test compat lint clients redis-clients scale-test bench bench-test
+.PHONY: build run test compat lint clients java redis-clients scale-test bench bench-test
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -25,6 +25,10 @@ lint: ## needs golangci-lint
 CLIENTS_DIR ?= $(HOME)/.cache/ticketd-clients
 clients: ## lint, build and test the Python and TypeScript clients; needs npm and micromamba
 	scripts/clients.sh '$(CLIENTS_DIR)' $(STEPS)
+
+JAVA_DIR ?= $(HOME)/.cache/ticketd-java
+java: ## lint, build and test the Java libraries; needs Maven, a JDK and PostgreSQL
+	scripts/java.sh '$(JAVA_DIR)' $(STEPS)
 
 REDIS_CLIENTS_DIR ?= $(HOME)/.cache/ticketd-redis-clients
 redis-clients: ## ten Redis libraries against real nodes; needs haproxy, redis-server, and what scripts/redis-clients.sh names

@@ -79,7 +79,7 @@ func main() {
 
 func usage() {
 	out := flag.CommandLine.Output()
-	fmt.Fprint(out, "Usage: go run . [flags] [suite ...]\n\nSuites (with none named, all but soak, sentinel and clients):\n")
+	fmt.Fprint(out, "Usage: go run . [flags] [suite ...]\n\nSuites (with none named, all but soak, sentinel, clients and java):\n")
 	for _, s := range suites {
 		fmt.Fprintf(out, "  %-10s %s\n", s.name, s.title)
 	}
