@@ -24,8 +24,8 @@ jepsen: ## The long chaos campaign, on three and five nodes (root)
 
 jepsen-ci: ## Short chaos runs of every workload and fault, of faults that pile up, and of disasters (root)
 	go run ./jepsen run --workload all --faults all --secure --time 5s --pile-up 15s --out jepsen-out/ci
-	go run ./jepsen run --workload blocks,codes,ids,next,partitions --secure --time 1s --out jepsen-out/ci-disasters \
-		--faults archive-away,archive-slow,restore,recover,roll-back,abandon
+	go run ./jepsen run --workload blocks,changes,codes,ids,ledger,next,partitions --secure --time 1s --out jepsen-out/ci-disasters \
+		--faults archive-away,archive-slow,restore,recover,roll-back,rewind,abandon
 
 jepsen-selftest: ## Plant bugs, and require that the chaos tests catch each (root)
 	go run ./jepsen selftest

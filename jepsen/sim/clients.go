@@ -14,7 +14,6 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/jepsen/internal/answers"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
-	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/internal/history"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 )
@@ -135,7 +134,7 @@ func closed(channel <-chan struct{}) bool {
 
 // start creates the generators, or asks a restored cluster what it has kept. Then it has clients run each workload.
 func (all *clients) start() {
-	if all.world.generation > 1 && checkers.Journalled {
+	if all.world.generation > 1 {
 		all.recheck()
 	} else {
 		all.define()
@@ -180,9 +179,6 @@ func (all *clients) define() {
 			terms = strings.Replace(terms, `"length": 4`, `"length": 6`, 1) // a space of many ranges, which a restore burns
 		}
 		err := c.send(all.world.hosts[0], api.Put("/v1/"+w.kind+"/"+w.name, "{"+terms+"}"), nil).Err()
-		if err == nil && w.kind == "codespaces" && all.world.generation > 1 {
-			err = c.send(all.world.hosts[0], api.Post("/v1/codespaces/%s/resume", w.name), nil).Err()
-		}
 		if err != nil {
 			all.world.watch.fail("set-up", err.Error())
 		}

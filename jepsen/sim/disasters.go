@@ -3,18 +3,19 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/restore"
-	"github.com/ticketd/ticketd/jepsen/internal/checkers"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
+	"os"
 )
 
-// aftermath is how long clients go on calling a cluster that a disaster has struck,
-// before the operator acts.
-const aftermath = 4 * time.Second
+// aftermath is how long clients go on calling a cluster that a disaster has struck, before
+// the operator acts. It is enough to elect a leader and to look at the archive.
+const aftermath = 2 * time.Second
 
 // archiveActions are for schedules with an archive.
 var archiveActions = []action{
@@ -57,7 +58,10 @@ func (w *world) loseAll(_ *host, random *rand.Rand) {
 }
 
 // abandon leaves the cluster running, with its clients, while its successor starts.
-func (w *world) abandon(*host, *rand.Rand) { w.watch.ruin() }
+func (w *world) abandon(*host, *rand.Rand) {
+	w.leftRunning = true
+	w.watch.ruin()
+}
 
 // rollBack copies most disks in one instant, and puts the copies back after anything from a millisecond to many records.
 // The other hosts stay down. The nodes may find out, or go on as after a power cut; either way they must issue nothing twice.
@@ -67,8 +71,11 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 		_, disk := h.identity()
 		copies[h] = disk.Copy()
 	}
-	length := oneOf(random, 2*time.Millisecond, 30*time.Millisecond, 300*time.Millisecond, 2*time.Second, 30*time.Second)
-	if !checkers.Journalled {
+	length := oneOf(random, 2*time.Millisecond, 30*time.Millisecond, 300*time.Millisecond, time.Second)
+	if random.IntN(12) == 0 {
+		length = 30 * time.Second // seldom, since it costs as much as many other disasters
+	}
+	if os.Getenv("JUMPS") == "" {
 		w.archive.SetCondition(simstore.Sound)
 		w.repairAll(random)
 		time.Sleep(30 * time.Second)
@@ -92,11 +99,10 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 		h.insert(copies[h])
 		w.repair(h, random)
 	}
-	time.Sleep(aftermath / 2)
+	time.Sleep(aftermath)
 	if leader := w.watch.leading(); leader != nil && w.clients.inspector.loggedBlock(leader) {
 		w.watch.update(func(r *Result) { r.Paths[shortRollback]++ })
 	}
-	time.Sleep(time.Duration(random.Int64N(int64(aftermath))))
 }
 
 // restore does what `recover --archive` does on some node's disk, or else `archive restore`
@@ -126,5 +132,8 @@ func (w *world) restoreOn(disk *simdisk.Disk, survivor bool) error {
 		return err
 	}
 	defer plan.Close()
-	return restore.Commit(ctx, plan)
+	if err := restore.Commit(ctx, plan); err != nil || plan.Exact {
+		return err
+	}
+	return fmt.Errorf("it was not exact: %q", plan.Objections)
 }

@@ -61,7 +61,7 @@ func (w *world) finish() (complete bool) {
 	if alive {
 		w.settle()
 	}
-	if alive && w.generation > 1 && checkers.Journalled {
+	if alive && w.generation > 1 {
 		w.generations[w.generation-2].demolish() // if it was left running, it has answered since the last recheck
 		w.clients.recheck()
 	}

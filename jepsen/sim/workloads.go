@@ -140,7 +140,7 @@ func (s Schedule) check(all map[string][]*history.Op, complete bool) (findings [
 	for _, w := range s.workloads() {
 		ops := all[w.name]
 		findings = slices.Concat(findings, checkers.Generations(ops, w.check, w.gapless), checkers.ExactCounts(ops))
-		if w.gapless && complete && (checkers.Journalled || !hasArchive(s)) {
+		if w.gapless && complete {
 			findings = append(findings, checkers.NoGaps(checkers.MergeRetries(ops))...)
 		}
 		totals.Calls += len(ops)

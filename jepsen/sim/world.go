@@ -58,6 +58,7 @@ type world struct {
 	oldRelease        bool // is what a node starts as
 	dnsDown, anyMoved bool
 	lost              bool // its majority, for good
+	leftRunning       bool // beside its successor
 	stepsSinceLoss    int
 }
 
@@ -87,6 +88,9 @@ func Run(schedule Schedule, dir string) (Result, error) {
 		}
 		if w.generation > 1 {
 			l.generations[w.generation-2].demolish()
+		}
+		if !w.leftRunning && random.IntN(4) > 0 { // otherwise the operator forgets what is left of it
+			w.demolish()
 		}
 		w = l.newWorld(schedule, disk)
 	}
@@ -122,7 +126,7 @@ func (l *lineage) newWorld(schedule Schedule, restored *simdisk.Disk) *world {
 	return w
 }
 
-// demolish ends what is left of a cluster that was replaced long ago.
+// demolish ends what is left of a cluster that was replaced.
 func (w *world) demolish() {
 	w.clients.stop(false)
 	for _, h := range w.hosts {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -13,9 +12,6 @@ import (
 
 // minIssuing is how many calls of each kind must get values from each generation of a cluster.
 const minIssuing = 20
-
-// Journalled is whether the archive has a journal yet.
-var Journalled = os.Getenv("JOURNALLED") != ""
 
 // Generations checks the calls to all generations of a cluster. No two may have issued one value, and each must keep the earlier ones' promises.
 //
@@ -29,15 +25,12 @@ func Generations(ops []*history.Op, check func([]*history.Op) []Finding, exact b
 	}
 	found = first(found)
 	generations := history.ByGeneration(ops)
-	if exact && Journalled {
+	if exact {
 		return append(found, check(inTurn(generations))...)
 	}
 	var merged []*history.Op
 	for _, own := range generations {
 		found, merged = append(found, check(own)...), append(merged, MergeRetries(own)...)
-	}
-	if !Journalled {
-		merged = slices.DeleteFunc(merged, func(op *history.Op) bool { return op.Kind == history.KindAlias })
 	}
 	if len(generations) > 1 {
 		found = append(found, Unique(merged)...)

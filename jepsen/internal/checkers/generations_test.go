@@ -42,8 +42,6 @@ func TestAnExactRestoreChangesNothing(t *testing.T) {
 	wantChecks(t, check(calls{marked(history.KindRead, 7, 8, 1)}, calls{block(3, 4, 1, 10)}))
 }
 
-func init() { Journalled = true }
-
 func TestAGenerationThatIssuesTooLittleFailsTheRun(t *testing.T) {
 	run := &history.Run{Archive: true, Generations: 2, Complete: true, Workloads: []string{"w"}, Ops: map[string]calls{}}
 	add := func(generation int, kind string, count int) {

@@ -1,9 +1,7 @@
 package nodes
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
@@ -27,29 +25,6 @@ func (n *Node) Restore(from *Archive) error {
 func (n *Node) Recover(with *Archive) error {
 	_, err := n.operate("recover", "--archive", with.URL(), "--data-dir", n.dataDir(), "--force")
 	return err
-}
-
-// ResumeCodeSpaces ends the freeze in which a restore leaves them.
-func (c *Cluster) ResumeCodeSpaces() error {
-	n := c.Nodes[0]
-	remote := []string{"--addr", n.Place.HTTPAddr()}
-	if c.Access.TLS != nil {
-		remote = append(remote, "--ca-cert", n.file(certFile), "--token", c.Access.Token)
-	}
-	out, err := hosts.Run(n.Host, hosts.Quote(n.ticketd(slices.Concat([]string{"codespace", "list", "--json"}, remote)...)...))
-	if err != nil {
-		return err
-	}
-	var list struct{ CodeSpaces []struct{ Name string } }
-	if err := json.Unmarshal([]byte(out), &list); err != nil {
-		return fmt.Errorf("the list of code spaces: %w", err)
-	}
-	for _, space := range list.CodeSpaces {
-		if _, err := n.operate(slices.Concat([]string{"codespace", "resume", space.Name}, remote)...); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // ArchiveState returns the word by which the node describes the archive, such as "enabled".

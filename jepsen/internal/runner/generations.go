@@ -24,7 +24,7 @@ const (
 	proofLimit = time.Minute
 )
 
-// headrooms are given to the sequences of each generation in turn. With the first, horizons rise
+// headrooms are given to the workloads' sequences in turn. With the first, horizons rise
 // many times a second, and are met when the archive is away. With the second, a cluster that
 // was replaced goes on issuing beside its successor until its next record.
 var headrooms = []int{20_000, 1_000_000_000}
@@ -85,22 +85,20 @@ func (l *lineage) start(ctx context.Context, number int, found func(*nodes.Clust
 	return nil
 }
 
-// setUp defines the generators, as a program would at each start. One that a restore had lost would begin again.
+// setUp waits for a cluster. It defines the generators only in the first: a restore must bring them back.
 func (l *lineage) setUp(ctx context.Context, g *generation) error {
 	cluster := g.cluster
 	if err := cluster.Await(ctx, startLimit, cluster.Whole); err != nil {
 		return err
 	}
-	if g.number > 1 && !checkers.Journalled {
-		if err := cluster.ResumeCodeSpaces(); err != nil {
-			return err
-		}
+	if g.number > 1 {
+		return nil
 	}
 	requests := slices.Clone(faults.Setup)
-	for _, w := range l.workloads {
+	for i, w := range l.workloads {
 		for _, req := range w.Setup {
-			if l.Archive && (!w.Exact || !checkers.Journalled) && strings.HasPrefix(req.Path, "/v1/sequences/") {
-				req.Body = withHeadroom(req.Body, headrooms[(l.Seed+uint64(g.number))%uint64(len(headrooms))])
+			if l.Archive && !w.Exact && strings.HasPrefix(req.Path, "/v1/sequences/") {
+				req.Body = withHeadroom(req.Body, headrooms[(l.Seed+uint64(i))%uint64(len(headrooms))])
 			}
 			requests = append(requests, req)
 		}

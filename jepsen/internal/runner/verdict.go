@@ -35,7 +35,7 @@ func Judge(run *history.Run, dir string) (*Verdict, error) {
 	v := &Verdict{Totals: report.Count(run), Report: filepath.Join(dir, reportFile)}
 	for _, w := range used {
 		v.Findings = append(v.Findings, checkCalls(w, run.Ops[w.Name])...)
-		if run.Complete && w.CheckEnd != nil && (checkers.Journalled || run.Generations <= 1) {
+		if run.Complete && w.CheckEnd != nil {
 			v.Findings = append(v.Findings, w.CheckEnd(run.Ops[w.Name])...)
 		}
 	}

@@ -61,9 +61,6 @@ func everyKindDone(workload string, kinds ...string) func([]*history.Op) []check
 
 // Recheck asks the cluster at env whether the answers that this workload has had so far still hold.
 func (w Workload) Recheck(env *Env) (err error) {
-	if !checkers.Journalled {
-		return nil
-	}
 	env.Spawn(1, func(c *Client) { err = answers.Recheck(c, c.Rand, env.Recorder.Ops()[w.Name], w.Exact) })
 	return err
 }
