@@ -10,7 +10,6 @@ import (
 	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
-	"os"
 )
 
 // aftermath is how long clients go on calling a cluster that a disaster has struck, before
@@ -74,11 +73,6 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 	length := oneOf(random, 2*time.Millisecond, 30*time.Millisecond, 300*time.Millisecond, time.Second)
 	if random.IntN(12) == 0 {
 		length = 30 * time.Second // seldom, since it costs as much as many other disasters
-	}
-	if os.Getenv("JUMPS") == "" {
-		w.archive.SetCondition(simstore.Sound)
-		w.repairAll(random)
-		time.Sleep(30 * time.Second)
 	}
 	if random.IntN(2) == 0 {
 		w.recover(random) // so that at least one block is granted in between

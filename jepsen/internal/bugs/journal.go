@@ -21,6 +21,12 @@ func init() {
 		}, {
 			File: "cluster/archive/term.go", Old: "t.journal.open(", New: "t.inherited = k.state.Index()\nt.journal.open(",
 		}},
+	}, {
+		Name: "no-jump", About: "after a crash of most nodes, counters go on from where their disks have them",
+		Check: "unique",
+		Patches: []build.Patch{{
+			File: "cluster/archive/term.go", Old: "electors == Crashed && t.state.Journalling()", New: "false",
+		}},
 	}} {
 		bug.NeedsDisaster = true
 		Simulated.Add(bug.Name, bug)
