@@ -8,7 +8,7 @@ import (
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
 
-// The load would pass the least default headroom sixty times over.
+// The load would pass the least default headroom many times over. The partitioned sequence sets a headroom, and so needs no journal.
 func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
 	requests := []api.Request{
 		api.Post("/v1/sequences/s/blocks?size=1000000"), api.Post("/v1/sequences/p/blocks?size=1000&partition=a"),
@@ -22,7 +22,7 @@ func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
 				t.Fatalf("%s after %v: %v", request.Path, time.Since(w.began), err)
 			}
 		}
-		for generator, definition := range map[string]string{"sequences/s": "", "sequences/p": `{"partitioned": true}`, "codespaces/c": "", "snowflakes/f": ""} {
+		for generator, definition := range map[string]string{"sequences/s": "", "sequences/p": `{"partitioned": true, "headroom": 10000000}`, "codespaces/c": "", "snowflakes/f": ""} {
 			if generator == "snowflakes/f" {
 				definition = `{"epoch": "1999-01-01"}`
 			}
@@ -49,7 +49,7 @@ func TestEachKindOfDisaster(t *testing.T) {
 	for i, action := range []string{"lose-all", "slow-archive", "abandon", "roll-back"} {
 		s.Steps = append(s.Steps, Step{Action: action, Target: Anyone, Seed: uint64(i), Wait: time.Second})
 	}
-	if r := simulate(t, s); len(r.Findings) > 0 || r.Disasters != 3 || r.Paths[takeoverSeen] == 0 || r.Done < 20 {
+	if r := simulate(t, s); len(r.Findings) > 0 || r.Disasters != 3 || r.Paths[takeoverSeen] == 0 || r.Paths[answerRechecked] < 20 {
 		t.Errorf("%+v\n%+v", r.Findings, r.Totals)
 	}
 }
