@@ -1,16 +1,22 @@
-import type { Client } from "./client.js";
 import { hasCode, TicketdError } from "./errors.js";
-import type { Block, Sequence, SequenceConfig } from "./values.js";
+import type { Block, BlockRequest, Sequence, SequenceConfig } from "./values.js";
 
 /** A block is at most this fraction of what the sequence has left, so that restarts cannot eat a small one. */
 const SPARE_SHARE = 1000n;
 /** How long it takes to notice a raised max or max_block. */
 const LIMITS_LIFE_MS = 60_000;
 
+/** The calls of a `Client` that a counter makes. */
+export interface Sequences {
+  sequence(name: string): Promise<Sequence>;
+  ensureSequence(name: string, config: SequenceConfig): Promise<Sequence>;
+  block(name: string, request: BlockRequest): Promise<Block>;
+}
+
 /** Takes one sequence's blocks, each above the last. */
 export class BlockSource {
   readonly name: string;
-  readonly #client: Client;
+  readonly #client: Sequences;
   #create: SequenceConfig | undefined;
   /** The highest ID granted so far. */
   #last = -1n;
@@ -18,7 +24,7 @@ export class BlockSource {
   #limitsReadAt = 0;
   #left = 0n;
 
-  constructor(client: Client, name: string, create: SequenceConfig | undefined) {
+  constructor(client: Sequences, name: string, create: SequenceConfig | undefined) {
     this.name = name;
     this.#client = client;
     this.#create = create;

@@ -1,5 +1,4 @@
-import { BlockSource } from "./block-source.js";
-import type { Client } from "./client.js";
+import { BlockSource, type Sequences } from "./block-source.js";
 import { hasCode, TicketdError } from "./errors.js";
 import type { Block, SequenceConfig } from "./values.js";
 
@@ -44,7 +43,7 @@ export class Counter {
   #spare: Block | undefined;
   #wentBack: TicketdError | undefined;
 
-  constructor(client: Client, name: string, { reserveMs = DEFAULT_RESERVE_MS, create }: CounterOptions) {
+  constructor(client: Sequences, name: string, { reserveMs = DEFAULT_RESERVE_MS, create }: CounterOptions) {
     if (!(reserveMs > 0)) throw new RangeError(`reserveMs must be above 0, not ${reserveMs}`);
     this.#source = new BlockSource(client, name, create);
     this.#reserveMs = reserveMs;

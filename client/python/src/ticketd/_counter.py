@@ -7,7 +7,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ._errors import (
     ClosedError,
@@ -21,9 +21,6 @@ from ._errors import (
 from ._process import PerProcess
 from ._values import Block, Sequence, SequenceConfig
 
-if TYPE_CHECKING:
-    from ._client import Client
-
 DEFAULT_RESERVE = 2.0  # seconds; it outlasts an election
 MIN_BLOCK = 16
 MAX_GROWTH = 16  # times the IDs drawn from the block before, so a burst is not taken for a lasting rate
@@ -34,6 +31,16 @@ LIMITS_LIFE = 60.0  # seconds until a raised max or max_block is noticed
 _log = logging.getLogger("ticketd")
 
 
+class Sequences(Protocol):
+    """The calls of a `Client` that a counter makes."""
+
+    def sequence(self, name: str) -> Sequence: ...
+
+    def ensure_sequence(self, name: str, config: SequenceConfig) -> Sequence: ...
+
+    def block(self, name: str, size: int) -> Block: ...
+
+
 class Counter:
     """Hands out a sequence's IDs from memory, in rising order. Get one from `Client.counter`.
 
@@ -41,7 +48,7 @@ class Counter:
     each sequence and share it between threads. A child of fork() takes blocks of its own.
     """
 
-    def __init__(self, client: "Client", name: str, reserve: float, create: SequenceConfig | None) -> None:
+    def __init__(self, client: Sequences, name: str, reserve: float, create: SequenceConfig | None) -> None:
         if not 0 < reserve < math.inf:
             raise ValueError(f"the reserve must be a number of seconds above 0, not {reserve}")
         self._name = name
@@ -154,7 +161,7 @@ class _Stock:
 class _BlockSource:
     """Takes one sequence's blocks, each above the last."""
 
-    def __init__(self, client: "Client", name: str, history: _History) -> None:
+    def __init__(self, client: Sequences, name: str, history: _History) -> None:
         self.name = name
         self._client = client
         self._history = history
