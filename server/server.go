@@ -121,6 +121,9 @@ func (c *Config) listen() (forHTTP, forRESP net.Listener, err error) {
 	return forHTTP, forRESP, nil
 }
 
+// Node returns the server's part in its cluster, for a program that manages the members itself.
+func (s *Server) Node() *cluster.Node { return s.node }
+
 // HTTPAddr returns the host:port at which clients reach the node.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
 

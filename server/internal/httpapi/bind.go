@@ -50,12 +50,18 @@ func create[A role, P, R any](method func(A, context.Context, P) (R, bool, error
 		if err != nil {
 			return err
 		}
+		if c.route.action != "" && c.route.method != http.MethodGet && c.conn.Left() { // a late change could undo a later one
+			return service.ErrAbandoned
+		}
 		result, created, err := method(proof, c.context(), params)
-		switch {
+		switch _, empty := any(result).(none); {
 		case err != nil:
 			return err
 		case created:
 			return reply(c, http.StatusCreated, result)
+		case empty:
+			c.http.SetStatusCode(http.StatusNoContent)
+			return nil
 		}
 		return reply(c, http.StatusOK, result)
 	})
@@ -65,14 +71,7 @@ func create[A role, P, R any](method func(A, context.Context, P) (R, bool, error
 
 // perform serves a method that has no reply.
 func perform[A role, P any](method func(A, context.Context, P) error) operation {
-	return byHand[P, none](func(c *call, proof A) error {
-		params, err := paramsOf[P](c)
-		if err != nil {
-			return err
-		}
-		c.http.SetStatusCode(http.StatusNoContent) // a refusal sets its own
-		return method(proof, c.context(), params)
-	})
+	return bind(func(proof A, ctx context.Context, params P) (none, error) { return none{}, method(proof, ctx, params) })
 }
 
 // byHand serves a handler that reads the parameters of P and writes a reply like R by itself.

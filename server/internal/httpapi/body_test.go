@@ -26,7 +26,7 @@ func FuzzParams(f *testing.F) {
 			if isJSON && string(want[p.name]) != p.value {
 				t.Errorf("%q is %q, want %q", p.name, p.value, want[p.name])
 			}
-			c.nonNegative(p.name, maxExact)
+			c.positive(p.name, maxExact)
 			c.boolean(p.name)
 			c.text(p.name, 10)
 			c.layoutFields(p.name)

@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -59,9 +58,11 @@ func fieldsOf(params reflect.Type) (fields []field) {
 // paramNames returns all that an operation accepts in the query or the body.
 func (op operation) paramNames() (names []string) {
 	for _, f := range op.fields {
-		names = append(names, f.param)
+		if f.param != "" {
+			names = append(names, f.param)
+		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return names
 }
 
 // paramsOf reads the parameters that the route was declared with.
@@ -93,9 +94,12 @@ func (c *call) fill(f *field, target any) {
 	case *int64:
 		*target = c.positive(f.param, f.max)
 	case **int64:
-		*target = c.nonNegative(f.param, f.max)
+		if p, given := c.param(f.param); given {
+			*target = new(c.parseInteger(p, 0, f.max))
+		}
 	case *bool:
-		*target = c.flag(f.param)
+		value := c.boolean(f.param)
+		*target = value != nil && *value
 	case **bool:
 		*target = c.boolean(f.param)
 	case *[]string:

@@ -58,14 +58,6 @@ func (c *call) require(name string) {
 	}
 }
 
-// nonNegative returns nil if the parameter is left out.
-func (c *call) nonNegative(name string, most int64) *int64 {
-	if p, ok := c.param(name); ok {
-		return new(c.parseInteger(p, 0, most))
-	}
-	return nil
-}
-
 // positive returns 0 if the parameter is left out.
 func (c *call) positive(name string, most int64) int64 {
 	if p, ok := c.param(name); ok {
@@ -106,12 +98,6 @@ func (c *call) text(name string, mostBytes int64) string {
 		c.invalid("%s has 1 to %d bytes, not %d", name, mostBytes, len(text))
 	}
 	return text
-}
-
-// flag is boolean for a parameter that is false if it is left out.
-func (c *call) flag(name string) bool {
-	value := c.boolean(name)
-	return value != nil && *value
 }
 
 // boolean returns nil if the parameter is left out.

@@ -130,7 +130,7 @@ var routes = []struct {
 		{pattern: "POST /v1/leader/transfer", id: "transferLeader", operation: bind(service.Operator.TransferLeader),
 			action: "leader.transfer"},
 		// Move the cluster to the newest format, for good. While a member is older or silent, it is a 409 that names it.
-		{pattern: "POST /v1/upgrade/finish", id: "finishUpgrade", operation: bind(service.Operator.FinishUpgrade),
+		{pattern: "POST /v1/upgrade/finish", id: "finishUpgrade", operation: show(service.Operator.FinishUpgrade),
 			action: "upgrade.finish"},
 		// Download a backup. It holds the whole state, with the generators' keys.
 		{pattern: "GET /v1/backup", id: "getBackup", operation: byHand[none, none](backup),
@@ -138,7 +138,7 @@ var routes = []struct {
 		// Describe the archive. It names generators of every prefix, so it takes a token without one.
 		{pattern: "GET /v1/archive", id: "getArchive", operation: show(service.Overseer.Archive), turn: access.Lists},
 		// Enable the archive. It is a 409 if the leader has no archive, or cannot write it.
-		{pattern: "PUT /v1/archive", id: "enableArchive", operation: bind(service.Operator.EnableArchive), action: "archive.enable"},
+		{pattern: "PUT /v1/archive", id: "enableArchive", operation: show(service.Operator.EnableArchive), action: "archive.enable"},
 		// Disable the archive, and lift the horizons. The archive is told first. If it cannot be, this is a 409.
 		{pattern: "DELETE /v1/archive", id: "disableArchive", operation: bind(service.Operator.DisableArchive), action: "archive.disable"},
 		// Describe this node. It needs no leader.

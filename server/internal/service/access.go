@@ -45,18 +45,12 @@ type generator struct {
 
 // Authenticate returns the caller whose token this is. On a node that checks no tokens, everyone is an admin.
 func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
-	caller, err := s.gate.Authenticate(ctx, token)
+	caller, err := s.Gate.Authenticate(ctx, token)
 	return Caller{caller, s}, err
 }
 
 // Stranger returns a caller who has shown no token. It passes no access check, but can take slots.
-func (s *Service) Stranger() Caller { return Caller{s.gate.Stranger(), s} }
-
-// ChecksTokens reports whether the node has an admin token.
-func (s *Service) ChecksTokens() bool { return s.gate.ChecksTokens() }
-
-// TakenByToken returns how many IDs and codes the tokens of each name have taken at this node.
-func (s *Service) TakenByToken() map[string]uint64 { return s.gate.TakenByToken() }
+func (s *Service) Stranger() Caller { return Caller{s.Gate.Stranger(), s} }
 
 func (c Caller) Reader(name string) (Reader, error) {
 	return Reader{c.of(name)}, c.mayUse(access.Read, name)

@@ -75,52 +75,37 @@ func (m Monitor) Nodes(ctx context.Context) (cluster.Overview, error) {
 
 // A NewNode names a node that is waiting to be added.
 type NewNode struct {
-	Attempt
 	GossipAddr string `json:"gossip_addr" required:"true"` // As `HOST:PORT`.
 }
 
 // AddNode returns once the node has caught up.
 func (o Operator) AddNode(ctx context.Context, req NewNode) (cluster.Overview, error) {
-	if err := req.check(); err != nil {
-		return cluster.Overview{}, err
-	}
 	return o.s.config.Members.Add(ctx, req.GossipAddr)
 }
 
 // A Removal names a node to remove.
 type Removal struct {
-	Attempt
 	Node  string `path:"node"`  // Its name or its ID.
 	Force bool   `json:"force"` // Even if the live voters would then be no majority.
 }
 
 // RemoveNode removes a node, dead or alive.
 func (o Operator) RemoveNode(ctx context.Context, req Removal) (cluster.Overview, error) {
-	if err := req.check(); err != nil {
-		return cluster.Overview{}, err
-	}
 	return o.s.config.Members.Remove(ctx, req.Node, req.Force)
 }
 
 // A Transfer names the next leader.
 type Transfer struct {
-	Attempt
 	To string `json:"to"` // A voter's name. Left out, any other voter.
 }
 
 // TransferLeader hands the leadership over.
 func (o Operator) TransferLeader(ctx context.Context, req Transfer) (cluster.Overview, error) {
-	if err := req.check(); err != nil {
-		return cluster.Overview{}, err
-	}
 	return o.s.config.Members.Transfer(ctx, req.To)
 }
 
 // FinishUpgrade moves the cluster to the newest format.
-func (o Operator) FinishUpgrade(ctx context.Context, attempt Attempt) (cluster.Overview, error) {
-	if err := attempt.check(); err != nil {
-		return cluster.Overview{}, err
-	}
+func (o Operator) FinishUpgrade(ctx context.Context) (cluster.Overview, error) {
 	return o.s.config.Members.FinishUpgrade(ctx)
 }
 
@@ -130,24 +115,17 @@ func (o Overseer) Archive(ctx context.Context) (cluster.ArchiveStatus, error) {
 }
 
 // EnableArchive returns once the archive knows every generator.
-func (o Operator) EnableArchive(ctx context.Context, attempt Attempt) (cluster.ArchiveStatus, error) {
-	if err := attempt.check(); err != nil {
-		return cluster.ArchiveStatus{}, err
-	}
+func (o Operator) EnableArchive(ctx context.Context) (cluster.ArchiveStatus, error) {
 	return o.s.config.Members.EnableArchive(ctx)
 }
 
 // A Disabling asks to stop using the archive.
 type Disabling struct {
-	Attempt
 	Force bool `json:"force"` // Even if the archive cannot be told. A restore from it would then issue IDs again.
 }
 
 // DisableArchive tells the archive, and then lifts the horizons.
 func (o Operator) DisableArchive(ctx context.Context, req Disabling) (cluster.ArchiveStatus, error) {
-	if err := req.check(); err != nil {
-		return cluster.ArchiveStatus{}, err
-	}
 	return o.s.config.Members.DisableArchive(ctx, req.Force)
 }
 

@@ -27,14 +27,11 @@ func (a Attempt) tell(outcome fsm.Unarchived) {
 	}
 }
 
-// check refuses an attempt whose caller has hung up, and so may have moved on.
-func (a Attempt) check() error {
-	if a.Abandoned != nil && a.Abandoned() {
-		return problem.New(problem.Invalid,
-			"the connection was closed before the change was made, so it was not; keep it open until the reply")
-	}
-	return nil
-}
+// ErrAbandoned is for a caller that has hung up, and so may have moved on.
+var ErrAbandoned = problem.New(problem.Invalid,
+	"the connection was closed before the change was made, so it was not; keep it open until the reply")
+
+func (a Attempt) abandoned() bool { return a.Abandoned != nil && a.Abandoned() }
 
 // An OutdatedError refuses an attempt whose revision is old.
 type OutdatedError struct {
@@ -47,10 +44,7 @@ func (*OutdatedError) Error() string { return "the generator has changed since t
 // only on a revision that was read while the caller still waited.
 func (a Admin) change(ctx context.Context, attempt Attempt, change fsm.Change) error {
 	guarded := &fsm.IfUnchanged{Change: change, Revision: valueOr(attempt.Revision, 0)}
-	for {
-		if err := attempt.check(); err != nil {
-			return err
-		}
+	for !attempt.abandoned() {
 		if a.s.config.Log.Format() == fsm.FirstFormat { // it keeps no revisions
 			return a.s.do(ctx, change)
 		}
@@ -61,6 +55,7 @@ func (a Admin) change(ctx context.Context, attempt Attempt, change fsm.Change) e
 			return &OutdatedError{guarded.Revision}
 		}
 	}
+	return ErrAbandoned
 }
 
 // A Retirement asks to retire a generator.

@@ -54,8 +54,8 @@ type Config struct {
 // A Service is safe for concurrent use.
 type Service struct {
 	Counts
+	*access.Gate
 	config Config
-	gate   *access.Gate
 
 	ids        *stock.Stock[int64]
 	codes      *stock.Stock[string]
@@ -75,7 +75,7 @@ type Counts struct {
 // New returns a service whose memory is empty. The caller must close it.
 func New(config Config) *Service {
 	s := &Service{config: config}
-	s.gate = access.New(access.Config{
+	s.Gate = access.New(access.Config{
 		Node: config.Log, Now: config.Now, Logger: cmp.Or(config.Logger, slog.Default()), AdminTokens: config.AdminTokens,
 	})
 	s.ids = stock.NewIDs(config.Log, &s.Sequences)
@@ -87,7 +87,7 @@ func New(config Config) *Service {
 // Close releases this node's leases.
 func (s *Service) Close() {
 	s.snowflakes.close()
-	s.gate.Close()
+	s.Gate.Close()
 }
 
 // do runs a command at the leader, unless it is malformed.

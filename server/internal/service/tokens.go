@@ -105,14 +105,12 @@ func (o Operator) amendToken(ctx context.Context, token fsm.Token, d TokenDefini
 		return viewToken(token), o.s.awaitJournal(ctx, "")
 	}
 	amend := &fsm.AmendToken{Hash: token.Hash, IDsPerHour: valueOr(d.IDsPerHour, fsm.Unchanged), ExpiresMS: d.expiresMS(fsm.Unchanged)}
-	for {
-		if err := d.check(); err != nil {
-			return Token{}, err
-		}
+	for !d.abandoned() {
 		if err := o.s.do(ctx, amend); err != nil || !amend.Outdated {
 			return viewToken(amend.Token), o.s.awaitPeers(ctx, err)
 		}
 	}
+	return Token{}, ErrAbandoned
 }
 
 // Tokens are all the tokens by name, without their secrets.
@@ -145,8 +143,8 @@ func (o Operator) RevokeToken(ctx context.Context, req TokenName) error {
 	if err != nil {
 		return err
 	}
-	if err := req.check(); err != nil { // the name may have gone to another token since
-		return err
+	if req.abandoned() { // the name may have gone to another token since
+		return ErrAbandoned
 	}
 	// A node too far behind to apply it within this wait hears of it when it next asks the leader.
 	revoke := &fsm.RevokeToken{Hash: token.Hash}
