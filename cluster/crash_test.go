@@ -127,3 +127,34 @@ func TestWhatTheElectorsAnswersAddUpTo(t *testing.T) {
 		})
 	}
 }
+
+// The one that stopped cleanly has the archive's last mark, and the old copy says that it stopped cleanly too.
+func TestAnOldCopyFromACleanStopElectsNobodyThatLags(t *testing.T) {
+	s := newShelf(t)
+	r := startRig(t, s.option)
+	r.grant(0)
+	r.warm()
+	leader, followers := r.roles()
+	lagging, victim := followers[0], followers[1]
+	r.stop(victim)
+	older := r.copyDir(victim)
+	r.start(victim)
+	r.ready()
+	r.stop(lagging)
+	s.away.Store(true) // so that no mark follows
+	r.grant(leader)
+	r.kill(leader)
+	r.kill(victim)
+	s.away.Store(false)
+
+	r.configs[victim].DataDir = older
+	r.start(lagging)
+	r.start(victim)
+	r.until("the copy has stopped, or the two grant", func() bool {
+		if grant := oneBlock(); r.tryBriefly(lagging, grant) == nil {
+			t.Fatalf("they have granted %+v again", grant.Block)
+		}
+		return r.nodes[victim].Serving() != nil
+	})
+	r.stopsFor(victim, FaultCopied)
+}

@@ -40,10 +40,12 @@ func (e *electors) noteStart() {
 }
 
 // noteStop comes after Raft's last write. A run that began after a crash, and never caught up, cannot make that good.
-func (e *electors) noteStop() {
-	if e.startedClean || e.caughtUpIn.Load() > 0 {
-		e.store.Update(func(i *store.Identity) { i.Unclean = false })
-	}
+//
+// It also stores what this node has seen of the others. The cluster may go on without it, and one of them may later be put
+// back to a copy from an earlier clean stop. The two would then elect a leader that lacks grants, and see no need to jump.
+func (e *electors) noteStop(witnessed map[string][]store.Run) {
+	clean := e.startedClean || e.caughtUpIn.Load() > 0
+	e.store.Update(func(i *store.Identity) { i.Unclean, i.Witnessed = !clean, witnessed })
 }
 
 // noteCatchUp returns once this node has first caught up with a leader.

@@ -126,7 +126,7 @@ func (n *Node) Close() {
 		_ = n.elections.HandOver(members.Successors(n.peers.View())) // failing that, the others elect one
 	}
 	n.end()
-	n.electors.noteStop()
+	n.electors.noteStop(n.health.witness.Runs())
 	n.store.Close()
 }
 

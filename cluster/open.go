@@ -161,7 +161,7 @@ func (n *Node) assemble() error {
 	n.health = &health{
 		ctx: n.ctx, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, state: n.state, raft: n.raft,
 		control: n.control, gossip: n.gossip, archiveTrouble: n.keeper.Trouble,
-		witness: peers.NewWitness(), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
+		witness: peers.NewWitness(identity.Witnessed), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
 		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
 	}
 	probes := n.mux.Caller(transport.Probe)

@@ -5,18 +5,15 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/ticketd/ticketd/cluster/internal/store"
 )
 
 // keptRuns is how many of a node's runs a peer remembers.
 const keptRuns = 3
 
 // A Run is one process of a node, from its start to its end.
-type Run struct {
-	Boot     uint64 `json:"boot"`
-	Nonce    uint64 `json:"nonce"` // tells two runs with one boot apart
-	RaftAddr string `json:"raft_addr,omitempty"`
-	Applied  uint64 `json:"applied"` // the most that it has reported
-}
+type Run = store.Run
 
 // Testimony is what one node knows of another's past.
 type Testimony struct {
@@ -45,22 +42,39 @@ func (t Testimony) Against(own Run, startIndex uint64) (copied *Run, lost uint64
 	return nil, lost
 }
 
-// A Witness remembers the past of the other members, for as long as this process runs. A data directory cannot
-// tell by itself that it is a copy, or an older version of itself. But its peers can, and say so in their reports.
+// A Witness remembers the past of the other members. A data directory cannot tell by itself that it is
+// a copy, or an older version of itself. But its peers can, and say so in their reports.
 type Witness struct {
-	mu   sync.Mutex
-	seen map[string]Testimony // by ID; the slices are never changed
+	mu    sync.Mutex
+	seen  map[string]Testimony // by ID; the slices are never changed
+	heard map[string]bool      // since this process started
 }
 
-// NewWitness returns one that has seen nothing.
-func NewWitness() *Witness { return &Witness{seen: map[string]Testimony{}} }
+// NewWitness returns one that remembers the Runs of an earlier one.
+func NewWitness(earlier map[string][]Run) *Witness {
+	w := &Witness{seen: map[string]Testimony{}, heard: map[string]bool{}}
+	for id, runs := range earlier {
+		w.seen[id] = Testimony{Runs: runs}
+	}
+	return w
+}
 
-// Of returns what is remembered of a node.
-func (w *Witness) Of(id string) (t Testimony, known bool) {
+// Runs returns those that it remembers, by ID.
+func (w *Witness) Runs() map[string][]Run {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t, known = w.seen[id]
-	return t, known
+	runs := map[string][]Run{}
+	for id, t := range w.seen {
+		runs[id] = t.Runs
+	}
+	return runs
+}
+
+// Of returns what is remembered of a node, and whether this process has had a report from it.
+func (w *Witness) Of(id string) (t Testimony, heard bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seen[id], w.heard[id]
 }
 
 // NoteRun remembers the sender of a report, and forgets the nodes that are no members.
@@ -78,8 +92,9 @@ func (w *Witness) NoteRun(all Members, id string, r Report) {
 	}
 	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(b.Boot, a.Boot) })
 	t.Runs = runs[:min(len(runs), keptRuns)]
-	w.seen[id] = t
+	w.seen[id], w.heard[id] = t, true
 	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
+	maps.DeleteFunc(w.heard, func(id string, _ bool) bool { return !all.Has(id) })
 }
 
 // NoteLoss remembers a follower whose log ends before an entry that it has confirmed.

@@ -48,6 +48,8 @@ type Identity struct {
 
 	// Unclean is set while the node runs, and stays set if it crashes.
 	Unclean bool `json:"unclean,omitempty"`
+	// Witnessed are the other members' latest runs, by ID, as of this node's last clean stop.
+	Witnessed map[string][]Run `json:"witnessed,omitempty"`
 
 	// Grown is set once the cluster has had a second voter. For the other two, see members.Loner.
 	Grown       bool     `json:"grown,omitempty"`
@@ -58,6 +60,14 @@ type Identity struct {
 	Archive string `json:"archive,omitempty"`
 
 	Fault Fault `json:"fault,omitzero"`
+}
+
+// A Run is one process of a node, from its start to its end.
+type Run struct {
+	Boot     uint64 `json:"boot"`
+	Nonce    uint64 `json:"nonce"` // tells two runs with one boot apart
+	RaftAddr string `json:"raft_addr,omitempty"`
+	Applied  uint64 `json:"applied"` // the most that it has reported
 }
 
 // A Fault is why a node has found that its data cannot be trusted.
