@@ -36,7 +36,7 @@ func (t *raftTransport) appendAndCheck(id raft.ServerID, to raft.ServerAddress, 
 	if err := t.NetworkTransport.AppendEntries(id, to, args, reply); err != nil || reply.Term != args.Term {
 		return err
 	}
-	if reply.LastLog < had && t.config.LostEntries != nil {
+	if reply.LastLog < had {
 		t.config.LostEntries(id, had)
 	}
 	if reply.Success {

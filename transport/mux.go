@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/internal/clusterkey"
-	"github.com/ticketd/ticketd/internal/network"
 )
 
 const (
@@ -23,9 +22,8 @@ const (
 // Config is what a Mux needs to know.
 type Config struct {
 	Listener net.Listener
-	// Dial connects to a host:port. If it is nil, the operating system does.
-	Dial func(ctx context.Context, hostPort string) (net.Conn, error)
-	Self func() Identity
+	Dial     func(ctx context.Context, hostPort string) (net.Conn, error)
+	Self     func() Identity
 	// Resolve returns where a node is now, or "" if the address at hand must do.
 	Resolve func(id string) (hostPort string)
 	// Succeeded is called when a peer says that its cluster has replaced ours.
@@ -53,9 +51,6 @@ type Mux struct {
 
 // NewMux returns a Mux that accepts nothing until Start.
 func NewMux(config Config) *Mux {
-	if config.Dial == nil {
-		config.Dial = network.OS{}.Dial
-	}
 	m := &Mux{config: config, handlers: map[Channel]func(*Conn){}, open: map[net.Conn]string{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m

@@ -34,12 +34,12 @@ type RaftConfig struct {
 	// OnlyInSnapshot reports whether this node's snapshot covers an entry, so that
 	// its log need not hold it.
 	OnlyInSnapshot func(index, term uint64) bool
-	// VoterFor, if set, returns the candidate if this node's configuration has it as
+	// VoterFor returns the candidate if this node's configuration has it as
 	// a voter, and otherwise any that it has.
 	VoterFor func(candidate raft.ServerID) raft.ServerID
-	// MayVote, if set, is asked before Raft sees a request for a vote. It may wait briefly.
+	// MayVote is asked before Raft sees a request for a vote. It may wait briefly.
 	MayVote func(candidate raft.ServerID) bool
-	// LostEntries, if set, is told of a follower whose log ends before an entry that it has confirmed.
+	// LostEntries is told of a follower whose log ends before an entry that it has confirmed.
 	LostEntries func(follower raft.ServerID, confirmed uint64)
 	// MayStand, if set, is asked before this node asks for pre-votes.
 	MayStand func() bool
@@ -108,7 +108,7 @@ func (t *raftTransport) receive() {
 			candidate = &request.RPCHeader
 		}
 		if candidate != nil {
-			if t.config.MayVote != nil && !t.config.MayVote(raft.ServerID(candidate.ID)) {
+			if !t.config.MayVote(raft.ServerID(candidate.ID)) {
 				rpc.Respond(nil, errors.New("the node has stopped voting"))
 				continue
 			}
@@ -141,9 +141,7 @@ func (t *raftTransport) heardLeader(term uint64) {
 // it can learn of that only from a leader, whose election may need its vote.
 // The library uses the ID for nothing else: it records a vote by address.
 func (t *raftTransport) vouchFor(candidate *raft.RPCHeader) {
-	if t.config.VoterFor != nil {
-		candidate.ID = []byte(t.config.VoterFor(raft.ServerID(candidate.ID)))
-	}
+	candidate.ID = []byte(t.config.VoterFor(raft.ServerID(candidate.ID)))
 }
 
 // SetHeartbeatHandler does nothing, so heartbeats go through Raft's main loop.

@@ -21,6 +21,8 @@ func newRaft(t *testing.T, id string) (*Mux, raft.Transport, Address) {
 	transport := m.Raft(RaftConfig{
 		Self: address, Logger: hclog.NewNullLogger(),
 		Replicating: func(uint64, raft.ServerID) bool { return true }, OnlyInSnapshot: func(uint64, uint64) bool { return false },
+		VoterFor: func(id raft.ServerID) raft.ServerID { return id }, MayVote: func(raft.ServerID) bool { return true },
+		LostEntries: func(raft.ServerID, uint64) {},
 	})
 	t.Cleanup(func() { transport.(raft.WithClose).Close() })
 	return m, transport, address

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ticketd/ticketd/internal/codec"
+	"github.com/ticketd/ticketd/internal/network"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,7 +29,7 @@ func newMux(t *testing.T, self Identity) (*Mux, Address) {
 		t.Fatal(err)
 	}
 	m := NewMux(Config{
-		Listener: listener, Self: func() Identity { return self }, Resolve: func(string) string { return "" },
+		Listener: listener, Dial: network.OS{}.Dial, Self: func() Identity { return self }, Resolve: func(string) string { return "" },
 		Succeeded: func(string) { t.Error("told of a successor") }, Logger: slog.New(slog.DiscardHandler),
 	})
 	t.Cleanup(m.Close)
@@ -133,7 +134,9 @@ func raftPair(t *testing.T) (leader, follower raft.Transport, to raft.ServerAddr
 	open := func(id string) (raft.Transport, *Mux) {
 		m, address := newMux(t, Identity{ID: id, Cluster: "c"})
 		transport := m.Raft(RaftConfig{
-			Self: address, Logger: hclog.NewNullLogger(),
+			VoterFor: func(id raft.ServerID) raft.ServerID { return id }, MayVote: func(raft.ServerID) bool { return true },
+			LostEntries: func(raft.ServerID, uint64) {},
+			Self:        address, Logger: hclog.NewNullLogger(),
 			Replicating:    func(uint64, raft.ServerID) bool { return true },
 			OnlyInSnapshot: func(uint64, uint64) bool { return false },
 		})

@@ -29,7 +29,7 @@ func init() {
 	}, {
 		Name: "unknown-candidate", About: "a node refuses its vote to a candidate that joined while it was away",
 		Sign:    "request since node is not",
-		Patches: []build.Patch{{File: "transport/raft.go", Old: "if t.config.VoterFor != nil {", New: "if false {"}},
+		Patches: []build.Patch{{File: "transport/raft.go", Old: "t.vouchFor(candidate)\n", New: ""}},
 	}, {
 		Name: "tail-at-snapshot", About: "a follower keeps uncommitted entries that reach the index of a snapshot which it is sent",
 		Sign: "previous log term mis-match",
