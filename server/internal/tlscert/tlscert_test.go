@@ -57,7 +57,7 @@ func TestSwappedFilesAreRefused(t *testing.T) {
 func TestAnExpiredCertificateNeverReplacesAValidOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		oldCert, oldKey := certtest.Write(t, t.TempDir(), "expired")
-		time.Sleep(2 * time.Hour)
+		time.Sleep(time.Until(time.Now().AddDate(1, 0, 1))) // a certificate lasts a year
 		var log strings.Builder
 		if _, err := Load(oldCert, oldKey, slog.New(slog.NewTextHandler(&log, nil))); err != nil || !strings.Contains(log.String(), "clients will refuse") {
 			t.Errorf("with nothing better it must start, and warn: %v\n%s", err, &log)
