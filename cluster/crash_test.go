@@ -52,7 +52,7 @@ func TestDisksThatLoseTheirLastMomentsInACrashRepeatNothing(t *testing.T) {
 	r.start(0)
 	r.grantAbove(0, last)
 	again := &fsm.TakeLease{Name: "s", Nonce: "again"}
-	if err := r.nodes[0].Do(t.Context(), again); err == nil || problem.Is(err, problem.ArchiveBehind) {
+	if err := r.nodes[0].Do(t.Context(), again); !problem.Is(err, problem.NoFreeWorker) || !says(err, "a crash of most nodes") {
 		t.Errorf("while a lost lease may still run, another gets %v: %+v", err, again)
 	}
 }

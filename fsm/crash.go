@@ -68,3 +68,11 @@ func (t *txn) jumpToHorizons() {
 	}
 	t.archive.Crashed = false
 }
+
+// causeOfFloor says, for a refusal, what may have put a snowflake off.
+func (t *txn) causeOfFloor() string {
+	if t.journalling() {
+		return "a restore or a crash of most nodes"
+	}
+	return "a restore"
+}

@@ -84,7 +84,8 @@ func (f *flake) vacancy(t *txn) (worker, ceilingMS int64, err error) {
 	name, nowMS := f.name, t.NowMS
 	if waitMS := f.floorMS - maxLeadMS - nowMS; waitMS > 0 {
 		return 0, 0, problem.New(problem.NoFreeWorker,
-			"after a restore, the snowflake %q waits for the old cluster's leases to end; try again in %v", name, millis(waitMS))
+			"after %s, the snowflake %q waits for the old cluster's leases to end; try again in %v",
+			t.causeOfFloor(), name, millis(waitMS))
 	}
 	unused := f.workers.First + int64(sort.Search(len(f.slots), func(i int) bool { return f.slots[i].Worker != f.workers.First+int64(i) }))
 	if worker, ceilingMS, ok := f.longestFree(unused, nowMS); ok && t.format >= sinceWorkersInTurn {

@@ -84,7 +84,7 @@ func (s *Stamp) apply(t *txn) error {
 	}
 	lastTick := f.lastID >> run.timeShift
 	tick := max((f.tickStart(max(t.NowMS, f.floorMS))-f.EpochMS)/f.TickMS, lastTick)
-	if err := s.checkClock(f, f.EpochMS+tick*f.TickMS-t.NowMS); err != nil {
+	if err := s.checkClock(t, f, f.EpochMS+tick*f.TickMS-t.NowMS); err != nil {
 		return err
 	}
 
@@ -114,13 +114,14 @@ func (s *Stamp) apply(t *txn) error {
 }
 
 // checkClock refuses to stamp a time further ahead than demand alone can push it.
-func (s *Stamp) checkClock(f *flake, aheadMS int64) error {
+func (s *Stamp) checkClock(t *txn, f *flake, aheadMS int64) error {
 	switch {
 	case aheadMS <= maxLeadMS:
 		return nil
 	case f.floorMS > f.EpochMS+f.lastID>>f.layout.Shift(snowflake.Time)*f.TickMS:
 		return problem.New(problem.ClockSkew,
-			"after a restore, the snowflake %q waits for the clock to pass all that the old cluster may have stamped; try again in %v", s.Name, millis(aheadMS-maxLeadMS))
+			"after %s, the snowflake %q waits for the clock to pass all that the old cluster may have stamped; try again in %v",
+			t.causeOfFloor(), s.Name, millis(aheadMS-maxLeadMS))
 	}
 	return problem.New(problem.ClockSkew, "the leader's clock is %v behind the last ID of the snowflake %q; it issues again once the clock has caught up", millis(aheadMS), s.Name)
 }
