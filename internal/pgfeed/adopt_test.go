@@ -113,10 +113,10 @@ var adoptScenarios = map[string]func(*lab){
 			l.adopt(s)
 			for range 2 {
 				block := s.sequence(ordersSequence).record
-				first, second := s.insert("orders"), s.insert("orders")
+				first, second := s.insert(), s.insert()
 				l.equal(fmt.Sprint(first%50, second-first), fmt.Sprint(7+i, 50))
 				l.above(first-49, block.First)
-				s.useUp(ordersSequence, 0)
+				s.useUp(0)
 				l.above(block.Last, s.number("SELECT last_value FROM orders_id_seq")+49)
 				testkit.Must(l.tryFeed(true, s))(l)
 			}
@@ -147,7 +147,7 @@ var adoptScenarios = map[string]func(*lab){
 		l.equal(l.source(ordersSequence).Used, 0)
 		session("INSERT INTO orders VALUES (50000000); COMMIT") // after the plan was made
 		l.ok(<-done)
-		l.above(a.insert("orders"), 50_000_000)
+		l.above(a.insert(), 50_000_000)
 		l.apart(a, b)
 	},
 
@@ -172,7 +172,7 @@ var adoptScenarios = map[string]func(*lab){
 	"a_later_shard_with_keys_in_granted_blocks_moves_them_all": func(l *lab) {
 		a, b, late := l.shard(orders), l.shard(orders), l.shard(orders)
 		l.adopt(a, b)
-		late.exec(fmt.Sprintf("INSERT INTO orders VALUES (%d), (%d)", a.insert("orders")+5, b.insert("orders")+5))
+		late.exec(fmt.Sprintf("INSERT INTO orders VALUES (%d), (%d)", a.insert()+5, b.insert()+5))
 		l.refuseAdoption("Give the URL of every shard", late)
 
 		// A shard that is left out even so is moved by the first feeder that sees both.
@@ -205,7 +205,7 @@ var adoptScenarios = map[string]func(*lab){
 		a.exec("COMMENT ON SEQUENCE orders_id_seq IS 'by a migration'")
 		l.equal(l.states(a), "not_adopted")
 		l.adopt(a)
-		l.above(a.insert("orders"), held)
+		l.above(a.insert(), held)
 		l.equal(a.sequence(ordersSequence).limit(), int64(math.MaxInt64))
 	},
 
@@ -214,7 +214,7 @@ var adoptScenarios = map[string]func(*lab){
 		l.ok(l.server.Admin("postgres", fmt.Sprintf("CREATE ROLE feeder LOGIN PASSWORD '%s' IN ROLE app", l.server.Password)))
 		feeder := l.openURL(a.name, l.server.URLAs("feeder", a.name))
 		l.adopt(feeder)
-		a.useUp(ordersSequence, 0.1)
+		a.useUp(0.1)
 		l.equal(len(l.feed(feeder)), 1)
 	},
 
@@ -223,7 +223,7 @@ var adoptScenarios = map[string]func(*lab){
 		a, b := l.shard(orders), l.shard(orders)
 		pooledA, pooledB := l.open(bouncer, a.name), l.open(bouncer, b.name)
 		l.equal(len(l.adopt(pooledA, a, pooledB).Moves), 2)
-		pooledA.useUp(ordersSequence, 0.1)
+		pooledA.useUp(0.1)
 		l.equal(len(l.feed(pooledA, a, pooledB)), 1)
 		l.equal(l.states(pooledA, a, pooledB), "ok ok")
 		l.apart(pooledA, pooledB)

@@ -15,7 +15,7 @@ var copyScenarios = map[string]func(*lab){
 	"a_dump_gets_a_fresh_block_and_its_source_keeps_its_own": func(l *lab) {
 		a := l.shard(orders + "CREATE TABLE users (id int GENERATED ALWAYS AS IDENTITY)")
 		l.adopt(a)
-		a.insert("orders")
+		a.insert()
 		whole, oneTable := a.dump(), a.dump("-t", "orders", "-t", "orders_id_seq")
 		l.equal(l.states(a, whole, oneTable), "ok ok copy copy copy")
 		l.equal(len(l.feed(a, whole, oneTable)), 3)
@@ -26,19 +26,19 @@ var copyScenarios = map[string]func(*lab){
 		a := l.shard(orders)
 		l.adopt(a)
 		old := a.dump()
-		issued := a.insert("orders")
+		issued := a.insert()
 		a.exec("DROP TABLE orders")
 		l.ok(l.server.Dump(old.url, a.url))
 		l.equal(l.states(a), "copy")
 		l.feed(a)
-		l.above(a.insert("orders"), issued)
+		l.above(a.insert(), issued)
 	},
 
 	"staging_that_is_refreshed_from_production_counts_above_every_copied_row": func(l *lab) {
 		a, b, empty := l.shard(orders), l.shard(orders), l.shard(orders)
 		l.adopt(a, b)
 		testkit.Must(l.tryFeed(true, a, b))(l)
-		highest := max(a.insert("orders"), b.insert("orders"))
+		highest := max(a.insert(), b.insert())
 		stagingA, stagingB := a.dump(), b.dump()
 
 		production := l.ids
@@ -49,7 +49,7 @@ var copyScenarios = map[string]func(*lab){
 		l.refused(err, "a shard does not answer")
 
 		testkit.Must(FeedOnce(l.Context(), l.ids, databases([]*shard{stagingA, stagingB, empty}), DefaultReserve, false))(l)
-		l.above(min(stagingA.insert("orders"), stagingB.insert("orders"), empty.insert("orders")), highest)
+		l.above(min(stagingA.insert(), stagingB.insert(), empty.insert()), highest)
 		l.apart(stagingA, stagingB, empty)
 
 		// A copy may also get sequences of its own in the same cluster.
@@ -57,7 +57,7 @@ var copyScenarios = map[string]func(*lab){
 		own := a.dump()
 		l.adopt(own)
 		l.equal(own.sequence(ordersSequence).record.Name, l.prefix+ordersSequence)
-		l.above(own.insert("orders"), a.insert("orders"))
+		l.above(own.insert(), a.insert())
 	},
 
 	"rows_above_all_blocks_take_an_admin_token": func(l *lab) {
@@ -69,7 +69,7 @@ var copyScenarios = map[string]func(*lab){
 		l.refused(err, "which takes an admin token")
 		l.issuer = l.ids
 		l.feed(restored)
-		l.above(restored.insert("orders"), 5_000_000_000)
+		l.above(restored.insert(), 5_000_000_000)
 	},
 
 	"replicas_and_base_backups": func(l *lab) {
@@ -93,12 +93,12 @@ var copyScenarios = map[string]func(*lab){
 		// A base backup looks like its source. Both must leave the block, also if the feeder dies after one has.
 		l.equal(l.states(twin), "ok")
 		l.equal(l.states(a, twin), "shared shared")
-		issued := a.insert("orders")
+		issued := a.insert()
 		shards := testkit.Must(readAll(l.Context(), databases([]*shard{a, twin})))(l)
 		l.ok(l.mover().renew(l.Context(), shards.renewal(shards[0].Sequences[0])))
 		l.equal(l.states(a, twin), "ok shared")
 		l.feed(a, twin, replica)
-		l.above(twin.insert("orders"), issued)
+		l.above(twin.insert(), issued)
 		l.apart(a, twin, replica)
 	},
 
@@ -114,7 +114,7 @@ var copyScenarios = map[string]func(*lab){
 		a, b := l.shard(orders), l.shard(orders)
 		l.adopt(a)
 		l.adopt(b)
-		a.useUp(ordersSequence, 0.1)
+		a.useUp(0.1)
 		ofB := b.sequence(ordersSequence).record
 		l.ids = servertest.Start(l, 1).Client()
 		l.issuer = l.ids
@@ -128,7 +128,7 @@ var copyScenarios = map[string]func(*lab){
 		l.refused(fmt.Errorf("%v", l.status(a, b).Warnings), "the sequence went back")
 
 		l.adopt(a, b)
-		l.above(a.insert("orders"), ofB.Last)
+		l.above(a.insert(), ofB.Last)
 	},
 }
 
@@ -144,10 +144,10 @@ var releaseScenarios = map[string]func(*lab){
 
 		l.equal(len(testkit.Must(Release(l.Context(), l.ids, a.Database, []string{ordersSequence}))(l)), 1)
 		l.equal(l.states(a), "not_adopted ok")
-		l.above(a.insert("orders"), nextOf(l.source(ordersSequence))-1)
+		l.above(a.insert(), nextOf(l.source(ordersSequence))-1)
 		l.equal(a.sequence(ordersSequence).ownMax(), 0)
 
-		b.useUp(ordersSequence, 0.1)
+		b.useUp(0.1)
 		_, err = l.tryFeed(false, b)
 		l.refused(err, "is frozen")
 		_, err = Release(l.Context(), l.ids, b.Database, nil)
@@ -164,6 +164,6 @@ var releaseScenarios = map[string]func(*lab){
 		testkit.Must(l.ids.FreezeSequence(l.Context(), marked.Name))(l)
 		l.equal(l.states(a), "releasing")
 		testkit.Must(Release(l.Context(), l.ids, a.Database, nil))(l)
-		l.above(a.insert("orders"), marked.Last)
+		l.above(a.insert(), marked.Last)
 	},
 }

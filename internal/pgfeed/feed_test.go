@@ -18,11 +18,11 @@ var feedScenarios = map[string]func(*lab){
 	"inserts_fail_at_the_end_of_a_block_and_resume_with_the_feeder": func(l *lab) {
 		a, b := l.shard(orders), l.shard(orders)
 		l.adopt(a, b)
-		a.useUp(ordersSequence, 0)
+		a.useUp(0)
 		a.fails("INSERT INTO orders DEFAULT VALUES", "reached maximum value")
 		l.equal(l.states(a, b), "used_up ok")
 
-		feeder, _ := l.runFeeder(a, b, l.openURL("gone", l.server.URL("gone")))
+		feeder := l.runFeeder(a, b, l.openURL("gone", l.server.URL("gone")))
 		l.eventually("the metrics show the move", func() bool {
 			m := metricsOf(l, feeder)
 			return m["ticketd_postgres_moves_total "+a.String()] == 1 &&
@@ -36,12 +36,12 @@ var feedScenarios = map[string]func(*lab){
 	"a_sequence_moves_with_a_fifth_left_and_a_block_that_follows_only_raises_the_cap": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		a.useUp(ordersSequence, 0.21)
+		a.useUp(0.21)
 		l.equal(len(l.feed(a)), 0)
-		a.useUp(ordersSequence, 0.19)
-		before, held := a.insert("orders"), a.sequence(ordersSequence).Max
+		a.useUp(0.19)
+		before, held := a.insert(), a.sequence(ordersSequence).Max
 		l.equal(len(l.feed(a)), 1)
-		l.equal(a.insert("orders"), before+1)
+		l.equal(a.insert(), before+1)
 		l.above(a.sequence(ordersSequence).Max, held)
 	},
 
@@ -97,7 +97,7 @@ var feedScenarios = map[string]func(*lab){
 		l.ok(l.server.Admin(a.name, `CREATE SEQUENCE tries CYCLE; GRANT ALL ON tries TO PUBLIC;
 			CREATE FUNCTION count_try() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('public.tries'); END $$;
 			CREATE EVENT TRIGGER count_try ON ddl_command_start EXECUTE PROCEDURE count_try()`))
-		a.useUp(ordersSequence, 0.15)
+		a.useUp(0.15)
 		long := a.connect()
 		pid := long("BEGIN; INSERT INTO orders DEFAULT VALUES; SELECT pg_backend_pid()")[0]
 
@@ -118,7 +118,7 @@ var feedScenarios = map[string]func(*lab){
 	"a_move_gets_through_transactions_that_always_overlap": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		a.useUp(ordersSequence, 0.15)
+		a.useUp(0.15)
 		ctx, stop := context.WithCancel(l.Context())
 		errs := make([]error, 4)
 		var writers sync.WaitGroup
@@ -143,7 +143,7 @@ var feedScenarios = map[string]func(*lab){
 	"a_sequence_that_a_migration_has_locked_holds_up_no_other": func(l *lab) {
 		a := l.shard(orders + "CREATE TABLE users (id serial)")
 		l.adopt(a)
-		a.useUp(ordersSequence, 0)
+		a.useUp(0)
 		held := a.sequence(ordersSequence).Max
 		a.connect()("BEGIN; LOCK users; ALTER SEQUENCE users_id_seq RENAME TO renamed")
 		l.runFeeder(a)
@@ -168,7 +168,7 @@ var feedScenarios = map[string]func(*lab){
 	"a_move_that_the_database_refuses_burns_one_block_at_most": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		a.useUp(ordersSequence, 0.1)
+		a.useUp(0.1)
 		l.ok(l.server.Admin(a.name, `
 			CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no DDL today'; END $$;
 			CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE PROCEDURE no_ddl()`))
@@ -187,16 +187,16 @@ var feedScenarios = map[string]func(*lab){
 		l.adopt(b)
 		const resetToHighestRow = "SELECT setval('orders_id_seq', max(id)) FROM orders" // as Django's loaddata does
 		a.fails(resetToHighestRow, "out of bounds")
-		first := a.insert("orders")
+		first := a.insert()
 		a.exec(resetToHighestRow)
-		l.equal(a.insert("orders"), first+1)
+		l.equal(a.insert(), first+1)
 
 		a.exec("TRUNCATE orders RESTART IDENTITY")
-		l.equal(a.insert("orders"), first)
+		l.equal(a.insert(), first)
 		a.fails("ALTER SEQUENCE orders_id_seq RESTART 1", "cannot be less than MINVALUE")
 
-		earlier := b.insert("orders")
-		l.above(earlier, a.insert("orders")) // keys rise within a shard, and say nothing of the order between shards
+		earlier := b.insert()
+		l.above(earlier, a.insert()) // keys rise within a shard, and say nothing of the order between shards
 	},
 }
 

@@ -103,9 +103,10 @@ func (s *shard) number(sql string) int64 {
 	return testkit.Must(strconv.ParseInt(s.exec(sql)[0], 10, 64))(s.l)
 }
 
-func (s *shard) insert(table string) int64 {
+// insert adds an order, and returns its key.
+func (s *shard) insert() int64 {
 	s.l.Helper()
-	return s.number("INSERT INTO " + table + " DEFAULT VALUES RETURNING id")
+	return s.number("INSERT INTO orders DEFAULT VALUES RETURNING id")
 }
 
 // connect returns a session that lasts until the test ends.
@@ -125,10 +126,10 @@ func (s *shard) sequence(name string) *sequence {
 	return testkit.Must(choose(v.Sequences, []string{name}))(s.l)[0]
 }
 
-// useUp draws from a sequence until a share of its block is left.
-func (s *shard) useUp(name string, shareLeft float64) {
+// useUp draws from the sequence of orders until a share of its block is left.
+func (s *shard) useUp(shareLeft float64) {
 	s.l.Helper()
-	q := s.sequence(name)
+	q := s.sequence(ordersSequence)
 	steps := int64(float64(q.Max-q.record.From) * shareLeft / float64(q.Increment))
 	s.exec(fmt.Sprintf("SELECT setval(%s, %d)", literal(q.Quoted), q.Max-(q.Max-q.Start)%q.Increment-steps*q.Increment))
 }
@@ -181,22 +182,20 @@ func (l *lab) feed(shards ...*shard) []Move {
 	return testkit.Must(l.tryFeed(false, shards...))(l).Moves
 }
 
-// runFeeder feeds until stop is called, or the test ends.
-func (l *lab) runFeeder(shards ...*shard) (feeder *Feeder, stop func()) {
+// runFeeder feeds until the test ends.
+func (l *lab) runFeeder(shards ...*shard) *Feeder {
 	var own []*Database
 	for _, s := range shards {
 		own = append(own, l.openURL(s.name, s.url).Database)
 	}
-	feeder = NewFeeder(l.issuer, own, DefaultReserve, testkit.Logger(l))
-	ctx, cancel := context.WithCancel(l.Context())
+	feeder := NewFeeder(l.issuer, own, DefaultReserve, testkit.Logger(l))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		feeder.Run(ctx)
+		feeder.Run(l.Context())
 	}()
-	stop = func() { cancel(); <-done }
-	l.Cleanup(stop)
-	return feeder, stop
+	l.Cleanup(func() { <-done })
+	return feeder
 }
 
 func (l *lab) mover() mover {
@@ -227,7 +226,7 @@ func (l *lab) apart(shards ...*shard) {
 	l.Helper()
 	var blocks []*record
 	for _, s := range shards {
-		id, block := s.insert("orders"), s.sequence(ordersSequence).record
+		id, block := s.insert(), s.sequence(ordersSequence).record
 		if id < block.First || id > block.Last || slices.ContainsFunc(blocks, block.overlaps) {
 			l.Fatalf("%s gave %d from %+v, beside %+v", s.name, id, block, blocks)
 		}
