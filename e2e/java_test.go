@@ -53,6 +53,25 @@ func TestJavaListsALedger(t *testing.T) {
 	s.run("../client/java/testdata/ledger.txt")
 }
 
+// Java's sockets accept a trusted certificate for any host, unless they are told otherwise.
+func TestJavaChecksTheNameInACertificate(t *testing.T) {
+	needJava(t)
+	s := &scenario{t: t, world: &world{t: t}, drive: startJavaDriver(t), issued: map[string]bool{}}
+	s.world.start("of one with TLS and tokens")
+	s.world.vars["misnamed"] = strings.Replace(s.world.vars["n1"], "127.0.0.1", "localhost", 1)
+	for _, line := range []string{
+		`admin n1 PUT /v1/sequences/orders`,
+		`connect {"env": {"TICKETD_ADDR": "$n1", "TICKETD_CA_CERT": "$ca", "TICKETD_TOKEN": "$admin"}}`,
+		`block {"name": "orders"} => {"first": "1"}`,
+		`connect {"addresses": ["$misnamed"], "ca": "$ca", "token": "$admin", "timeout_ms": 3600000}`,
+		`block {"name": "orders"} => {"error": "unavailable"}`,
+	} {
+		if err := s.step(line); err != nil {
+			t.Fatalf("%s\n%v", line, err)
+		}
+	}
+}
+
 var fencedJava = regexp.MustCompile("(?s)```java\n(.*?)```")
 
 // A page's blocks of statements make one program, which must run against `ticketd dev`. A block that starts with an

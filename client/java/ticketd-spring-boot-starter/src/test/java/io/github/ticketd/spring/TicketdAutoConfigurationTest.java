@@ -1,14 +1,21 @@
 package io.github.ticketd.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.ticketd.Client;
 import io.github.ticketd.FakeCluster;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.health.contributor.Status;
+import org.springframework.boot.ssl.DefaultSslBundleRegistry;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.SslBundles;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
@@ -37,6 +44,17 @@ class TicketdAutoConfigurationTest {
         runner.run(context -> assertThat(context).getFailure().hasMessageContaining("set ticketd.addr"));
         runner.withPropertyValues("ticketd.addr=a", "ticketd.ca-cert=missing.pem")
                 .run(context -> assertThat(context).getFailure().hasMessageContaining("missing.pem"));
+    }
+
+    @Test
+    void anSslBundleTurnsOnTls() throws IOException {
+        try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+            String address = "127.0.0.1:" + silent.getLocalPort();
+            runner.withBean(SslBundles.class, () -> new DefaultSslBundleRegistry("ids", SslBundle.systemDefault()))
+                    .withPropertyValues("ticketd.addr=" + address, "ticketd.ssl-bundle=ids", "ticketd.timeout=1s")
+                    .run(context -> assertThatThrownBy(() -> context.getBean(Client.class).sequence("orders"))
+                            .hasMessageContaining("https://" + address));
+        }
     }
 
     @Test
