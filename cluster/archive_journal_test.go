@@ -239,6 +239,16 @@ func TestALogThatLacksAJournalledEntryIssuesNothing(t *testing.T) {
 	r.behind(0, invoice("other"), "rolled back")
 }
 
+func TestOfTwoCopiesOfAClusterThatWriteToOneArchiveOneStops(t *testing.T) {
+	r, s := newRig(t), newShelf(t)
+	r.addLone(s)
+	r.openLedger()
+	dir := t.TempDir()
+	r.check(os.CopyFS(dir, os.DirFS(r.configs[0].DataDir)))
+	r.add(s.option, func(c *Config) { c.DataDir, c.Join = dir, nil })
+	r.until("one has stopped", func() bool { return r.nodes[0].state.Archive().RolledBack || r.nodes[1].state.Archive().RolledBack })
+}
+
 // A versioned bucket takes long to list the places of pruned records.
 func TestARecordTakesTwoRoundTripsAndARestartListsOnlyTheNewest(t *testing.T) {
 	r, s := newRig(t), newShelf(t)
@@ -256,7 +266,7 @@ func TestARecordTakesTwoRoundTripsAndARestartListsOnlyTheNewest(t *testing.T) {
 	}
 	r.kill(0)
 	records := (len(s.files("record-*")) - files) / 2
-	if lists, checks := s.lists.Load()-lists, int(s.checks.Load()-checks); lists > 0 || records < 20 || records > 23 || checks > records+3 {
+	if lists, checks := s.lists.Load()-lists, int(s.checks.Load()-checks); lists > 1 || records < 20 || records > 23 || checks > records+3 {
 		t.Errorf("20 invoices took %d records, %d checks and %d listings", records, checks, lists)
 	}
 }

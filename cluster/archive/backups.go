@@ -71,6 +71,7 @@ func (t *Term) keepHouse() {
 func (t *Term) keepTidy(backedUp <-chan struct{}) {
 	prune, mend := chore{what: "prune old files", due: true}, chore{what: "mend its generation's files"}
 	var seen progress
+	var inspected time.Time
 	for t.awaitChores(nil) {
 		at := *t.progress.Load()
 		select {
@@ -81,11 +82,28 @@ func (t *Term) keepTidy(backedUp <-chan struct{}) {
 		prune.due = prune.due || at.full != seen.full
 		mend.due = mend.due || at.last != seen.last
 		seen = at
+		if at.wrote && time.Since(inspected) >= Beat {
+			inspected = time.Now()
+			t.lookForAnotherWriter()
+		}
 		mend.run(t, func(ctx context.Context) error { return t.archive.MendGeneration(ctx, at.owner, at.last) })
 		prune.run(t, func(ctx context.Context) error {
 			return t.archive.Prune(ctx, objects.Retention{Backups: t.config.Backups, Every: t.config.BackupEvery, Last: at.last, Full: at.full})
 		})
 		t.tidyTrouble.Store(textOf(prune.err))
+	}
+}
+
+// lookForAnotherWriter stops the cluster if the archive's last record is not from its own log. A copy of the
+// nodes' disks can pass its first check between two records, and neither cluster's records would then show the other.
+func (t *Term) lookForAnotherWriter() {
+	ctx, cancel := context.WithTimeout(t.ctx, CallLimit)
+	defer cancel()
+	state := t.state.Archive()
+	listing, err := t.archive.SurveyFrom(ctx, state.Generation, state.Recorded)
+	if err == nil && listing.Generation == state.Generation && !t.state.HasMark(listing.LastMark()) {
+		// If the record is a later leader's, this node no longer leads, and nothing is applied.
+		_ = t.apply(&fsm.PlaceMark{Generation: state.Generation, Last: listing.LastMark()})
 	}
 }
 

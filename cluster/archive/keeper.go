@@ -30,8 +30,8 @@ const (
 	Beat = 10 * time.Second
 	// CallLimit bounds a step of a few small calls to the store.
 	CallLimit = 4 * time.Second
-	// listLimit bounds a listing of the whole archive, which can be slow; see SurveyFrom.
-	listLimit = 2 * time.Minute
+	// maxListLimit bounds a listing for which records wait. One can be slow; see SurveyFrom.
+	maxListLimit = 5 * time.Minute
 
 	// A follower reads the archive after each readInterval, and again at once if it has failed to.
 	readInterval = 2 * Beat

@@ -106,20 +106,35 @@ func (t *Term) join(enabling bool) error {
 
 // lookForTakeover is look, but it stops the cluster if a restore has taken over.
 func (t *Term) lookForTakeover(state fsm.ArchiveState) (*objects.Listing, objects.Generation, error) {
-	limit := CallLimit
-	if state.Recorded == 0 {
-		limit = listLimit
-	}
-	ctx, cancel := context.WithTimeout(t.ctx, limit)
-	defer cancel()
 	began := t.nowMS()
-	listing, owner, err := t.look(ctx, state)
+	listing, owner, err := t.lookPatiently(state)
 	if t.replacedBy(owner) {
 		err = t.apply(&fsm.NoteArchive{Event: fsm.ArchiveTakenOver, Successor: owner.Cluster})
 		return nil, owner, cmp.Or[error](err, &Replaced{owner.Cluster})
 	}
 	if t.ctx.Err() == nil {
 		t.lookedMS.Store(began)
+	}
+	return listing, owner, err
+}
+
+// lookPatiently is look with a time limit that doubles for as long as the store answers, but is too slow to list.
+// A long limit from the start would keep the leader waiting for a call that a network has lost.
+func (t *Term) lookPatiently(state fsm.ArchiveState) (*objects.Listing, objects.Generation, error) {
+	if t.listLimit > CallLimit {
+		ctx, cancel := context.WithTimeout(t.ctx, CallLimit)
+		defer cancel()
+		if _, err := t.archive.HasSuccessor(ctx, state.Generation); err != nil {
+			return nil, objects.Generation{}, fmt.Errorf("%s: %w", t.archive, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, t.listLimit)
+	defer cancel()
+	listing, owner, err := t.look(ctx, state)
+	if err == nil {
+		t.listLimit = CallLimit
+	} else if ctx.Err() != nil {
+		t.listLimit = min(2*t.listLimit, maxListLimit)
 	}
 	return listing, owner, err
 }

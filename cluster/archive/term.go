@@ -43,6 +43,7 @@ type Term struct {
 	joined     bool // false until the archive has been listed, and again after any failure
 	owesFull   bool // a new journal begins with a full record; see objects.RecordName
 	at         progress
+	listLimit  time.Duration
 	recorded   time.Time // when the last record with horizons was stored
 	generators int       // in the last full record
 }
@@ -64,7 +65,7 @@ type progress struct {
 // must call Prepare before each entry, Committed after it, and pass every result through Release.
 func (k *Keeper) Lead(ctx context.Context, apply func(fsm.Command) error) *Term {
 	t := &Term{
-		Keeper: k, ctx: ctx, apply: apply,
+		Keeper: k, ctx: ctx, apply: apply, listLimit: CallLimit,
 		wanted: make(chan struct{}, 1), switches: make(chan operatorsSwitch), chores: make(chan struct{}, 1),
 	}
 	t.journal.open(k.state.Index(), k.state.Archive().Journalled)
