@@ -29,6 +29,7 @@ var (
 	ErrExhausted        error = httpclient.Code("exhausted")          // too few IDs are left
 	ErrAliasTaken       error = httpclient.Code("alias_taken")        // the alias is used
 	ErrFrozen           error = httpclient.Code("frozen")             // the sequence or code space is frozen
+	ErrPartitionClosed  error = httpclient.Code("closed")             // the partition is closed, or forgotten
 	ErrNoFreeWorker     error = httpclient.Code("no_free_worker")     // every worker is leased
 	ErrLeaseLost        error = httpclient.Code("lease_lost")         // the lease is no longer the caller's
 	ErrLimitReached     error = httpclient.Code("limit_reached")      // a quota of the cluster is full

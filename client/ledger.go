@@ -28,24 +28,35 @@ type LedgerFilter struct {
 	Partition string
 	Key       string
 	ID        *int64 // the rows that hold it
+	// Prefix selects the partitions under it, as in [Client.ClosePartitions]. One that has been forgotten is [ErrPartitionClosed].
+	Prefix string
+	// The rows from Since on, and before Until.
+	Since, Until time.Time
 }
 
 // Ledger yields the rows of a sequence's ledger, each partition's in the order of
 // their IDs. It holds one page at a time, and ends after an error.
 func (c *Client) Ledger(ctx context.Context, name string, filter LedgerFilter) iter.Seq2[LedgerRow, error] {
+	return eachItem("ledger rows", func(page string, limit int) ([]LedgerRow, string, error) {
+		return c.LedgerPage(ctx, name, filter, page, limit)
+	})
+}
+
+// eachItem yields the items of a list that may be too long to hold. It ends after an error.
+func eachItem[T any](what string, read func(page string, limit int) ([]T, string, error)) iter.Seq2[T, error] {
 	const largestPage = 1000
-	return func(yield func(LedgerRow, error) bool) {
+	return func(yield func(T, error) bool) {
 		for page, more := "", true; more; {
-			rows, next, err := c.LedgerPage(ctx, name, filter, page, largestPage)
+			items, next, err := read(page, largestPage)
 			if err == nil && next != "" && next == page {
-				err = fmt.Errorf("the ledger does not get past page %q", page)
+				err = fmt.Errorf("the list of %s does not get past page %q", what, page)
 			}
 			if err != nil {
-				yield(LedgerRow{}, err)
+				yield(*new(T), err)
 				return
 			}
-			for _, row := range rows {
-				if !yield(row, nil) {
+			for _, item := range items {
+				if !yield(item, nil) {
 					return
 				}
 			}
@@ -66,6 +77,15 @@ func (c *Client) LedgerPage(ctx context.Context, name string, filter LedgerFilte
 	}
 	if filter.ID != nil {
 		req.Query.Set("id", strconv.FormatInt(*filter.ID, 10))
+	}
+	if filter.Prefix != "" {
+		req.Query.Set("prefix", filter.Prefix)
+	}
+	if !filter.Since.IsZero() {
+		req.Query.Set("since", filter.Since.UTC().Format(time.RFC3339Nano))
+	}
+	if !filter.Until.IsZero() {
+		req.Query.Set("until", filter.Until.UTC().Format(time.RFC3339Nano))
 	}
 	return readPage[LedgerRow](ctx, c, req, "grants")
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strconv"
 	"unicode/utf8"
 )
@@ -19,6 +20,13 @@ func (c *Client) Partitions(ctx context.Context, name, prefix string) ([]Partiti
 	const largestPage = 1000 // a node takes as long for a small one
 	return allPages("partitions", func(page string) ([]PartitionPosition, string, error) {
 		return c.PartitionPage(ctx, name, prefix, page, largestPage)
+	})
+}
+
+// EachPartition is [Client.Partitions] for a long list. It holds one page at a time, and ends after an error.
+func (c *Client) EachPartition(ctx context.Context, name, prefix string) iter.Seq2[PartitionPosition, error] {
+	return eachItem("partitions", func(page string, limit int) ([]PartitionPosition, string, error) {
+		return c.PartitionPage(ctx, name, prefix, page, limit)
 	})
 }
 

@@ -24,7 +24,8 @@ type SequenceConfig struct {
 	Partitioned bool   `json:"partitioned,omitempty"`     // count each partition on its own
 	Headroom    int64  `json:"headroom,omitempty,string"` // with an archive, how many IDs the horizon is kept ahead; or AutoHeadroom
 	RedisPrefix string `json:"redis_prefix,omitempty"`    // Redis keys that start with it name partitions; it never changes once set
-	Format      string `json:"format,omitempty"`          // how people read an ID, such as "INV-{id:6}{luhn}"; it never changes once set
+	Format      string `json:"format,omitempty"`          // how people read an ID, such as "INV-{id:6}"; it never changes once set
+	HiddenParts int64  `json:"hidden_parts,omitempty"`    // how many leading parts of a partition, split at ":", the format leaves out
 	Ledger      bool   `json:"ledger,omitempty"`          // keep every grant with its idempotency key, which each then needs
 	ZeroMax     bool   `json:"-"`                         // a Max of 0 is meant, and is not the default
 }
@@ -42,10 +43,13 @@ type Sequence struct {
 	Partitioned bool   `json:"partitioned"`
 	RedisPrefix string `json:"redis_prefix,omitempty"`
 	Format      string `json:"format,omitempty"`
+	HiddenParts int64  `json:"hidden_parts,omitempty"`
 	Ledger      bool   `json:"ledger,omitempty"`
 	LedgerRows  int64  `json:"ledger_rows,omitempty"`
 	Partitions  int64  `json:"partitions,omitempty"` // how many are in use
 	Partition   string `json:"partition,omitempty"`  // the one that the fields below describe
+
+	ClosedPrefixes int64 `json:"closed_prefixes,omitempty"` // how many are closed or forgotten
 
 	// Next is nil if no ID is left, and for a partitioned sequence as a whole.
 	Next      *int64 `json:"next,omitempty,string"`
@@ -126,8 +130,17 @@ func (c *Client) EnsureSequence(ctx context.Context, name string, config Sequenc
 		matches(name, "partitioned", given(config.Partitioned), s.Partitioned),
 		matches(name, "redis_prefix", given(config.RedisPrefix), s.RedisPrefix),
 		matches(name, "format", given(config.Format), s.Format),
+		matches(name, "hidden_parts", config.hiddenParts(), s.HiddenParts),
 		matches(name, "ledger", given(config.Ledger), s.Ledger),
 	)
+}
+
+// hiddenParts returns nil if config says nothing of them. With a format, 0 is meant too, since it changes the texts.
+func (config SequenceConfig) hiddenParts() *int64 {
+	if config.Format != "" {
+		return &config.HiddenParts
+	}
+	return given(config.HiddenParts)
 }
 
 // body returns the definition as the API takes it.

@@ -27,8 +27,17 @@ func (c *Client) FormattedIDs(ctx context.Context, name string, count int) (ids 
 // text has another shape or a wrong check digit, and does not say whether the ID was
 // issued. Package id/serial does the same with no cluster.
 func (c *Client) ParseFormatted(ctx context.Context, name, text string) (partition string, id int64, err error) {
+	return c.ParseFormattedFor(ctx, name, "", text)
+}
+
+// ParseFormattedFor is [Client.ParseFormatted] for a sequence with HiddenParts. tenant
+// is what the format leaves out, and the result is the whole partition.
+func (c *Client) ParseFormattedFor(ctx context.Context, name, tenant, text string) (partition string, id int64, err error) {
 	req := get("sequences", name, "parse")
 	req.Query = url.Values{"text": {text}}
+	if tenant != "" {
+		req.Query.Set("tenant", tenant)
+	}
 	reply, err := call[struct {
 		Partition string `json:"partition"`
 		ID        int64  `json:"id,string"`

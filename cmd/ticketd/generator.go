@@ -153,12 +153,8 @@ func (k generatorKind[T]) all(api *session, options client.ListOptions) (generat
 func printPages(c *cli.Context, field string, pages []json.RawMessage) error {
 	all := []json.RawMessage{}
 	for _, page := range pages {
-		var fields map[string]json.RawMessage
-		if err := json.Unmarshal(page, &fields); err != nil {
-			return err
-		}
-		var items []json.RawMessage
-		if err := json.Unmarshal(fields[field], &items); err != nil {
+		items, err := itemsOf(page, field)
+		if err != nil {
 			return err
 		}
 		all = append(all, items...)

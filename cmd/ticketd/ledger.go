@@ -3,20 +3,21 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"iter"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
 	"github.com/ticketd/ticketd/internal/formats"
+	"github.com/ticketd/ticketd/internal/usertext"
 )
-
-// ledgerTableRows is how many rows are aligned under one header. A ledger may have millions.
-const ledgerTableRows = 10_000
 
 type ledgerRows = iter.Seq2[client.LedgerRow, error]
 
@@ -26,6 +27,9 @@ func ledgerCommand() *cli.Command {
 		Usage: "list who took each ID of a sequence with a ledger, and which IDs were skipped",
 		Flags: remoteFlags(append(pageFlags(),
 			&cli.StringFlag{Name: "partition", Usage: "list only this `PARTITION`"},
+			&cli.StringFlag{Name: "prefix", Usage: "list only the partitions that are `TEXT`, or start with it and then a separator"},
+			&cli.StringFlag{Name: "since", Usage: "list only the rows of this `TIME` or later: a date in UTC, or an RFC 3339 time"},
+			&cli.StringFlag{Name: "until", Usage: "list only the rows before this `TIME`"},
 			&cli.StringFlag{Name: "key", Usage: "list only the grants with this idempotency `KEY`"},
 			&cli.Int64Flag{Name: "id", Usage: "list only the rows that hold this `ID`", DefaultText: "any"},
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV, for a spreadsheet"},
@@ -37,19 +41,39 @@ func listLedger(c *cli.Context, api *session) error {
 	if c.Bool("csv") && c.Bool("json") {
 		return usagef("give --csv or --json, not both")
 	}
-	name, filter := c.Args().First(), client.LedgerFilter{Partition: c.String("partition"), Key: c.String("key"), ID: optional(c, "id", c.Int64)}
+	name := c.Args().First()
+	filter, err := ledgerFilter(c)
 	switch {
+	case err != nil:
+		return err
 	case c.IsSet("limit") || c.IsSet("page"):
 		return listLedgerPage(c, api, name, filter)
 	case c.Bool("json"):
-		for _, err := range api.Ledger(api.ctx, name, filter) {
-			if err != nil {
-				return explain(c, err)
-			}
-		}
-		return printPages(c, "grants", api.replies)
+		return streamJSON(c, "grants", func(ctx context.Context) ledgerRows { return api.Ledger(ctx, name, filter) })
 	}
 	return printLedger(c, api.Ledger(c.Context, name, filter)) // api.ctx would keep every page
+}
+
+func ledgerFilter(c *cli.Context) (client.LedgerFilter, error) {
+	since, sinceErr := timeFlag(c, "since")
+	until, untilErr := timeFlag(c, "until")
+	filter := client.LedgerFilter{
+		Partition: c.String("partition"), Prefix: c.String("prefix"), Key: c.String("key"), ID: optional(c, "id", c.Int64),
+		Since: since, Until: until,
+	}
+	return filter, cmp.Or(sinceErr, untilErr)
+}
+
+// timeFlag returns the zero time for a flag that was left out.
+func timeFlag(c *cli.Context, name string) (time.Time, error) {
+	if !c.IsSet(name) {
+		return time.Time{}, nil
+	}
+	t, err := usertext.Time(c.String(name))
+	if err != nil {
+		return t, usagef("--%s %v", name, err)
+	}
+	return t, nil
 }
 
 func listLedgerPage(c *cli.Context, api *session, name string, filter client.LedgerFilter) error {
@@ -72,37 +96,23 @@ func listLedgerPage(c *cli.Context, api *session, name string, filter client.Led
 
 func printLedger(c *cli.Context, rows ledgerRows) error {
 	if c.Bool("csv") {
-		return printLedgerCSV(c, rows)
+		return explain(c, writeLedgerCSV(c.App.Writer, rows))
 	}
-	var held []client.LedgerRow
-	flush := func() {
-		printList(c, held, "There are no such rows.", []string{"PARTITION", "FIRST", "LAST", "KEY", "SKIPPED", "TIME"}, func(r client.LedgerRow) []string {
-			first, last := cmp.Or(r.FirstFormatted, fmt.Sprint(r.First)), cmp.Or(r.LastFormatted, fmt.Sprint(r.Last))
-			return []string{r.Partition, first, last, r.Key, r.Skipped, r.Time.Format(formats.TimeFormat)}
-		})
-		held = held[:0]
-	}
-	for row, err := range rows {
-		if err != nil {
-			return explain(c, err)
-		}
-		if len(held) == ledgerTableRows {
-			flush()
-		}
-		held = append(held, row)
-	}
-	flush()
-	return nil
+	header := []string{"PARTITION", "FIRST", "LAST", "KEY", "SKIPPED", "TIME"}
+	return streamList(c, rows, "There are no such rows.", header, func(r client.LedgerRow) []string {
+		first, last := cmp.Or(r.FirstFormatted, fmt.Sprint(r.First)), cmp.Or(r.LastFormatted, fmt.Sprint(r.Last))
+		return []string{r.Partition, first, last, r.Key, r.Skipped, r.Time.Format(formats.TimeFormat)}
+	})
 }
 
-// printLedgerCSV does without encoding/csv, which cannot be told to quote every text.
-func printLedgerCSV(c *cli.Context, rows ledgerRows) error {
-	w := bufio.NewWriter(c.App.Writer)
+// writeLedgerCSV does without encoding/csv, which cannot be told to quote every text.
+func writeLedgerCSV(out io.Writer, rows ledgerRows) error {
+	w := bufio.NewWriter(out)
 	// The header waits in the writer's buffer, so a refusal leaves the output empty.
 	fmt.Fprintln(w, "partition,first,last,first_formatted,last_formatted,key,skipped,time")
 	for r, err := range rows {
 		if err != nil {
-			return explain(c, err)
+			return err
 		}
 		_, err = fmt.Fprintf(w, "%s,%d,%d,%s,%s,%s,%s,%s\n",
 			textCell(r.Partition), r.First, r.Last, textCell(r.FirstFormatted), textCell(r.LastFormatted),

@@ -82,11 +82,20 @@ func printResult[T any](c *cli.Context, value T, text func()) error {
 
 // printJSON prints value on one line.
 func printJSON(c *cli.Context, value any) error {
+	line, err := safeJSON(value)
+	if err == nil {
+		fmt.Fprintln(c.App.Writer, line)
+	}
+	return err
+}
+
+// safeJSON encodes value with nothing in it that a terminal would act on.
+func safeJSON(value any) (string, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return err
+		return "", err
 	}
 	// JSON lets some control characters stand unescaped in a string.
 	var line strings.Builder
@@ -97,8 +106,7 @@ func printJSON(c *cli.Context, value any) error {
 			line.WriteRune(r)
 		}
 	}
-	fmt.Fprintln(c.App.Writer, line.String())
-	return nil
+	return line.String(), nil
 }
 
 // sayEach prints one value a line.

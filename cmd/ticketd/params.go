@@ -12,7 +12,7 @@ import (
 )
 
 // zeroIsAValue lists the flags whose 0 or "" reaches the cluster, or means "none".
-var zeroIsAValue = []string{"start", "max", "past", "id", "count", "page", "token", "ca-cert"}
+var zeroIsAValue = []string{"hidden-parts", "start", "max", "past", "id", "count", "page", "token", "ca-cert"}
 
 // refuseZeros refuses any other flag that is given as 0 or typed empty, as the API
 // does. The client would take it for left out, and --prefix "$UNSET" must not make

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"iter"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,21 +18,25 @@ func partitionsCommand() *cli.Command {
 	}
 }
 
-func listPartitions(c *cli.Context, api *session) (err error) {
-	var partitions []client.PartitionPosition
-	var next string
-	name, prefix := c.Args().First(), c.String("prefix")
-	if c.IsSet("limit") || c.IsSet("page") {
-		partitions, next, err = api.PartitionPage(api.ctx, name, prefix, c.String("page"), c.Int("limit"))
-	} else if partitions, err = api.Partitions(api.ctx, name, prefix); err == nil && c.Bool("json") {
-		return printPages(c, "partitions", api.replies)
+func listPartitions(c *cli.Context, api *session) error {
+	const none = "There are no such partitions."
+	name, prefix, header := c.Args().First(), c.String("prefix"), []string{"PARTITION", "NEXT"}
+	all := func(ctx context.Context) iter.Seq2[client.PartitionPosition, error] {
+		return api.EachPartition(ctx, name, prefix)
 	}
-	return api.print(err, func() {
-		printList(c, partitions, "There are no such partitions.", []string{"PARTITION", "NEXT"}, partitionRow)
-		if next != "" {
-			remark(c, "There are more: add --page %s", next)
-		}
-	})
+	switch {
+	case c.IsSet("limit") || c.IsSet("page"):
+		partitions, next, err := api.PartitionPage(api.ctx, name, prefix, c.String("page"), c.Int("limit"))
+		return api.print(err, func() {
+			printList(c, partitions, none, header, partitionRow)
+			if next != "" {
+				remark(c, "There are more: add --page %s", next)
+			}
+		})
+	case c.Bool("json"):
+		return streamJSON(c, "partitions", all)
+	}
+	return streamList(c, all(c.Context), none, header, partitionRow) // api.ctx would keep every page
 }
 
 func partitionRow(p client.PartitionPosition) []string {

@@ -110,7 +110,7 @@ func readPartitionFile(c *cli.Context, sequence client.Sequence) (*partitionfile
 		PartitionColumn: c.String("partition-column"), IDColumn: c.String("id-column"),
 		Separator: separator, Quotes: optional(c, "quotes", c.Bool),
 		IDs: ids, Literal: c.Bool("literal"), Force: c.Bool("force"),
-		MaxID: sequence.Max, RedisPrefix: sequence.RedisPrefix, Format: sequence.Format,
+		MaxID: sequence.Max, RedisPrefix: sequence.RedisPrefix, Format: sequence.Format, HiddenParts: sequence.HiddenParts,
 	})
 }
 

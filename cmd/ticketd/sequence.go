@@ -28,7 +28,8 @@ func sequenceCommand() *cli.Command {
 			&cli.Int64Flag{Name: "keep-keys", Usage: "remember the newest `N` idempotency keys", DefaultText: "100000"},
 			&cli.BoolFlag{Name: "partitioned", Usage: "count each partition on its own"},
 			&cli.StringFlag{Name: "redis-prefix", Usage: "Redis keys that start with `TEXT` name its partitions; this cannot be undone"},
-			&cli.StringFlag{Name: "format", Usage: "people read an ID as this `TEXT`, such as INV-{partition}-{id:6}{luhn}; this cannot be undone"},
+			&cli.StringFlag{Name: "format", Usage: "people read an ID as this `TEXT`, such as INV-{partition}-{id:6}; this cannot be undone"},
+			&cli.Int64Flag{Name: "hidden-parts", Usage: "the format leaves out the first `N` parts of a partition, split at colons"},
 			&cli.BoolFlag{Name: "ledger", Usage: "keep every grant with its idempotency key, which each then needs"},
 			headroomFlag("IDs"),
 		},
@@ -70,6 +71,7 @@ func sequenceCommand() *cli.Command {
 				),
 			},
 			partitionsCommand(), partitionImportCommand(), ledgerCommand(), parseCommand(),
+			closeCommand(), reopenCommand(), forgetCommand(),
 			&cli.Command{
 				Name: "freeze", ArgsUsage: "NAME", Action: kind.switchAction((*client.Client).FreezeSequence, "is frozen: it takes only advances and reads until you resume it"),
 				Usage: "take only advances and reads",
@@ -94,7 +96,7 @@ func defineSequence(c *cli.Context, api *session, name string) (client.Sequence,
 		Start: optional(c, "start", c.Int64), Step: c.Int64("step"),
 		Max: c.Int64("max"), ZeroMax: c.IsSet("max") && c.Int64("max") == 0,
 		MaxBlock: c.Int64("max-block"), KeepKeys: c.Int64("keep-keys"), Partitioned: c.Bool("partitioned"), Headroom: headroom,
-		RedisPrefix: c.String("redis-prefix"), Format: c.String("format"), Ledger: c.Bool("ledger"),
+		RedisPrefix: c.String("redis-prefix"), Format: c.String("format"), HiddenParts: c.Int64("hidden-parts"), Ledger: c.Bool("ledger"),
 	})
 }
 
@@ -197,8 +199,14 @@ func sequenceDetails(s client.Sequence) [][]string {
 	if s.Format != "" {
 		rows = append(rows, []string{"Format", s.Format})
 	}
+	if s.HiddenParts > 0 {
+		rows = append(rows, []string{"Hidden parts", fmt.Sprint(s.HiddenParts)})
+	}
 	if s.Partitioned {
 		rows = append(rows, []string{"Partitions", fmt.Sprint(s.Partitions)})
+	}
+	if s.ClosedPrefixes > 0 {
+		rows = append(rows, []string{"Closed prefixes", fmt.Sprint(s.ClosedPrefixes)})
 	}
 	if s.RedisPrefix != "" {
 		rows = append(rows, []string{"Redis prefix", s.RedisPrefix})

@@ -23,12 +23,12 @@ func parseCommand() *cli.Command {
 	return &cli.Command{
 		Name: "parse", ArgsUsage: "NAME TEXT", Action: remote(parseFormatted),
 		Usage: "check text in the sequence's format, and show its ID and partition",
-		Flags: remoteFlags(),
+		Flags: remoteFlags(&cli.StringFlag{Name: "tenant", Usage: "the `PARTS` of the partition that the format hides"}),
 	}
 }
 
 func parseFormatted(c *cli.Context, api *session) error {
-	partition, id, err := api.ParseFormatted(api.ctx, c.Args().First(), c.Args().Get(1))
+	partition, id, err := api.ParseFormattedFor(api.ctx, c.Args().First(), c.String("tenant"), c.Args().Get(1))
 	return api.print(err, func() {
 		rows := [][]string{{"ID", fmt.Sprint(id)}}
 		if partition != "" {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/ticketd/ticketd/fsm"
-	"github.com/ticketd/ticketd/id/serial"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
@@ -49,7 +48,7 @@ func grantBlock(c *call, issuer service.Issuer) error {
 }
 
 func replyFormattedBlock(c *call, partition string, b fsm.Block) error {
-	format, err := serial.Compile(b.Format)
+	format, err := fsm.Printer(b.Format, b.HiddenParts)
 	if err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func sequenceIDs(c *call, issuer service.Issuer) error {
 }
 
 func replyFormattedIDs(c *call, pattern string, ids []int64) error {
-	format, err := serial.Compile(pattern)
+	format, err := fsm.Printer(pattern, 0) // `ids` have no partition
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,10 @@ import (
 
 func (s *specTour) partitions() {
 	s.visit(201, `PUT /v1/sequences/bills {"partitioned": true, "headroom": "500"}`)
+	s.visit(200, `POST /v1/sequences/bills/close {"prefix": "old"}`)
+	s.visit(200, `POST /v1/sequences/bills/reopen {"prefix": "old"}`)
+	s.visit(200, `POST /v1/sequences/bills/close {"prefix": "old"}`)
+	s.visit(200, `POST /v1/sequences/bills/forget {"prefix": "old"}`)
 	s.visit(200, "POST /v1/sequences/bills/freeze")
 	s.visit(200, `POST /v1/sequences/bills/advance {"partitions": {"a": "5", "b": "6"}}`)
 	s.visit(200, `POST /v1/sequences/bills/advance {"partitions": {"a": "1"}}`)

@@ -38,6 +38,15 @@ var routes = []struct {
 		{pattern: "GET /v1/sequences/{name}/ledger", id: "listLedger", operation: bind(service.Issuer.Ledger), turn: access.Lists},
 		// Read text in the sequence's format. Another shape or a wrong check digit is a 400. The ID need not have been issued.
 		{pattern: "GET /v1/sequences/{name}/parse", id: "parseFormatted", operation: bind(service.Reader.Parse)},
+		// Close the partitions under a prefix, used or not. A new grant is then a 409 `closed`, and a repeat is still answered.
+		{pattern: "POST /v1/sequences/{name}/close", id: "closePartitions", operation: bind(service.Admin.ClosePartitions),
+			action: "sequence.close"},
+		// Reopen a closed prefix, unless it has been forgotten.
+		{pattern: "POST /v1/sequences/{name}/reopen", id: "reopenPartitions", operation: bind(service.Admin.ReopenPartitions),
+			action: "sequence.reopen"},
+		// Free the partitions, keys and ledger rows under a closed prefix, for good. Call again for as long as there is a `next_page`.
+		{pattern: "POST /v1/sequences/{name}/forget", id: "forgetPartitions", operation: bind(service.Admin.ForgetPartitions),
+			action: "sequence.forget"},
 		// Take only advances and reads.
 		{pattern: "POST /v1/sequences/{name}/freeze", id: "freezeSequence", operation: bind(service.Admin.FreezeSequence),
 			action: "sequence.freeze"},

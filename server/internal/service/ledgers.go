@@ -11,6 +11,7 @@ import (
 	"github.com/ticketd/ticketd/id/serial"
 	"github.com/ticketd/ticketd/internal/formats"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/internal/usertext"
 )
 
 // Ends are the first and the last of some IDs.
@@ -31,11 +32,26 @@ func EndsOf(format *serial.Format, partition string, first, last int64) (Ends, e
 	return Ends{first, last, firstText, lastText}, cmp.Or(firstErr, lastErr)
 }
 
+// An Instant is a date or a time that bounds a ledger's rows.
+type Instant struct {
+	unixMS int64 // 0 if it was left out
+}
+
+func (i *Instant) UnmarshalText(text []byte) error {
+	t, err := usertext.Time(string(text))
+	// Rows have whole milliseconds, so a bound between two is the same as the later one.
+	i.unixMS = max(t.Add(time.Millisecond-1).UnixMilli(), 1)
+	return err
+}
+
 // A LedgerQuery selects rows of a ledger.
 type LedgerQuery struct {
-	Partition string `json:"partition" max:"256"` // Only this partition's rows. One that has never been used is a 404.
-	Key       string `json:"key"`                 // Only the grants with this idempotency key.
-	ID        *int64 `json:"id,string"`           // Only the rows that hold this ID.
+	Partition string  `json:"partition" max:"256"` // Only this partition's rows. One that has never been used is a 404.
+	Key       string  `json:"key"`                 // Only the grants with this idempotency key.
+	ID        *int64  `json:"id,string"`           // Only the rows that hold this ID.
+	Prefix    string  `json:"prefix" max:"256"`    // Only the partitions under it, as `close` reads it.
+	Since     Instant `json:"since"`               // Only the rows of this time or later: a date in UTC, or an RFC 3339 time.
+	Until     Instant `json:"until"`               // Only the rows before this time.
 	Paging
 }
 
@@ -62,9 +78,13 @@ func (i Issuer) Ledger(ctx context.Context, query LedgerQuery) (LedgerPage, erro
 	if err != nil {
 		return LedgerPage{}, errPage
 	}
+	if query.Until.unixMS != 0 && query.Since.unixMS > query.Until.unixMS {
+		return LedgerPage{}, problem.New(problem.Invalid, "since is later than until")
+	}
 	key := strings.TrimSpace(query.Key) // no key has spaces around it
 	list := &fsm.ListLedger{Name: i.name, LedgerQuery: fsm.LedgerQuery{
 		Partition: query.Partition, Key: key, ID: valueOr(query.ID, -1), Cursor: cursor, Limit: query.limit(),
+		Prefix: query.Prefix, SinceMS: query.Since.unixMS, UntilMS: query.Until.unixMS,
 	}}
 	if err := i.s.do(ctx, list); err != nil {
 		return LedgerPage{}, err
@@ -73,10 +93,7 @@ func (i Issuer) Ledger(ctx context.Context, query LedgerQuery) (LedgerPage, erro
 }
 
 func viewLedgerPage(page fsm.LedgerPage) (view LedgerPage, err error) {
-	var format *serial.Format
-	if page.Format != "" {
-		format, err = serial.Compile(page.Format)
-	}
+	format, err := fsm.Printer(page.Format, page.HiddenParts)
 	view.Grants = viewAll(page.Rows, func(row fsm.LedgerRow) LedgerRow {
 		ends, rowErr := EndsOf(format, row.Partition, row.First, row.Last)
 		err = cmp.Or(err, rowErr)
@@ -90,7 +107,8 @@ func viewLedgerPage(page fsm.LedgerPage) (view LedgerPage, err error) {
 
 // A ParseQuery has text in a sequence's format.
 type ParseQuery struct {
-	Text string `json:"text" required:"true"`
+	Text   string `json:"text" required:"true"`
+	Tenant string `json:"tenant" max:"256"` // The parts of the partition that the format hides, if it has `hidden_parts`.
 }
 
 // Parsed is what a text stands for.
@@ -108,10 +126,10 @@ func (r Reader) Parse(ctx context.Context, query ParseQuery) (parsed Parsed, err
 	if info.Format == "" {
 		return parsed, problem.New(problem.Invalid, "the sequence %q has no format, so its IDs are plain numbers", r.name)
 	}
-	format, err := serial.Compile(info.Format)
+	format, err := fsm.Printer(info.Format, info.HiddenParts)
 	if err != nil {
 		return parsed, err
 	}
-	parsed.Partition, parsed.ID, err = format.Parse(query.Text)
+	parsed.Partition, parsed.ID, err = format.ParseFor(query.Tenant, query.Text)
 	return parsed, invalid(err)
 }

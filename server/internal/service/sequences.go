@@ -21,6 +21,7 @@ type SequenceDefinition struct {
 	Headroom    Headroom `json:"headroom"`                  // How many IDs the horizon is kept ahead. At first `auto`, by demand.
 	RedisPrefix string   `json:"redis_prefix"`              // Redis keys that start with it name partitions. Once set, it stays.
 	Format      string   `json:"format"`                    // How people read an ID, such as `INV-{id:6}`. Once set, it stays.
+	HiddenParts *int64   `json:"hidden_parts" max:"8"`      // How many leading parts of a partition, split at `:`, the format leaves out.
 	Ledger      bool     `json:"ledger"`                    // Keep every grant with its idempotency key, which each then needs.
 }
 
@@ -35,11 +36,13 @@ type Sequence struct {
 	Partitioned bool     `json:"partitioned"`
 	RedisPrefix string   `json:"redis_prefix,omitempty"`
 	Format      string   `json:"format,omitempty"`
+	HiddenParts int64    `json:"hidden_parts,omitempty"`
 	Ledger      bool     `json:"ledger,omitempty"`
 	LedgerRows  *int64   `json:"ledger_rows,omitempty"` // How many rows its ledger has, if it keeps one.
 	Frozen      bool     `json:"frozen"`
 	Retired     bool     `json:"retired"`
 	Partitions  *int64   `json:"partitions,omitempty"`      // How many there are, if it is partitioned.
+	Closed      int64    `json:"closed_prefixes,omitempty"` // How many prefixes are closed or forgotten.
 	Partition   string   `json:"partition,omitempty"`       // The one that was asked for.
 	Next        *int64   `json:"next,omitempty,string"`     // Absent if none is left, or if it depends on the partition.
 	Used        uint64   `json:"used,string"`               // Issued, burned or in a node's memory; of the furthest partition by default.
@@ -56,6 +59,7 @@ func viewSequence(info fsm.SequenceInfo, partition string) Sequence {
 		Name: info.Name, Start: info.Start, Step: info.Step, Max: info.Max, MaxBlock: info.MaxBlock, KeepKeys: info.KeepKeys,
 		Partitioned: info.Partitioned, RedisPrefix: info.RedisPrefix, Format: info.Format, Ledger: info.Ledger,
 		Frozen: info.Frozen, Retired: info.Retired, Partition: partition, Used: info.Used, Remaining: info.Remaining,
+		HiddenParts: info.HiddenParts, Closed: info.ClosedPrefixes,
 
 		LedgerRows: onlyIf(info.Ledger, info.LedgerRows),
 		Partitions: onlyIf(info.Partitioned, info.Partitions),
@@ -73,7 +77,7 @@ func (a Admin) DefineSequence(ctx context.Context, d SequenceDefinition) (_ Sequ
 	put := &fsm.PutSequence{
 		Name: a.name, Start: valueOr(d.Start, 1), Step: cmp.Or(d.Step, 1), Max: valueOr(d.Max, -1),
 		MaxBlock: d.MaxBlock, KeepKeys: d.KeepKeys, Partitioned: d.Partitioned, Headroom: d.Headroom.Size, AutoHeadroom: d.Headroom.Auto,
-		RedisPrefix: d.RedisPrefix, Format: d.Format, Ledger: d.Ledger,
+		RedisPrefix: d.RedisPrefix, Format: d.Format, HiddenParts: valueOr(d.HiddenParts, 0), Ledger: d.Ledger,
 	}
 	rand.Read(put.Key[:])
 	err = a.change(ctx, d.Attempt, put)

@@ -1,6 +1,7 @@
 package partitionfile
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/id/serial"
 )
 
@@ -56,7 +58,7 @@ type nameRules struct {
 	format     *serial.Format // nil if the sequence has none
 }
 
-func newNameRules(redisPrefix, format string) (rules nameRules, err error) {
+func newNameRules(redisPrefix, format string, hiddenParts int64) (rules nameRules, err error) {
 	rules.redisPrefix = redisPrefix
 	previous := ':'
 	for i, c := range redisPrefix {
@@ -65,9 +67,7 @@ func newNameRules(redisPrefix, format string) (rules nameRules, err error) {
 		}
 		previous = c
 	}
-	if format != "" {
-		rules.format, err = serial.Compile(format)
-	}
+	rules.format, err = fsm.Printer(format, hiddenParts)
 	return rules, err
 }
 
@@ -111,5 +111,5 @@ func (n nameRules) isFormattedID(name string) bool {
 		return false
 	}
 	_, _, err := n.format.Parse(name)
-	return err == nil
+	return err == nil || errors.Is(err, serial.ErrNoTenant)
 }

@@ -44,6 +44,7 @@ type Options struct {
 	// These come from the sequence's definition.
 	MaxID               int64
 	RedisPrefix, Format string
+	HiddenParts         int64
 }
 
 // A Row is a partition, and the last ID that it has used.
@@ -83,7 +84,7 @@ type reader struct {
 
 // Read returns a [*tablefile.Error] for a fault in the file.
 func Read(source io.Reader, options Options) (*File, error) {
-	names, err := newNameRules(options.RedisPrefix, options.Format)
+	names, err := newNameRules(options.RedisPrefix, options.Format, options.HiddenParts)
 	if err != nil {
 		return nil, err
 	}
