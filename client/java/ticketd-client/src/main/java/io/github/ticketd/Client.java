@@ -26,6 +26,8 @@ public final class Client implements AutoCloseable {
     /** A ledger, which needs the caller's own key, refuses those that start so. */
     static final String MADE_UP_KEY = "made-up:";
     private static final int LARGEST_PAGE = 1000;
+    /** As many as a cluster has generators by default. For a further name, each call returns a new counter. */
+    private static final int MAX_COUNTERS = 100_000;
 
     private final Cluster cluster;
     private final Map<String, Counter> counters = new ConcurrentHashMap<>();
@@ -58,15 +60,26 @@ public final class Client implements AutoCloseable {
         if (known != null) {
             return known;
         }
-        return counters.computeIfAbsent(name, key ->
-                new Counter(name, new BlockSource(this, name), cluster::runInBackground, CounterOptions.defaults()));
+        Counter fresh = new Counter(name, new BlockSource(this, name), cluster::runInBackground);
+        return counters.size() < MAX_COUNTERS ? counters.computeIfAbsent(name, key -> fresh) : counters.getOrDefault(name, fresh);
     }
 
-    /** Is {@link #counter(String)}, and gives that counter these options from its next fetch on. */
+    /**
+     * Is {@link #counter(String)}, and adds options to that counter. Of several reserves the longest counts, so that one caller cannot
+     * shorten another's.
+     */
     public Counter counter(String name, CounterOptions options) {
         Counter counter = counter(name);
-        counter.setOptions(Objects.requireNonNull(options));
+        counter.addOptions(Objects.requireNonNull(options));
         return counter;
+    }
+
+    /**
+     * Makes {@link #counter(String)} return a new counter, without the old one's IDs and options. Call it when the sequence has been
+     * advanced. The old counter goes on working.
+     */
+    public void dropCounter(String name) {
+        counters.remove(name);
     }
 
     /** Describes a sequence. The answer is never stale. */

@@ -3,6 +3,7 @@ package io.github.ticketd;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -27,11 +28,11 @@ public final class Counter {
     private final String name;
     private final BlockSource source; // used by one fetch at a time
     private final Executor background;
-    private volatile CounterOptions options;
     private volatile Stock current = new Stock(0, 0, 0);
 
     private final ReentrantLock lock = new ReentrantLock(); // guards the rest, and changes of current
     private CompletableFuture<Void> fetch; // the one under way
+    private CounterOptions options; // null until some are given
     private Block spare;
     private String wentBack; // why the counter has stopped for good
 
@@ -69,11 +70,10 @@ public final class Counter {
         }
     }
 
-    Counter(String name, BlockSource source, Executor background, CounterOptions options) {
+    Counter(String name, BlockSource source, Executor background) {
         this.name = name;
         this.source = source;
         this.background = background;
-        this.options = options;
     }
 
     /**
@@ -94,8 +94,13 @@ public final class Counter {
         return index < stock.watchFrom ? stock.id(index) : finishDraw(stock, index, timeout);
     }
 
-    void setOptions(CounterOptions options) {
-        this.options = options;
+    void addOptions(CounterOptions more) {
+        lock.lock();
+        try {
+            options = options == null ? more : options.plus(more);
+        } finally {
+            lock.unlock();
+        }
     }
 
     private long finishDraw(Stock firstStock, long firstIndex, Duration timeout) {
@@ -167,13 +172,14 @@ public final class Counter {
 
     /** Asks for the block after the current one. The lock is held. */
     private CompletableFuture<Void> startFetch(boolean needed) {
+        CounterOptions chosen = Objects.requireNonNullElse(options, CounterOptions.defaults());
         // The half of a block that is left when the next is asked for is the reserve.
-        double reserve = TimeUnit.NANOSECONDS.convert(options.reserve());
+        double reserve = TimeUnit.NANOSECONDS.convert(chosen.reserve());
         double growth = Math.min(MAX_GROWTH, 2 * reserve / Math.max(1, System.nanoTime() - current.opened));
         long want = Math.max(MIN_BLOCK, (long) (current.drawn() * growth));
 
         // This comes first, so that nothing has changed if no thread can be started.
-        CompletableFuture<Block> taken = CompletableFuture.supplyAsync(() -> source.take(want, options.create()), background);
+        CompletableFuture<Block> taken = CompletableFuture.supplyAsync(() -> source.take(want, chosen.create()), background);
         CompletableFuture<Void> done = new CompletableFuture<>();
         fetch = done;
         current.watchFrom = current.size;

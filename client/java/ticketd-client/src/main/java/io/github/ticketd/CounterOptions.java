@@ -31,4 +31,10 @@ public record CounterOptions(Duration reserve, SequenceConfig create) {
     public CounterOptions withCreate(SequenceConfig create) {
         return new CounterOptions(reserve, create);
     }
+
+    /** Returns the longer reserve, and the newer definition. */
+    CounterOptions plus(CounterOptions newer) {
+        Duration longer = reserve.compareTo(newer.reserve) > 0 ? reserve : newer.reserve;
+        return new CounterOptions(longer, newer.create != null ? newer.create : create);
+    }
 }

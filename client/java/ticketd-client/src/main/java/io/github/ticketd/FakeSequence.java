@@ -33,11 +33,24 @@ final class FakeSequence {
     private record Grant(String partition, String key, Block block, Instant time) {
         boolean passes(Fields filter) {
             return (!filter.has("partition") || filter.text("partition").equals(partition))
-                    && (!filter.has("prefix") || partition != null && partition.startsWith(filter.text("prefix")))
+                    && (!filter.has("prefix") || isUnder(filter.text("prefix")))
                     && (!filter.has("key") || filter.text("key").equals(key))
                     && (!filter.has("id") || block.first() <= filter.integer("id") && filter.integer("id") <= block.last())
                     && !(filter.values().get("since") instanceof Instant since && time.isBefore(since))
                     && !(filter.values().get("until") instanceof Instant until && !time.isBefore(until));
+        }
+
+        /** A prefix counts only up to a separator, so that 2026-1 does not reach 2026-10. */
+        boolean isUnder(String prefix) {
+            if (partition == null || !partition.startsWith(prefix)) {
+                return false;
+            }
+            int end = prefix.length();
+            return end == 0 || end == partition.length() || isSeparator(partition.charAt(end - 1)) || isSeparator(partition.charAt(end));
+        }
+
+        private static boolean isSeparator(char c) {
+            return c < 128 && !Character.isLetterOrDigit(c);
         }
 
         Map<?, ?> row() {

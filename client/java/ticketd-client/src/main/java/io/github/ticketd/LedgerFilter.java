@@ -24,7 +24,7 @@ public record LedgerFilter(String partition, String key, Long id, String prefix,
         return new LedgerFilter(partition, key, id, prefix, since, until);
     }
 
-    /** Keeps the partitions with this prefix, such as one tenant's. */
+    /** Keeps the partitions with this prefix, up to a separator: {@code acme} reaches {@code acme:2026}, but not {@code acme2}. */
     public LedgerFilter withPrefix(String prefix) {
         return new LedgerFilter(partition, key, id, prefix, since, until);
     }

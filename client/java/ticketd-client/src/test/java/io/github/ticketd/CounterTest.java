@@ -30,8 +30,11 @@ class CounterTest {
     void thereIsOneCounterForEachName() {
         Counter first = client.counter("orders");
         assertSame(first, client.counter("orders", CounterOptions.defaults().withCreate(SequenceConfig.defaults().withStart(7))));
+        client.counter("orders", CounterOptions.defaults().withReserve(Duration.ofHours(1)));
         assertEquals(7, first.next());
         assertEquals(8, client.counter("orders").next());
+        client.dropCounter("orders");
+        assertEquals(23, client.counter("orders").next());
     }
 
     @Test
@@ -62,7 +65,7 @@ class CounterTest {
     void aCallerThatGivesUpLeavesTheFetchForTheNext() {
         cluster.withSequence("orders");
         CompletableFuture<Void> gate = new CompletableFuture<>();
-        Counter counter = new Counter("orders", new BlockSource(client, "orders"), gate::thenRun, CounterOptions.defaults());
+        Counter counter = new Counter("orders", new BlockSource(client, "orders"), gate::thenRun);
         assertThrows(TicketdException.Unavailable.class, () -> counter.next(Duration.ZERO));
         Thread.currentThread().interrupt();
         assertThrows(TicketdException.Unavailable.class, counter::next);
@@ -74,7 +77,7 @@ class CounterTest {
     /** Blocks are small, and are fetched by another thread, so that callers often meet at the end of one. */
     private void drawTogether(ExecutorService threads, int callers) throws Exception {
         client.ensureSequence("orders", SequenceConfig.defaults().withMaxBlock(500));
-        Counter counter = new Counter("orders", new BlockSource(client, "orders"), threads, CounterOptions.defaults());
+        Counter counter = new Counter("orders", new BlockSource(client, "orders"), threads);
         Callable<long[]> caller = () -> LongStream.generate(counter::next).limit(DRAWS / callers).toArray();
         LongStream.Builder all = LongStream.builder();
         for (Future<long[]> ids : threads.invokeAll(Collections.nCopies(callers, caller))) {

@@ -48,6 +48,10 @@ final class Driver {
                 yield Fields.of();
             }
             case "counter" -> counter(name, args);
+            case "drop_counter" -> {
+                client.dropCounter(name);
+                yield Fields.of();
+            }
             case "next" -> draw(counters.get(name), count, args);
             case "ensure_sequence" -> {
                 Sequence sequence = client.ensureSequence(name, config(object(args, "config")));

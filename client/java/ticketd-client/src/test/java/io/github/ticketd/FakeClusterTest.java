@@ -38,17 +38,19 @@ class FakeClusterTest {
         client.ensureSequence("invoices", config);
         BlockRequest request = BlockRequest.ofPartition("$a");
         assertEquals("$a-001", client.block("invoices", request.withKey("k1")).firstFormatted());
-        assertEquals(1, client.block("invoices", BlockRequest.ofPartition("b").withKey("k1")).first());
+        assertEquals(1, client.block("invoices", BlockRequest.ofPartition("b:1").withKey("k1")).first());
         assertEquals(2, client.block("invoices", request.withKey("k2")).first());
         assertEquals(1, client.block("invoices", request.withKey("k1")).first());
         assertThrows(TicketdException.KeyMismatch.class, () -> client.block("invoices", request.withKey("k1").withSize(2)));
         assertThrows(TicketdException.Invalid.class, () -> client.block("invoices", request));
 
         LedgerFilter all = LedgerFilter.all();
-        assertEquals(List.of("$a-001", "$a-002", "b-001"), numbers(all.withSince(Instant.EPOCH)));
-        assertEquals(List.of("$a-001", "b-001"), numbers(all.withKey("k1")));
+        assertEquals(List.of("$a-001", "$a-002", "b:1-001"), numbers(all.withSince(Instant.EPOCH)));
+        assertEquals(List.of("$a-001", "b:1-001"), numbers(all.withKey("k1")));
         assertEquals(List.of("$a-002"), numbers(all.withPartition("$a").withId(2)));
-        assertEquals(List.of("b-001"), numbers(all.withPrefix("b")));
+        assertEquals(List.of("b:1-001"), numbers(all.withPrefix("b")));
+        client.block("invoices", BlockRequest.ofPartition("b:10").withKey("k1"));
+        assertEquals(List.of("b:1-001"), numbers(all.withPrefix("b:1")));
         assertEquals(List.of(), numbers(all.withUntil(Instant.EPOCH)));
     }
 

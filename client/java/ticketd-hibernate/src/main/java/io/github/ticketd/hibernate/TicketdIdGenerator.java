@@ -1,5 +1,6 @@
 package io.github.ticketd.hibernate;
 
+import io.github.ticketd.Client;
 import io.github.ticketd.Counter;
 import java.lang.reflect.Field;
 import java.lang.reflect.Member;
@@ -18,7 +19,8 @@ import org.hibernate.id.IdentifierGenerationException;
 public final class TicketdIdGenerator implements BeforeExecutionGenerator {
     private static final long serialVersionUID = 1;
 
-    private final transient Counter counter;
+    private final transient Client client;
+    private final String sequence;
     private final String field;
     private final Class<?> type;
 
@@ -31,11 +33,13 @@ public final class TicketdIdGenerator implements BeforeExecutionGenerator {
         if (!List.of(Long.class, long.class, Integer.class, int.class).contains(type)) {
             throw new MappingException("@TicketdId needs a Long or an Integer, but " + field + " is a " + type.getSimpleName());
         }
-        counter = context.getServiceRegistry().requireService(ClientService.class).client().counter(annotation.value());
+        client = context.getServiceRegistry().requireService(ClientService.class).client();
+        sequence = annotation.value();
     }
 
     @Override
     public Object generate(SharedSessionContractImplementor session, Object owner, Object currentValue, EventType eventType) {
+        Counter counter = client.counter(sequence); // it is not kept, so that dropCounter reaches entities too
         long id = counter.next();
         if (id == 0 && type.isPrimitive()) {
             id = counter.next(); // an entity with this ID would pass for a new one, and be inserted again
