@@ -16,7 +16,7 @@ import (
 func init() {
 	register(suite{
 		name: "archive", order: 45, title: "With an archive", run: runArchive,
-		method: "Two clusters of three nodes take turns. One has an archive, in a directory on the nodes' own disk, with the default headroom. " +
+		method: "Two clusters of three nodes take turns. One has an archive, in a directory on the nodes' own disk. " +
 			"First 64 clients take blocks of 1,000, single IDs, codes, and numbers from a ledger. Then eight ask the followers while the " +
 			"leader is killed, for two more rounds. The pause is the longest time in which none of them is answered. " +
 			"Last, clients take numbers from a ledger whose archive is a stand-in for S3, which answers each call after 30 ms.",

@@ -41,7 +41,8 @@ func (s *shelf) replay(t *testing.T) (state *fsm.State, gap string) {
 		_, err := state.Apply(entry.Index, entry.Data)
 		return err
 	}
-	return state, testkit.Must(a.Replay(t.Context(), contents, archive.Base{Name: name, Generation: backup.Generation, Index: backup.Index}, apply))(t)
+	base := archive.Base{Name: name, Generation: backup.Generation, Index: backup.Index}
+	return state, testkit.Must(a.Replay(t.Context(), contents, base, apply))(t)
 }
 
 // hasInvoices checks that the archive is whole, and has the number of each key.

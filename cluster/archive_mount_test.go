@@ -141,7 +141,8 @@ func TestAnArchiveMustExistApartFromTheDataDirectory(t *testing.T) {
 	r.kill(0)
 	inside, link := filepath.Join(r.configs[0].DataDir, "archive"), dir+"-link"
 	r.check(errors.Join(os.Mkdir(inside, 0o700), os.Symlink(inside, link)))
-	for url, want := range map[string]string{inside: "in the data directory", link: "in the data directory", dir + " # on NFS": "does not exist"} {
+	refusals := map[string]string{inside: "in the data directory", link: "in the data directory", dir + " # on NFS": "does not exist"}
+	for url, want := range refusals {
 		config := r.configs[0]
 		config.Archive.URL = url
 		if n, err := Open(config); err == nil {

@@ -145,7 +145,6 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	if out, err := exec.Command(old, dryRun...).CombinedOutput(); err != nil || !strings.Contains(string(out), "invoices") {
 		t.Errorf("the release cannot read the archive: %s", out)
 	}
-	testkit.Must(operator.CreateSequence(ctx, "tenants", client.SequenceConfig{Partitioned: true}))(t)
 	rollTo(old, nodes...)
 	rollTo(binary, nodes...)
 
@@ -157,7 +156,8 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	if cluster := testkit.Must(operator.FinishUpgrade(ctx))(t); cluster.Format != 3 || len(cluster.Warnings) > 0 {
 		t.Errorf("after the finish: %+v", cluster)
 	}
-	if out, _ := exec.Command(binary, "upgrade", "finish", "--addr", nodes[0].url).CombinedOutput(); !strings.Contains(string(out), "away: tenants.") {
+	out, _ := exec.Command(binary, "upgrade", "finish", "--addr", nodes[0].url).CombinedOutput()
+	if !strings.Contains(string(out), "away: messages.") {
 		t.Errorf("the finish does not name the sequence that starts to wait: %s", out)
 	}
 	traffic.flows()

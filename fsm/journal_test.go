@@ -41,6 +41,7 @@ func plainPut() *PutSequence { return &PutSequence{Name: "plain", Start: 1, Step
 func invoice(key string) *Grant { return &Grant{Name: "ledger", Key: key} }
 
 func TestWhichCommandsWaitForTheJournal(t *testing.T) {
+	mixed := []Draw{{Counter: Counter{Name: "plain"}, Size: 1}, {Counter: Counter{"parts", "a"}, Size: 1}}
 	for _, c := range []struct {
 		cmd       Command
 		waits     bool
@@ -57,7 +58,7 @@ func TestWhichCommandsWaitForTheJournal(t *testing.T) {
 
 		{invoice("new"), true, problem.ArchiveBehind},
 		{&Grant{Name: "parts", Partition: "a"}, true, problem.ArchiveBehind},
-		{&GrantAll{Draws: []Draw{{Counter: Counter{Name: "plain"}, Size: 1}, {Counter: Counter{"parts", "a"}, Size: 1}}}, true, problem.ArchiveBehind},
+		{&GrantAll{Draws: mixed}, true, problem.ArchiveBehind},
 		{&TakeCodes{Name: "small", Picks: []uint32{1}}, true, problem.ArchiveBehind},
 		{&ClaimAlias{Name: "large", Alias: "sale"}, true, problem.ArchiveBehind},
 		{&ImportCodes{Name: "large", Codes: []string{"sale"}}, true, problem.ArchiveBehind},
@@ -100,6 +101,7 @@ func (m *machine) distances() (sum uint64) {
 
 func TestWhateverShowsAnEntryWaitsForIt(t *testing.T) {
 	page := Page{Limit: 100}
+	headroom := &PutSequence{Name: "parts", Start: 1, Step: 1, Max: -1, Partitioned: true, Headroom: 50}
 	alias, advance := &ClaimAlias{Name: "large", Alias: "sale", Key: "k"}, &Advance{Name: "plain", Past: 5}
 	for _, c := range []struct {
 		first, then Command
@@ -120,7 +122,7 @@ func TestWhateverShowsAnEntryWaitsForIt(t *testing.T) {
 		{&FreezeSequence{Name: "plain", Frozen: true}, &Grant{Name: "plain"}, true},
 		{&RevokeToken{Hash: TokenHash{1}}, &FindToken{Hash: TokenHash{1}}, true},
 		// A restore that lacked the new headroom would take the sequence for exact.
-		{&PutSequence{Name: "parts", Start: 1, Step: 1, Max: -1, Partitioned: true, Headroom: 50}, &Grant{Name: "parts", Partition: "a"}, true},
+		{headroom, &Grant{Name: "parts", Partition: "a"}, true},
 
 		{invoice("a"), &GetSequence{Name: "plain"}, false},
 		{invoice("a"), &FindToken{}, false},

@@ -270,8 +270,9 @@ func (h Held) Result() []byte { return h.result }
 func (h Held) WithoutWaiting(journalled uint64) []byte {
 	switch {
 	case h.needs > journalled && h.applied:
-		return refusal(problem.New(problem.OutcomeUnknown, "the request was applied, but the archive has not stored it, so a restore would undo it; "+
-			"see `ticketd archive status`, and retry with the same Idempotency-Key if it had one"))
+		return refusal(problem.New(problem.OutcomeUnknown,
+			"the request was applied, but the archive has not stored it, so a restore would undo it; "+
+				"see `ticketd archive status`, and retry with the same Idempotency-Key if it had one"))
 	case h.needs > journalled:
 		return refusal(errArchiveAway)
 	case h.prefers > journalled && h.restricted:

@@ -88,7 +88,8 @@ func (t *Term) keepTidy(backedUp <-chan struct{}) {
 		}
 		mend.run(t, func(ctx context.Context) error { return t.archive.MendGeneration(ctx, at.owner, at.last) })
 		prune.run(t, func(ctx context.Context) error {
-			return t.archive.Prune(ctx, objects.Retention{Backups: t.config.Backups, Every: t.config.BackupEvery, Last: at.last, Full: at.full})
+			keep := objects.Retention{Backups: t.config.Backups, Every: t.config.BackupEvery, Last: at.last, Full: at.full}
+			return t.archive.Prune(ctx, keep)
 		})
 		t.tidyTrouble.Store(textOf(prune.err))
 	}

@@ -28,9 +28,9 @@ func upgradeFinish(c *cli.Context, api *session) error {
 	if err != nil {
 		remark(c, "With an archive, the grants of partitioned sequences now wait for it; 'ticketd archive status' names them.")
 	} else if archive.WaitingCount > 0 {
-		remark(c, "The grants of these partitioned sequences now wait for the archive, and are refused while it is away: %s.\n"+
-			"To keep the speed of one that has no ledger, create it again with --headroom. A restore then leaves gaps in it.",
+		remark(c, "The grants of these partitioned sequences now wait for the archive, and are refused while it is away: %s.",
 			waitingSequences(archive))
+		remark(c, "To keep the speed of one that has no ledger, repeat its 'create' with --headroom. A restore then leaves gaps in it.")
 	}
 	return nil
 }

@@ -113,7 +113,10 @@ func wantNoVerdict(t *testing.T, s objectstore.Store, text string) {
 	t.Helper()
 	_, listing := s.ListAfter(t.Context(), "")
 	_, having := s.Has(t.Context(), "a")
-	for _, err := range []error{listing, having, getError(t.Context(), s, "a"), create(t.Context(), s, "a", "x"), s.Delete(t.Context(), "a"), objectstore.Check(t.Context(), s)} {
+	for _, err := range []error{
+		listing, having, getError(t.Context(), s, "a"), create(t.Context(), s, "a", "x"),
+		s.Delete(t.Context(), "a"), objectstore.Check(t.Context(), s),
+	} {
 		wantText(t, err, text)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, objectstore.ErrUnfit) {
 			t.Errorf("%v is taken for an answer", err)

@@ -88,7 +88,7 @@ func TestCallsEndWithTheirContextsWhileTheRoleIsSilent(t *testing.T) {
 }
 
 func TestAProfileInTheConfigFileAloneIsNotPassedOver(t *testing.T) {
-	for setting, want := range map[string]string{"role_arn = arn:aws:iam::1:role/r": "has a role_arn", "sso_session = a": "no sso_role_name"} {
+	for setting, want := range map[string]string{"role_arn = r": "has a role_arn", "sso_session = a": "no sso_role_name"} {
 		onlyARole(t, func(http.ResponseWriter, *http.Request) { t.Errorf("%s: the role was asked", setting) })
 		config := filepath.Join(t.TempDir(), "config")
 		wantError(t, os.WriteFile(config, []byte("[default]\n"+setting), 0o600), nil)

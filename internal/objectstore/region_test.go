@@ -32,7 +32,7 @@ func (c cloud) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestRequestsGoToTheBucketsOwnRegion(t *testing.T) {
-	const r2 = "account.r2.cloudflarestorage.com"
+	const r2, dualStack = "account.r2.cloudflarestorage.com", "s3.dualstack.eu-west-1.amazonaws.com"
 	for name, c := range map[string]struct {
 		configured, endpoint string
 		cloud
@@ -42,7 +42,7 @@ func TestRequestsGoToTheBucketsOwnRegion(t *testing.T) {
 			"eu-west-1", "", cloud{"af-south-1", []string{"bucket.s3.af-south-1.amazonaws.com", "bucket.s3.eu-west-1.amazonaws.com"}},
 		},
 		"an endpoint of Amazon's": {"", "s3.eu-west-1.amazonaws.com", cloud{"eu-west-1", []string{"s3.eu-west-1.amazonaws.com"}}},
-		"a dual-stack endpoint":   {"", "s3.dualstack.eu-west-1.amazonaws.com", cloud{"eu-west-1", []string{"s3.dualstack.eu-west-1.amazonaws.com"}}},
+		"a dual-stack endpoint":   {"", dualStack, cloud{"eu-west-1", []string{dualStack}}},
 		"R2":                      {"eu-west-1", r2, cloud{"auto", []string{r2}}},
 	} {
 		t.Setenv("AWS_ACCESS_KEY_ID", "a")

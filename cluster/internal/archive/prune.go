@@ -66,9 +66,11 @@ func (r Retention) staleRecords(names []RecordName, backups []string) (stale []R
 			break
 		}
 		horizonsCount := !name.Continues && name.compare(r.Full) >= 0
-		entriesCount := name.Through > 0 && (name.Generation > base.Generation || name.Generation == base.Generation && name.Through > base.Index)
+		followsBase := name.Generation > base.Generation || name.Generation == base.Generation && name.Through > base.Index
+		entriesCount := name.Through > 0 && followsBase
 		// The last record of a generation says how much that one told its clients.
-		endsGeneration := base.Index > 0 && name.Generation >= base.Generation && i+1 < len(names) && names[i+1].Generation > name.Generation
+		isLast := i+1 < len(names) && names[i+1].Generation > name.Generation
+		endsGeneration := isLast && base.Index > 0 && name.Generation >= base.Generation
 		if !horizonsCount && !entriesCount && !endsGeneration {
 			stale = append(stale, name)
 		}

@@ -51,7 +51,8 @@ func TestTheBackupsOfABusyJournalDoNotPushOutTheScheduledOnes(t *testing.T) {
 	for minute := 0; minute <= 200; minute += 10 {
 		kept = r.keptBackups(append(kept, backupAt(minute, 1)))
 	}
-	if want := []string{backupAt(60, 1), backupAt(120, 1), backupAt(180, 1), backupAt(190, 1), backupAt(200, 1)}; !slices.Equal(kept, want) {
+	want := []string{backupAt(60, 1), backupAt(120, 1), backupAt(180, 1), backupAt(190, 1), backupAt(200, 1)}
+	if !slices.Equal(kept, want) {
 		t.Errorf("it keeps %q, want %q", kept, want)
 	}
 }

@@ -86,7 +86,8 @@ func (a Archive) Replay(ctx context.Context, c *Contents, base Base, apply func(
 		case last.Needed > reached && gap != "":
 			return gap, nil
 		case last.Needed > reached:
-			return fmt.Sprintf("its journal goes from %s to entry %d, and lacks those from there to entry %d", base.Name, reached, last.Needed), nil
+			return fmt.Sprintf("its journal goes from %s to entry %d, and lacks those from there to entry %d",
+				base.Name, reached, last.Needed), nil
 		}
 		told = told || name.Generation == base.Generation
 	}

@@ -13,9 +13,10 @@ var (
 	archiveEnabled  = describe("ticketd_archive_enabled", "1 if no generator goes further than the archive knows.")
 	archiveRefusing = describe("ticketd_archive_refusing",
 		"1 if the cluster issues nothing until its archive has been checked, or because of what was found there.")
-	archiveAway = describe("ticketd_archive_away", "1 if ledgers, partitions, aliases and changes are refused, since the archive cannot take them.")
-	recordAge   = describe("ticketd_archive_record_age_seconds", "Time since the archive's last record, while it is enabled.")
-	backupAge   = describe("ticketd_archive_backup_age_seconds", "Time since the archive's last backup, while it is enabled.")
+	archiveAway = describe("ticketd_archive_away",
+		"1 if ledgers, partitions, aliases and changes are refused, since the archive cannot take them.")
+	recordAge = describe("ticketd_archive_record_age_seconds", "Time since the archive's last record, while it is enabled.")
+	backupAge = describe("ticketd_archive_backup_age_seconds", "Time since the archive's last backup, while it is enabled.")
 )
 
 func collectArchive(out chan<- prometheus.Metric, archive fsm.ArchiveState, now time.Time) {
