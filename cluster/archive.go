@@ -169,7 +169,7 @@ func (h archiveHost) AskVoters(ctx context.Context, probe string) error {
 	if len(refusals) == 0 && len(read)+1 < all.Quorum() {
 		return errors.New("too few of them have answered")
 	}
-	return errors.Join(refusals...)
+	return cmp.Or(refusals...)
 }
 
 func (h archiveHost) HandOver(ctx context.Context) bool {

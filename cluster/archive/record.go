@@ -152,7 +152,8 @@ func (t *Term) checkShared() error {
 	if err := t.archive.Delete(ctx, probe); err != nil || unread == nil {
 		return err
 	}
-	unread = fmt.Errorf("it is not used until the voters can read what the leader writes to %s: %w", t.archive, unread)
+	unread = fmt.Errorf("it is not used until the voters can read what the leader writes to %s: %w. "+
+		"Give each the same --archive. A directory must be shared, and writable by a group that all their users are in", t.archive, unread)
 	// A cluster that has been in use without an archive goes on so. A new one waits for its archive.
 	if t.state.Archive().Unchecked && t.state.Totals().Generators > 0 {
 		return errors.Join(unread, t.apply(&fsm.NoteArchive{Event: fsm.ArchiveAbsent}))
