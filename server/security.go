@@ -57,13 +57,15 @@ type security struct {
 
 func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 	if s.ClusterKeyFile != "" {
-		if sec.keys, err = clusterkey.Load(s.ClusterKeyFile); err != nil {
+		sec.keys, err = clusterkey.Load(s.ClusterKeyFile)
+		if err != nil {
 			return sec, fmt.Errorf("--cluster-key-file: %w", err)
 		}
 		logger.Info("loaded the cluster key", "fingerprints", sec.keys.String())
 	}
 	if s.AdminTokenFile != "" {
-		if sec.adminTokens, err = access.LoadAdminTokens(s.AdminTokenFile); err != nil {
+		sec.adminTokens, err = access.LoadAdminTokens(s.AdminTokenFile)
+		if err != nil {
 			return sec, fmt.Errorf("--admin-token-file: %w", err)
 		}
 	}
@@ -71,7 +73,8 @@ func (s Secrets) load(logger *slog.Logger) (sec security, err error) {
 		return sec, errors.New("the admin token is the cluster key, which must never leave the nodes; run `ticketd keygen` once for each")
 	}
 	if s.TLSCert != "" {
-		if sec.certificate, err = tlscert.Load(s.TLSCert, s.TLSKey, logger); err != nil {
+		sec.certificate, err = tlscert.Load(s.TLSCert, s.TLSKey, logger)
+		if err != nil {
 			return sec, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 	}

@@ -79,8 +79,10 @@ func Start(config Config) (*Server, error) {
 		s.respAddr = config.advertised(forRESP.Addr())
 	}
 	c.HTTPAddr, c.RESPAddr, c.Keys, c.Events = s.httpAddr, s.respAddr, security.keys, m.Events()
-	if s.node, err = cluster.Open(*c); err != nil {
-		if forHTTP.Close(); forRESP != nil {
+	s.node, err = cluster.Open(*c)
+	if err != nil {
+		forHTTP.Close()
+		if forRESP != nil {
 			forRESP.Close()
 		}
 		return nil, err
@@ -109,11 +111,13 @@ func Start(config Config) (*Server, error) {
 
 // listen opens the clients' ports. forRESP is nil if the node is to have none.
 func (c *Config) listen() (forHTTP, forRESP net.Listener, err error) {
-	if forHTTP, err = c.Cluster.Network.Listen(c.HTTPAddr); err != nil {
+	forHTTP, err = c.Cluster.Network.Listen(c.HTTPAddr)
+	if err != nil {
 		return nil, nil, fmt.Errorf("listen for HTTP (--http-addr): %w", err)
 	}
 	if c.RESPAddr != "" {
-		if forRESP, err = c.Cluster.Network.Listen(c.RESPAddr); err != nil {
+		forRESP, err = c.Cluster.Network.Listen(c.RESPAddr)
+		if err != nil {
 			forHTTP.Close()
 			return nil, nil, fmt.Errorf("listen for Redis clients (--resp-addr): %w", err)
 		}

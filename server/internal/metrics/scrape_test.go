@@ -89,7 +89,7 @@ func TestTheManualHasEveryMetricAndTheAlertsNoOther(t *testing.T) {
 	testkit.Must(api.CreateSequence(t.Context(), "orders", client.SequenceConfig{}))(t)
 	testkit.Must(api.CreateSnowflake(t.Context(), "posts", client.SnowflakeConfig{}))(t)
 	scraper := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
-	manual, alerts := testkit.Must(os.ReadFile("../../../docs/operations.md"))(t), testkit.Must(os.ReadFile("../../../packaging/alerts.yml"))(t)
+	manual, alerts := testkit.Must(os.ReadFile("../../../docs/reference.md"))(t), testkit.Must(os.ReadFile("../../../packaging/alerts.yml"))(t)
 
 	testkit.Eventually(t, func() error { // some metrics need a while of traffic
 		_, err := api.Block(t.Context(), "orders", client.BlockRequest{})
