@@ -53,3 +53,16 @@ func TestEachKindOfDisaster(t *testing.T) {
 		t.Errorf("%+v\n%+v", r.Findings, r.Totals)
 	}
 }
+
+// Whether the archive has a later record depends on when the disks are copied, so it takes several tries to see both.
+func TestARollbackIsFoundOrJumpedOver(t *testing.T) {
+	var totals Totals
+	for seed := uint64(0); totals.Paths[rollbackSeen] == 0 || totals.Paths[shortRollback] == 0; seed++ {
+		step := Step{Action: "roll-back", Target: Anyone, Seed: seed}
+		r := simulate(t, Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 8, Headroom: 100_000, Pause: time.Second, Steps: []Step{step}})
+		totals.Add(r.Totals)
+		if len(r.Findings) > 0 || seed == 100 {
+			t.Fatalf("seed %d: %+v\n%+v", seed, r.Findings, totals)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/restore"
+	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
@@ -44,15 +45,19 @@ func (w *world) archiveAils() bool {
 // loseAll ends every node. A careless operator may wipe them, and start them again at once.
 func (w *world) loseAll(_ *host, random *rand.Rand) {
 	w.watch.ruin()
-	careless := random.IntN(3) == 0
+	w.wipedAll = random.IntN(3) == 0
 	for _, h := range w.hosts {
-		if h.end(true); careless {
+		h.end(true)
+		if w.wipedAll {
 			h.wipe()
 		}
 	}
-	if careless {
+	if w.wipedAll {
 		w.repairAll(random)
 		time.Sleep(aftermath)
+		// As a program would when it starts. A new cluster that took this would issue the first IDs again.
+		w.clients.inspector.send(w.hosts[0], api.Put("/v1/sequences/"+plainSequence, ""), nil)
+		w.clients.inspector.loggedBlock(w.hosts[0])
 	}
 }
 
@@ -94,7 +99,18 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 		w.repair(h, random)
 	}
 	time.Sleep(aftermath)
-	if leader := w.watch.leading(); leader != nil && w.clients.inspector.loggedBlock(leader) {
+	if running := w.where((*host).sound); len(running) > 0 {
+		w.noteRollback(oneOf(random, running...))
+	}
+}
+
+// noteRollback counts what a node has made of a rollback.
+func (w *world) noteRollback(h *host) {
+	var archive struct{ State string }
+	w.clients.inspector.send(h, api.Get("/v1/archive"), &archive) // with no answer, there is nothing to count
+	if archive.State == "rolled_back" {
+		w.watch.update(func(r *Result) { r.Paths[rollbackSeen]++ })
+	} else if w.clients.inspector.loggedBlock(h) {
 		w.watch.update(func(r *Result) { r.Paths[shortRollback]++ })
 	}
 }
@@ -106,7 +122,7 @@ func (w *world) restore(random *rand.Rand) (*simdisk.Disk, error) {
 		w.archive.SetCondition(simstore.Sound)
 	}
 	disk := simdisk.New(random.Uint64())
-	if h := oneOf(random, w.hosts...); h.inUse {
+	if h := oneOf(random, w.hosts...); h.inUse && !w.wipedAll {
 		h.end(false)
 		_, survivor := h.identity()
 		survivor = survivor.Copy()

@@ -213,8 +213,6 @@ func (w *watch) read(from logHandler, record slog.Record) {
 		w.result.Paths[staleVote]++
 	case "a voter has become a nonvoter":
 		w.result.Paths[votePassed]++
-	case "the disks were rolled back":
-		w.result.Paths[rollbackSeen]++
 	case "a log entry has failed":
 		if attr(record, "in_doubt").Bool() {
 			w.result.Paths[entryInDoubt]++

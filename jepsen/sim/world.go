@@ -59,6 +59,7 @@ type world struct {
 	dnsDown, anyMoved bool
 	lost              bool // its majority, for good
 	leftRunning       bool // beside its successor
+	wipedAll          bool // after it lost every node
 	stepsSinceLoss    int
 }
 
