@@ -16,6 +16,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
@@ -27,6 +28,8 @@ type Client struct {
 	api    *httpclient.Caller
 	logger *slog.Logger
 	hooks  Hooks
+
+	counters counters
 
 	open  context.Context // bounds background work; ends at Close
 	close context.CancelFunc
@@ -92,12 +95,19 @@ func WithHooks(hooks Hooks) Option {
 
 // New returns a client for the nodes at addrs, each a URL or a host:port. It
 // does not connect until the first call.
+//
+// With no addrs it reads TICKETD_ADDR, and what the options lack from TICKETD_TOKEN
+// and TICKETD_CA_CERT. With addrs it reads none of these, so that one cluster's token
+// is not sent to another.
 func New(addrs []string, options ...Option) (*Client, error) {
 	s := settings{Config: httpclient.Config{Addrs: addrs}}
 	for _, option := range options {
 		if option.apply != nil {
 			option.apply(&s)
 		}
+	}
+	if len(addrs) == 0 {
+		s.readEnvironment()
 	}
 	api, err := httpclient.New(s.Config)
 	if err != nil {
@@ -106,6 +116,14 @@ func New(addrs []string, options ...Option) (*Client, error) {
 	c := &Client{api: api, logger: cmp.Or(s.Logger, slog.New(slog.DiscardHandler)), hooks: s.hooks}
 	c.open, c.close = context.WithCancel(context.Background())
 	return c, nil
+}
+
+func (s *settings) readEnvironment() {
+	s.Addrs = []string{os.Getenv("TICKETD_ADDR")}
+	s.Token = cmp.Or(s.Token, os.Getenv("TICKETD_TOKEN"))
+	if s.TLS == nil || s.TLS.RootCAs == nil {
+		s.CAFile = cmp.Or(s.CAFile, os.Getenv("TICKETD_CA_CERT"))
+	}
 }
 
 // Close drops the client's idle connections. Its Counters and CodeStreams hand out

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,18 +19,18 @@ var ErrWentBack = errors.New("the sequence went back")
 // them in blocks that grow and shrink with demand, and asks for the next block
 // when half of this one is gone, so a steady caller never waits for the network.
 //
-// It is safe for concurrent use; make one for each sequence and share it. IDs of
+// It is safe for concurrent use; get it from [Client.Counter]. IDs of
 // different Counters are unique but not ordered, and those that a Counter holds
 // when its process ends are burned.
 type Counter struct {
 	current atomic.Pointer[stock]
 
-	mu     sync.Mutex
-	refill *refill // the block after current, once asked for
-	broken error   // ErrWentBack, for good
+	mu      sync.Mutex
+	refill  *refill // the block after current, once asked for
+	broken  error   // ErrWentBack, for good
+	options CounterOptions
 
-	reserve time.Duration
-	source  blockSource // used by one refill at a time
+	source blockSource // used by one refill at a time
 }
 
 // stock is a block that is being handed out.
@@ -48,31 +49,6 @@ type refill struct {
 	done  chan struct{}
 	block Block
 	err   error
-}
-
-// CounterOptions tune a [Counter]. The zero value suits most programs.
-type CounterOptions struct {
-	// Reserve is how long the Counter should last without the cluster, at its recent
-	// rate; the default is 2 seconds. It holds between one and three times that, all
-	// of which is burned when the process ends. The sequence's max_block limits it.
-	Reserve time.Duration
-	// Create, if set, is passed to [Client.EnsureSequence] before the first block is
-	// taken. A program can then start while the cluster is down.
-	Create *SequenceConfig
-}
-
-// Counter returns a new Counter for a sequence that is not partitioned. It needs
-// no cluster until the first call of Next.
-func (c *Client) Counter(name string) *Counter { return c.CounterWith(name, CounterOptions{}) }
-
-// CounterWith is [Client.Counter] with options.
-func (c *Client) CounterWith(name string, options CounterOptions) *Counter {
-	if options.Reserve <= 0 {
-		options.Reserve = defaultReserve
-	}
-	counter := &Counter{reserve: options.Reserve, source: blockSource{client: c, name: name, create: options.Create}}
-	counter.current.Store(new(stock))
-	return counter
 }
 
 func newStock(b Block) *stock {
@@ -150,11 +126,12 @@ func (c *Counter) startRefill(s *stock) *refill {
 	}
 	r := &refill{done: make(chan struct{})}
 	c.refill = r
-	want := demand(min(s.drawn.Load(), s.size), time.Since(s.opened), c.reserve)
+	want := demand(min(s.drawn.Load(), s.size), time.Since(s.opened), cmp.Or(c.options.Reserve, defaultReserve))
+	create := c.options.Create
 	go func() {
 		defer close(r.done)
 		began := time.Now()
-		r.block, r.err = c.source.take(want)
+		r.block, r.err = c.source.take(want, create)
 		if r.err = c.source.client.fetched(c.source.name, r.block.Size, began, r.err); r.err == nil {
 			return
 		}

@@ -33,8 +33,8 @@ func demand(drawn int64, elapsed, reserve time.Duration) int64 {
 type blockSource struct {
 	client *Client
 	name   string
-	create *SequenceConfig // nil once the sequence is known to exist
-	last   Block           // zero before the first
+	seen   bool  // the sequence is known to have existed
+	last   Block // zero before the first
 
 	maxBlock, max int64
 	left          uint64
@@ -42,9 +42,10 @@ type blockSource struct {
 }
 
 // take returns a block of want IDs, or fewer if the sequence cannot spare them.
-func (s *blockSource) take(want int64) (Block, error) {
+// create, if set, defines the sequence in case it is missing.
+func (s *blockSource) take(want int64, create *SequenceConfig) (Block, error) {
 	for {
-		if err := s.readLimits(); err != nil {
+		if err := s.readLimits(create); err != nil {
 			return Block{}, err
 		}
 		size := max(1, min(want, s.maxBlock, int64(s.left/spareShare)))
@@ -65,23 +66,23 @@ func (s *blockSource) take(want int64) (Block, error) {
 	}
 }
 
-func (s *blockSource) readLimits() error {
+func (s *blockSource) readLimits(create *SequenceConfig) error {
 	if time.Since(s.limitsRead) < limitsLife {
 		return nil
 	}
-	sequence, err := s.describe()
+	sequence, err := s.describe(create)
 	if err != nil {
 		return err
 	}
-	// If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
-	s.create = nil
+	s.seen = true
 	s.maxBlock, s.max, s.left, s.limitsRead = sequence.MaxBlock, sequence.Max, sequence.Remaining, time.Now()
 	return nil
 }
 
-func (s *blockSource) describe() (Sequence, error) {
-	if s.create != nil {
-		return s.client.EnsureSequence(s.client.open, s.name, *s.create)
+func (s *blockSource) describe(create *SequenceConfig) (Sequence, error) {
+	// If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
+	if create != nil && !s.seen {
+		return s.client.EnsureSequence(s.client.open, s.name, *create)
 	}
 	return s.client.Sequence(s.client.open, s.name)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 
 	"github.com/ticketd/ticketd/client"
 )
@@ -13,7 +12,7 @@ import (
 // Vouchers get random codes that are easy to read out, and a campaign gets a word of its own.
 func ExampleCodeStream() {
 	ctx := context.Background()
-	c, err := client.New([]string{os.Getenv("TICKETD_ADDR")})
+	c, err := client.New(nil) // reads TICKETD_ADDR
 	if err != nil {
 		log.Fatal(err)
 	}

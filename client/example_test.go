@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 
 	"github.com/ticketd/ticketd/client"
 )
 
 func Example() {
 	ctx := context.Background()
-	c, err := client.New([]string{os.Getenv("TICKETD_ADDR")}) // such as "10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400"
+	c, err := client.New(nil) // reads TICKETD_ADDR, such as "10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400"
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -38,7 +37,7 @@ func Example() {
 // Each customer's invoices are numbered with no gaps, even if an order is handled twice.
 func ExampleClient_Block_partitioned() {
 	ctx := context.Background()
-	c, err := client.New([]string{os.Getenv("TICKETD_ADDR")})
+	c, err := client.New(nil)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -62,7 +61,7 @@ func ExampleClient_Block_partitioned() {
 
 func ExampleClient_Block() {
 	ctx := context.Background()
-	c, err := client.New([]string{os.Getenv("TICKETD_ADDR")})
+	c, err := client.New(nil)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -183,6 +183,7 @@ func (c *Client) SequencePage(ctx context.Context, page string, limit int) (item
 
 // DeleteSequence retires a sequence. The cluster remembers its position.
 func (c *Client) DeleteSequence(ctx context.Context, name string) error {
+	defer c.DropCounter(name)
 	return c.send(ctx, httpclient.Request{Method: http.MethodDelete, Path: httpclient.Path("sequences", name), Change: true})
 }
 
@@ -224,8 +225,10 @@ func (c *Client) takeIDs(ctx context.Context, req httpclient.Request, count int)
 }
 
 // Advance burns every ID up to past, so that later blocks lie above it. It never
-// moves a sequence back. IDs that a [Counter] already holds are not affected.
+// moves a sequence back. IDs that a [Counter] already holds are not affected, so
+// [Client.Counter] then returns a new one.
 func (c *Client) Advance(ctx context.Context, name string, past int64) (Sequence, error) {
+	defer c.DropCounter(name)
 	return c.advance(ctx, name, map[string]string{"past": strconv.FormatInt(past, 10)})
 }
 

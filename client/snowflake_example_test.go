@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
 
 	"github.com/ticketd/ticketd/client"
 )
 
 func ExampleClient_SnowflakeGenerator() {
 	ctx := context.Background()
-	c, err := client.New([]string{os.Getenv("TICKETD_ADDR")})
+	c, err := client.New(nil) // reads TICKETD_ADDR
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -25,6 +25,9 @@ type stepArgs struct {
 	Size                                    int64
 	Count, Callers                          int
 	Fields                                  map[string]int64
+	ID                                      *int64 `json:"id,string"`
+	Prefix, Tenant                          string
+	Since, Until                            time.Time
 	Config                                  *client.SequenceConfig
 }
 
@@ -64,6 +67,8 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 		c.Close()
 	case "counter":
 		d.counters[a.Name] = c.CounterWith(a.Name, client.CounterOptions{Reserve: milliseconds(a.ReserveMS), Create: a.Config})
+	case "drop_counter":
+		c.DropCounter(a.Name)
 	case "next":
 		return d.next(ctx, a)
 	case "ensure_sequence":
@@ -79,8 +84,10 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 		ids, formatted, err := c.FormattedIDs(ctx, a.Name, a.Count)
 		return stepResult{"ids": decimals(ids), "formatted": formatted}, err
 	case "parse":
-		partition, id, err := c.ParseFormatted(ctx, a.Name, a.Text)
+		partition, id, err := c.ParseFormattedFor(ctx, a.Name, a.Tenant, a.Text)
 		return stepResult{"id": fmt.Sprint(id), "partition": partition}, err
+	case "ledger":
+		return d.ledger(ctx, a)
 	case "ids":
 		ids, err := c.IDs(ctx, a.Name, a.Count)
 		return stepResult{"ids": decimals(ids)}, err
@@ -100,6 +107,19 @@ func (d *goDriver) do(t *testing.T, verb string, a stepArgs) (stepResult, error)
 		t.Fatalf("there is no verb %q", verb)
 	}
 	return stepResult{}, nil
+}
+
+func (d *goDriver) ledger(ctx context.Context, a stepArgs) (stepResult, error) {
+	firsts, keys := []string{}, []string{}
+	filter := client.LedgerFilter{Partition: a.Partition, Key: a.Key, ID: a.ID, Prefix: a.Prefix, Since: a.Since, Until: a.Until}
+	for row, err := range d.client.Ledger(ctx, a.Name, filter) {
+		if err != nil {
+			return nil, err
+		}
+		firsts = append(firsts, fmt.Sprint(row.First))
+		keys = append(keys, cmp.Or(row.Key, row.Skipped))
+	}
+	return stepResult{"firsts": firsts, "keys": keys}, nil
 }
 
 // next has each caller draw its count, or up to its first error.

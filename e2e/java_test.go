@@ -47,12 +47,6 @@ func TestJavaPassesTheScenarios(t *testing.T) {
 	runScenarios(t, "java", startJavaDriver)
 }
 
-func TestJavaListsALedger(t *testing.T) {
-	needJava(t)
-	s := &scenario{t: t, world: &world{t: t}, drive: startJavaDriver(t), issued: map[string]bool{}}
-	s.run("../client/java/testdata/ledger.txt")
-}
-
 // Java's sockets accept a trusted certificate for any host, unless they are told otherwise.
 func TestJavaChecksTheNameInACertificate(t *testing.T) {
 	needJava(t)

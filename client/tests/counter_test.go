@@ -126,6 +126,7 @@ func TestCounterTakesASmallSequenceToItsLastID(t *testing.T) {
 	fake, c := newFakeSequence(t)
 	fake.max = 10
 	draw(t, c.Counter("orders"), 1) // a process that then ends must burn nothing
+	c.DropCounter("orders")
 	ids, err := drain(t, c.Counter("orders"))
 	if !errors.Is(err, client.ErrExhausted) || !slices.Equal(ids, []int64{2, 3, 4, 5, 6, 7, 8, 9, 10}) {
 		t.Errorf("got %v, then %v", ids, err)

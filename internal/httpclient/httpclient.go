@@ -145,7 +145,7 @@ func New(cfg Config) (*Caller, error) {
 		c.nodes = append(c.nodes, node)
 	}
 	if len(c.nodes) == 0 {
-		return nil, errors.New("no address given: name at least one node, such as 127.0.0.1:7400")
+		return nil, errors.New("no address given: name the nodes, such as 127.0.0.1:7400, or set TICKETD_ADDR")
 	}
 	c.notLeading = make([]atomic.Uint64, len(c.nodes))
 	c.pool = &http.Transport{

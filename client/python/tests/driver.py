@@ -8,6 +8,7 @@ import inspect
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import ticketd
 
@@ -23,6 +24,10 @@ def config(fields):
     return ticketd.SequenceConfig(**{**fields, **exact})
 
 
+def read_time(text):
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
+
+
 def decimals(ids):
     return [str(value) for value in ids]
 
@@ -34,6 +39,7 @@ def show_block(block):
 
 RESULTS = {
     "close": lambda _: {},
+    "drop_counter": lambda _: {},
     "ensure_sequence": lambda sequence: {"start": str(sequence.start), "max": str(sequence.max)},
     "block": show_block,
     "ids": lambda ids: {"ids": decimals(ids)},
@@ -63,6 +69,8 @@ class Driver:
             elif verb == "next":
                 result["drawn"] = [[] for _ in range(args.get("callers", 1))]
                 await self.draw(args, result["drawn"])
+            elif verb == "ledger":
+                result = await self.ledger(args)
             else:
                 if "config" in args:
                     args["config"] = config(args["config"])
@@ -81,6 +89,12 @@ class Driver:
         except ValueError:
             return {"error": "bad_options"}
         return {}
+
+    async def ledger(self, args):
+        readers = {"id": int, "since": read_time, "until": read_time}
+        listing = self.client.ledger(**{name: readers.get(name, str)(value) for name, value in args.items()})
+        rows = [row async for row in listing] if USE_ASYNCIO else list(listing)
+        return {"firsts": decimals(row.first for row in rows), "keys": [row.key or row.skipped for row in rows]}
 
     async def draw(self, args, drawn):
         counter, timeout = self.counters[args["name"]], seconds(args, "timeout")

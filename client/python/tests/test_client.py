@@ -14,9 +14,12 @@ import time
 import traceback
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 from unittest import mock
+from urllib.request import urlopen
 
 import ticketd
+from ticketd.testing import FakeCluster
 
 ADDRESS = os.environ["TICKETD_ADDR"]
 
@@ -174,6 +177,117 @@ class ThreadTest(Case):
         clone = pickle.loads(pickle.dumps(caught.exception))
         self.assertEqual((clone.code, clone.status), ("not_found", 404))
         self.assertRaises(ticketd.InvalidError, self.client().block, "demo", key="")
+
+
+class SettingsTest(Case):
+    def test_only_a_client_with_no_addresses_reads_the_environment(self):
+        self.assertEqual(len(self.client(address=None).ids("demo")), 1)
+        self.assertEqual(len(asyncio.run(self.client(ticketd.AsyncClient, None).ids("demo"))), 1)
+        with mock.patch.dict(os.environ, TICKETD_TOKEN="two\nlines"):
+            self.assertRaisesRegex(ValueError, "token", ticketd.Client)
+            self.client(address=None, token="own")
+            self.client()
+        with mock.patch.dict(os.environ, TICKETD_CA_CERT="missing.crt"):
+            self.assertRaises(FileNotFoundError, ticketd.Client)
+            self.client()
+        with mock.patch.dict(os.environ, TICKETD_ADDR=""):
+            self.assertRaisesRegex(ValueError, "TICKETD_ADDR", ticketd.Client)
+
+    def test_a_dropped_counter_is_replaced(self):
+        client = FakeCluster("orders").client()
+        self.assertEqual([client.counter("orders").next() for _ in range(2)], [1, 2])
+        client.drop_counter("orders")
+        self.assertEqual(client.counter("orders").next(), 17)
+
+    def test_the_longest_reserve_counts(self):
+        client = FakeCluster("orders").client()
+        for reserve in (1e-9, 3600, 1e-9):
+            client.counter("orders", reserve=reserve)
+        draw(client.counter("orders"), 17)
+        self.assertEqual(client.block("orders", 1).first, 16 + 9 * 16 + 1)
+
+
+class LedgerTest(Case):
+    def test_it_reads_every_page(self):
+        client = self.client()
+        client.ensure_sequence("paged", ticketd.SequenceConfig(ledger=True))
+        for i in range(5):
+            client.block("paged", key=f"order-{i}")
+
+        async def list_async():
+            return [row async for row in self.client(ticketd.AsyncClient).ledger("paged")]
+
+        with mock.patch("ticketd._ledger.LARGEST_PAGE", 2):
+            rows = list(client.ledger("paged"))
+            self.assertEqual(asyncio.run(list_async()), rows)
+        self.assertEqual([row.first for row in rows], [1, 2, 3, 4, 5])
+        self.assertLess(abs(datetime.now(timezone.utc) - rows[0].time), timedelta(minutes=10))
+
+    def test_a_doubtful_filter_is_refused(self):
+        client = self.client()
+        self.assertRaisesRegex(ticketd.InvalidError, "empty", list, client.ledger("paged", prefix=""))
+        self.assertRaisesRegex(ticketd.InvalidError, "zone", list, client.ledger("paged", since=datetime.now()))
+
+    def test_a_closed_partition_is_not_a_closed_client(self):
+        client = self.client()
+        client.ensure_sequence("years", ticketd.SequenceConfig(partitioned=True))
+        urlopen(f"{ADDRESS}/v1/sequences/years/close?prefix=2026", b"").close()
+        self.assertRaises(ticketd.PartitionClosedError, client.block, "years", partition="2026")
+
+
+class FakeTest(Case):
+    def test_it_answers_as_a_node_does(self):
+        config = ticketd.SequenceConfig
+        hidden = config(partitioned=True, ledger=True, format="{partition}/{id}", hidden_parts=1)
+        calls = [
+            lambda c: c.block("alike"),
+            lambda c: c.ensure_sequence("alike", config(start=5, step=2, max=13, format="A{id:3}")),
+            lambda c: c.ensure_sequence("alike", config(start=6)),
+            lambda c: c.block("alike", 2, key="k"),
+            lambda c: c.block("alike", 2, key="k"),
+            lambda c: c.block("alike", 3, key="k"),
+            lambda c: c.block("alike", 4),
+            lambda c: c.block("alike", partition="p"),
+            lambda c: c.formatted_ids("alike"),
+            lambda c: c.ensure_sequence("bills", config(partitioned=True, ledger=True, format="{partition}-{id}")).step,
+            lambda c: c.block("bills", partition="a:1"),
+            lambda c: [c.block("bills", partition=p, key=k) for p in ("a:1", "ab:1") for k in "xyx"],
+            lambda c: [(r.partition, r.first_formatted) for r in c.ledger("bills", key="y", id=2)],
+            lambda c: list(c.ledger("bills", partition="unused")),
+            lambda c: c.ensure_sequence("tenants", hidden).hidden_parts,
+            lambda c: c.ensure_sequence("tenants", config(format=hidden.format)),
+            lambda c: [c.block("tenants", partition=p, key="k") for p in ("a:1", "a:1-2", "a:10", "a-b:1")],
+            lambda c: [[r.partition for r in c.ledger("tenants", prefix=p)] for p in ("a", "a:", "a:1", "a-")],
+            lambda c: [c.claim_alias("demo", "alike", key="alike") for _ in range(2)],
+            lambda c: c.claim_alias("demo", "unlike", key="alike"),
+            lambda c: c.claim_alias("demo", "alike"),
+            lambda c: c.look_up_code("demo", c.codes("demo")[0]).used,
+            lambda c: len(set(c.snowflake_ids("demo", 3))),
+        ]
+
+        def result(call, client):
+            try:
+                return call(client)
+            except ticketd.Error as error:
+                return type(error), error.status
+
+        real, fake = self.client(), FakeCluster().client()
+        for i, call in enumerate(calls):
+            self.assertEqual(result(call, fake), result(call, real), f"call {i}")
+
+    def test_an_outage(self):
+        cluster = FakeCluster("orders")
+        counter = cluster.async_client().counter("orders")
+        cluster.available = False
+        self.assertRaises(ticketd.UnavailableError, asyncio.run, counter.next())
+        cluster.available = True
+        self.assertEqual(asyncio.run(counter.next()), 1)
+
+    def test_what_it_lacks_says_so(self):
+        client = FakeCluster("orders").client()
+        self.assertRaisesRegex(NotImplementedError, "ticketd dev", client.parse, "orders", "1")
+        checked = ticketd.SequenceConfig(format="{id}{luhn}")
+        self.assertRaisesRegex(NotImplementedError, "ticketd dev", client.ensure_sequence, "checked", checked)
 
 
 class AsyncTest(Case):

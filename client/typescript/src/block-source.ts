@@ -16,18 +16,19 @@ export interface Sequences {
 /** Takes one sequence's blocks, each above the last. */
 export class BlockSource {
   readonly name: string;
+  /** How to create the sequence, if it is missing before it has ever been seen. */
+  create: SequenceConfig | undefined;
   readonly #client: Sequences;
-  #create: SequenceConfig | undefined;
+  #seen = false;
   /** The highest ID granted so far. */
   #last = -1n;
   #limits: Sequence | undefined;
   #limitsReadAt = 0;
   #left = 0n;
 
-  constructor(client: Sequences, name: string, create: SequenceConfig | undefined) {
+  constructor(client: Sequences, name: string) {
     this.name = name;
     this.#client = client;
-    this.#create = create;
   }
 
   /** Returns a block of `want` IDs, or fewer if the sequence cannot spare them. */
@@ -66,9 +67,10 @@ export class BlockSource {
   async #readLimits(): Promise<Sequence> {
     if (!this.#limits || performance.now() - this.#limitsReadAt > LIMITS_LIFE_MS) {
       const client = this.#client;
-      this.#limits = await (this.#create ? client.ensureSequence(this.name, this.#create) : client.sequence(this.name));
       // If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
-      this.#create = undefined;
+      const create = this.#seen ? undefined : this.create;
+      this.#limits = await (create ? client.ensureSequence(this.name, create) : client.sequence(this.name));
+      this.#seen = true;
       this.#left = this.#limits.remaining;
       this.#limitsReadAt = performance.now();
     }

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 import { Call } from "./call.js";
 import { refusal, TicketdError } from "./errors.js";
 import { Node, type Message } from "./node.js";
@@ -33,8 +35,23 @@ export interface Request {
   forLeader?: boolean;
 }
 
+/** What a client sends its requests through: a `Caller`, or a fake. */
+export interface Transport {
+  /** Returns the body of a successful answer. */
+  send(request: Request): Promise<string>;
+  close(): void;
+}
+
+/** Returns a caller of the nodes in TICKETD_ADDR. TICKETD_TOKEN and TICKETD_CA_CERT fill in what `options` lacks. */
+export function callerFromEnvironment(options: ClientOptions): Caller {
+  const { TICKETD_ADDR = "", TICKETD_TOKEN, TICKETD_CA_CERT } = process.env;
+  const token = options.token ?? TICKETD_TOKEN;
+  const tls = options.tls ?? (TICKETD_CA_CERT ? { ca: readFileSync(TICKETD_CA_CERT) } : undefined);
+  return new Caller(TICKETD_ADDR, { ...options, token, tls });
+}
+
 /** Knows a cluster's nodes, and which to ask first. */
-export class Caller {
+export class Caller implements Transport {
   readonly #nodes: Node[];
   readonly #token: string;
   readonly #timeoutMs: number;
@@ -51,7 +68,9 @@ export class Caller {
       throw new TypeError("tls.ca holds no PEM certificate: give the file's contents, not its name");
     }
     this.#nodes = ([addresses].flat().join().match(/[^\s,]+/g) ?? []).map((address) => new Node(address, secure));
-    if (!this.#nodes[0]) throw new TypeError("no address given: name at least one node, such as 127.0.0.1:7400");
+    if (!this.#nodes[0]) {
+      throw new TypeError("no address given: name the nodes, such as 127.0.0.1:7400, or set TICKETD_ADDR");
+    }
     this.#preferred = this.#nodes[0];
     this.#token = token?.trim() ?? "";
     if (CONTROL.test(this.#token)) throw new TypeError("the token contains a line break or another control character");
@@ -123,7 +142,7 @@ function asUtf8(text: string): string {
 }
 
 /** Writes a bigint as a decimal string, and refuses a number that may have been rounded. */
-function exactly(field: string, value: unknown): unknown {
+export function exactly(field: string, value: unknown): unknown {
   if (typeof value === "number" && !Number.isSafeInteger(value)) {
     throw new TicketdError("invalid", `${field} must be a whole number, and past 2^53 a bigint; it is ${value}`);
   }

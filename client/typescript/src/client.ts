@@ -1,21 +1,43 @@
 import { randomUUID } from "node:crypto";
 
-import { Caller, type ClientOptions, type Request } from "./caller.js";
+import { Caller, callerFromEnvironment, type ClientOptions, type Request, type Transport } from "./caller.js";
 import { Counter, type CounterOptions } from "./counter.js";
 import { hasCode, TicketdError } from "./errors.js";
+import { ledgerQuery, ledgerRow } from "./ledger.js";
 import { Reply } from "./reply.js";
-import type { Block, BlockRequest, CodeStatus, FormattedId, ParsedId, Sequence, SequenceConfig } from "./values.js";
+import type {
+  Block,
+  BlockRequest,
+  CodeStatus,
+  FormattedId,
+  LedgerFilter,
+  LedgerRow,
+  ParsedId,
+  Sequence,
+  SequenceConfig,
+} from "./values.js";
 
 /** A ledger, which needs the caller's own key, refuses those that start so. */
-const MADE_UP_KEY = "made-up:";
+export const MADE_UP_KEY = "made-up:";
+/** That a client keeps. A cluster holds as many generators by default. */
+const MAX_COUNTERS = 100_000;
 
 /** Talks to one cluster. Make one and share it. A call that fails rejects with a `TicketdError`. */
 export class Client {
-  readonly #caller: Caller;
+  readonly #caller: Transport;
+  readonly #counters = new Map<string, Counter>();
 
-  /** Name every node, each as host:port or a URL, in a list or with commas. Nothing connects until the first call. */
-  constructor(addresses: string | readonly string[], options: ClientOptions = {}) {
-    this.#caller = new Caller(addresses, options);
+  /**
+   * Name every node, each as host:port or a URL, in a list or with commas. Nothing connects until the first call.
+   *
+   * Without `addresses` it reads TICKETD_ADDR, and what `options` lacks from TICKETD_TOKEN and TICKETD_CA_CERT.
+   * With them it reads none of these, so that one cluster's token is not sent to another.
+   */
+  constructor(addresses?: string | readonly string[], options?: ClientOptions);
+  /** @internal */
+  constructor(addresses: undefined, options: ClientOptions, transport: Transport);
+  constructor(addresses?: string | readonly string[], options: ClientOptions = {}, transport?: Transport) {
+    this.#caller = transport ?? (addresses === undefined ? callerFromEnvironment(options) : new Caller(addresses, options));
   }
 
   /** Ends all calls with the code `closed`. Counters first hand out what they hold. An idle client needs no close. */
@@ -23,9 +45,17 @@ export class Client {
     this.#caller.close();
   }
 
-  /** Returns a new counter for a sequence that is not partitioned. It needs no cluster yet. */
+  /** Returns the client's one counter for a sequence that is not partitioned. It needs no cluster yet. */
   counter(name: string, options: CounterOptions = {}): Counter {
-    return new Counter(this, name, options);
+    const counter = this.#counters.get(name) ?? new Counter(this, name);
+    counter.addOptions(options);
+    if (this.#counters.size < MAX_COUNTERS) this.#counters.set(name, counter);
+    return counter;
+  }
+
+  /** Makes `counter` return a new one, without the old one's IDs and options, as after an advance. */
+  dropCounter(name: string): void {
+    this.#counters.delete(name);
   }
 
   /** Describes a sequence. The answer is never stale. */
@@ -41,6 +71,7 @@ export class Client {
       redisPrefix: reply.optionalText("redis_prefix"),
       format: reply.optionalText("format"),
       ledger: reply.flag("ledger") ?? false,
+      hiddenParts: reply.has("hidden_parts") ? Number(reply.integer("hidden_parts")) : 0,
       frozen: reply.flag("frozen") ?? false,
       retired: reply.flag("retired") ?? false,
       remaining: reply.integer("remaining"),
@@ -56,16 +87,18 @@ export class Client {
   async ensureSequence(name: string, config: SequenceConfig = {}): Promise<Sequence> {
     const sequence = await this.sequence(name).catch(async (error: unknown) => {
       if (!hasCode(error, "not_found")) throw error;
-      const { maxBlock, keepKeys, redisPrefix, ...rest } = config;
-      const body = { ...rest, max_block: maxBlock, keep_keys: keepKeys, redis_prefix: redisPrefix };
-      return this.#createSequence(name, body);
+      const { maxBlock, keepKeys, redisPrefix, hiddenParts, ...rest } = config;
+      const renamed = { max_block: maxBlock, keep_keys: keepKeys, redis_prefix: redisPrefix, hidden_parts: hiddenParts };
+      return this.#createSequence(name, { ...rest, ...renamed });
     });
     if (sequence.retired) {
       throw new TicketdError("retired", `"${name}" was deleted; an admin can bring it back by creating it again`);
     }
-    for (const field of ["start", "step", "partitioned", "redisPrefix", "format", "ledger"] as const) {
-      const [wanted, found] = [String(config[field]), String(sequence[field])];
-      if (config[field] !== undefined && wanted !== found) {
+    // With a format, to leave hiddenParts out means 0, since any other number gives other texts.
+    const expected = { ...config, hiddenParts: config.hiddenParts ?? (config.format ? 0 : undefined) };
+    for (const field of ["start", "step", "partitioned", "redisPrefix", "format", "ledger", "hiddenParts"] as const) {
+      const [wanted, found] = [String(expected[field]), String(sequence[field])];
+      if (expected[field] !== undefined && wanted !== found) {
         throw new TicketdError("conflict", `"${name}" exists with ${field} ${found}, not ${wanted}`);
       }
     }
@@ -107,10 +140,24 @@ export class Client {
     return ids.map((id, i) => ({ id, formatted: String(formatted[i]) }));
   }
 
-  /** Reads a formatted ID back. A wrong check digit is `invalid`. */
-  async parse(name: string, text: string): Promise<ParsedId> {
-    const reply = await this.#send({ method: "GET", path: ["sequences", name, "parse"], query: { text } });
+  /** Reads a formatted ID back. A wrong check digit is `invalid`. `tenant` is what `hiddenParts` left out of the text. */
+  async parse(name: string, text: string, { tenant }: { tenant?: string } = {}): Promise<ParsedId> {
+    const query: Record<string, string> = tenant === undefined ? { text } : { text, tenant };
+    const reply = await this.#send({ method: "GET", path: ["sequences", name, "parse"], query });
     return { id: reply.integer("id"), partition: reply.optionalText("partition") };
+  }
+
+  /** Yields the rows of a sequence's ledger, each partition's in the order of their IDs. It holds one page at a time. */
+  async *ledger(name: string, filter: LedgerFilter = {}): AsyncGenerator<LedgerRow, void, undefined> {
+    const query = ledgerQuery(filter);
+    for (;;) {
+      const reply = await this.#send({ method: "GET", path: ["sequences", name, "ledger"], query });
+      const nextPage = reply.optionalText("next_page");
+      if (nextPage && nextPage === query.page) throw reply.bad("next_page");
+      yield* reply.objects("grants").map(ledgerRow);
+      if (!nextPage) return;
+      query.page = nextPage;
+    }
   }
 
   /** Draws up to 10,000 codes of a code space. */

@@ -1,5 +1,6 @@
 import { BlockSource, type Sequences } from "./block-source.js";
 import { hasCode, TicketdError } from "./errors.js";
+import { toNumber } from "./number.js";
 import type { Block, SequenceConfig } from "./values.js";
 
 /** Outlasts an election. */
@@ -9,11 +10,16 @@ const MIN_BLOCK = 16;
 const MAX_GROWTH = 16;
 /** A fetch that has failed is tried again once this fraction more of the block is gone. */
 const RETRIES_PER_BLOCK = 16;
+/** Past this many IDs that were set aside and not taken, the oldest are burned. */
+const MAX_ASIDE = 1_000_000;
 
 export interface CounterOptions {
-  /** How long the counter should last without the cluster, at its recent rate. The default is 2 seconds. */
+  /**
+   * How long the counter should last without the cluster, at its recent rate. The longest that any call has given
+   * counts, and the default is 2 seconds.
+   */
   reserveMs?: number;
-  /** Passed to `ensureSequence` before the first block is taken. */
+  /** Passed to `ensureSequence` if the counter has yet to see its sequence. */
   create?: SequenceConfig;
 }
 
@@ -24,11 +30,11 @@ export interface NextOptions {
 
 /**
  * Hands out a sequence's IDs from memory, in rising order. It asks for the next block in the background when half
- * of this one is gone. Make one for each sequence, with `Client.counter`, and share it.
+ * of this one is gone. Get it from `Client.counter`.
  */
 export class Counter {
   readonly #source: BlockSource;
-  readonly #reserveMs: number;
+  #reserveMs: number | undefined;
 
   // The open block.
   #next = 0n;
@@ -43,10 +49,21 @@ export class Counter {
   #spare: Block | undefined;
   #wentBack: TicketdError | undefined;
 
-  constructor(client: Sequences, name: string, { reserveMs = DEFAULT_RESERVE_MS, create }: CounterOptions) {
-    if (!(reserveMs > 0)) throw new RangeError(`reserveMs must be above 0, not ${reserveMs}`);
-    this.#source = new BlockSource(client, name, create);
-    this.#reserveMs = reserveMs;
+  /** What `nextSync` hands out, from the index `#asideTaken` on. */
+  #aside: bigint[] = [];
+  #asideTaken = 0;
+
+  constructor(client: Sequences, name: string) {
+    this.#source = new BlockSource(client, name);
+  }
+
+  /** @internal */
+  addOptions({ reserveMs, create }: CounterOptions): void {
+    if (reserveMs !== undefined) {
+      if (!(reserveMs > 0)) throw new RangeError(`reserveMs must be above 0, not ${reserveMs}`);
+      this.#reserveMs = Math.max(reserveMs, this.#reserveMs ?? 0);
+    }
+    if (create) this.#source.create = create;
   }
 
   /**
@@ -68,6 +85,44 @@ export class Counter {
     return id;
   }
 
+  /** Is `next` as a `number`. From 2^53 on, where a number would be rounded, it throws a `RangeError`. */
+  async nextNumber(options?: NextOptions): Promise<number> {
+    return toNumber(await this.next(options));
+  }
+
+  /**
+   * Takes `count` more IDs for `nextSync`, for code that cannot await, such as Drizzle's `$defaultFn`. If each task
+   * sets aside as many as it will take, none runs short, however the tasks interleave.
+   */
+  async setAside(count: number, options?: NextOptions): Promise<void> {
+    if (!Number.isInteger(count) || count < 0 || count > MAX_ASIDE) {
+      throw new RangeError(`the count must be a whole number from 0 to ${MAX_ASIDE}, not ${count}`);
+    }
+    for (let i = 0; i < count; i++) {
+      const id = await this.next(options);
+      this.#aside.push(id);
+    }
+    this.#asideTaken = Math.max(this.#asideTaken, this.#aside.length - MAX_ASIDE);
+    if (this.#asideTaken > this.#aside.length / 2) {
+      this.#aside = this.#aside.slice(this.#asideTaken);
+      this.#asideTaken = 0;
+    }
+  }
+
+  /**
+   * Returns the oldest ID that `setAside` took, which may lie below one that `next` has returned since. With none
+   * left it throws, even if the counter holds others: a missing `setAside` then shows at once, and not only under load.
+   */
+  nextSync(): bigint {
+    if (this.#wentBack) throw this.#wentBack;
+    const id = this.#aside[this.#asideTaken];
+    if (id === undefined) {
+      throw new TicketdError("invalid", `no ID of "${this.#source.name}" is set aside: first await setAside(count)`);
+    }
+    this.#asideTaken++;
+    return id;
+  }
+
   #open({ first, step, size }: Block): void {
     this.#spare = undefined;
     [this.#next, this.#step, this.#size, this.#drawn] = [first, step, size, 0];
@@ -77,7 +132,8 @@ export class Counter {
 
   async #fetchBlock(): Promise<void> {
     // The half of a block that is left when the next is asked for is the reserve.
-    const growth = Math.min(MAX_GROWTH, (2 * this.#reserveMs) / (performance.now() - this.#openedAt));
+    const reserveMs = this.#reserveMs ?? DEFAULT_RESERVE_MS;
+    const growth = Math.min(MAX_GROWTH, (2 * reserveMs) / (performance.now() - this.#openedAt));
     try {
       this.#spare = await this.#source.take(Math.max(MIN_BLOCK, Math.floor(this.#drawn * growth)));
     } catch (error) {

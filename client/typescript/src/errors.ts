@@ -6,6 +6,7 @@ export type ErrorCode =
   | "outcome_unknown"
   /** A counter was granted a block that is not above its last, so its IDs may be duplicates. */
   | "went_back"
+  /** The client is closed or, with the status 409, the partition is. */
   | "closed"
   /** Something other than ticketd answered. */
   | ""

@@ -4,9 +4,9 @@ import { TicketdError } from "./errors.js";
 export class Reply {
   readonly #fields: Record<string, unknown>;
 
-  constructor(body: string) {
+  constructor(body: string | object) {
     try {
-      this.#fields = { ...(JSON.parse(body) as object) };
+      this.#fields = { ...(typeof body === "string" ? (JSON.parse(body) as object) : body) };
     } catch {
       throw this.bad("JSON");
     }
@@ -38,6 +38,12 @@ export class Reply {
       throw this.bad(field);
     }
     return values;
+  }
+
+  objects(field: string): Reply[] {
+    const values = this.#fields[field];
+    if (!Array.isArray(values)) throw this.bad(field);
+    return values.map((value: object) => new Reply(value));
   }
 
   integer(field: string): bigint {

@@ -10,6 +10,8 @@ export interface SequenceConfig {
   redisPrefix?: string;
   format?: string;
   ledger?: boolean;
+  /** How many of a partition's leading parts, split at ":", the format leaves out. */
+  hiddenParts?: number;
 }
 
 /** A sequence's definition, and how many IDs it has left. */
@@ -23,6 +25,7 @@ export interface Sequence {
   redisPrefix?: string;
   format?: string;
   ledger: boolean;
+  hiddenParts: number;
   frozen: boolean;
   retired: boolean;
   remaining: bigint;
@@ -49,6 +52,35 @@ export interface Block extends Iterable<bigint> {
   /** Set if the sequence has a format. */
   readonly firstFormatted?: string;
   readonly lastFormatted?: string;
+}
+
+/** Selects rows of a ledger. A field that is left out selects all. */
+export interface LedgerFilter {
+  partition?: string;
+  /** The idempotency key of their grant. */
+  key?: string;
+  /** The rows that hold this ID. */
+  id?: bigint;
+  /** The partitions under it, such as one tenant's. */
+  prefix?: string;
+  /** The rows of this time or later. */
+  since?: Date;
+  /** The rows before this time. */
+  until?: Date;
+}
+
+/** What became of the IDs from first to last. A row has either `key` or `skipped`. */
+export interface LedgerRow {
+  partition?: string;
+  first: bigint;
+  last: bigint;
+  firstFormatted?: string;
+  lastFormatted?: string;
+  /** The idempotency key of their grant. */
+  key?: string;
+  /** "start", "advance" or "restore". */
+  skipped?: string;
+  time: Date;
 }
 
 /** An ID, and how its sequence's format shows it. */

@@ -8,7 +8,10 @@ let client;
 const counters = new Map();
 
 const exact = (text) => (text === undefined ? undefined : BigInt(text));
-const definition = (c) => c && { ...c, start: exact(c.start), step: exact(c.step), max: exact(c.max) };
+const time = (text) => text && new Date(text);
+const definition = ({ start, step, max, hidden_parts, ...rest }) => {
+  return { ...rest, start: exact(start), step: exact(step), max: exact(max), hiddenParts: hidden_parts };
+};
 const failure = (error) => {
   if (!(error instanceof TicketdError)) throw error;
   return { error: error.code, message: error.message };
@@ -24,8 +27,9 @@ const verbs = {
   },
   close: () => client.close(),
   counter({ name, reserve_ms, config }) {
-    counters.set(name, client.counter(name, { reserveMs: reserve_ms, create: definition(config) }));
+    counters.set(name, client.counter(name, { reserveMs: reserve_ms, create: config && definition(config) }));
   },
+  drop_counter: ({ name }) => client.dropCounter(name),
   async next({ name, count, callers = 1, timeout_ms }) {
     const signal = timeout_ms && AbortSignal.timeout(timeout_ms);
     const drawn = Array.from({ length: callers }, () => []);
@@ -44,7 +48,14 @@ const verbs = {
     const ids = await client.formattedIds(name, count);
     return { ids: ids.map(({ id }) => id), formatted: ids.map(({ formatted }) => formatted) };
   },
-  parse: ({ name, text }) => client.parse(name, text),
+  parse: ({ name, text, tenant }) => client.parse(name, text, { tenant }),
+  async ledger({ name, id, since, until, ...filter }) {
+    const rows = [];
+    for await (const row of client.ledger(name, { ...filter, id: exact(id), since: time(since), until: time(until) })) {
+      rows.push(row);
+    }
+    return { firsts: rows.map((row) => row.first), keys: rows.map((row) => row.key ?? row.skipped) };
+  },
   snowflake_ids: async ({ name, count, fields }) => ({ ids: await client.snowflakeIds(name, count, fields) }),
   codes: async ({ name, count }) => ({ codes: await client.codes(name, count) }),
   claim_alias: async ({ name, alias, key }) => ({ canonical: await client.claimAlias(name, alias, { key }) }),

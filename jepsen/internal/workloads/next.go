@@ -53,6 +53,7 @@ func runCounters(ctx context.Context, env *Env) error {
 	defer library.Close()
 	env.Spawn(counterClients, func(c *Client) {
 		for ctx.Err() == nil {
+			library.DropCounter("next") // as if the program had restarted
 			counter := library.Counter("next")
 			for i := 0; i < burstsPerCounter && ctx.Err() == nil; i++ {
 				c.burst(env.Abort, counter)

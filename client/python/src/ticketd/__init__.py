@@ -1,6 +1,7 @@
 """A client for ticketd, the ID service that never issues an ID twice.
 
-Make one `Client`, or with asyncio one `AsyncClient`, and one counter for each sequence.
+Make one `Client`, or with asyncio one `AsyncClient`. It keeps one counter for each sequence.
+`ticketd.django` has a primary key for Django, and `ticketd.testing` a fake cluster for unit tests.
 """
 
 from ._async import AsyncClient, AsyncCounter
@@ -19,12 +20,13 @@ from ._errors import (
     NotFoundError,
     OutcomeUnknownError,
     OverBudgetError,
+    PartitionClosedError,
     RetiredError,
     UnauthorizedError,
     UnavailableError,
     WentBackError,
 )
-from ._values import Block, CodeStatus, FormattedID, ParsedID, Sequence, SequenceConfig
+from ._values import Block, CodeStatus, FormattedID, LedgerRow, ParsedID, Sequence, SequenceConfig
 
 __all__ = [
     "AliasTakenError",
@@ -43,10 +45,12 @@ __all__ = [
     "FrozenError",
     "InvalidError",
     "KeyMismatchError",
+    "LedgerRow",
     "NotFoundError",
     "OutcomeUnknownError",
     "OverBudgetError",
     "ParsedID",
+    "PartitionClosedError",
     "RetiredError",
     "Sequence",
     "SequenceConfig",

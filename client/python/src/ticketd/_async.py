@@ -4,15 +4,17 @@ import asyncio
 import os
 import ssl
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from typing import TypeVar
 
 from ._client import DEFAULT_TIMEOUT, Client
-from ._counter import DEFAULT_RESERVE, Counter
+from ._counter import Counter
 from ._errors import ClosedError, UnavailableError
+from ._ledger import ledger_query
 from ._process import PerProcess
-from ._values import Block, CodeStatus, FormattedID, ParsedID, Sequence, SequenceConfig
+from ._values import Block, CodeStatus, FormattedID, LedgerRow, ParsedID, Sequence, SequenceConfig
 
 MAX_CALLS = 64  # under way at once; more wait their turn
 
@@ -45,14 +47,17 @@ class AsyncClient:
 
     def __init__(
         self,
-        addresses: str | Iterable[str],
+        addresses: str | Iterable[str] | None = None,
         *,
         token: str | None = None,
         ca_cert: str | os.PathLike[str] | None = None,
         tls: ssl.SSLContext | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
-        self._client = Client(addresses, token=token, ca_cert=ca_cert, tls=tls, timeout=timeout)
+        self._attach(Client(addresses, token=token, ca_cert=ca_cert, tls=tls, timeout=timeout), timeout)
+
+    def _attach(self, client: Client, timeout: float) -> None:
+        self._client = client
         self._timeout = timeout
         self._closed = False
         # The loop's own executor is small, and an outage would fill it for everyone.
@@ -70,11 +75,13 @@ class AsyncClient:
         self._client.close()
         self._threads.get().shutdown(wait=False)
 
-    def counter(
-        self, name: str, *, reserve: float = DEFAULT_RESERVE, create: SequenceConfig | None = None
-    ) -> AsyncCounter:
+    def counter(self, name: str, *, reserve: float | None = None, create: SequenceConfig | None = None) -> AsyncCounter:
         """See `Client.counter`."""
         return AsyncCounter(self._client.counter(name, reserve=reserve, create=create))
+
+    def drop_counter(self, name: str) -> None:
+        """See `Client.drop_counter`."""
+        self._client.drop_counter(name)
 
     async def sequence(self, name: str) -> Sequence:
         """See `Client.sequence`."""
@@ -98,9 +105,30 @@ class AsyncClient:
         """See `Client.formatted_ids`."""
         return await self._run(lambda: self._client.formatted_ids(name, count))
 
-    async def parse(self, name: str, text: str) -> ParsedID:
+    async def parse(self, name: str, text: str, *, tenant: str | None = None) -> ParsedID:
         """See `Client.parse`."""
-        return await self._run(lambda: self._client.parse(name, text))
+        return await self._run(lambda: self._client.parse(name, text, tenant=tenant))
+
+    async def ledger(
+        self,
+        name: str,
+        *,
+        partition: str | None = None,
+        key: str | None = None,
+        id: int | None = None,
+        prefix: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> AsyncIterator[LedgerRow]:
+        """See `Client.ledger`. Use it with `async for`."""
+        query = ledger_query(partition=partition, key=key, id=id, prefix=prefix, since=since, until=until)
+        while True:
+            rows, next_page = await self._run(lambda: self._client._ledger_page(name, query))
+            for row in rows:
+                yield row
+            if next_page is None:
+                return
+            query["page"] = next_page
 
     async def codes(self, name: str, count: int = 1) -> list[str]:
         """See `Client.codes`."""

@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 from urllib.parse import quote, urlencode
 
 from ._errors import ClosedError, Error, InvalidError, OutcomeUnknownError, UnavailableError, refusal
@@ -39,6 +40,14 @@ class Request:
     for_leader: bool = False  # it is quicker to ask the leader than a follower
 
 
+class Transport(Protocol):
+    """What a client sends its requests through: a `Caller`, or a fake."""
+
+    def send(self, request: Request) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
 class Caller:
     """Knows a cluster's nodes, and which to ask first. It is safe for use by many threads."""
 
@@ -48,7 +57,7 @@ class Caller:
         text = addresses if isinstance(addresses, str) else ",".join(addresses)
         self.nodes = [Node(address, tls) for address in text.replace(",", " ").split()]
         if not self.nodes:
-            raise ValueError("no address given: name at least one node, such as 127.0.0.1:7400")
+            raise ValueError("no address given: name the nodes, such as 127.0.0.1:7400, or set TICKETD_ADDR")
         self._token = (token or "").strip()
         if _CONTROL.search(self._token):
             raise ValueError("the token contains a line break or another control character")

@@ -7,14 +7,17 @@ import os
 import secrets
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
-from ._caller import Caller, Request
-from ._counter import DEFAULT_RESERVE, Counter
+from ._caller import Caller, Request, Transport
+from ._counter import Counter
 from ._errors import ConflictError, Error, NotFoundError, RetiredError
-from ._values import Block, CodeStatus, FormattedID, ParsedID, Sequence, SequenceConfig
+from ._ledger import ledger_query, ledger_row
+from ._values import Block, CodeStatus, FormattedID, LedgerRow, ParsedID, Sequence, SequenceConfig
 
 DEFAULT_TIMEOUT = 15.0
+MAX_COUNTERS = 100_000  # that a client keeps; a cluster holds as many generators by default
 MADE_UP_KEY = "made-up:"  # a ledger, which needs the caller's own key, refuses those that start so
 
 
@@ -25,11 +28,14 @@ class Client:
     `ca_cert` is a PEM file to trust instead of the system's certificates, and `tls` is for
     any other setting. With either, an address that has no scheme means https. `timeout`
     bounds each call, retries included, in seconds. Nothing connects until the first call.
+
+    Without `addresses` it reads TICKETD_ADDR, and what else is not given from TICKETD_TOKEN
+    and TICKETD_CA_CERT. With them it reads none, so one cluster's token is not sent to another.
     """
 
     def __init__(
         self,
-        addresses: str | Iterable[str],
+        addresses: str | Iterable[str] | None = None,
         *,
         token: str | None = None,
         ca_cert: str | os.PathLike[str] | None = None,
@@ -38,9 +44,18 @@ class Client:
     ) -> None:
         if ca_cert and tls:
             raise ValueError("give ca_cert or tls, not both")
+        if addresses is None:
+            addresses = os.environ.get("TICKETD_ADDR", "")
+            token = token or os.environ.get("TICKETD_TOKEN")
+            if tls is None:
+                ca_cert = ca_cert or os.environ.get("TICKETD_CA_CERT")
         if ca_cert:
             tls = ssl.create_default_context(cafile=ca_cert)
-        self._caller = Caller(addresses, token, tls, timeout)
+        self._attach(Caller(addresses, token, tls, timeout))
+
+    def _attach(self, transport: Transport) -> None:
+        self._caller = transport
+        self._counters: dict[str, Counter] = {}
 
     def __enter__(self) -> "Client":
         return self
@@ -52,13 +67,24 @@ class Client:
         """End all calls with `ClosedError`. Counters first hand out what they hold."""
         self._caller.close()
 
-    def counter(self, name: str, *, reserve: float = DEFAULT_RESERVE, create: SequenceConfig | None = None) -> Counter:
-        """Return a new counter for a sequence that is not partitioned. It needs no cluster yet.
+    def counter(self, name: str, *, reserve: float | None = None, create: SequenceConfig | None = None) -> Counter:
+        """Return the client's one counter for a sequence that is not partitioned. It needs no cluster yet.
 
         `reserve` is for how many seconds it should last without the cluster, at its recent
-        rate. `create` is passed to `ensure_sequence` before the first block is taken.
+        rate: the longest that any call has given, or else 2. `create` is passed to
+        `ensure_sequence` if the counter has yet to see its sequence.
         """
-        return Counter(self, name, reserve, create)
+        counter = self._counters.get(name)
+        if counter is None:
+            counter = Counter(self, name)
+            if len(self._counters) < MAX_COUNTERS:
+                counter = self._counters.setdefault(name, counter)  # atomic, with no lock for fork() to copy
+        counter._add_options(reserve, create)
+        return counter
+
+    def drop_counter(self, name: str) -> None:
+        """Make `counter` return a new one, without the old one's IDs and options, as after an advance."""
+        self._counters.pop(name, None)
 
     def sequence(self, name: str) -> Sequence:
         """Describe a sequence. The answer is never stale."""
@@ -73,6 +99,7 @@ class Client:
                 redis_prefix=reply.get("redis_prefix"),
                 format=reply.get("format"),
                 ledger=reply.get("ledger", False),
+                hidden_parts=reply.get("hidden_parts", 0),
                 frozen=reply.get("frozen", False),
                 retired=reply["retired"],
                 remaining=int(reply["remaining"]),
@@ -92,7 +119,9 @@ class Client:
             sequence = self._create_sequence(name, wanted)
         if sequence.retired:
             raise RetiredError(f"{name!r} was deleted; an admin can bring it back by creating it again")
-        for field in ("start", "step", "partitioned", "redis_prefix", "format", "ledger"):
+        if wanted["format"] and wanted["hidden_parts"] is None:
+            wanted["hidden_parts"] = 0  # any other number would give the format other texts
+        for field in ("start", "step", "partitioned", "redis_prefix", "format", "ledger", "hidden_parts"):
             if wanted[field] not in (None, found := getattr(sequence, field)):
                 raise ConflictError(f"{name!r} exists with {field} {found!r}, not {wanted[field]!r}")
         return sequence
@@ -126,10 +155,39 @@ class Client:
             ids = _exactly(count, reply["ids"])
             return [FormattedID(int(text), shown) for text, shown in zip(ids, reply.get("formatted", ids), strict=True)]
 
-    def parse(self, name: str, text: str) -> ParsedID:
-        """Read a formatted ID back. A wrong check digit raises `InvalidError`."""
-        with self._reply(Request("GET", ("sequences", name, "parse"), query={"text": text})) as reply:
+    def parse(self, name: str, text: str, *, tenant: str | None = None) -> ParsedID:
+        """Read a formatted ID back. A wrong check digit raises `InvalidError`.
+
+        `tenant` is the part of the partition that the sequence's `hidden_parts` leaves out of the text.
+        """
+        query = {"text": text} if tenant is None else {"text": text, "tenant": tenant}
+        with self._reply(Request("GET", ("sequences", name, "parse"), query=query)) as reply:
             return ParsedID(int(reply["id"]), reply.get("partition"))
+
+    def ledger(
+        self,
+        name: str,
+        *,
+        partition: str | None = None,
+        key: str | None = None,
+        id: int | None = None,
+        prefix: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[LedgerRow]:
+        """Yield the rows of a sequence's ledger, each partition's in the order of their IDs.
+
+        It holds one page at a time. `id` keeps the rows that hold that ID, and `prefix` the
+        partitions under it, such as one tenant's. `since` is included and `until` is not;
+        both need a time zone.
+        """
+        query = ledger_query(partition=partition, key=key, id=id, prefix=prefix, since=since, until=until)
+        while True:
+            rows, next_page = self._ledger_page(name, query)
+            yield from rows
+            if next_page is None:
+                return
+            query["page"] = next_page
 
     def codes(self, name: str, count: int = 1) -> list[str]:
         """Draw up to 10,000 codes of a code space."""
@@ -157,6 +215,13 @@ class Client:
         with self._reply(Request("POST", ("snowflakes", name, "ids"), body)) as reply:
             return [int(text) for text in _exactly(count, reply["ids"])]
 
+    def _ledger_page(self, name: str, query: Mapping[str, str]) -> tuple[list[LedgerRow], str | None]:
+        with self._reply(Request("GET", ("sequences", name, "ledger"), query=query)) as reply:
+            next_page = reply.get("next_page") or None
+            if next_page is not None and next_page == query.get("page"):
+                raise ValueError(f"the ledger does not get past page {next_page!r}")
+            return [ledger_row(row) for row in reply["grants"]], next_page
+
     def _create_sequence(self, name: str, definition: Mapping[str, object]) -> Sequence:
         try:
             self._caller.send(Request("PUT", ("sequences", name), definition))
@@ -174,7 +239,7 @@ class Client:
         body = self._caller.send(request)
         try:
             yield json.loads(body)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise Error(f"the reply is not what a ticketd node sends: {error!r}") from error
 
 

@@ -44,16 +44,14 @@ class Sequences(Protocol):
 class Counter:
     """Hands out a sequence's IDs from memory, in rising order. Get one from `Client.counter`.
 
-    It asks for the next block in the background when half of this one is gone. Make one for
-    each sequence and share it between threads. A child of fork() takes blocks of its own.
+    It asks for the next block in the background when half of this one is gone. It is safe
+    with threads. A child of fork() takes blocks of its own.
     """
 
-    def __init__(self, client: Sequences, name: str, reserve: float, create: SequenceConfig | None) -> None:
-        if not 0 < reserve < math.inf:
-            raise ValueError(f"the reserve must be a number of seconds above 0, not {reserve}")
+    def __init__(self, client: Sequences, name: str) -> None:
         self._name = name
-        history = _History(create)
-        self._stock = PerProcess(lambda: _Stock(_BlockSource(client, name, history), reserve))
+        self._history = history = _History()
+        self._stock = PerProcess(lambda: _Stock(_BlockSource(client, name, history), history))
 
     def next(self, timeout: float | None = None) -> int:
         """Return an ID above every one that the counter has returned in this process.
@@ -74,15 +72,25 @@ class Counter:
             drawn = self._stock.get().draw()
         return drawn
 
+    def _add_options(self, reserve: float | None, create: SequenceConfig | None) -> None:
+        if reserve is not None:
+            if not 0 < reserve < math.inf:
+                raise ValueError(f"the reserve must be a number of seconds above 0, not {reserve}")
+            self._history.reserve = max(reserve, self._history.reserve or 0)
+        if create is not None:
+            self._history.create = create
+
     def _too_late(self) -> UnavailableError:
         return UnavailableError(f"cluster unavailable: no block of {self._name!r} came in time")
 
 
 @dataclass
 class _History:
-    """What a counter has learned of its sequence. Unlike its IDs, this passes to a child of fork()."""
+    """What a counter was told, and has learned of its sequence. Unlike its IDs, this passes to a child of fork()."""
 
-    create: SequenceConfig | None  # None once the sequence is known to exist
+    reserve: float | None = None
+    create: SequenceConfig | None = None
+    exists: bool = False  # the sequence has been seen
     last: int = -1  # the highest ID granted so far
     went_back: str | None = None
 
@@ -90,9 +98,9 @@ class _History:
 class _Stock:
     """What a counter holds in one process."""
 
-    def __init__(self, source: "_BlockSource", reserve: float) -> None:
+    def __init__(self, source: "_BlockSource", history: _History) -> None:
         self._source = source
-        self._reserve = reserve
+        self._history = history
         self._lock = threading.Lock()
         self._first = self._step = self._size = self._drawn = 0  # of the open block
         self._opened = 0.0
@@ -125,7 +133,8 @@ class _Stock:
 
     def _start_fetch(self, *, needed: bool) -> Future[None]:
         # The half of a block that is left when the next is asked for is the reserve.
-        growth = min(MAX_GROWTH, 2 * self._reserve / max(time.monotonic() - self._opened, 1e-9))
+        reserve = self._history.reserve or DEFAULT_RESERVE
+        growth = min(MAX_GROWTH, 2 * reserve / max(time.monotonic() - self._opened, 1e-9))
         want = max(MIN_BLOCK, int(self._drawn * growth))
         fetch: Future[None] = Future()
         fetch.set_running_or_notify_cancel()  # it serves every caller, so none of them may cancel it
@@ -207,11 +216,11 @@ class _BlockSource:
 
     def _read_limits(self) -> Sequence:
         if self._limits is None or time.monotonic() - self._limits_read > LIMITS_LIFE:
-            if self._history.create is None:
+            if self._history.exists or self._history.create is None:
                 self._limits = self._client.sequence(self.name)
             else:
                 self._limits = self._client.ensure_sequence(self.name, self._history.create)
             # If it goes missing later, the cluster has lost its data, and a new one would repeat its IDs.
-            self._history.create = None
+            self._history.exists = True
             self._left, self._limits_read = self._limits.remaining, time.monotonic()
         return self._limits

@@ -68,6 +68,12 @@ class FrozenError(Error):
     code = "frozen"
 
 
+class PartitionClosedError(Error):
+    """The partition lies under a prefix that was closed, so it takes no new grant."""
+
+    code = "closed"
+
+
 class KeyMismatchError(Error):
     """The idempotency key was used with other parameters."""
 
@@ -104,7 +110,7 @@ class ClosedError(Error):
     code = "closed"
 
 
-_CLASSES = {cls.code: cls for cls in Error.__subclasses__()}
+_CLASSES = {cls.code: cls for cls in Error.__subclasses__() if cls is not ClosedError}
 
 
 def refusal(status: int, body: bytes) -> Error:

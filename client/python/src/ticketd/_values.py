@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 
@@ -19,6 +20,7 @@ class SequenceConfig:
     redis_prefix: str | None = None
     format: str | None = None
     ledger: bool | None = None
+    hidden_parts: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Sequence:
     frozen: bool
     retired: bool
     remaining: int
+    hidden_parts: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,24 @@ class Block:
 
     def __len__(self) -> int:
         return self.size
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerRow:
+    """What became of the IDs from `first` to `last`.
+
+    A row has either the idempotency `key` of their grant, or why they were `skipped`:
+    "start", "advance" or "restore".
+    """
+
+    partition: str | None
+    first: int
+    last: int
+    first_formatted: str | None
+    last_formatted: str | None
+    key: str | None
+    skipped: str | None
+    time: datetime
 
 
 class FormattedID(NamedTuple):
