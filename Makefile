@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test compat lint clients java redis-clients scale-test bench bench-test
+.PHONY: build run test compat lint clients client-recipes java redis-clients scale-test bench bench-test
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -21,10 +21,15 @@ lint: ## needs golangci-lint
 	@# deadcode lists the functions that no program or test reaches, but succeeds all the same.
 	dead=$$(go tool deadcode -test -filter /ticketd/.*internal/ ./...) && echo "$$dead" && test -z "$$dead"
 	cd bench && go vet ./... && golangci-lint run ./...
+	cd client/recipes/gorm && golangci-lint run ./...
 
 CLIENTS_DIR ?= $(HOME)/.cache/ticketd-clients
 clients: ## lint, build and test the Python and TypeScript clients; needs npm and micromamba
 	scripts/clients.sh '$(CLIENTS_DIR)' $(STEPS)
+
+RECIPES_DIR ?= $(HOME)/.cache/ticketd-client-recipes
+client-recipes: ## Django, SQLAlchemy, GORM, Prisma, Drizzle and COPY against PostgreSQL; needs npm and micromamba
+	scripts/client-recipes.sh '$(RECIPES_DIR)' $(STEPS)
 
 JAVA_DIR ?= $(HOME)/.cache/ticketd-java
 java: ## lint, build and test the Java libraries; needs Maven, a JDK and PostgreSQL

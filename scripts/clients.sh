@@ -9,7 +9,7 @@
 #   tools     installs Python's tools in DIR/python, and npm's in client/typescript/node_modules
 #   lint      checks all Python, TypeScript and JavaScript, and a client made from openapi.json
 #   package   builds the wheel and the npm package in DIR/dist, and installs them in DIR/app
-#   test      runs the scenarios, each client's own tests and the READMEs' examples in DIR/app
+#   test      runs the scenarios, each client's own tests, a Django application and the READMEs' examples in DIR/app
 set -euo pipefail
 
 if [ $# -lt 1 ]; then
@@ -22,6 +22,7 @@ shift
 [ $# -gt 0 ] || set -- tools lint package test
 cd "$(dirname "$0")/.."
 export PATH="$dir/python/bin:$PWD/client/typescript/node_modules/.bin:$PATH"
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 export RUFF_NO_CACHE=true npm_config_audit=false npm_config_fund=false npm_config_loglevel=error
 
 step_tools() {
@@ -31,6 +32,8 @@ step_tools() {
 	[ -x "$dir/python/bin/mypy" ] ||
 		micromamba create --quiet --yes --prefix "$dir/python" --channel conda-forge \
 			python=3.10 pip flit-core 'ruff=0.16' 'mypy=1.20' redis-py >/dev/null
+	# The last Django for this Python. scripts/client-recipes.sh tests the current one.
+	"$dir/python/bin/pip" install --quiet 'django==5.2.*' 'django-stubs==5.2.*'
 	wait "$npm"
 }
 
@@ -52,6 +55,8 @@ step_package() {
 	# With no registry to ask, a run-time dependency would fail here.
 	python -m venv --without-pip "$dir/app/venv"
 	pip --python "$dir/app/venv/bin/python" install --quiet --no-index "$dir"/dist/*.whl
+	python -m venv --without-pip --system-site-packages "$dir/app/django"
+	pip --python "$dir/app/django/bin/python" install --quiet --no-index "$dir"/dist/*.whl
 	npm install --offline --prefix "$dir/app" "$dir"/dist/*.tgz >/dev/null
 }
 
