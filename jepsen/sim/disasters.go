@@ -55,9 +55,11 @@ func (w *world) loseAll(_ *host, random *rand.Rand) {
 	if w.wipedAll {
 		w.repairAll(random)
 		time.Sleep(aftermath)
+		c := w.clients.newClient(quickTimeout)
+		defer c.close()
 		// As a program would when it starts. A new cluster that took this would issue the first IDs again.
-		w.clients.inspector.send(w.hosts[0], api.Put("/v1/sequences/"+plainSequence, ""), nil)
-		w.clients.inspector.loggedBlock(w.hosts[0])
+		c.send(w.hosts[0], api.Put("/v1/sequences/"+plainSequence, ""), nil)
+		c.loggedBlock(w.hosts[0])
 	}
 }
 
@@ -88,7 +90,7 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 	}
 	w.watch.ruin()
 	for _, h := range w.hosts {
-		h.end(true)
+		h.end(copies[h] == nil) // after a power cut, clients would spend the aftermath waiting on their old connections
 	}
 	if random.IntN(2) == 0 {
 		w.archive.SetCondition(simstore.Sound)
@@ -106,11 +108,13 @@ func (w *world) rollBack(_ *host, random *rand.Rand) {
 
 // noteRollback counts what a node has made of a rollback.
 func (w *world) noteRollback(h *host) {
+	c := w.clients.newClient(quickTimeout)
+	defer c.close()
 	var archive struct{ State string }
-	w.clients.inspector.send(h, api.Get("/v1/archive"), &archive) // with no answer, there is nothing to count
+	c.send(h, api.Get("/v1/archive"), &archive) // with no answer, there is nothing to count
 	if archive.State == "rolled_back" {
 		w.watch.update(func(r *Result) { r.Paths[rollbackSeen]++ })
-	} else if w.clients.inspector.loggedBlock(h) {
+	} else if c.loggedBlock(h) {
 		w.watch.update(func(r *Result) { r.Paths[shortRollback]++ })
 	}
 }
