@@ -25,7 +25,9 @@ public record Sequence(String name, long start, long step, long max, long maxBlo
         checkSame(config, "partitioned", partitioned);
         checkSame(config, "redis_prefix", redisPrefix);
         checkSame(config, "format", format);
-        checkSame(config, "hidden_parts", hiddenParts);
+        // With a format, to leave hidden_parts out means 0, since any other number gives other texts.
+        boolean hidesNone = config.parameters().has("format") && !config.parameters().has("hidden_parts");
+        checkSame(hidesNone ? config.withHiddenParts(0) : config, "hidden_parts", hiddenParts);
         checkSame(config, "ledger", ledger);
     }
 
