@@ -101,6 +101,14 @@ func isDisposable(g generator) bool {
 	return replaceable(g) && (!isSequence || s.redisPrefix == "")
 }
 
+// KeepsKey reports whether a generator has this key in this node's copy of the state, and cannot be removed with it.
+func (s *State) KeepsKey(kind Kind, name string, key []byte) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	g := s.lookUp(generatorID{kind, name})
+	return g != nil && !isDisposable(g) && keyOf(g.definition()) == [32]byte(key)
+}
+
 // checkGeneratorRoom refuses a new generator, as if those in freed were gone. Its
 // user is its name up to the first separator, as a token's prefix would be.
 func (t *txn) checkGeneratorRoom(name string, freed []generator) error {

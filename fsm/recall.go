@@ -26,7 +26,13 @@ func (s *State) Recall(records []*Record) error {
 	for _, r := range records {
 		isLater := r.Generation >= generation && r.index >= index || generation > 0 && r.Generation > generation
 		s.index = max(s.index, r.index) // so that revisions go on rising
+		isEarlier := generation > 0 && r.Generation == generation && r.index < index
 		for _, e := range r.entries {
+			// The state has since deleted and removed it. It comes back all the same, since the state's last entries may never
+			// have been committed, and it may then have issued. But it stays deleted.
+			if isEarlier && s.lookUp(e.generatorID) == nil {
+				e.retired = true
+			}
 			entries[e.generatorID] = append(entries[e.generatorID], e)
 			recordedSince[e.generatorID] = isLater
 		}

@@ -36,3 +36,26 @@ func TestATenantThatFillsAQuotaStopsNoOtherAndRaisesAWarning(t *testing.T) {
 		t.Errorf("the warnings are %s", warnings)
 	}
 }
+
+func TestANodeKeepsNothingOfAGeneratorThatWasRemovedAndCreatedAgain(t *testing.T) {
+	cluster := servertest.Start(t, 1, func(c *server.Config) {
+		c.Cluster.Limits = fsm.DefaultLimits()
+		c.Cluster.Limits.Generators = 1
+	})
+	c, ctx := cluster.Client(), t.Context()
+	var publicIDs []string
+	for range 2 {
+		testkit.Must(c.CreateSequence(ctx, "orders", client.SequenceConfig{}))(t)
+		publicIDs = append(publicIDs, testkit.Must(c.SequencePublicIDs("orders").Encrypt(ctx, 7))(t)...)
+		if err := c.DeleteSequence(ctx, "orders"); err != nil {
+			t.Fatal(err)
+		}
+		testkit.Must(c.CreateSequence(ctx, "other", client.SequenceConfig{}))(t)
+		if err := c.DeleteSequence(ctx, "other"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if publicIDs[0] == publicIDs[1] {
+		t.Errorf("the new sequence encrypts with the key of the removed one: %v", publicIDs)
+	}
+}

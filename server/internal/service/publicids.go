@@ -81,14 +81,22 @@ func (i Issuer) Decrypt(ctx context.Context, public PublicIDs) (IDs, error) {
 	return IDs{IDs: ids}, nil
 }
 
-// cipher returns the cipher of a sequence or a snowflake, retired or not. Its key never changes, so a node asks for it once.
+// A keyedCipher is a cipher beside the key that it was made from.
+type keyedCipher struct {
+	key    []byte
+	cipher *publicid.Cipher
+}
+
+// cipher returns the cipher of a sequence or a snowflake, retired or not. A node asks for the key once, unless
+// the generator was deleted before it issued: it may then be removed, and created again with another key.
 func (i Issuer) cipher(ctx context.Context, kind fsm.Kind) (*publicid.Cipher, error) {
 	if err := i.caller.Confirm(ctx); err != nil {
 		return nil, err
 	}
 	path := [2]string{string(kind), i.name}
-	if cipher, ok := i.s.ciphers.Load(path); ok {
-		return cipher.(*publicid.Cipher), nil
+	stored, _ := i.s.ciphers.Load(path)
+	if known, ok := stored.(keyedCipher); ok && i.s.config.Log.State().KeepsKey(kind, i.name, known.key) {
+		return known.cipher, nil
 	}
 	key, err := i.key(ctx, kind)
 	if err != nil {
@@ -96,7 +104,7 @@ func (i Issuer) cipher(ctx context.Context, kind fsm.Kind) (*publicid.Cipher, er
 	}
 	cipher, err := publicid.New(key)
 	if err == nil {
-		i.s.ciphers.Store(path, cipher)
+		i.s.ciphers.Store(path, keyedCipher{key, cipher})
 	}
 	return cipher, err
 }
