@@ -99,6 +99,7 @@ type ImportOptions struct {
 
 	// Literal says that no spreadsheet has changed the codes. Without it, a short number is also
 	// claimed with zeros before it, and a code that looks like a date refuses the file.
+	// Only with it are aliases taken that have a dot, a tilde or more than ASCII.
 	Literal bool
 	DryRun  bool // claim nothing, and return what would happen
 }

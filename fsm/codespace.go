@@ -101,8 +101,12 @@ func (s *codeSpace) extent() extent {
 }
 
 // canonical returns the one form in which a text is compared and stored.
-func (s *codeSpace) canonical(text string) (string, error) {
-	canonical, err := s.lengths.all[0].codec.Canonical(text)
+func (s *codeSpace) canonical(format Format, text string) (string, error) {
+	read := s.lengths.all[0].codec.Canonical
+	if format >= sinceWideAliases {
+		read = s.lengths.all[0].codec.WideCanonical
+	}
+	canonical, err := read(text)
 	if err != nil {
 		return "", problem.New(problem.Invalid, "%v", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
+const sinceWideAliases Format = 3 // an alias may have dots, tildes and the letters of any script
+
 // MaxImportBatch is the most codes in one ImportCodes. Other requests wait
 // while it is applied, which takes a millisecond or two.
 const MaxImportBatch = 2000
@@ -41,7 +43,7 @@ func (a *ClaimAlias) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	a.Canonical, err = s.canonical(a.Alias)
+	a.Canonical, err = s.canonical(t.format, a.Alias)
 	if err := cmp.Or(err, checkKey(a.Key)); err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (i *ImportCodes) check(t *txn, s *codeSpace) (codes []string, err error) {
 	}
 	codes = make([]string, len(i.Codes))
 	for position, text := range i.Codes {
-		if codes[position], err = s.canonical(text); err != nil {
+		if codes[position], err = s.canonical(t.format, text); err != nil {
 			return nil, err
 		}
 	}
@@ -173,7 +175,7 @@ func (l *LookUpCode) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	if l.Canonical, err = s.canonical(l.Code); err == nil {
+	if l.Canonical, err = s.canonical(t.format, l.Code); err == nil {
 		l.Used, l.Valid = s.isUsed(l.Canonical), new(s.lengths.all[s.lengths.last].codec.Valid(l.Canonical))
 	}
 	return err

@@ -143,14 +143,18 @@ func (p *PutCodeSpace) reply(c *codec.Codec) {
 }
 
 // define checks the request and returns the empty space that it describes.
-func (p *PutCodeSpace) define() (s *codeSpace, err error) {
+func (p *PutCodeSpace) define(format Format) (s *codeSpace, err error) {
 	s = &codeSpace{format: p.Format}
 	s.format.Alphabet = strings.ToLower(s.format.Alphabet)
 	s.keys.keep = defaultKeepKeys
 	if err := cmp.Or(CheckName(p.Name), checkKeepKeys(p.KeepKeys), checkHeadroom(p.Headroom), s.prepare(), p.checkGrowth()); err != nil {
 		return nil, err
 	}
-	if s.reserved, err = wordList("reserved", p.Reserved, s.canonical); err != nil {
+	if p.recalled { // the lost cluster has taken these words, whatever the format of the state at hand
+		format = NewestFormat
+	}
+	s.reserved, err = wordList("reserved", p.Reserved, func(word string) (string, error) { return s.canonical(format, word) })
+	if err != nil {
 		return nil, err
 	}
 	s.blockedWords, err = wordList("blocked_words", p.BlockedWords, func(word string) (string, error) {
@@ -191,7 +195,7 @@ func wordList(parameter string, words []string, normalize func(string) (string, 
 }
 
 func (p *PutCodeSpace) apply(t *txn) error {
-	wanted, err := p.define()
+	wanted, err := p.define(t.format)
 	if err != nil {
 		return err
 	}

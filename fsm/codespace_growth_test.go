@@ -252,7 +252,7 @@ func TestANodeThatKnowsOnlyTheFirstFormatGetsNoRangeThatItWouldMisspell(t *testi
 // Allocations stand in for work here, since they do not depend on the machine's load.
 func TestToRaiseMaxLengthAndGrowTouchesNoAlias(t *testing.T) {
 	work := func(aliases int) float64 {
-		s, _ := (&PutCodeSpace{Name: "s", Format: CodeFormat{Alphabet: "digits", Length: 1, Scramble: true}}).define()
+		s, _ := (&PutCodeSpace{Name: "s", Format: CodeFormat{Alphabet: "digits", Length: 1, Scramble: true}}).define(NewestFormat)
 		for i := range aliases {
 			s.words.add(fmt.Sprintf("%06d", i))
 		}

@@ -74,7 +74,7 @@ func (s *State) PreviewCodes(name string, codes []string, limits Limits) (previe
 	err = readActive(s, CodeSpaces, name, func(t *txn, space *codeSpace) error {
 		preview.Room = t.aliasQuota(limits).room(int64(space.claimed))
 		for _, code := range codes {
-			canonical, err := space.canonical(code)
+			canonical, err := space.canonical(t.format, code)
 			if err != nil {
 				return err
 			}

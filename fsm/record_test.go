@@ -172,3 +172,38 @@ func TestAReplacementInDoubtComesBackFrozenWithTheRecordedDefinition(t *testing.
 		t.Errorf("got %+v", info)
 	}
 }
+
+// The last record has the generator as it was before it was deleted, and its place was taken.
+func TestARemovedGeneratorStaysDeletedOrReplacedAfterARestore(t *testing.T) {
+	for _, createdAgain := range []bool{false, true} {
+		m := newArchivedMachine(t)
+		put := func(name string, key byte) {
+			m.must(&PutSequence{Name: name, Start: 1, Step: 1, Max: -1, Key: [32]byte{key}})
+		}
+		put("unused", 1)
+		m.mustRecord()
+		m.must(&Retire{Kind: Sequences, Name: "unused"})
+		m.header.Limits.Generators = 2
+		put("other", 2)
+		m.header.Limits.Generators = 3
+		if createdAgain {
+			put("unused", 3)
+		}
+		m.shelf.backup, _ = m.state.Snapshot()
+		m.restoreFromShelf(Skip{ToHorizon: true})
+		if info := m.sequenceInfo("unused"); info.Retired == createdAgain || (info.Key[0] == 3) != createdAgain {
+			t.Errorf("created again %t: it has retired %t and key %d", createdAgain, info.Retired, info.Key[0])
+		}
+	}
+}
+
+func TestWideReservedWordsSurviveARestore(t *testing.T) {
+	m := newArchivedMachine(t)
+	m.must(&PutCodeSpace{Name: "c", Format: CodeFormat{Alphabet: "base36", Length: 7}, Reserved: []string{"Über.uns"}})
+	m.mustRecord()
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	lookUp := &LookUpCode{Name: "c", Code: "über.uns"}
+	if m.must(lookUp); !lookUp.Used {
+		t.Error("the reserved word is free")
+	}
+}

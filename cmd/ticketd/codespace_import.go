@@ -27,7 +27,7 @@ func codeImportCommand() *cli.Command {
 			separatorFlag(), quotesFlag("a code"),
 			&cli.BoolFlag{Name: "from-urls", Usage: "take each code from the last segment of a URL or path"},
 			&cli.BoolFlag{Name: "skip-invalid", Usage: "pass over bad rows, where one would refuse the whole file"},
-			&cli.BoolFlag{Name: "literal", Usage: "no spreadsheet has changed the codes: add no zeros, and take what looks like a date"},
+			&cli.BoolFlag{Name: "literal", Usage: "no spreadsheet has changed the codes: add no zeros; take dates, dots and any script"},
 			dryRunFlag(),
 		),
 	}

@@ -112,7 +112,7 @@ func drawCodes(c *call, issuer service.Issuer) error {
 }
 
 type claim struct {
-	Alias string `json:"alias" required:"true"` // 1 to 64 characters out of `A-Za-z0-9_-`.
+	Alias string `json:"alias" required:"true"` // 1 to 64 letters and digits of any script, and `_-.~`.
 }
 
 // An alias is yours for good. As text, it is the canonical form.

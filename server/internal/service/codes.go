@@ -20,12 +20,12 @@ func (i Issuer) Codes(ctx context.Context, count int64, codes []string) ([]strin
 }
 
 func malformedAlias(text string) error {
-	return problem.New(problem.Invalid, "%v, and %.80q is not", codetext.ErrAlias, text)
+	return problem.New(problem.Invalid, "%v, and %.80q is not", codetext.ErrWideAlias, text)
 }
 
 // ClaimAlias takes an alias for good. replayed means that an earlier request with the key took it.
 func (i Issuer) ClaimAlias(ctx context.Context, alias, key string) (canonical string, replayed bool, err error) {
-	if !codetext.WellFormed(alias) { // it may be a megabyte long, and must stay out of the log
+	if codetext.CheckLetters(alias) != nil { // it may be a megabyte long, and must stay out of the log
 		return "", false, malformedAlias(alias)
 	}
 	claim := &fsm.ClaimAlias{Name: i.name, Alias: alias, Key: key}
@@ -77,11 +77,14 @@ type CodeStatus struct {
 // LookUpCode tells whether a code or an alias is used, and whether it is a valid code.
 func (i Issuer) LookUpCode(ctx context.Context, query CodeQuery) (CodeStatus, error) {
 	code := strings.TrimSpace(query.Code)
-	if len(code) > codetext.MaxTypedLength {
+	if len(code) > codetext.MaxWideBytes {
 		return CodeStatus{}, malformedAlias(code)
 	}
 	// Only the space can tell whether a text with spaces is one of its codes, and a lookup never reaches the log.
 	lookUp := &fsm.LookUpCode{Name: i.name, Code: code}
 	err := i.s.do(ctx, lookUp)
+	if err == nil && !lookUp.Used && codetext.CheckLetters(lookUp.Canonical) != nil { // it is not free, since nobody can claim it
+		return CodeStatus{}, malformedAlias(code)
+	}
 	return CodeStatus{code, lookUp.Canonical, lookUp.Used, lookUp.Valid}, err
 }

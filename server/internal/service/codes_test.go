@@ -186,11 +186,13 @@ func oneClaimWins(u *spaceUser) {
 }
 
 func aliasesFollowTheRule(u *spaceUser) {
-	for _, alias := range []string{"a?b", "a/b", "..", "é", "a b", " a", "", strings.Repeat("a", 65)} {
-		u.refused(u.claim(0, alias), client.ErrInvalid, "1 to 64 characters out of A-Za-z0-9_-")
+	for _, alias := range []string{"a?b", "a/b", "..", "🎉", "a b", " a", "", strings.Repeat("a", 65)} {
+		u.refused(u.claim(0, alias), client.ErrInvalid, "1 to 64 letters and digits of any script")
 	}
 	u.refused(u.claim(1, "api"), client.ErrAliasTaken, "")
 	u.check(u.claim(1, "api-tester"))
+	u.check(u.claim(1, "köln.v2~"))
+	u.refused(u.claim(2, "ko\u0308ln.v2~"), client.ErrAliasTaken, "")
 	u.check(u.claim(2, "SEXAVF")) // the filter is for generated codes
 }
 

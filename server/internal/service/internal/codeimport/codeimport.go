@@ -33,7 +33,7 @@ type Options struct {
 	Quotes      *bool  `json:"quotes"`       // Whether a double quote quotes a cell. Needed only if that is in doubt.
 	FromURLs    bool   `json:"from_urls"`    // Take each code from the last segment of a URL or path.
 	SkipInvalid bool   `json:"skip_invalid"` // Skip bad rows instead of refusing the file.
-	Literal     bool   `json:"literal"`      // No spreadsheet has changed the codes: add no leading zeros, and take what looks like a date.
+	Literal     bool   `json:"literal"`      // No spreadsheet has changed the codes: add no leading zeros; take dates, dots and any script.
 	DryRun      bool   `json:"dry_run"`      // Claim nothing, and say what would happen.
 }
 
@@ -84,6 +84,7 @@ type Import struct {
 	options Options
 
 	codes, codeBytes int64 // in the file, with repeats and padded numbers
+	takesWide        bool  // the cluster has been seen to take wide aliases
 	report           Report
 }
 
@@ -181,6 +182,13 @@ func (im *Import) checkCode(r row) error {
 	if !im.options.Literal && spreadsheetDate.MatchString(r.Value) {
 		return problem.New(problem.Invalid, "line %d: %q may be a date that a spreadsheet made of another code. "+
 			"Nothing was claimed: export the column as text, or set literal if the codes are as they should be", r.Line, r.Value)
+	}
+	if im.options.Literal && !im.takesWide && im.isWide(r.code) {
+		// A cluster that has not finished its upgrade must refuse it now, and not after the batches before it.
+		if _, err := im.cluster.Preview(im.space, []string{r.code}); err != nil {
+			return err
+		}
+		im.takesWide = true
 	}
 	claims := im.appendClaims(nil, r)
 	for _, c := range claims {

@@ -195,3 +195,19 @@ func TestACodeThatBecameADateIsRefused(t *testing.T) {
 		t.Errorf("with literal: claimed %q, %v", claimed, err)
 	}
 }
+
+func TestAWideAliasNeedsLiteralSinceItMayBeAChangedCode(t *testing.T) {
+	for _, code := range []string{"1.2E5", "1.234.567", "example.com", "abc...", "MÃœLLER", "１２３", "köln"} {
+		if _, _, err := run(base62, "abc\n"+code+"\n", Options{}); !isRefusal(err, "set literal if it is an alias") {
+			t.Errorf("%s: %v", code, err)
+		}
+		if claimed, _, err := run(base62, "abc\n"+code+"\n", Options{Literal: true}); err != nil || len(claimed) != 2 {
+			t.Errorf("%s, with literal: %q, %v", code, claimed, err)
+		}
+	}
+	for _, text := range []string{"1.23457E+11", "https://example.com/köln", "..", "🎉"} {
+		if _, _, err := run(base62, "abc\n"+text+"\n", Options{Literal: true}); !isRefusal(err, "line 2") {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

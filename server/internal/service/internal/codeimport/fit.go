@@ -33,7 +33,7 @@ func (im *Import) checkFit(ctx context.Context, file *codefile.Stored) error {
 				rows++
 			}
 			if !found.Used[i] {
-				canonical, _ := im.codec.Canonical(c.code) // it has been checked
+				canonical, _ := im.codec.WideCanonical(c.code) // it has been checked
 				fresh.add(canonical, c.padded)
 			} else if im.options.DryRun {
 				im.count(c, true)

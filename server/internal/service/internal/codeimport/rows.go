@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ticketd/ticketd/internal/codefile"
+	"github.com/ticketd/ticketd/internal/codetext"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/tablefile"
 )
@@ -48,10 +49,24 @@ func (im *Import) code(cell string) (string, error) {
 	switch {
 	case err == nil:
 		return code, nil
+	case im.isWide(code) && im.options.Literal:
+		return code, nil
+	case im.isWide(code):
+		// 1.2E5, example.com, abc... and MÃœLLER are aliases too, but more likely stand for a code that would then be lost.
+		return "", fmt.Errorf("%.80q has a dot, a tilde or more than ASCII, as a changed code or a host may: set literal if it is an alias", code)
 	case im.isLink(cell):
 		return "", fmt.Errorf("%.80q is a URL or a path: set from_urls to take %q from it", cell, lastSegment(cell))
 	}
 	return "", err
+}
+
+// isWide reports whether a text is an alias only by the wider rule.
+func (im *Import) isWide(text string) bool {
+	if _, err := im.codec.Canonical(text); err == nil {
+		return false
+	}
+	_, err := im.codec.WideCanonical(text)
+	return err == nil && codetext.CheckLetters(text) == nil
 }
 
 // mayHoldCode reports whether a cell has a code, with from_urls or without. A link that kept its opening quote was misread.
@@ -68,7 +83,7 @@ func (im *Import) isLink(cell string) bool {
 		return false
 	}
 	_, err := im.codec.Canonical(lastSegment(cell))
-	return err == nil
+	return err == nil || im.isWide(lastSegment(cell))
 }
 
 // lastSegment returns the end of a URL's path, or "" if it has none. It does not
