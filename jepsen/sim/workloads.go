@@ -18,6 +18,7 @@ const (
 	partitionedSequence = "partitions"
 	hastySequence       = "hasty" // partitioned, and on its horizon
 	ledgerSequence      = "ledger"
+	periodSequence      = "periods" // a ledger whose partitions are closed and forgotten
 	memorySequence      = "ids"
 	codeSpace           = "codes"
 	snowflake           = "snowflakes"
@@ -68,6 +69,9 @@ var workloads = []workload{
 		call: func(c *client) { c.takeIDs("/v1/snowflakes/" + snowflake) },
 	}, {
 		name: changes, only: hasArchive, check: checkers.Unique, call: (*client).change,
+	}, {
+		name: periodSequence, kind: "sequences", terms: `"partitioned": true, "ledger": true, "hidden_parts": 1, "format": "{partition}/{id}"`,
+		only: func(s Schedule) bool { return !s.OldFormat }, check: checkers.Unique, call: (*client).closePeriod,
 	},
 }
 
@@ -114,6 +118,11 @@ func (c *client) useLedger() {
 	} else {
 		c.numberOnce()
 	}
+}
+
+func (c *client) closePeriod() {
+	answers.Period(c, c.random, periodSequence, "acme:"+c.newKey())
+	time.Sleep(time.Duration(c.random.Int64N(int64(time.Second)))) // each leaves a closed prefix in the state for good
 }
 
 // takeIDs takes two from a node's memory.
