@@ -233,16 +233,21 @@ func (p *PutCodeSpace) apply(t *txn) error {
 		// The skip that follows burns from the current length on, and then lets the space grow.
 		s.lengths.current = saved
 	}
-	if p.SetBlockedWords && !slices.Equal(s.blockedWords, wanted.blockedWords) {
-		s.blockedWords, s.recalledAt = wanted.blockedWords, t.index
+	p.amend(t, s, wanted.blockedWords)
+	p.Info = s.info(t, p.Name)
+	return nil
+}
+
+// amend sets what a later definition may change freely.
+func (p *PutCodeSpace) amend(t *txn, s *codeSpace, blockedWords []string) {
+	if p.SetBlockedWords && !slices.Equal(s.blockedWords, blockedWords) {
+		s.blockedWords, s.recalledAt = blockedWords, t.index
 	}
 	s.keys.keep = cmp.Or(p.KeepKeys, s.keys.keep)
 	if p.Headroom > 0 || p.AutoHeadroom {
 		s.headroom = uint64(p.Headroom)
 	}
 	s.retired = false
-	p.Info = s.info(t, p.Name)
-	return nil
 }
 
 func (s *codeSpace) conflictWith(name string, wanted *codeSpace) error {

@@ -112,7 +112,7 @@ var adoptScenarios = map[string]func(*lab){
 			s.exec(fmt.Sprintf("ALTER SEQUENCE orders_id_seq INCREMENT 50 RESTART %d", 1007+i))
 			l.adopt(s)
 			for range 2 {
-				block := s.sequence(ordersSequence).record
+				block := s.orders().record
 				first, second := s.insert(), s.insert()
 				l.equal(fmt.Sprint(first%50, second-first), fmt.Sprint(7+i, 50))
 				l.above(first-49, block.First)
@@ -128,10 +128,10 @@ var adoptScenarios = map[string]func(*lab){
 		a := l.shard(orders + "ALTER SEQUENCE orders_id_seq MAXVALUE 9999999; COMMENT ON SEQUENCE orders_id_seq IS " + literal(comment))
 		l.adopt(a)
 		l.equal(l.source(ordersSequence).Max, 9999999)
-		l.equal(strings.HasPrefix(a.sequence(ordersSequence).Comment, comment+"\nticketd: {"), true)
+		l.equal(strings.HasPrefix(a.orders().Comment, comment+"\nticketd: {"), true)
 		testkit.Must(Release(l.Context(), l.ids, a.Database, nil))(l)
-		l.equal(a.sequence(ordersSequence).Comment, comment)
-		l.equal(a.sequence(ordersSequence).Max, 9999999)
+		l.equal(a.orders().Comment, comment)
+		l.equal(a.orders().Max, 9999999)
 	},
 
 	"no_shard_gets_a_block_until_all_are_capped": func(l *lab) {
@@ -153,7 +153,7 @@ var adoptScenarios = map[string]func(*lab){
 
 	"an_adoption_that_was_cut_short_is_finished_by_a_repeat": func(l *lab) {
 		a, b := l.shard(orders), l.shard(orders)
-		s := a.sequence(ordersSequence)
+		s := a.orders()
 		l.ok(s.try(l.Context(), inPlace(100, &record{Name: l.prefix + ordersSequence, Prefix: l.prefix, Owner: s.owner(), Last: 101}), 0))
 		_, err := l.tryFeed(false, a, b)
 		l.refused(err, "its adoption was not finished")
@@ -201,12 +201,12 @@ var adoptScenarios = map[string]func(*lab){
 	"a_sequence_whose_comment_was_replaced_is_adopted_again": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		held := a.sequence(ordersSequence).record.Last
+		held := a.orders().record.Last
 		a.exec("COMMENT ON SEQUENCE orders_id_seq IS 'by a migration'")
 		l.equal(l.states(a), "not_adopted")
 		l.adopt(a)
 		l.above(a.insert(), held)
-		l.equal(a.sequence(ordersSequence).limit(), int64(math.MaxInt64))
+		l.equal(a.orders().limit(), int64(math.MaxInt64))
 	},
 
 	"a_member_of_the_owners_role_needs_no_other_grant": func(l *lab) {

@@ -56,7 +56,7 @@ var copyScenarios = map[string]func(*lab){
 		l.ids, l.prefix = production, "staging."+l.prefix[:40]
 		own := a.dump()
 		l.adopt(own)
-		l.equal(own.sequence(ordersSequence).record.Name, l.prefix+ordersSequence)
+		l.equal(own.orders().record.Name, l.prefix+ordersSequence)
 		l.above(own.insert(), a.insert())
 	},
 
@@ -105,7 +105,7 @@ var copyScenarios = map[string]func(*lab){
 	"a_move_that_was_planned_for_another_database_is_refused": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		stale := a.sequence(ordersSequence)
+		stale := a.orders()
 		stale.view.Owner += "0" // as if the URL had led elsewhere when it was read
 		l.refused(l.mover().topUp(l.Context(), nil, stale), errChanged.Error())
 	},
@@ -115,7 +115,7 @@ var copyScenarios = map[string]func(*lab){
 		l.adopt(a)
 		l.adopt(b)
 		a.useUp(0.1)
-		ofB := b.sequence(ordersSequence).record
+		ofB := b.orders().record
 		l.ids = servertest.Start(l, 1).Client()
 		l.issuer = l.ids
 		testkit.Must(l.ids.CreateSequence(l.Context(), ofB.Name, client.SequenceConfig{}))(l)
@@ -145,7 +145,7 @@ var releaseScenarios = map[string]func(*lab){
 		l.equal(len(testkit.Must(Release(l.Context(), l.ids, a.Database, []string{ordersSequence}))(l)), 1)
 		l.equal(l.states(a), "not_adopted ok")
 		l.above(a.insert(), nextOf(l.source(ordersSequence))-1)
-		l.equal(a.sequence(ordersSequence).ownMax(), 0)
+		l.equal(a.orders().ownMax(), 0)
 
 		b.useUp(0.1)
 		_, err = l.tryFeed(false, b)
@@ -157,7 +157,7 @@ var releaseScenarios = map[string]func(*lab){
 	"a_release_that_was_cut_short_is_finished_by_a_repeat": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		s := a.sequence(ordersSequence)
+		s := a.orders()
 		marked := *s.record
 		marked.Releasing = true
 		l.ok(s.try(l.Context(), inPlace(s.Max, &marked), 0))

@@ -39,16 +39,16 @@ var feedScenarios = map[string]func(*lab){
 		a.useUp(0.21)
 		l.equal(len(l.feed(a)), 0)
 		a.useUp(0.19)
-		before, held := a.insert(), a.sequence(ordersSequence).Max
+		before, held := a.insert(), a.orders().Max
 		l.equal(len(l.feed(a)), 1)
 		l.equal(a.insert(), before+1)
-		l.above(a.sequence(ordersSequence).Max, held)
+		l.above(a.orders().Max, held)
 	},
 
 	"a_feeder_that_was_paused_changes_nothing": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
-		stale := a.sequence(ordersSequence)
+		stale := a.orders()
 		next := testkit.Must(l.mover().take(l.Context(), stale, l.source(ordersSequence), 0))(l)
 		testkit.Must(l.tryFeed(true, a))(l)
 		before := a.definitions()
@@ -61,7 +61,7 @@ var feedScenarios = map[string]func(*lab){
 		a.exec("ALTER DATABASE " + a.name + " SET default_transaction_isolation = 'repeatable read'")
 		a.exec("ALTER DATABASE " + a.name + " SET standard_conforming_strings = off")
 		l.adopt(a)
-		s, other := a.sequence(ordersSequence), a.connect()
+		s, other := a.orders(), a.connect()
 		other("BEGIN; COMMENT ON SEQUENCE orders_id_seq IS 'another feeder was here'")
 		done := make(chan error)
 		go func() { done <- s.try(l.Context(), inPlace(s.Max, s.record), 0) }()
@@ -77,7 +77,7 @@ var feedScenarios = map[string]func(*lab){
 		session := a.connect()
 		l.equal(session("SELECT nextval('orders_id_seq')"), []string{"1"})
 		l.adopt(a)
-		l.equal(session("SELECT nextval('orders_id_seq')")[0], a.sequence(ordersSequence).Start)
+		l.equal(session("SELECT nextval('orders_id_seq')")[0], a.orders().Start)
 	},
 
 	"a_cap_that_was_lifted_or_an_increment_that_was_changed_is_mended": func(l *lab) {
@@ -101,7 +101,7 @@ var feedScenarios = map[string]func(*lab){
 		long := a.connect()
 		pid := long("BEGIN; INSERT INTO orders DEFAULT VALUES; SELECT pg_backend_pid()")[0]
 
-		m, held, looks := l.mover(), a.sequence(ordersSequence), 0
+		m, held, looks := l.mover(), a.orders(), 0
 		m.blocked = func(why error, _ time.Duration) error {
 			if looks++; looks == 5 {
 				l.refused(why, "["+pid+"]")
@@ -111,8 +111,8 @@ var feedScenarios = map[string]func(*lab){
 			return nil
 		}
 		l.ok(m.topUp(l.Context(), nil, held))
-		l.equal(a.sequence(ordersSequence).record.First, held.record.First) // so no block was burned in between
-		l.above(a.sequence(ordersSequence).Max, held.Max)
+		l.equal(a.orders().record.First, held.record.First) // so no block was burned in between
+		l.above(a.orders().Max, held.Max)
 	},
 
 	"a_move_gets_through_transactions_that_always_overlap": func(l *lab) {
@@ -144,10 +144,10 @@ var feedScenarios = map[string]func(*lab){
 		a := l.shard(orders + "CREATE TABLE users (id serial)")
 		l.adopt(a)
 		a.useUp(0)
-		held := a.sequence(ordersSequence).Max
+		held := a.orders().Max
 		a.connect()("BEGIN; LOCK users; ALTER SEQUENCE users_id_seq RENAME TO renamed")
 		l.runFeeder(a)
-		l.eventually("orders is moved", func() bool { return a.sequence(ordersSequence).Max > held })
+		l.eventually("orders is moved", func() bool { return a.orders().Max > held })
 	},
 
 	"a_transaction_that_holds_many_sequences_holds_up_no_other": func(l *lab) {
@@ -159,10 +159,10 @@ var feedScenarios = map[string]func(*lab){
 		a := l.shard(schema)
 		l.adopt(a)
 		a.exec("SELECT setval(seqrelid, seqmax - 1000000) FROM pg_sequence")
-		held := a.sequence(ordersSequence).Max
+		held := a.orders().Max
 		a.connect()(draw)
 		l.runFeeder(a)
-		l.eventually("orders is moved", func() bool { return a.sequence(ordersSequence).Max > held })
+		l.eventually("orders is moved", func() bool { return a.orders().Max > held })
 	},
 
 	"a_move_that_the_database_refuses_burns_one_block_at_most": func(l *lab) {
@@ -172,13 +172,13 @@ var feedScenarios = map[string]func(*lab){
 		l.ok(l.server.Admin(a.name, `
 			CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no DDL today'; END $$;
 			CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE PROCEDURE no_ddl()`))
-		m, held := l.mover(), a.sequence(ordersSequence)
+		m, held := l.mover(), a.orders()
 		m.blocked = func(why error, _ time.Duration) error {
 			l.refused(why, "no DDL today")
 			return l.server.Admin(a.name, "DROP EVENT TRIGGER no_ddl")
 		}
 		l.ok(m.topUp(l.Context(), nil, held))
-		l.equal(a.sequence(ordersSequence).record.First, held.record.First)
+		l.equal(a.orders().record.First, held.record.First)
 	},
 
 	"what_a_block_does_to_setval_truncate_and_order": func(l *lab) {

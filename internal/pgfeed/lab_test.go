@@ -119,17 +119,17 @@ func (s *shard) connect() func(sql string) []string {
 	}
 }
 
-// sequence reads one as the feeder does.
-func (s *shard) sequence(name string) *sequence {
+// orders reads the sequence of orders as the feeder does.
+func (s *shard) orders() *sequence {
 	s.l.Helper()
 	v := testkit.Must(s.read(s.l.Context()))(s.l)
-	return testkit.Must(choose(v.Sequences, []string{name}))(s.l)[0]
+	return testkit.Must(choose(v.Sequences, []string{ordersSequence}))(s.l)[0]
 }
 
 // useUp draws from the sequence of orders until a share of its block is left.
 func (s *shard) useUp(shareLeft float64) {
 	s.l.Helper()
-	q := s.sequence(ordersSequence)
+	q := s.orders()
 	steps := int64(float64(q.Max-q.record.From) * shareLeft / float64(q.Increment))
 	s.exec(fmt.Sprintf("SELECT setval(%s, %d)", literal(q.Quoted), q.Max-(q.Max-q.Start)%q.Increment-steps*q.Increment))
 }
@@ -226,7 +226,7 @@ func (l *lab) apart(shards ...*shard) {
 	l.Helper()
 	var blocks []*record
 	for _, s := range shards {
-		id, block := s.insert(), s.sequence(ordersSequence).record
+		id, block := s.insert(), s.orders().record
 		if id < block.First || id > block.Last || slices.ContainsFunc(blocks, block.overlaps) {
 			l.Fatalf("%s gave %d from %+v, beside %+v", s.name, id, block, blocks)
 		}

@@ -92,6 +92,11 @@ func NewSchedule(seed uint64, steps int, disastrous bool) Schedule {
 	for length := len(menu); disastrous && len(menu) < length*4/3+1; {
 		menu = append(menu, oneOf(random, disasters...))
 	}
+	s.addSteps(steps, menu, random)
+	return s
+}
+
+func (s *Schedule) addSteps(steps int, menu []action, random *rand.Rand) {
 	hurry, ambush := oneOf(random, 0, 0.2, 0.6), oneOf(random, 0, 0.3, 0.9)
 	for i := range steps {
 		a := oneOf(random, menu...)
@@ -107,7 +112,6 @@ func NewSchedule(seed uint64, steps int, disastrous bool) Schedule {
 		}
 		s.Steps = append(s.Steps, step)
 	}
-	return s
 }
 
 // distances puts one host far from the others, or all far from each other, with a round trip of up to 300 ms.

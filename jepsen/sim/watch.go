@@ -199,7 +199,8 @@ func (w *watch) read(from logHandler, record slog.Record) {
 		}
 	case "founded a cluster":
 		// Empty nodes cannot tell an unmounted archive from a new one. Then the checkers see to it that their cluster issues nothing twice.
-		if w.founded && !(w.ruined && from.host.world.archive.Condition() == simstore.Unmounted) {
+		excused := w.ruined && from.host.world.archive.Condition() == simstore.Unmounted
+		if w.founded && !excused {
 			w.result.Findings = append(w.result.Findings, checkers.Violation("one cluster", from.host.name+" founded a second cluster, which would issue every ID again"))
 		}
 		w.founded = true

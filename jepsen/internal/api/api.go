@@ -121,7 +121,7 @@ func (c *Conn) Do(req Request, timeout time.Duration, reply any) Result {
 	if err := c.Open(timeout); err != nil {
 		return Result{Outcome: history.Refused, Code: err.Error()}
 	}
-	resp, body, err := c.exchange(req, timeout)
+	resp, body, err := c.exchange(req, timeout) //nolint:bodyclose // exchange has read and closed it
 	if err != nil {
 		c.Close()
 		return Result{Outcome: history.Unknown, Code: err.Error()}

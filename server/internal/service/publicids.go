@@ -39,7 +39,7 @@ func (g generator) key(ctx context.Context, kind fsm.Kind) ([]byte, error) {
 // PlainIDs are IDs of a sequence or a snowflake.
 type PlainIDs struct {
 	Kind fsm.Kind `json:"-"`
-	IDs  []int64  `json:"ids,string" max:"10000" required:"true"`
+	IDs  []int64  `json:"ids,string" max:"10000" required:"true"` //nolint:staticcheck // the binder reads this tag
 }
 
 // PublicIDs hide the order of the IDs that they stand for. As text, there is one a line.
