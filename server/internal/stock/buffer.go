@@ -24,8 +24,8 @@ type shelf[T any] interface {
 	count() int
 	// take appends count values, which the shelf holds, and forgets them.
 	take(count int, into []T) []T
-	// dropStale burns what the node's state no longer lets it serve, as after a freeze.
-	dropStale()
+	// dropStale burns what the node's state no longer lets it serve, as after a freeze, and reports whether there was any.
+	dropStale() (burned bool)
 	// fetch asks the leader for more, and sets what it gets aside. That may be some even after an error.
 	fetch(demand) error
 	// shelve adds what was set aside, and reports whether the next fetch may start ahead of need.
@@ -73,6 +73,15 @@ func (b *buffer[T]) take(count int, into []T) []T {
 	return b.shelf.take(count, into)
 }
 
+// dropStale starts again with few spares once any were burned. A refill after that is no sign of demand, and a
+// stream of recalls, as from an import, would otherwise burn a thousandth of the generator each time.
+func (b *buffer[T]) dropStale() {
+	burned := b.shelf.dropStale()
+	if burned {
+		b.spare, b.lowMark = 0, 0
+	}
+}
+
 func (b *buffer[T]) await(ctx context.Context, w *waiter[T]) ([]T, error) {
 	select {
 	case <-w.done:
@@ -87,7 +96,7 @@ func (b *buffer[T]) await(ctx context.Context, w *waiter[T]) ([]T, error) {
 		return w.values, w.err
 	}
 	b.waiters = slices.Delete(b.waiters, at, at+1)
-	b.shelf.dropStale()
+	b.dropStale()
 	b.serveWaiters()
 	if problem.Is(b.refusal, problem.ArchiveBehind) {
 		return nil, b.refusal
@@ -133,7 +142,7 @@ func (b *buffer[T]) refill() {
 
 	prefetch := b.shelf.shelve()
 	b.answerCovered(err, firstCount)
-	b.shelf.dropStale()
+	b.dropStale()
 	b.serveWaiters()
 	b.refilledAt, b.refusal, b.lowMark = time.Now(), err, 0
 	if prefetch && err == nil {

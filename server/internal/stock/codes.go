@@ -51,11 +51,13 @@ func (s *codeShelf) pop() string {
 	return code
 }
 
-func (s *codeShelf) dropStale() {
-	if s.held.count > 0 && s.picker.node.State().CodesRecalled(s.picker.space, s.held.takenAt) {
-		s.picker.flow.Burned.Add(uint64(s.held.count))
-		s.held = codeList{}
+func (s *codeShelf) dropStale() (burned bool) {
+	if s.held.count == 0 || !s.picker.node.State().CodesRecalled(s.picker.space, s.held.takenAt) {
+		return false
 	}
+	s.picker.flow.Burned.Add(uint64(s.held.count))
+	s.held = codeList{}
+	return true
 }
 
 func (s *codeShelf) fetch(d demand) (err error) {

@@ -427,3 +427,19 @@ func BenchmarkTakeBatches(b *testing.B) {
 		})
 	}
 }
+
+// An import of codes that are in use recalls the nodes' memories with each of its batches.
+func TestAStreamOfRecallsBurnsFewCodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const recalls = 200
+		l := newLog(t, fsm.CodeFormat{Alphabet: "digits", Length: 6, Scramble: true})
+		stock := l.stock("a")
+		for range recalls {
+			l.must(t, &fsm.ImportCodes{Name: "s", Codes: take(t, stock, 1)})
+			synctest.Wait()
+		}
+		if used, most := l.used(t), recalls*(1+codePace.minSpare); used > most {
+			t.Errorf("%d requests have used %d codes, where %d would do", recalls, used, most)
+		}
+	})
+}

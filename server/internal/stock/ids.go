@@ -39,7 +39,7 @@ func (s *idShelf) take(count int, ids []int64) []int64 {
 	return ids
 }
 
-func (s *idShelf) dropStale() {
+func (s *idShelf) dropStale() (burned bool) {
 	floor, closed := s.node.State().SequenceFloor(s.name)
 	for len(s.blocks) > 0 && (closed || s.blocks[0].First < floor) {
 		block := s.blocks[0]
@@ -49,7 +49,9 @@ func (s *idShelf) dropStale() {
 		}
 		s.consume(stale)
 		s.flow.Burned.Add(uint64(stale))
+		burned = true
 	}
+	return burned
 }
 
 // consume removes count IDs from the first block, which has that many.

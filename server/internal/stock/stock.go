@@ -87,7 +87,7 @@ func (s *Stock[T]) lockBuffer(name string) *buffer[T] {
 		b := entry.(*buffer[T])
 		b.mu.Lock()
 		if !b.forgotten {
-			b.shelf.dropStale()
+			b.dropStale()
 			return b
 		}
 		b.mu.Unlock()
