@@ -98,9 +98,11 @@ func (s *contents) recall(history []recordEntry, recordedSince bool) error {
 
 // reconcile lets a recorded definition apply to a generator that has taken a change which the recording
 // cluster never took. What is set only once is the record's, and what only rises is the higher of the two.
+// A record with no headroom has the default, whereas a request with none would keep the generator's.
 func reconcile(g generator, recorded Command) {
 	switch put := recorded.(type) {
 	case *PutSequence:
+		put.AutoHeadroom = put.Headroom == 0
 		if s, ok := g.(*sequence); ok {
 			s.format, s.redisPrefix, put.Max = cmp.Or(put.Format, s.format), cmp.Or(put.RedisPrefix, s.redisPrefix), max(put.Max, s.max)
 		}
@@ -110,6 +112,7 @@ func reconcile(g generator, recorded Command) {
 			put.Workers = WorkerRange{first, max(put.Workers.end(), f.workers.end()) - first}
 		}
 	case *PutCodeSpace:
+		put.AutoHeadroom = put.Headroom == 0
 		if s, ok := g.(*codeSpace); ok {
 			s.lengths.growAt, put.MaxLength = cmp.Or(put.GrowAt, s.lengths.growAt), max(put.MaxLength, s.lengths.maxLength)
 		}

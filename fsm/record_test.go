@@ -207,3 +207,22 @@ func TestWideReservedWordsSurviveARestore(t *testing.T) {
 		t.Error("the reserved word is free")
 	}
 }
+
+func TestAHeadroomThatWasSetBackToItsDefaultStaysSoAfterARestore(t *testing.T) {
+	m := newArchivedMachine(t)
+	format := CodeFormat{Alphabet: "base58", Length: 7}
+	m.must(&PutCodeSpace{Name: "c", Format: format, Headroom: 500})
+	m.mustRecord()
+	m.must(&ClaimAlias{Name: "c", Alias: "launch"})
+	m.shelf.backup, _ = m.state.Snapshot()
+	m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: 1000, AutoHeadroom: true})
+	m.must(&PutCodeSpace{Name: "c", Format: format, AutoHeadroom: true})
+	m.mustRecord()
+
+	m.restoreFromShelf(Skip{ToHorizon: true})
+	for g := range m.state.all() {
+		if b := g.base(); b.headroom != 0 {
+			t.Errorf("%s has the chosen headroom %d again", b.name, b.headroom)
+		}
+	}
+}
