@@ -61,12 +61,17 @@ func (t *txn) jumpToHorizons() {
 	}
 	skip := Skip{NowMS: max(nowMS, t.archive.RecordedMS), ToHorizon: true, Exact: true}
 	for g := range t.all() {
-		// One that is frozen or retired has issued nothing since, for the journal would have the entry that brought it back.
-		if b := g.base(); !journalled(g) && !b.frozen && !b.retired {
+		// Any other has issued nothing unknown to the journal, for its draws wait for the entry that puts it on its horizon.
+		if issuesOnHorizon(g) {
 			t.skipOne(t.own(g), skip)
 		}
 	}
 	t.archive.Crashed = false
+}
+
+// issuesOnHorizon reports whether g may issue values that the journal lacks.
+func issuesOnHorizon(g generator) bool {
+	return !journalled(g) && !g.base().frozen && !g.base().retired
 }
 
 // causeOfFloor says, for a refusal, what may have put a snowflake off.

@@ -108,3 +108,58 @@ func TestAfterACrashSnowflakesWaitByTheVotersClock(t *testing.T) {
 		}
 	}
 }
+
+// A jump passes over a generator that the log has as frozen or retired, or lacks. So the entry
+// that lets one issue must be in the archive first, where a log that has lost it is found out.
+func TestDrawsWaitForTheEntryThatLetsAGeneratorIssue(t *testing.T) {
+	for name, changes := range map[string][]Command{
+		"resumed":      {&FreezeSequence{Name: "plain", Frozen: true}, &FreezeSequence{Name: "plain"}},
+		"brought back": {&Retire{Kind: Sequences, Name: "plain"}, plainPut()},
+		"replaced":     {&Retire{Kind: Sequences, Name: "plain"}, &PutSequence{Name: "plain", Start: 7, Step: 1, Max: -1}},
+	} {
+		m := newJournalling(t)
+		m.must(changes[0])
+		m.catchUpJournal()
+		m.must(changes[1])
+		opened := m.index
+		testkit.Must(m.record(RecordAll))(t) // a full record has horizons, and no entries
+		for range 3 * busyGrants {           // the later ones could come from a reservation
+			m.must(&Grant{Name: "plain", Size: 1})
+			if m.held == nil || m.held.Index() != opened {
+				t.Fatalf("%s in entry %d, its grant waits for %+v", name, opened, m.held)
+			}
+		}
+		m.catchUpJournal()
+		m.must(&Grant{Name: "plain", Size: 1})
+		if m.held != nil {
+			t.Errorf("%s and journalled, its grant waits for %+v", name, m.held)
+		}
+	}
+}
+
+func TestPlainDrawsDoNotWaitForTheFirstBackupOfANewJournal(t *testing.T) {
+	for name, begin := range map[string]func(*machine){
+		"enabled again": func(m *machine) {
+			m.must(&NoteArchive{Event: ArchiveTurnedOff})
+			m.must(&NoteArchive{Event: ArchiveTurnedOn})
+		},
+		"restored": func(m *machine) {
+			m.state.SkipAll(func(Kind, string) Skip { return Skip{Exact: true} })
+			m.state.ResetArchive(2)
+			m.shelf.last = ArchiveMark{}
+		},
+	} {
+		m := newJournalling(t)
+		m.must(&PutSequence{Name: "parts", Start: 1, Step: 1, Max: -1, Partitioned: true, Headroom: 1000})
+		m.catchUpJournal()
+		m.header.Journalled = 0
+		begin(m)
+		testkit.Must(m.record(RecordAll))(t)
+		for _, grant := range []*Grant{{Name: "plain"}, {Name: "parts", Partition: "a"}} {
+			m.must(grant)
+			if m.held != nil {
+				t.Errorf("%s, a grant of %s waits for %+v", name, grant.Name, m.held)
+			}
+		}
+	}
+}

@@ -111,6 +111,7 @@ func (t *txn) resetHorizons() {
 			b.horizon = 0
 		}
 		b.recorded, b.horizon = 0, max(b.horizon, g.extent().granted)
+		b.stamps.bounded = 0 // the first record stands in for that entry, so no draw waits for a backup
 	}
 }
 

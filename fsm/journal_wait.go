@@ -87,8 +87,8 @@ func (t *txn) repeatsDefinition(cmd Change) bool {
 // stamps are the last entries of each sort that have changed a generator, or the rest of the state.
 type stamps struct {
 	changed, restricted uint64
-	// bounded is the entry at which it stopped being journalled. A restore that lacks that
-	// entry would not go to its horizon, so even its draws wait for it.
+	// bounded is the entry from which it has issued on its horizon: it was created or resumed, or stopped being
+	// journalled. A restore or a jump that lacks that entry would not go to its horizon, so even its draws wait for it.
 	bounded uint64
 }
 
@@ -105,16 +105,16 @@ type sights struct {
 	drew    bool // it has passed checkHorizon, and so is no mere repeat
 }
 
-// A sighting is a generator that a command has found, and whether it was journalled then.
+// A sighting is a generator that a command has found, and how it issued then.
 type sighting struct {
 	generator
-	wasJournalled bool
+	wasJournalled, wasOnHorizon bool
 }
 
 // see notes that the command's result may show g.
 func (t *txn) see(g generator) {
 	if t.journalling() {
-		t.seen = append(t.seen, sighting{g, journalled(g)})
+		t.seen = append(t.seen, sighting{g, journalled(g), issuesOnHorizon(g)})
 	}
 }
 
@@ -194,7 +194,7 @@ func (t *txn) stamp(r role) {
 		}
 		s := &g.base().stamps
 		set(s)
-		if g.wasJournalled && !journalled(g.generator) {
+		if !g.wasOnHorizon && issuesOnHorizon(g.generator) {
 			s.bounded = t.index
 		}
 	}

@@ -118,6 +118,9 @@ func (l *Leader) slice(t *txn, g *Grant) (answered bool, err error) {
 	if r == nil || r.paused || s.holder != l.holder {
 		return false, nil
 	}
+	if t.journalling() && s.stamps.bounded > t.archive.Journalled {
+		return false, nil // the grant may have to wait for the journal
+	}
 	end, err := g.cut(l.state.format, s, s.position(t, g.Name, ""))
 	if err != nil {
 		return true, err

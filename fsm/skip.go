@@ -32,6 +32,7 @@ func (s *State) SkipAll(skipFor func(kind Kind, name string) Skip) []Skipped {
 		skip := skipFor(b.kind, b.name)
 		g = s.own(g)
 		report = append(report, s.skipOne(g, skip))
+		g.base().stamps.bounded = 0 // the new cluster's first record stands in for that entry
 		if skip.Exact && b.kind == CodeSpaces {
 			// It draws nothing until the new cluster has a backup in the archive. Before that, another restore would replay
 			// the old journal again, with any record that came too late for this one, and so with aliases that are unknown here.
