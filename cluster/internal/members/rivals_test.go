@@ -21,7 +21,7 @@ func TestWhenALonerIssuesNothing(t *testing.T) {
 	}{
 		"a silent seed":                     {fresh, silent, "", false},
 		"a seed with no other cluster":      {fresh, wiped, "", false},
-		"two that start together":           {fresh, untried, "while a, in its --join", false},
+		"two that start together":           {fresh, untried, "while a, in its --join", true},
 		"the one that served first":         {Loner{}, untried, "while a, in its --join", false},
 		"two that have served":              {Loner{}, served, "while a, in its --join", false},
 		"the cluster that it was made from": {Loner{Untried: true, Predecessors: []string{"other"}}, served, "while a, in its --join", false},
@@ -35,5 +35,13 @@ func TestWhenALonerIssuesNothing(t *testing.T) {
 		if !strings.Contains(reason, c.reason) || (reason == "") != (c.reason == "") || slices.Contains(forerunners, "a") != c.remembered {
 			t.Errorf("%s: %q, and it remembers %v", name, reason, forerunners)
 		}
+	}
+}
+
+func TestARivalThatServesAndDiesBetweenTwoAskingsIsRemembered(t *testing.T) {
+	loner := Loner{Untried: true}
+	_, loner.Forerunners = loner.Rivals([]gossip.Seed{{Name: "a", Strangers: []gossip.Member{{Cluster: "other", Untried: true}}}})
+	if reason, _ := loner.Rivals([]gossip.Seed{{Name: "a", Silent: []string{"a"}}}); !strings.Contains(reason, "in service first") {
+		t.Errorf("once the rival is silent, the reason to wait is %q", reason)
 	}
 }
