@@ -19,8 +19,11 @@ type Page struct {
 	Prefix string // only names that start with it
 	After  string // only names above it
 	Limit  int64
-	// Reach is the prefix of the caller's token. It is not sent, so only a list by fullness heeds it.
-	Reach string
+
+	// These are not sent, so only a list by fullness heeds them.
+	Reach    string // the prefix of the caller's token
+	Contains string // only names that contain it, in either case
+	Urgent   bool   // rank by Outlook.Urgency, and not by the share alone
 }
 
 func (p *Page) fields(c *codec.Codec) {

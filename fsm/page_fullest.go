@@ -19,6 +19,8 @@ type Listing[I any] struct {
 	Infos []I
 	Next  string // the After of the following page; empty on the last
 	Total int    // on all pages; only a list by fullness counts them
+
+	Outlooks []Outlook // one for each of Infos, if the page is Urgent
 }
 
 // FullestSequences lists sequences by the share that is used, with the retired last.
@@ -51,17 +53,27 @@ func fullest[G generator, I any](s *State, kind Kind, p Page, nowMS int64, field
 	}
 	t := &txn{contents: &s.contents, Header: Header{NowMS: nowMS}}
 	page := pageOf[I]{limit: p.Limit, fields: fields}
+	listing := Listing[I]{Total: total}
 	for i, r := range ranks {
-		if g, ok := s.generators[kind].byName[r.name].(G); ok && !page.add(describe(t, g)) {
-			return Listing[I]{page.infos, cursor{ranks[i-1], after.atMS}.String(), total}, nil
+		g, ok := s.generators[kind].byName[r.name].(G)
+		if !ok {
+			continue
+		}
+		if !page.add(describe(t, g)) {
+			listing.Next = cursor{ranks[i-1], after.atMS}.String()
+			break
+		}
+		if p.Urgent {
+			listing.Outlooks = append(listing.Outlooks, s.outlookOf(g, nowMS))
 		}
 	}
-	return Listing[I]{Infos: page.infos, Total: total}, nil
+	listing.Infos = page.infos
+	return listing, nil
 }
 
 // A rank is a generator's place in a list by fullness.
 type rank struct {
-	share float64
+	share float64 // or its urgency
 	name  string
 }
 
@@ -80,12 +92,17 @@ func (s *State) rankAfter(kind Kind, p Page, after cursor, count int) (ranks []r
 	}
 	var u Usage
 	s.visitKind(kind, p.Prefix, func(g generator) {
-		if !Reaches(p.Reach, g.base().name) {
+		if !Reaches(p.Reach, g.base().name) || !nameContains(g.base().name, p.Contains) {
 			return
 		}
 		total++
-		if g.describe(&u, after.atMS); g.base().retired {
+		switch {
+		case g.base().retired:
 			u.Share = retiredShare
+		case p.Urgent:
+			u.Share = s.outlookOf(g, after.atMS).Urgency
+		default:
+			g.describe(&u, after.atMS)
 		}
 		if r := (rank{u.Share, g.base().name}); r.compare(after.rank) > 0 {
 			if ranks = append(ranks, r); len(ranks) == 2*count {
@@ -116,7 +133,7 @@ func parseCursor(text string, nowMS int64) (cursor, error) {
 	atMS, timeErr := strconv.ParseInt(at, 10, 64)
 	share, shareErr := strconv.ParseFloat(used, 64)
 	if inRange := share >= retiredShare && share <= 1; !inRange || cmp.Or(timeErr, shareErr, CheckName(name)) != nil {
-		return cursor{}, problem.New(problem.Invalid, "page must be the next_page of an earlier reply with sort=fullest")
+		return cursor{}, problem.New(problem.Invalid, "page must be the next_page of an earlier reply with the same sort")
 	}
 	return cursor{rank{share, name}, atMS}, nil
 }

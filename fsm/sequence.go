@@ -48,6 +48,8 @@ type sequence struct {
 	shift      uint64        // what restores have skipped in every partition, seen or not
 	floor      uint64        // where a restore from the archive has put every partition, at the least
 	furthest   uint64        // the highest next position of any partition
+
+	furthestName string // a partition that stands there, if one is known; not saved
 }
 
 func (s *sequence) state(c *codec.Codec) {
@@ -82,6 +84,9 @@ func (s *sequence) state(c *codec.Codec) {
 		s.printer, _ = Printer(s.format, s.hiddenParts)
 	}
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
+	if c.Reading() {
+		s.findFurthest()
+	}
 }
 
 func (s *sequence) fork() generator {
@@ -177,7 +182,9 @@ func (s *sequence) setPartition(t *txn, partition string, position uint64) {
 	if s.partitions.Set(partition, position-s.shift) {
 		t.totals.partitions++
 	}
-	s.furthest = max(s.furthest, position)
+	if position >= s.furthest {
+		s.furthest, s.furthestName = position, partition
+	}
 }
 
 func (s *sequence) checkPartition(name, partition string) error {

@@ -24,6 +24,7 @@ func commands() []*cli.Command {
 		decodeCommand(),
 		devCommand(),
 		encodeCommand(),
+		identifyCommand(),
 		initCommand(),
 		keygenCommand(),
 		leaderCommand(),
@@ -36,6 +37,7 @@ func commands() []*cli.Command {
 		snowflakeCommand(),
 		statusCommand(),
 		tokenCommand(),
+		troublesCommand(),
 		upgradeCommand(),
 		versionCommand(),
 	}

@@ -11,6 +11,9 @@ import (
 // ErrCheckDigit means that a text has the shape of its format, but a digit of it is wrong.
 var ErrCheckDigit = errors.New("the check digit does not match, so a digit is mistyped")
 
+// ErrWidth means that a text has the shape of its format, but a digit was dropped or added.
+var ErrWidth = errors.New("too many or too few digits")
+
 // Parse is the reverse of Text. The format's own letters from A to Z may be in either
 // case, and spaces around the text are dropped, unless they could belong to the partition.
 //
@@ -31,7 +34,7 @@ func (f *Format) ParseFor(tenant, text string) (partition string, id int64, err 
 	case err != nil:
 		return "", 0, fmt.Errorf("the number in %.80q is larger than any ID", text)
 	case digits != f.digits(id):
-		return "", 0, fmt.Errorf("the number in %.80q has too many or too few digits for the format %q", text, f.pattern)
+		return "", 0, fmt.Errorf("the number in %.80q has %w for the format %q", text, ErrWidth, f.pattern)
 	}
 	if _, want := f.write(shown, id); checkDigits != want {
 		return "", 0, fmt.Errorf("%.80q: %w", text, ErrCheckDigit)

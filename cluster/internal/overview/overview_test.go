@@ -33,6 +33,19 @@ func TestWhatAnOverviewCountsAndWarnsOf(t *testing.T) {
 	}
 }
 
+func TestANodeThatHasStoppedItselfIsNotBlamedOnFirewalls(t *testing.T) {
+	for _, stopped := range []bool{false, true} {
+		v := peerstest.View("a, b, c")
+		id := v.Members[1].ID
+		p := v.Peers[id]
+		p.Removed, p.UnreachedSince = stopped, p.Heard.Add(-unreachableAfter)
+		v.Peers[id] = p
+		if warnings := Unreachable(v); (len(warnings) == 0) != stopped {
+			t.Errorf("stopped %v: %q", stopped, warnings)
+		}
+	}
+}
+
 func TestWhetherAClusterSurvivesTheLossOfAZone(t *testing.T) {
 	for nodes, want := range map[string]string{
 		"a zone=x, b zone=y, c zone=z":      "true",

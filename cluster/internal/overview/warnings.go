@@ -99,11 +99,12 @@ func (w *list) ofMember(v peers.View, m peers.Member) {
 	}
 }
 
-// Unreachable warns of the peers that answer this node, but cannot call it.
+// Unreachable warns of the peers that answer this node, but cannot call it. One that is out of service
+// calls nobody, which says nothing about the network.
 func Unreachable(v peers.View) []string {
 	var names []string
 	for id, p := range v.Peers {
-		if !p.UnreachedSince.IsZero() && p.Heard.Sub(p.UnreachedSince) >= unreachableAfter {
+		if !p.Removed && !p.UnreachedSince.IsZero() && p.Heard.Sub(p.UnreachedSince) >= unreachableAfter {
 			names = append(names, ident.NameOf(id))
 		}
 	}

@@ -102,6 +102,8 @@ var audiences = map[string]audience{
 
 	"POST /v1/ids/{format}":  issuers,
 	"GET /v1/decode/{value}": readers,
+	"GET /v1/identify":       readers,
+	"GET /v1/troubles":       readers,
 }
 
 // sendRaw sends a request, and checks the headers that concern access.

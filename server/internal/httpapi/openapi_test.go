@@ -223,6 +223,8 @@ func (s *specTour) theRest() {
 		s.visit(200, fmt.Sprint("GET /v1/decode/", s.visitAsBoth(200, "POST /v1/ids/"+format)["ids"].([]any)[0]))
 	}
 	s.visit(200, "GET /v1/decode/175928847299117063?layout=discord")
+	s.visit(200, "GET /v1/identify?text=1&tenant=acme&generator=s")
+	s.visit(200, "GET /v1/troubles")
 	token := s.visit(201, `PUT /v1/tokens/shop {"role": "issue", "prefix": "shop."}`)["token"]
 	s.visit(403, "GET /v1/tokens", fmt.Sprint("Authorization: Bearer ", token))
 	s.visit(200, `PUT /v1/tokens/shop {"ids_per_hour": 5}`)

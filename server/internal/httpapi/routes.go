@@ -128,6 +128,8 @@ var routes = []struct {
 		{pattern: "POST /v1/ids/{format}", id: "newIDs", operation: bind(service.Maker.NewIDs), key: keyRefused},
 		// Decode a UUID, ULID, TypeID, ObjectID or snowflake. With `layout`, `epoch` or `tick`, the value is a snowflake.
 		{pattern: "GET /v1/decode/{value}", id: "decode", operation: bind(service.Browser.Decode)},
+		// Ask what a text is, whether it is mistyped, and who got it. It is tried on every generator that the token reaches.
+		{pattern: "GET /v1/identify", id: "identify", operation: bind(service.Browser.Identify), turn: access.Lists},
 	}},
 
 	{"Cluster", []route{
@@ -167,6 +169,8 @@ var routes = []struct {
 	}},
 
 	{"Monitoring", []route{
+		// List the generators that have stopped, or soon will. While the whole cluster issues nothing, it is a 503 that says why.
+		{pattern: "GET /v1/troubles", id: "listTroubles", operation: show(service.Browser.Troubles), turn: access.Lists},
 		// Scrape the metrics.
 		{pattern: "GET /metrics", id: "getMetrics", operation: byHand[none, none](scrape), always: true, sends: "text/plain"},
 		// Ask whether the process answers.

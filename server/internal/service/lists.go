@@ -22,25 +22,33 @@ var errPage = problem.New(problem.Invalid, "page must be the next_page of an ear
 // More is the end of a page.
 type More struct {
 	NextPage string `json:"next_page,omitempty"` // The `page` of the next request. Absent on the last page.
-	Total    *int   `json:"total,omitempty"`     // How many generators are on all pages. Only with `sort=fullest`.
+	Total    *int   `json:"total,omitempty"`     // How many generators are on all pages. Only with `sort=fullest` or `urgent`.
+
+	Outlooks []Outlook `json:"outlooks,omitempty"` // One for each generator on the page. Only with `sort=urgent`.
 }
 
 // A Selection selects generators of one kind.
 type Selection struct {
-	Prefix string `json:"prefix"`                   // Only the names that start with this.
-	Sort   string `json:"sort" enum:"name,fullest"` // `fullest` orders by the share that is used, with the retired last.
+	Prefix   string `json:"prefix"`             // Only the names that start with this.
+	Contains string `json:"contains" max:"128"` // Only the names that contain this, in either case. Not with `sort=name`.
+	// `fullest` orders by the share that is used, and `urgent` by the time left too. Both put the retired last.
+	Sort string `json:"sort" enum:"name,fullest,urgent"`
 	Paging
 }
+
+func (s Selection) ranked() bool { return s.Sort == "fullest" || s.Sort == "urgent" }
 
 func (s Selection) check() error {
 	switch {
 	case s.Prefix != "" && fsm.CheckName(s.Prefix) != nil:
 		return problem.New(problem.Invalid,
 			"prefix must be the start of a name, which has up to 128 letters, digits and . _ : - and no wildcards, not %.140q", s.Prefix)
-	case s.Sort == "fullest":
+	case s.ranked():
 		return nil
+	case s.Contains != "":
+		return problem.New(problem.Invalid, "contains looks at every name, so it needs sort=fullest or sort=urgent")
 	case s.Sort != "" && s.Sort != "name":
-		return problem.New(problem.Invalid, "sort must be name or fullest, not %.40q", s.Sort)
+		return problem.New(problem.Invalid, "sort must be name, fullest or urgent, not %.40q", s.Sort)
 	case s.Page != "" && fsm.CheckName(string(s.Page)) != nil:
 		return errPage
 	}
@@ -61,10 +69,11 @@ func (c catalogue[I]) browse(ctx context.Context, b Browser, selection Selection
 		return nil, more, err
 	}
 	page := fsm.Page{Prefix: selection.Prefix, Reach: b.Prefix(), After: string(selection.Page), Limit: selection.limit()}
+	page.Contains, page.Urgent = selection.Contains, selection.Sort == "urgent"
 	if strings.HasPrefix(page.Reach, page.Prefix) {
 		page.Prefix = page.Reach
 	}
-	if selection.Sort != "fullest" {
+	if !selection.ranked() {
 		infos, more.NextPage, err = c.inOrder(page)
 		return infos, more, err
 	}
@@ -76,7 +85,8 @@ func (c catalogue[I]) browse(ctx context.Context, b Browser, selection Selection
 	if err != nil {
 		return nil, more, err
 	}
-	return listing.Infos, More{listing.Next, &listing.Total}, b.s.awaitJournal(ctx, c.kind, viewAll(listing.Infos, c.nameOf)...)
+	more = More{listing.Next, &listing.Total, viewAll(listing.Outlooks, b.viewOutlook)}
+	return listing.Infos, more, b.s.awaitJournal(ctx, c.kind, viewAll(listing.Infos, c.nameOf)...)
 }
 
 // inOrder lists by name. The names that tenant1 reaches lie apart, with tenant10 among them,
