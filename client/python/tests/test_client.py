@@ -158,6 +158,23 @@ class ThreadTest(Case):
         with ThreadPoolExecutor(8) as threads:
             self.assert_distinct([i for ids in threads.map(draw, [counter] * 8, [10_000] * 8) for i in ids])
 
+    @unittest.skipUnless(sys.platform == "linux", "only Linux wipes pages")
+    def test_threads_that_make_the_first_calls_of_a_process_share_a_counter(self):
+        counter = self.client().counter("first-use", create=ticketd.SequenceConfig())
+        ids = []
+
+        def let_another_in(_bits):
+            with mock.patch("secrets.randbits", return_value=1):
+                ids.append(counter.next())
+            return 2
+
+        def work():
+            with mock.patch("secrets.randbits", let_another_in):
+                ids.append(counter.next())
+            return ids
+
+        self.assertEqual(in_child(work), [1, 2])
+
     def test_close_ends_a_call_and_hangs_up(self):
         listener, address = self.silent_node()
         client = self.client(address=address, timeout=3600)

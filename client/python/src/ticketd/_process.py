@@ -33,7 +33,8 @@ def _this_process() -> int:
     if not _page_is_wiped:
         return os.getpid()
     if not _mark[0]:
-        _mark[0] = 1 + secrets.randbits(62)
+        mark = 1 + secrets.randbits(62)
+        _mark[0] = _mark[0] or mark  # another thread may have set it during that call
     return _mark[0]
 
 
