@@ -1,7 +1,7 @@
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test compat lint clients client-recipes java redis-clients scale-test bench bench-test
+.PHONY: build run test compat lint clients client-recipes java redis-clients scale-test test-long bench bench-test
 
 build: ## the one binary, bin/ticketd
 	go build -o bin/ticketd ./cmd/ticketd
@@ -41,6 +41,9 @@ redis-clients: ## ten Redis libraries against real nodes; needs haproxy, redis-s
 	scripts/redis-clients.sh '$(REDIS_CLIENTS_DIR)' more
 	NODE_PATH='$(REDIS_CLIENTS_DIR)/node_modules' REQUIRE_TOOLS=1 go test -count=1 -run IORedis ./server/internal/resp
 	cd bench && REDIS_CLIENTS='$(REDIS_CLIENTS_DIR)' EVERY_REDIS_LIBRARY=1 go test -count=1 -run Redis .
+
+test-long: ## 1,000 tenants number invoices for five simulated years
+	go test -count=1 ./fsm -run Tenants -full-size
 
 scale-test: ## a node joins a cluster with a million partitions; needs the machine to itself
 	TICKETD_TEST_LONG=1 go test -count=1 -run LargeCluster ./e2e

@@ -71,7 +71,7 @@ func (t *txn) repeatsDefinition(cmd Change) bool {
 	if g == nil || g.base().retired || numberOf(cmd) != numberOf(g.definition()) {
 		return false
 	}
-	trial := &txn{contents: new(emptyContents()), Header: t.Header}
+	trial := &txn{contents: new(emptyContents()), Header: t.Header, onTrial: true}
 	trial.format = t.format
 	var definitions [2][]byte
 	for i, put := range []Command{g.definition(), cmd} {

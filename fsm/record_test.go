@@ -226,3 +226,15 @@ func TestAHeadroomThatWasSetBackToItsDefaultStaysSoAfterARestore(t *testing.T) {
 		}
 	}
 }
+
+// A program sends its definition at every start, and must be able to start while the archive is away.
+func TestAFormatThatIsNoLongerGivenOutMayStillBeRepeatedWithoutTheArchive(t *testing.T) {
+	m := newMachine(t)
+	put := PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Format: "49{id:6}{luhn}"}
+	m.must(&RaiseFormat{To: sinceLedgers})
+	m.must(new(put))
+	m.must(&RaiseFormat{To: NewestFormat})
+	if role := m.state.roleIn(m.header, &put); role != roleReads {
+		t.Errorf("the repeat has the role %d, and so needs the archive", role)
+	}
+}

@@ -68,7 +68,7 @@ func (p *PutSequence) checkFormat() error {
 
 // checkNewFormat refuses a format that may stay where it is in use, but is given to no other sequence.
 func (p *PutSequence) checkNewFormat(t *txn, old *sequence) error {
-	if p.Format == "" || t.format < sinceStandardNumbers || old != nil && old.format == p.Format {
+	if p.Format == "" || t.onTrial || t.format < sinceStandardNumbers || old != nil && old.format == p.Format {
 		return nil
 	}
 	if printer, _ := Printer(p.Format, 0); printer.Misleading() {

@@ -45,6 +45,7 @@ type txn struct {
 	Header
 	leader  *Leader // set only for a query, which gets no header but NowMS
 	inDoubt bool    // the entry may never have been committed
+	onTrial bool    // the state is an empty copy, in which a definition is compared with one that exists
 	sights
 }
 
