@@ -115,7 +115,7 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
-		return n.electors.vouch(from, req.Term)
+		return n.electors.vouch(n.ctx, from, req.Term)
 	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.answerArchive(req)
 	default:

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/store"
@@ -27,7 +29,9 @@ type electors struct {
 	store   *store.Store
 	raft    *consensus.Raft
 	control *control
+	trace   *trace
 
+	startVote    uint64        // the term of this node's last vote before this run
 	startedClean bool          // this node's last run ended in a clean stop, or there was none
 	caughtUpIn   atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
 	admittedIn   uint64        // the last term in which this node, as leader, has acted on the answer
@@ -35,6 +39,7 @@ type electors struct {
 
 // noteStart comes before Raft can write. Whatever ends the run from here on, other than noteStop, counts as a crash.
 func (e *electors) noteStart() {
+	e.startVote, _ = e.store.Vote()
 	e.startedClean = !e.store.Identity().Unclean
 	e.store.Update(func(i *store.Identity) { i.Unclean = true })
 }
@@ -44,7 +49,7 @@ func (e *electors) noteStart() {
 // It also stores what this node has seen of the others. The cluster may go on without it, and one of them may later be put
 // back to a copy from an earlier clean stop. The two would then elect a leader that lacks grants, and see no need to jump.
 func (e *electors) noteStop(witnessed map[string][]store.Run) {
-	clean := e.startedClean || e.caughtUpIn.Load() > 0
+	clean := e.startedClean && !e.trace.isCopy() || e.caughtUpIn.Load() > 0
 	e.store.Update(func(i *store.Identity) { i.Unclean, i.Witnessed = !clean, witnessed })
 }
 
@@ -58,15 +63,26 @@ func (n *Node) noteCatchUp() {
 	n.electors.caughtUpIn.Store(n.raft.CurrentTerm())
 }
 
-// vouch says what this node's vote for a leader is worth. It is worth nothing if the node cast none.
-func (e *electors) vouch(leader string, term uint64) response {
+func (e *electors) votedFor(leader string, term uint64) bool {
 	votedIn, candidate := e.store.Vote()
-	if votedFor, _ := transport.Address(candidate).Split(); votedIn != term || votedFor != leader {
+	votedFor, _ := transport.Address(candidate).Split()
+	return votedIn == term && votedFor == leader
+}
+
+// mayFollow keeps a run that has left no trace from confirming entries unnoticed. A leader that
+// needs it loses the lead, and the next one asks what this node's vote is worth.
+func (e *electors) mayFollow(leader raft.ServerID, term uint64) bool {
+	return e.caughtUpIn.Load() > 0 || e.trace.isLeft() || term > e.startVote && e.votedFor(string(leader), term)
+}
+
+// vouch says what this node's vote for a leader is worth. It is worth nothing if the node cast none.
+func (e *electors) vouch(ctx context.Context, leader string, term uint64) response {
+	if !e.votedFor(leader, term) {
 		return response{}
 	}
 	caughtUpIn := e.caughtUpIn.Load()
 	warm := caughtUpIn > 0 && caughtUpIn < term
-	return response{Vouched: warm, Clean: warm || e.startedClean}
+	return response{Vouched: warm, Clean: warm || e.startedClean && e.trace.bearsOutCleanStop(ctx)}
 }
 
 // ask returns the best that a majority of the voters can say of their votes for this leader.
@@ -77,7 +93,7 @@ func (e *electors) ask(ctx context.Context, term uint64) archive.Electors {
 	all := e.raft.Members()
 	voters := all.Voters()
 	answers := make(chan response, len(voters))
-	answers <- e.vouch(e.id, term)
+	e.running.Go(func() { answers <- e.vouch(ctx, e.id, term) })
 	for _, m := range voters.Without(e.id) {
 		e.running.Go(func() {
 			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term}, vouchLimit)

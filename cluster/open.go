@@ -58,6 +58,7 @@ func Open(config Config) (*Node, error) {
 	} {
 		n.running.Go(loop)
 	}
+	n.running.Go(func() { n.electors.trace.keepClaiming(n.ctx) })
 	n.running.Go(func() { n.raft.TakeSnapshots(n.ctx) })
 	n.running.Go(func() { n.raft.NoteCommitted(n.ctx) })
 	n.running.Go(func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) })
@@ -164,6 +165,7 @@ func (n *Node) assemble() error {
 		witness: peers.NewWitness(identity.Witnessed), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
 		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
 	}
+	n.health.trace = &trace{id: n.id, nonce: n.health.run.Nonce, store: n.store, raft: n.raft, keeper: n.keeper}
 	probes := n.mux.Caller(transport.Probe)
 	n.peers = peers.NewPoller(n.ctx, peers.Config{
 		Self: n.id, Raft: n.raft, State: n.state, Hashes: n.raft.Hashes(), Gossip: n.gossip, Now: n.config.Now,
@@ -177,7 +179,7 @@ func (n *Node) assemble() error {
 		Self: n.address, Timeout: n.config.ElectionTimeout, Logs: n.logs, Store: n.store, Raft: n.raft, Peers: n.peers,
 		Probes: probes, RoundTrip: n.control.RoundTrip, Stores: n.control.stores,
 	})
-	n.electors = &electors{running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control}
+	n.electors = &electors{running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control, trace: n.health.trace}
 	n.discovery = &discovery{
 		ctx: n.ctx, running: &n.running, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, raft: n.raft,
 		control: n.control, gossip: n.gossip, peers: n.peers, elections: n.elections,
@@ -215,7 +217,11 @@ func (n *Node) startRaft() error {
 			n.config.Logger.Debug("a vote is asked for by a node that is not known as a voter", "id", candidate)
 			return raft.ServerID(voters[0].ID)
 		},
-		MayVote:         n.health.mayVote,
+		MayVote: n.health.mayVote,
+		MayFollow: func(leader raft.ServerID, term uint64) bool {
+			<-started
+			return n.electors.mayFollow(leader, term)
+		},
 		MayStand:        n.elections.Pace.MayStand,
 		Lease:           timeout,
 		ExtraLease:      n.elections.Pace.Extra,
@@ -224,6 +230,7 @@ func (n *Node) startRaft() error {
 		Logger:          n.logs.Raft(),
 	})
 
+	n.electors.trace.begin(n.ctx, n.keeper.WasReached())
 	n.electors.noteStart()
 	return n.raft.Start(cache, n.elections.Transport, timeout)
 }

@@ -39,6 +39,8 @@ type RaftConfig struct {
 	VoterFor func(candidate raft.ServerID) raft.ServerID
 	// MayVote is asked before Raft sees a request for a vote. It may wait briefly.
 	MayVote func(candidate raft.ServerID) bool
+	// MayFollow, if set, is asked before Raft sees a leader's entries or heartbeat.
+	MayFollow func(leader raft.ServerID, term uint64) bool
 	// LostEntries is told of a follower whose log ends before an entry that it has confirmed.
 	LostEntries func(follower raft.ServerID, confirmed uint64)
 	// MayStand, if set, is asked before this node asks for pre-votes.
@@ -94,6 +96,10 @@ func (t *raftTransport) receive() {
 		var candidate *raft.RPCHeader
 		switch request := rpc.Command.(type) {
 		case *raft.AppendEntriesRequest:
+			if t.config.MayFollow != nil && !t.config.MayFollow(raft.ServerID(request.ID), request.Term) {
+				rpc.Respond(nil, errors.New("the node has just started, and does not follow yet"))
+				continue
+			}
 			t.heardLeader(request.Term)
 			t.skipSnapshot(request)
 		case *raft.InstallSnapshotRequest:

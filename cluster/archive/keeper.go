@@ -79,6 +79,7 @@ type Keeper struct {
 	host    Host
 	state   *fsm.State
 	archive objects.Archive
+	reached bool // when the node started
 
 	term       atomic.Pointer[Term]   // nil unless the node leads
 	unreadable atomic.Pointer[string] // why the node, as a follower, has last failed to read the archive
@@ -150,20 +151,18 @@ func (k *Keeper) CheckStore(ctx context.Context, dataDir, known string) (reached
 	if err != nil {
 		k.config.Logs.Warn("the archive is out of reach", "error", err)
 	}
-	return err == nil, nil
+	k.reached = err == nil
+	return k.reached, nil
 }
+
+// WasReached reports whether CheckStore has reached the archive.
+func (k *Keeper) WasReached() bool { return k.reached }
 
 // HasCluster reports whether a cluster has ever used an archive.
 func HasCluster(ctx context.Context, store objectstore.Store) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()
-	// This finds a used archive without the slow listing of one that has been pruned for long.
-	used, err := objects.Archive{Store: store}.HasSuccessor(ctx, 0)
-	if err == nil && !used {
-		var listing *objects.Listing
-		listing, err = objects.Archive{Store: store}.Survey(ctx)
-		used = listing.Generation > 0
-	}
+	used, err := objects.Archive{Store: store}.Used(ctx)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", store, err)
 	}
@@ -183,6 +182,16 @@ func (k *Keeper) CheckEmpty(ctx context.Context) error {
 			"If that is lost, run `ticketd archive restore` on one node", k.archive)
 	}
 	return nil
+}
+
+// Writes reports whether the node has an archive to write to.
+func (k *Keeper) Writes() bool { return k.absent() == nil }
+
+// ClaimStart stores a node's start after a clean stop, and reports whether no other process has stored that one first.
+func (k *Keeper) ClaimStart(ctx context.Context, node string, number, nonce uint64) (won bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, CallLimit)
+	defer cancel()
+	return k.archive.ClaimStart(ctx, objects.Start{Node: node, Number: number, Nonce: nonce})
 }
 
 // Trouble returns why the node cannot keep the archive, or could not if it led. It is nil if all is well.

@@ -75,3 +75,14 @@ func (a Archive) MendGeneration(ctx context.Context, g Generation, last Link) er
 	}
 	return a.Open(ctx, g)
 }
+
+// Used reports whether a cluster has ever used the archive.
+func (a Archive) Used(ctx context.Context) (bool, error) {
+	// This finds a used archive without the slow listing of one that has been pruned for long.
+	used, err := a.HasSuccessor(ctx, 0)
+	if err != nil || used {
+		return used, err
+	}
+	listing, err := a.Survey(ctx)
+	return listing.Generation > 0, err
+}

@@ -35,6 +35,9 @@ type Report struct {
 	// Namesakes are the last few nodes of its name that ran while it did.
 	Namesakes []string `json:"namesakes,omitempty"`
 
+	// Unclaimed are the runs, by ID, whose starts the archive lacks: its own, and those of the peers that it hears.
+	Unclaimed map[string]Run `json:"unclaimed,omitempty"`
+
 	// These are about the receiver.
 	YouAreRemoved  bool      `json:"you_are_removed,omitempty"`
 	CannotReachYou bool      `json:"cannot_reach_you,omitempty"`

@@ -32,7 +32,7 @@ func (t Testimony) Against(own Run, startIndex uint64) (copied *Run, lost uint64
 	lost = t.Lost
 	for _, other := range t.Runs {
 		switch {
-		case other.Boot == own.Boot && other.Nonce == own.Nonce:
+		case other.Is(own):
 		case other.Boot >= own.Boot:
 			return &other, 0
 		case other.Applied > startIndex:
@@ -79,22 +79,30 @@ func (w *Witness) Of(id string) (t Testimony, heard bool) {
 
 // NoteRun remembers the sender of a report, and forgets the nodes that are no members.
 func (w *Witness) NoteRun(all Members, id string, r Report) {
+	w.NoteHearsay(id, Run{Boot: r.Boot, Nonce: r.Nonce, RaftAddr: r.RaftAddr, Applied: r.Applied})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.heard[id] = true
+	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
+	maps.DeleteFunc(w.heard, func(id string, _ bool) bool { return !all.Has(id) })
+}
+
+// NoteHearsay remembers a run, whoever has told of it.
+func (w *Witness) NoteHearsay(id string, run Run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.seen[id]
-	runs := []Run{{Boot: r.Boot, Nonce: r.Nonce, RaftAddr: r.RaftAddr, Applied: r.Applied}}
+	runs := []Run{run}
 	for _, earlier := range t.Runs {
-		if earlier.Boot == r.Boot && earlier.Nonce == r.Nonce {
-			runs[0].Applied = max(r.Applied, earlier.Applied)
+		if earlier.Is(run) {
+			runs[0].Applied = max(run.Applied, earlier.Applied)
 		} else {
 			runs = append(runs, earlier)
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(b.Boot, a.Boot) })
 	t.Runs = runs[:min(len(runs), keptRuns)]
-	w.seen[id], w.heard[id] = t, true
-	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
-	maps.DeleteFunc(w.heard, func(id string, _ bool) bool { return !all.Has(id) })
+	w.seen[id] = t
 }
 
 // NoteLoss remembers a follower whose log ends before an entry that it has confirmed.

@@ -48,7 +48,10 @@ type Identity struct {
 
 	// Unclean is set while the node runs, and stays set if it crashes.
 	Unclean bool `json:"unclean,omitempty"`
-	// Witnessed are the other members' latest runs, by ID, as of this node's last clean stop.
+	// Starts counts the starts after a clean stop that the archive has. OwesStart says that it lacks the last.
+	Starts    uint64 `json:"starts,omitempty"`
+	OwesStart bool   `json:"owes_start,omitempty"`
+	// Witnessed are the other members' latest runs, by ID, as of this node's last clean stop, and later ones that the archive lacked.
 	Witnessed map[string][]Run `json:"witnessed,omitempty"`
 
 	// Grown is set once the cluster has had a second voter. For the other two, see members.Loner.
@@ -69,6 +72,9 @@ type Run struct {
 	RaftAddr string `json:"raft_addr,omitempty"`
 	Applied  uint64 `json:"applied"` // the most that it has reported
 }
+
+// Is reports whether two are the same process.
+func (r Run) Is(other Run) bool { return r.Boot == other.Boot && r.Nonce == other.Nonce }
 
 // A Fault is why a node has found that its data cannot be trusted.
 type Fault struct {
