@@ -158,7 +158,7 @@ class ThreadTest(Case):
         with ThreadPoolExecutor(8) as threads:
             self.assert_distinct([i for ids in threads.map(draw, [counter] * 8, [10_000] * 8) for i in ids])
 
-    @unittest.skipUnless(sys.platform == "linux", "only Linux wipes pages")
+    @unittest.skipUnless(ticketd._process._page_is_wiped, "other systems go by the process ID")
     def test_threads_that_make_the_first_calls_of_a_process_share_a_counter(self):
         counter = self.client().counter("first-use", create=ticketd.SequenceConfig())
         ids = []
