@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ticketd/ticketd/fsm/internal/table"
 	"github.com/ticketd/ticketd/id/codeformat"
 	"github.com/ticketd/ticketd/id/publicid"
 	"github.com/ticketd/ticketd/id/serial"
@@ -287,14 +288,17 @@ func (q *search) judge(s *sequence, m *Match) {
 
 // findTenants adds a match for each tenant that has used a number. It holds the lock for one partition at a time.
 func (q *search) findTenants(state *State, m Match) error {
-	var partitions func(func(string) bool)
+	var partitions table.Keys
 	var printer *serial.Format
-	err := state.readPartitioned(m.Name, func(_ *txn, s *sequence) { partitions, printer = s.partitions.Keys().From("", ""), s.printer })
+	var knowsAll bool // it has forgotten no partition, and no restore has had to guess at one
+	err := state.readPartitioned(m.Name, func(_ *txn, s *sequence) {
+		partitions, printer, knowsAll = s.partitions.Keys(), s.printer, s.closures.Len() == 0 && max(s.shift, s.floor) == 0
+	})
 	if err != nil || printer == nil {
 		return err
 	}
 	found := false
-	for partition := range partitions {
+	for partition := range partitions.From("", "") {
 		q.searched++
 		if q.searched > maxPartitionsSearched || len(q.byFit[fitsInUse]) > maxMatches {
 			q.cutShort = true
@@ -316,10 +320,14 @@ func (q *search) findTenants(state *State, m Match) error {
 			found = true
 		}
 	}
-	if !found { // a tenant whose partition is forgotten may have had it
-		m.Verdict, m.Partition, m.HidesTenant = VerdictWellFormed, "", true
-		q.add(m)
+	if found {
+		return nil
 	}
+	m.Verdict, m.Partition = VerdictUnused, ""
+	if q.cutShort || !knowsAll {
+		m.Verdict, m.HidesTenant = VerdictWellFormed, true
+	}
+	q.add(m)
 	return nil
 }
 

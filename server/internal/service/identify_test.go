@@ -33,6 +33,8 @@ func TestATextIsIdentifiedAsFarAsTheTokenAllows(t *testing.T) {
 	send("POST /v1/sequences/shop.bills/advance?partition=acme:2026&past=5")
 	send("POST /v1/sequences/shop.bills/close?prefix=acme:2020")
 	send("POST /v1/sequences/shop.bills/forget?prefix=acme:2020")
+	send("PUT /v1/sequences/shop.notes?partitioned=true&hidden_parts=1&format=" + url.QueryEscape("N{id}"))
+	send("POST /v1/sequences/shop.notes/blocks?partition=acme&size=1")
 	send("PUT /v1/sequences/shop.orders?start=10&step=10&format=" + url.QueryEscape("O{id:3}{check:luhn}"))
 	send("POST /v1/sequences/shop.orders/blocks?size=2")
 	send("PUT /v1/codespaces/shop.coupons?alphabet=digits&length=8&check=true&format=" + url.QueryEscape("C-#########"))
@@ -52,7 +54,9 @@ func TestATextIsIdentifiedAsFarAsTheTokenAllows(t *testing.T) {
 		{"b-2026-002", "", "skipped acme:2026; granted bolt:2026 k2", "well_formed"},
 		{"B-2026-002", "bolt", "granted bolt:2026 k2", "well_formed bolt:2026"},
 		{"B-2026-003", "bolt", "unused bolt:2026", "well_formed bolt:2026"},
-		{"B-2026-009", "", "well_formed", "well_formed"},
+		{"B-2026-009", "", "well_formed", "well_formed"}, // a forgotten partition may have had it
+		{"N1", "", "used acme", "well_formed"},
+		{"N2", "", "unused", "well_formed"},
 		{"B-2020-001", "acme", "forgotten acme:2020", "well_formed acme:2020"},
 		{"“B\u20112026\u2011\u200b002”\u00a0", "bolt", "granted bolt:2026 k2", "well_formed bolt:2026"},
 		{"B-Zu\u0308rich-001", "acme", "granted acme:Zürich k4", "well_formed acme:Zürich"},
