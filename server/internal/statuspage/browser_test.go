@@ -2,6 +2,10 @@ package statuspage_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
 	"flag"
 	"fmt"
 	"os"
@@ -40,16 +44,17 @@ const desktop, phone = 1200, 390
 const reboundName = "rebound.test"
 
 // openBrowser starts a browser that can reach nothing but 127.0.0.1.
-func openBrowser(t *testing.T, chromium string) *browser {
+func openBrowser(t *testing.T, chromium string, more ...chromedp.ExecAllocatorOption) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it starts in no other way
 		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP "+reboundName+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
@@ -123,11 +128,18 @@ func (b *browser) sees(id, pattern string) {
 	})
 }
 
-// choose picks an option of the decoder's list, once that has it.
-func (b *browser) choose(value string) {
+// signIn gives the page a token, in place of any that it has.
+func (b *browser) signIn(token string) {
 	b.t.Helper()
-	b.do(chromedp.Focus(chromedp.CSS("#layout")))
-	b.expect(fmt.Sprintf(`(e => [...e.options].some(o => o.value === %q) ? e.value = %[1]q : "(missing)")(document.getElementById("layout"))`, value), "^"+value+"$")
+	b.expect(`(document.getElementById("forget").hidden || document.getElementById("forget").click(), document.title)`, "^Locked")
+	b.submit("token", token)
+}
+
+// trusting makes a browser accept one certificate, and no other that it would refuse.
+func trusting(t *testing.T, certPath string) chromedp.ExecAllocatorOption {
+	block, _ := pem.Decode(testkit.Must(os.ReadFile(certPath))(t))
+	key := sha256.Sum256(testkit.Must(x509.ParseCertificate(block.Bytes))(t).RawSubjectPublicKeyInfo)
+	return chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(key[:]))
 }
 
 var pictures = flag.String("pictures", "", "save pictures of the page in this directory; docs/status.png is a copy of desktop-overview.png")

@@ -9,16 +9,20 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
-func TestTheFullestOfManyGeneratorsLeadsThePage(t *testing.T) {
+func TestTheMostUrgentOfManyGeneratorsLeadsThePage(t *testing.T) {
 	t.Parallel()
 	chromium, clock := findChromium(t), newLateClock(time.Hour)
 	c := servertest.Start(t, 1, onLocalhost, clock.option)
 	api := c.Client()
 	for i := range 297 {
-		if _, err := api.CreateSequence(t.Context(), fmt.Sprintf("tenant%03d.orders", i), client.SequenceConfig{}); err != nil {
+		// Each is idle, and fuller than the busy one.
+		testkit.Must(api.CreateSequence(t.Context(), fmt.Sprintf("tenant%03d.orders", i), client.SequenceConfig{}))(t)
+		advance := fmt.Sprintf("POST /v1/sequences/tenant%03d.orders/advance?past=4700000000000000000", i)
+		if err := testkit.Send(t, c.URLs()[0], advance).Decode(new(reply)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -53,62 +57,19 @@ func TestTheFullestOfManyGeneratorsLeadsThePage(t *testing.T) {
 	for _, rows := range []int{100, 190, 280} {
 		b.do(chromedp.Click(chromedp.CSS("#more")))
 		b.expect(`String(document.getElementById("generators").rows.length)`, fmt.Sprintf("^%d$", rows))
+		// The focus is on the first new row, and that is on the screen.
+		b.expect(`(e => e.sectionRowIndex + " " + (r => r.top >= 0 && r.top < innerHeight)(e.getBoundingClientRect()))(document.activeElement)`,
+			fmt.Sprintf("^%d true$", rows-90))
 	}
 	b.do(chromedp.Click(chromedp.CSS("#more")))
 	b.sees("generators", `tenant296.orders [^%]*% [^%]* archived retired [^%]*%[^%]*$`)
 	b.expect(`String(document.querySelectorAll("#generators .retired .bad").length)`, "^0$")
 	b.expect(`String(document.getElementById("more").hidden)`, "true")
 
-	b.submit("filter", " tenant29")
+	b.submit("filter", " NANT29")
 	b.sees("generators-count", "^7 of 7,")
 	b.sees("generators", "^tenant290")
 	b.sees("notices", "99.6% used")
 	b.submit("filter", "<b>*")
-	b.sees("generators-note", `^No name starts with “<b>\*”.$`)
-}
-
-func TestTheDecoderAnswersWhatWasLastAsked(t *testing.T) {
-	t.Parallel()
-	const ulid, ulidTime = "01ARZ3NDEKTSV4RRFFQ69G5FAV", "ulid time 2016-07-30T23:54:10.259Z"
-	chromium := findChromium(t)
-	c := servertest.Start(t, 1, onLocalhost)
-	admin(t, c, "PUT /v1/snowflakes/posts?epoch=2020-01-01")
-	id := admin(t, c, "POST /v1/snowflakes/posts/ids").IDs[0]
-	made := admin(t, c, "GET /v1/snowflakes/posts/ids/"+id).Time
-	node := startProxy(t, c.URLs()[0])
-	b := openBrowser(t, chromium)
-	b.do(chromedp.Navigate(node.URL))
-	b.sees("decode", "Decode an ID")
-
-	b.submit("value", id)
-	b.sees("decoded", "^read as posts format snowflake time "+made)
-
-	b.choose("snowflakes/posts")
-	b.submit("value", ulid)
-	b.sees("decoded", ulidTime)
-
-	admin(t, c, "PUT /v1/snowflakes/comments")
-	b.do(chromedp.Focus(chromedp.CSS("#layout")))
-	b.expect(`document.getElementById("snowflakes").textContent + " " + document.getElementById("layout").value`, "^commentsposts snowflakes/posts$")
-
-	release := node.hold("/v1/snowflakes/posts/ids/")
-	b.submit("value", id)
-	b.submit("value", ulid)
-	b.sees("decoded", ulidTime)
-	release()
-	b.eval(fmt.Sprintf(`fetch("v1/snowflakes/posts/ids/%s").then(r => r.text())`, id)) // gives the slow answer time to arrive
-	b.sees("decoded", ulidTime)
-
-	b.choose("")
-	for _, c := range []struct{ typed, complaint string }{
-		{"  ", "^That is not an ID"},
-		{id, "^A number does not say which snowflake made it"},
-		{".", "^That is not an ID"},
-		{"a b/../c?", `^"a b/../c\?" is not a UUID`},
-		{"..", "^That is not an ID"},
-		{"<img src=x>", `^"<img src=x>" is not a UUID`},
-	} {
-		b.submit("value", c.typed)
-		b.sees("decode-error", c.complaint)
-	}
+	b.sees("generators-none", `^No name contains “<b>\*”.$`)
 }

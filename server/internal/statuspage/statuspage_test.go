@@ -24,15 +24,26 @@ type reply struct {
 	Used  string
 	Time  string
 	IDs   []string
+	Codes []string
+
+	FirstFormatted string `json:"first_formatted"`
 }
 
 // admin sends a request such as "PUT /v1/sequences/s?max=9".
-func admin(t *testing.T, c *servertest.Cluster, request string) (result reply) {
+func admin(t *testing.T, c *servertest.Cluster, request string, headers ...string) (result reply) {
 	t.Helper()
-	if err := testkit.Send(t, c.URLs()[c.Leader()], request, "Authorization: Bearer "+servertest.AdminToken).Decode(&result); err != nil {
+	headers = append(headers, "Authorization: Bearer "+servertest.AdminToken)
+	if err := testkit.Send(t, c.URLs()[c.Leader()], request, headers...).Decode(&result); err != nil {
 		t.Fatalf("%s: %v", request, err)
 	}
 	return result
+}
+
+func admins(t *testing.T, c *servertest.Cluster, requests ...string) {
+	t.Helper()
+	for _, request := range requests {
+		admin(t, c, request)
+	}
 }
 
 func onLocalhost(config *server.Config) { config.HTTPAddr = "127.0.0.1:0" }
@@ -58,15 +69,16 @@ func inZones(config *server.Config) { config.Cluster.Placement.Zone = "eu-" + co
 func TestThePageFollowsACluster(t *testing.T) {
 	t.Parallel()
 	chromium, clock, archive := findChromium(t), newLateClock(2*time.Minute), t.TempDir()
-	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost, inZones, clock.option, func(config *server.Config) { config.Cluster.Archive.URL = archive })
+	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost, inZones, clock.option, withArchive(archive))
 	for _, request := range []string{
 		"PUT /v1/sequences/orders",
 		"POST /v1/sequences/orders/blocks?size=4812000",
-		"PUT /v1/sequences/billing.invoices?max=2147483647",
-		"POST /v1/sequences/billing.invoices/blocks?size=1",
-		"POST /v1/sequences/billing.invoices/advance?past=1750000000",
+		"PUT /v1/sequences/billing.payments?max=2147483647",
+		"POST /v1/sequences/billing.payments/blocks?size=1",
+		"POST /v1/sequences/billing.payments/advance?past=1750000000",
 		"PUT /v1/sequences/tickets?max=999999",
 		"POST /v1/sequences/tickets/blocks?size=372000",
+		invoices,
 		"PUT /v1/codespaces/links",
 		"POST /v1/codespaces/links/codes?count=2000",
 		"PUT /v1/snowflakes/posts?layout=twitter&fields=" + url.QueryEscape(`{"datacenter":3}`),
@@ -74,7 +86,7 @@ func TestThePageFollowsACluster(t *testing.T) {
 		admin(t, c, request)
 	}
 	clock.catchUp()
-	admin(t, c, "POST /v1/sequences/billing.invoices/blocks?size=4000")
+	admin(t, c, "POST /v1/sequences/billing.payments/blocks?size=4000")
 	admin(t, c, "POST /v1/sequences/orders/blocks?size=1000")
 	admin(t, c, "POST /v1/sequences/tickets/blocks?size=1")
 	leader := c.Leader()
@@ -84,15 +96,21 @@ func TestThePageFollowsACluster(t *testing.T) {
 
 	b.sees("login", "needs a token")
 	b.submit("token", " "+admin(t, c, "PUT /v1/tokens/screen?role=monitor").Token)
-	b.sees("notices", `^The sequence billing.invoices is 81.4% used, and runs out in \d months.$`)
+	b.sees("notices", `^The sequence billing.payments is 81.4% used, and runs out in \d months.$`)
 	b.sees("verdict", "Needs attention")
 	b.sees("figures", "Voters alive 3 of 3 Failures to spare 1 Can lose a zone yes Archive enabled")
 	b.sees("nodes", fmt.Sprintf("n%d leader alive eu-%[1]d", leader+1))
 	b.sees("archive", `Last record \d+ \w+ ago .* Nearest its horizon \S+: [\d,]+ left`)
-	b.sees("generators", `^billing.invoices sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
-		`.* links .* orders sequence · from 1 <0.1% 4,813,000 9.2 quintillion over 100 years$`)
+	b.sees("generators", `^billing.payments sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
+		`.* links .* orders sequence · from 1 <0.1% 4,813,000 9.2 quintillion over 100 years invoices`)
 	b.submit("value", admin(t, c, "POST /v1/snowflakes/posts/ids").IDs[0])
-	b.sees("decoded", "read as posts .* datacenter 3")
+	b.sees("identified", "snowflake posts .* datacenter 3")
+
+	b.signIn(servertest.AdminToken)
+	b.submit("value", invoice(t, c, "acme:2026", "order-4812"))
+	b.sees("identified", "^Issued .* order-4812")
+	b.sees("archive", "Last record")
+	b.sees("generators", "partitions: 1")
 	b.photograph("overview")
 
 	admin(t, c, "DELETE /v1/archive")
@@ -146,12 +164,12 @@ func TestATokensDataGoesWithIt(t *testing.T) {
 	admin(t, c, "PUT /v1/snowflakes/secret.posts")
 	node := startProxy(t, c.URLs()[0])
 	b := openBrowser(t, chromium)
-	b.do(chromedp.Navigate(node.URL))
+	b.do(chromedp.Navigate(node.page()))
 	b.submit("token", admin(t, c, "PUT /v1/tokens/screen?role=monitor").Token)
 	b.sees("verdict", "Healthy")
 	b.expect(`document.activeElement.id`, "^cluster$")
 	b.submit("value", admin(t, c, "POST /v1/snowflakes/secret.posts/ids").IDs[0])
-	b.sees("decoded", "secret.posts")
+	b.sees("identified", "secret.posts")
 
 	hasForgotten := func() {
 		t.Helper()
@@ -181,7 +199,7 @@ func TestThePageNeverVouchesForANodeThatHangs(t *testing.T) {
 	chromium := findChromium(t)
 	node := startProxy(t, servertest.Start(t, 1, onLocalhost).URLs()[0])
 	b := openBrowser(t, chromium)
-	b.do(chromedp.Navigate(node.URL))
+	b.do(chromedp.Navigate(node.page()))
 	b.expect("document.title", "^Healthy")
 	b.sees("source", `^From n1, updated \d s ago$`)
 	b.sees("generators-note", "Try: ticketd sequence create")

@@ -18,6 +18,12 @@ export const refused = (error, status) => error instanceof Refusal && error.stat
 /** @param {Error} error */
 export const reason = (error) => (error instanceof Refusal ? error.message : "this node does not answer");
 
+/** How far the node's clock was ahead of the browser's at its last reply. */
+let aheadMS = 0;
+
+/** Turns a time of the node's into the browser's, whose clock may be wrong. @param {string} time */
+export const onBrowsersClock = (time) => Date.parse(time) - aheadMS;
+
 export const token = () => sessionStorage.getItem("token") ?? "";
 
 /** @param {string} value */
@@ -30,6 +36,8 @@ export async function get(path, signal) {
     cache: "no-store",
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
   });
+  const sentMS = Date.parse(response.headers.get("Date") ?? "");
+  if (sentMS) aheadMS = sentMS + 500 - Date.now(); // the header has whole seconds
   const body = await response.json();
   if (!response.ok) throw new Refusal(response.status, body);
   return body;

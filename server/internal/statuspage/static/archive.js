@@ -1,12 +1,12 @@
 // The archive. Its problems reach the page among the cluster's warnings.
 
-import { get } from "./api.js";
+import { get, onBrowsersClock } from "./api.js";
 import { $, figure, fill, notice } from "./dom.js";
 import { Feed } from "./feed.js";
-import { ago, count } from "./words.js";
+import { ago, count, duration } from "./words.js";
 
 /**
- * @typedef {{name: string, left: string}} Horizon
+ * @typedef {{name: string, left: string, seconds?: number}} Horizon
  * @typedef {{state: string, enabled: boolean, last_record?: string, last_backup?: string, problems: string[], nearest: Horizon[]}} Archive
  */
 
@@ -25,16 +25,19 @@ export function archiveFigures() {
 }
 
 /** @param {string | undefined} time */
-const age = (time) => (time ? ago(Date.parse(time)) : "never");
+const age = (time) => (time ? ago(onBrowsersClock(time)) : "never");
 
-/** @param {Horizon} horizon */
-const horizonFigure = ({ name, left }) => figure("Nearest its horizon", `${name}: ${count(left)} left`);
+/** A generator with no demand is near nothing. @param {Horizon[]} nearest */
+function horizonFigures([first]) {
+  if (first?.seconds === undefined) return [];
+  return [figure("Nearest its horizon", `${first.name}: ${count(first.left)} left, or ${duration(first.seconds)} without the archive`)];
+}
 
 export function showArchive() {
   const shown = archive.value?.state === "unused" ? undefined : archive.value;
   $("archive-card").hidden = !shown;
   $("archive").classList.toggle("stale", archive.stale);
   fill($("archive"), shown
-    ? [figure("Last record", age(shown.last_record)), figure("Last backup", age(shown.last_backup)), ...shown.nearest.slice(0, 1).map(horizonFigure)]
+    ? [figure("Last record", age(shown.last_record)), figure("Last backup", age(shown.last_backup)), ...horizonFigures(shown.nearest)]
     : []);
 }

@@ -31,13 +31,20 @@ export function cell(label, className, ...children) {
   return made;
 }
 
+/** Keeps the focus where it is. @param {Element} old @param {Element} next */
+function replace(old, next) {
+  const focused = old === document.activeElement;
+  old.replaceWith(next);
+  if (focused && next instanceof HTMLElement) next.focus({ preventScroll: true });
+}
+
 /** Leaves what is unchanged alone, so that selected text outlives a refresh.
  * @param {Element} parent @param {Element[]} children */
 export function fill(parent, children) {
   children.forEach((child, i) => {
     const old = parent.children[i];
     if (!old) parent.append(child);
-    else if (!old.isEqualNode(child)) old.replaceWith(child);
+    else if (!old.isEqualNode(child)) replace(old, child);
   });
   while (parent.children.length > children.length) parent.lastElementChild?.remove();
 }
@@ -48,8 +55,15 @@ export function setText(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+/** Sets what stands in backticks as code. It is for messages, and not for users' text, whose backticks must stay.
+ * @param {string} message @returns {Content[]} */
+export const prose = (message) => message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+
+/** setText for a message. @param {string} id @param {string} message */
+export const setProse = (id, message) => fill($(id), message ? [element("span", "", ...prose(message))] : []);
+
 /** One entry of a dl. @param {string} term @param {string} value @param {Tone} [tone] */
 export const figure = (term, value, tone = "") => element("div", tone, element("dt", "", term), element("dd", "", value));
 
 /** @param {Tone} tone @param {string} text a sentence, with `commands` in backticks @returns {Notice} */
-export const notice = (tone, text) => ({ tone, content: text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part)) });
+export const notice = (tone, text) => ({ tone, content: prose(text) });

@@ -33,12 +33,13 @@ export function nodeVerdict(cluster) {
 }
 
 /** The cluster's warnings include the archive's problems and an unfinished upgrade.
- * @returns {Notice[]} */
-export function nodeNotices() {
+ * @param {string} [said] a warning that the page shows already @returns {Notice[]} */
+export function nodeNotices(said) {
   const cluster = nodes.value;
   if (!cluster) return [];
-  const notices = cluster.warnings.map((warning) => notice("warn", sentence(warning)));
-  if (cluster.voters === 0) return notices;
+  const out = ["removed", "stopped"].includes(cluster.self.role); // its warnings say why, and it knows nothing of the others
+  const notices = cluster.warnings.filter((warning) => warning !== said).map((warning) => notice(out ? "bad" : "warn", sentence(warning)));
+  if (cluster.voters === 0 || out) return notices;
   if (cluster.failures_to_spare < 0) {
     notices.push(notice("bad", `Nothing can be granted. Bring back at least ${-cluster.failures_to_spare} of the missing voters. If they are lost for good, see \`ticketd recover --help\`.`));
   } else if (!cluster.leader) {

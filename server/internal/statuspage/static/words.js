@@ -1,6 +1,9 @@
 // Numbers, times and messages as people read them.
 
-export const DAY = 24 * 60 * 60;
+/** @typedef {keyof NOUNS} Kind */
+export const NOUNS = { sequences: "sequence", codespaces: "code space", snowflakes: "snowflake" };
+
+const DAY = 24 * 60 * 60;
 const YEAR = 365.25 * DAY;
 
 /** @type {[number, string][]} */
@@ -28,7 +31,7 @@ export function duration(seconds) {
   return `${Math.floor(Math.max(seconds, 0) / size)} ${unit}`;
 }
 
-/** @param {number} unixMS */
+/** @param {number} unixMS by the browser's clock */
 export const ago = (unixMS) => `${duration((Date.now() - unixMS) / 1000)} ago`;
 
 /** @param {string} message one of the API's, which start in lower case and have no full stop */
