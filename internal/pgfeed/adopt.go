@@ -167,10 +167,14 @@ func gather(shards fleet, chosen []*sequence, prefix *string) ([]*family, error)
 		byName[f.name].members = append(byName[f.name].members, s)
 	}
 	var families []*family
+	planned := map[*sequence]string{}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		families = append(families, byName[name])
+		for _, s := range byName[name].members {
+			planned[s] = name
+		}
 	}
-	return families, errors.Join(errs...)
+	return families, errors.Join(append(errs, shards.checkNames(planned))...)
 }
 
 // newFamily names the family of s. namesake is the record of a sequence of the same name, if any shard has one.
@@ -256,7 +260,7 @@ func (f *family) highestBlock() int64 {
 	return highest
 }
 
-// planCaps scans the members that get a block, chooses the caps, and adds the members whose blocks a newcomer's keys reach into.
+// planCaps scans the members that get a block, chooses the caps, and adds the other members if a newcomer's keys reach into a block.
 func (f *family) planCaps(ctx context.Context, shards fleet, room int64) error {
 	extents := make([]extent, len(f.leaving))
 	err := each(f.leaving, func(i int, s *sequence) (err error) {
@@ -301,13 +305,14 @@ func (f *family) capFor(s *sequence, position, room int64, belowGranted bool) in
 	return min(max(highest, position, s.Min+1), s.Max)
 }
 
-// addReached adds the members whose blocks may hold another's keys.
+// addReached adds all other members if any block may hold another's keys. Their new records pass that on to
+// a shard whose URL was left out, through the feeders that are running and do not know a newcomer yet.
 func (f *family) addReached() error {
 	if f.exists && nextOf(f.source) <= f.floor {
 		f.reach = max(f.reach, f.floor)
 	}
 	for _, s := range f.members {
-		if !slices.Contains(f.leaving, s) && s.record.First <= f.reach {
+		if !slices.Contains(f.leaving, s) && f.reach > 0 {
 			if err := s.checkAlterable(); err != nil {
 				return err
 			}

@@ -182,6 +182,71 @@ var adoptScenarios = map[string]func(*lab){
 		l.apart(a, b, late)
 	},
 
+	"a_shard_that_an_adoption_left_out_is_moved_by_a_feeder_that_does_not_know_the_newcomer": func(l *lab) {
+		forgotten, a, late := l.shard(orders), l.shard(orders), l.shard(orders)
+		l.adopt(forgotten)
+		testkit.Must(l.ids.Advance(l.Context(), l.prefix+ordersSequence, 1_000_000_000))(l)
+		l.adopt(a) // whose block lies far above the newcomer's keys
+		late.exec(fmt.Sprintf("INSERT INTO orders VALUES (%d)", forgotten.insert()+5))
+		l.adopt(a, late)
+		l.feed(forgotten, a)
+		l.apart(forgotten, a, late)
+	},
+
+	"a_column_whose_sequence_has_another_name_in_another_shard_is_refused": func(l *lab) {
+		// PostgreSQL does not rename a sequence with its table, so a shard from squashed migrations differs from an old one.
+		old, fresh := l.shard("CREATE TABLE carts (id bigserial); ALTER TABLE carts RENAME TO orders"), l.shard(orders)
+		l.refuseAdoption("give them one name", old, fresh)
+		l.adopt(old)
+		l.refuseAdoption("give them one name", old, fresh)
+		old.exec("ALTER SEQUENCE carts_id_seq RENAME TO orders_id_seq")
+		l.adopt(old, fresh)
+		l.apart(old, fresh)
+
+		// One that was adopted alone shows when all are read together.
+		alone := l.shard("CREATE TABLE baskets (id bigserial); ALTER TABLE baskets RENAME TO orders")
+		l.adopt(alone)
+		_, err := ReadStatus(l.Context(), l.ids, databases([]*shard{old, alone}))
+		l.refused(err, "give them one name")
+		_, err = l.tryFeed(false, old, alone)
+		l.refused(err, "give them one name")
+		testkit.Must(Release(l.Context(), l.ids, alone.Database, []string{"baskets_id_seq"}))(l)
+		alone.exec("ALTER SEQUENCE baskets_id_seq RENAME TO orders_id_seq")
+		l.adopt(old, fresh, alone)
+		l.apart(old, fresh, alone)
+	},
+
+	"a_default_that_pads_or_scales_the_value_limits_the_blocks": func(l *lab) {
+		for i, column := range []string{
+			"text DEFAULT 'INV-' || lpad(nextval('%s')::text, 6, '0')",
+			"text DEFAULT to_char(now(), 'YYYY') || lpad(nextval('%s')::varchar, 6, '0')",
+			"text DEFAULT right('000000' || nextval('%s'), 6)",
+			`text DEFAULT to_char(nextval('%s'), '"2019-"FM000000')`,
+			"varchar(10) DEFAULT 'INV-' || nextval('%s')",
+			"varchar(6) DEFAULT nextval('%s')",
+			"int DEFAULT nextval('%s') * 2147 + 7",
+			"int DEFAULT 2147 * nextval('%s')",
+			"int DEFAULT nextval('%s') << 11",
+		} {
+			name := fmt.Sprintf("s%d", i)
+			a := l.shard(fmt.Sprintf("CREATE SEQUENCE %s; CREATE TABLE invoices (number %s UNIQUE)", name, fmt.Sprintf(column, name)))
+			l.adopt(a)
+			a.exec("INSERT INTO invoices SELECT FROM generate_series(1, 20)")
+			highest := l.source("public." + name).Max
+			l.above(highest, 999_998)
+			l.above(1<<20, highest)
+		}
+	},
+
+	"a_maxvalue_that_its_user_has_lifted_stays_lifted": func(l *lab) {
+		a := l.shard(orders + "ALTER SEQUENCE orders_id_seq MAXVALUE 2147483647")
+		l.adopt(a)
+		a.exec("ALTER SEQUENCE orders_id_seq NO MAXVALUE")
+		l.feed(a)
+		l.adopt(a)
+		l.equal(l.source(ordersSequence).Max, int64(math.MaxInt64))
+	},
+
 	"a_migration_adds_renames_and_widens": func(l *lab) {
 		a := l.shard("CREATE TABLE orders (id int GENERATED ALWAYS AS IDENTITY)")
 		l.adopt(a)

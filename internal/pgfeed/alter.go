@@ -25,6 +25,9 @@ const (
 
 	// Below this share of its block, inserts that queue are better than inserts that will fail.
 	urgentBelow = 0.05
+	// A block that ends this soon is also worth queueing behind a long transaction, which may be one of many in a row.
+	// Any earlier, a transaction that someone forgot would stop all inserts while the block could serve them for hours.
+	lastChance = time.Minute
 
 	// commandPatience is how long a command that someone waits for tries to get one lock.
 	commandPatience = time.Minute
@@ -146,6 +149,16 @@ func (s *sequence) alter(ctx context.Context, c change, blocked obstacle) error 
 type traffic struct {
 	Holders  map[string]int `json:"holders"` // the process of each transaction that has a lock in the way
 	Position *int64         `json:"position"`
+	NowMS    int64          `json:"now"`
+}
+
+// endsSoon reports whether the block ends within lastChance, at its average rate or at that since the sequence was read.
+func (s *sequence) endsSoon(position, nowMS int64) bool {
+	rate := s.rate()
+	if s.located {
+		rate = max(rate, (float64(position)-float64(s.position))*1000/float64(max(nowMS-s.view.NowMS, 1)))
+	}
+	return s.shareLeft(position) == 0 || float64(s.Max)-float64(position) <= rate*lastChance.Seconds()
 }
 
 // awaitTurn returns when the next try is worth its cost, with the longest that it should wait for the lock.
@@ -153,6 +166,7 @@ type traffic struct {
 func (s *sequence) awaitTurn(ctx context.Context, c change, pause time.Duration, blocked func(error) error) (time.Duration, error) {
 	sql := fmt.Sprintf(`SELECT json_build_object(
 			'position', pg_sequence_last_value(%[1]d),
+			'now', (extract(epoch FROM clock_timestamp()) * 1000)::int8,
 			'holders', json_object_agg(virtualtransaction, pid))
 		FROM pg_locks WHERE relation = %[1]d AND granted AND mode <> 'AccessShareLock' AND pid IS DISTINCT FROM pg_backend_pid()
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, s.OID)
@@ -177,7 +191,7 @@ func (s *sequence) awaitTurn(ctx context.Context, c change, pause time.Duration,
 			}
 		}
 		switch {
-		case urgent || len(inTheWay) == 0 && c.pressing:
+		case urgent && s.endsSoon(*now.Position, now.NowMS), len(inTheWay) == 0 && (urgent || c.pressing):
 			return urgentLockTimeout, nil
 		case len(inTheWay) == 0:
 			return calmLockTimeout, nil

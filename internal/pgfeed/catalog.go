@@ -48,21 +48,22 @@ func (v *view) sameDatabase(other *view) bool {
 
 // A sequence is one of a database's own.
 type sequence struct {
-	OID         uint32   `json:"oid"`
-	Schema      string   `json:"schema"`
-	Name        string   `json:"name"`
-	Quoted      string   `json:"quoted"` // schema.name, quoted by the server
-	Type        string   `json:"type"`
-	Start       int64    `json:"start"`
-	Min         int64    `json:"min"`
-	Max         int64    `json:"max"`
-	Increment   int64    `json:"increment"`
-	Cache       int64    `json:"cache"`
-	Cycle       bool     `json:"cycle"`
-	Comment     string   `json:"comment"`
-	MayAlter    bool     `json:"mayAlter"`
-	InExtension bool     `json:"inExtension"`
-	Columns     []column `json:"columns"` // the numeric columns that take its values
+	OID         uint32    `json:"oid"`
+	Schema      string    `json:"schema"`
+	Name        string    `json:"name"`
+	Quoted      string    `json:"quoted"` // schema.name, quoted by the server
+	Type        string    `json:"type"`
+	Start       int64     `json:"start"`
+	Min         int64     `json:"min"`
+	Max         int64     `json:"max"`
+	Increment   int64     `json:"increment"`
+	Cache       int64     `json:"cache"`
+	Cycle       bool      `json:"cycle"`
+	Comment     string    `json:"comment"`
+	MayAlter    bool      `json:"mayAlter"`
+	InExtension bool      `json:"inExtension"`
+	Columns     []column  `json:"columns"` // the numeric columns that take its values
+	Formulas    []formula `json:"formulas"`
 
 	view     *view
 	record   *record // nil unless it was adopted
@@ -109,7 +110,7 @@ func largest(typeName string, modifier int) int64 {
 // ownMax returns the MAXVALUE that the sequence's user gave it, or 0 for none.
 func (s *sequence) ownMax() int64 {
 	switch {
-	case s.record != nil:
+	case s.record != nil && (s.record.OwnMax == 0 || s.Max <= s.record.OwnMax): // otherwise its user has raised it since
 		return s.record.OwnMax
 	case s.Max == largest(s.Type, 0):
 		return 0
@@ -118,11 +119,14 @@ func (s *sequence) ownMax() int64 {
 	}
 }
 
-// widest returns the highest value that the sequence's type and all its columns hold.
+// widest returns the highest value that the sequence's type, its columns and its formulas hold.
 func (s *sequence) widest() int64 {
 	highest := largest(s.Type, 0)
 	for _, c := range s.Columns {
 		highest = min(highest, largest(c.Type, c.Modifier))
+	}
+	for _, f := range s.Formulas {
+		highest = min(highest, f.largest())
 	}
 	return highest
 }

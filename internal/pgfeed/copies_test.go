@@ -154,13 +154,32 @@ var releaseScenarios = map[string]func(*lab){
 		l.refused(err, "a database was released")
 	},
 
+	"of_two_databases_that_are_released_at_once_only_one_counts_alone": func(l *lab) {
+		a, b := l.shard(orders), l.shard(orders)
+		l.adopt(a, b)
+		session := a.connect()
+		session("BEGIN; INSERT INTO orders DEFAULT VALUES")
+		done := make(chan error, 1)
+		go func() {
+			_, err := Release(l.Context(), l.ids, a.Database, nil)
+			done <- err
+		}()
+		l.eventually("the first release has made its checks, and waits for the transaction", func() bool {
+			return a.number(`SELECT count(*) FROM pg_stat_activity
+				WHERE datname = current_database() AND pid <> pg_backend_pid() AND query LIKE '%pg_locks%'`) > 0
+		})
+		testkit.Must(Release(l.Context(), l.ids, b.Database, nil))(l)
+		session("COMMIT")
+		l.refused(<-done, "a database was released")
+		l.equal(l.states(a), "ok")
+		l.above(b.insert(), a.orders().Max)
+	},
+
 	"a_release_that_was_cut_short_is_finished_by_a_repeat": func(l *lab) {
 		a := l.shard(orders)
 		l.adopt(a)
 		s := a.orders()
-		marked := *s.record
-		marked.Releasing = true
-		l.ok(s.try(l.Context(), inPlace(s.Max, &marked), 0))
+		marked := testkit.Must(s.mark(l.Context(), nextOf(l.source(ordersSequence))))(l).record
 		testkit.Must(l.ids.FreezeSequence(l.Context(), marked.Name))(l)
 		l.equal(l.states(a), "releasing")
 		testkit.Must(Release(l.Context(), l.ids, a.Database, nil))(l)

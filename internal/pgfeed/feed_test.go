@@ -92,27 +92,15 @@ var feedScenarios = map[string]func(*lab){
 	},
 
 	"a_move_tries_once_beside_a_long_transaction_and_keeps_its_block": func(l *lab) {
-		a := l.shard(orders)
-		l.adopt(a)
-		l.ok(l.server.Admin(a.name, `CREATE SEQUENCE tries CYCLE; GRANT ALL ON tries TO PUBLIC;
-			CREATE FUNCTION count_try() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('public.tries'); END $$;
-			CREATE EVENT TRIGGER count_try ON ddl_command_start EXECUTE PROCEDURE count_try()`))
-		a.useUp(0.15)
-		long := a.connect()
-		pid := long("BEGIN; INSERT INTO orders DEFAULT VALUES; SELECT pg_backend_pid()")[0]
+		triesBesideALongTransaction(l, 0.15, 48*time.Hour, 1)
+	},
 
-		m, held, looks := l.mover(), a.orders(), 0
-		m.blocked = func(why error, _ time.Duration) error {
-			if looks++; looks == 5 {
-				l.refused(why, "["+pid+"]")
-				l.equal(a.number("SELECT last_value FROM tries"), 1)
-				long("COMMIT")
-			}
-			return nil
-		}
-		l.ok(m.topUp(l.Context(), nil, held))
-		l.equal(a.orders().record.First, held.record.First) // so no block was burned in between
-		l.above(a.orders().Max, held.Max)
+	"a_block_that_is_low_but_lasts_for_hours_holds_up_no_insert": func(l *lab) {
+		triesBesideALongTransaction(l, 0.04, 48*time.Hour, 1)
+	},
+
+	"a_block_that_ends_in_seconds_queues_behind_a_long_transaction": func(l *lab) {
+		triesBesideALongTransaction(l, 0.04, time.Minute, 5)
 	},
 
 	"a_move_gets_through_transactions_that_always_overlap": func(l *lab) {
@@ -198,6 +186,32 @@ var feedScenarios = map[string]func(*lab){
 		earlier := b.insert()
 		l.above(earlier, a.insert()) // keys rise within a shard, and say nothing of the order between shards
 	},
+}
+
+// triesBesideALongTransaction moves a block of some age, and checks how often that held up inserts before the transaction ended.
+func triesBesideALongTransaction(l *lab, shareLeft float64, age time.Duration, want int) {
+	a := l.shard(orders)
+	l.adopt(a)
+	l.ok(l.server.Admin(a.name, `CREATE SEQUENCE tries CYCLE; GRANT ALL ON tries TO PUBLIC;
+			CREATE FUNCTION count_try() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('public.tries'); END $$;
+			CREATE EVENT TRIGGER count_try ON ddl_command_start EXECUTE PROCEDURE count_try()`))
+	a.useUp(shareLeft)
+	long := a.connect()
+	pid := long("BEGIN; INSERT INTO orders DEFAULT VALUES; SELECT pg_backend_pid()")[0]
+
+	m, held, looks := l.mover(), a.orders(), 0
+	held.record.SinceMS -= age.Milliseconds()
+	m.blocked = func(why error, _ time.Duration) error {
+		if looks++; looks == 5 {
+			l.refused(why, "["+pid+"]")
+			l.equal(a.number("SELECT last_value FROM tries"), want)
+			long("COMMIT")
+		}
+		return nil
+	}
+	l.ok(m.topUp(l.Context(), nil, held))
+	l.equal(a.orders().record.First, held.record.First) // so no block was burned in between
+	l.above(a.orders().Max, held.Max)
 }
 
 // metricsOf returns the feeder's metrics, by name and label values.

@@ -100,11 +100,15 @@ func checkSource(info client.Sequence) error {
 	case info.Step != 1 || info.Partitioned || info.Ledger:
 		return fmt.Errorf("ticketd's sequence %q has a step, partitions or a ledger; adopt with another --prefix", info.Name)
 	case info.Frozen:
-		return fmt.Errorf("%w: ticketd's sequence %q is frozen, as it is once a database was released and counts alone; "+
-			"if none does, run 'ticketd sequence resume %s'", client.ErrFrozen, info.Name, info.Name)
+		return errFrozen(info.Name)
 	default:
 		return nil
 	}
+}
+
+func errFrozen(name string) error {
+	return fmt.Errorf("%w: ticketd's sequence %q is frozen, as it is once a database was released and counts alone; "+
+		"if none does, run 'ticketd sequence resume %s'", client.ErrFrozen, name, name)
 }
 
 func errWentBack(info client.Sequence, held int64) error {
@@ -223,7 +227,7 @@ func (m mover) take(ctx context.Context, s *sequence, info client.Sequence, floo
 	case block.Last > s.limit():
 		return next, tooFew
 	}
-	next.Owner, next.Releasing = s.owner(), false
+	next.Owner, next.OwnMax, next.FreezeAt = s.owner(), s.ownMax(), 0
 	next.First, next.Last = block.First, block.Last
 	next.From, next.SinceMS = block.First+s.Increment, s.view.NowMS
 	return next, nil

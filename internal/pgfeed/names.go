@@ -2,7 +2,9 @@ package pgfeed
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,4 +60,52 @@ func choose(all []*sequence, names []string) ([]*sequence, error) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(s *sequence) bool { return !slices.ContainsFunc(names, s.isCalled) }), nil
+}
+
+// A supply is a sequence that a column takes from, with the name of ticketd's sequence behind it.
+type supply struct {
+	from *sequence
+	name string
+}
+
+// checkNames finds columns that take from one of ticketd's sequences in one shard, and from another in the next.
+// Both would grant the same keys. It comes about because a sequence keeps its name when its table is renamed.
+// planned has the names that an adoption is about to give.
+func (f fleet) checkNames(planned map[*sequence]string) error {
+	byColumn := map[string][]supply{}
+	for _, s := range f.sequences() {
+		name := planned[s]
+		if name == "" && s.record != nil {
+			name = s.record.Name
+		}
+		if name == "" {
+			continue
+		}
+		for _, c := range s.Columns {
+			key := c.Table + "." + c.Name
+			byColumn[key] = append(byColumn[key], supply{s, name})
+		}
+	}
+	var errs []error
+	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
+		errs = append(errs, checkSupplies(column, byColumn[column]))
+	}
+	return errors.Join(errs...)
+}
+
+func checkSupplies(column string, all []supply) error {
+	// A column may also own a sequence that its default no longer names, so one name in common is enough.
+	lacks := func(in *view, name string) bool {
+		return !slices.ContainsFunc(all, func(s supply) bool { return s.from.view == in && s.name == name })
+	}
+	for _, one := range all {
+		for _, other := range all {
+			if one.name != other.name && lacks(one.from.view, other.name) && lacks(other.from.view, one.name) {
+				return one.from.errorf("it gives %s its keys under the name %q, and %s does so under %q, so both may issue the same; "+
+					"give them one name with ALTER SEQUENCE … RENAME. If both were adopted, first release one of them with --only",
+					column, one.name, other.from, other.name)
+			}
+		}
+	}
+	return nil
 }

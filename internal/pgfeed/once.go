@@ -41,7 +41,7 @@ func FeedOnce(ctx context.Context, ids *client.Client, databases []*Database, re
 		moveErr = nil // whatever failed, another feeder has done
 	}
 
-	errs := []error{readErr, moveErr}
+	errs := []error{readErr, moveErr, shards.checkNames(nil)}
 	for _, v := range shards {
 		if fresh && v != nil && v.replica() {
 			errs = append(errs, fmt.Errorf("%s is a replica, and can get a block only once it is promoted", v.db))

@@ -29,6 +29,18 @@ func FuzzNamesAreValidAndDistinct(f *testing.F) {
 	})
 }
 
+func FuzzAFormulaHasALimit(f *testing.F) {
+	const call = "nextval('s'::regclass)"
+	for _, seed := range []string{"lpad((" + call + ")::text, 0, '0'::text)", call + " * 0", call + " << 99999999999999999999"} {
+		f.Add(seed, 10)
+	}
+	f.Fuzz(func(t *testing.T, expression string, modifier int) {
+		if got := (formula{expression, "character varying", modifier}).largest(); got < 0 {
+			t.Errorf("the limit is %d", got)
+		}
+	})
+}
+
 func FuzzARecordLeavesTheUsersCommentAsItWas(f *testing.F) {
 	for _, seed := range []string{"", "plain", "two\nlines\n", "\n", "ticketd: {}", "ticketd: ["} {
 		f.Add(seed)

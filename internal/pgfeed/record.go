@@ -26,8 +26,10 @@ type record struct {
 	// may be in use elsewhere. It is recorded so that the work is finished if its feeder dies halfway.
 	Vacate int64 `json:"vacate,omitempty"`
 
-	OwnMax    int64 `json:"max,omitempty"`       // the MAXVALUE that it had before, unless that was its type's
-	Releasing bool  `json:"releasing,omitempty"` // this is the database for which ticketd's sequence is frozen
+	OwnMax int64 `json:"max,omitempty"` // the MAXVALUE that it had before, unless that was its type's
+
+	// FreezeAt marks a release that has begun. If ticketd's sequence is frozen with this as its next ID, it is frozen for this database.
+	FreezeAt int64 `json:"freeze_at,omitempty"`
 }
 
 const recordMark = "ticketd: "

@@ -3,6 +3,7 @@ package pgfeed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/ticketd/ticketd/client"
@@ -24,14 +25,14 @@ func Release(ctx context.Context, ids *client.Client, db *Database, only []strin
 		return nil, err
 	}
 
+	freezeAt, err := claimFreezes(ctx, ids, chosen)
+	if err != nil {
+		return nil, err
+	}
 	// The mark comes before the freeze. A repeat can then tell its own freeze from that for another database.
-	err = each(chosen, func(i int, s *sequence) error {
-		marked := *s.record
-		marked.Releasing = true
-		c := inPlace(s.Max, &marked)
-		c.pressing = true
-		chosen[i] = s.after(c)
-		return s.alter(ctx, c, giveUpInTime)
+	err = each(chosen, func(i int, s *sequence) (err error) {
+		chosen[i], err = s.mark(ctx, freezeAt[s.record.Name])
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -39,6 +40,37 @@ func Release(ctx context.Context, ids *client.Client, db *Database, only []strin
 	var log moveLog
 	err = each(chosen, func(_ int, s *sequence) error { return s.release(ctx, ids, &log) })
 	return log.sorted(), err
+}
+
+// claimFreezes returns where each of ticketd's sequences must stand once it is frozen for this database.
+// Each release takes one ID, so of two that run at once, only the one that took the last can count alone.
+func claimFreezes(ctx context.Context, ids *client.Client, chosen []*sequence) (map[string]int64, error) {
+	freezeAt := map[string]int64{}
+	for _, s := range chosen {
+		name := s.record.Name
+		if freezeAt[name] != 0 {
+			continue
+		}
+		block, err := ids.Block(ctx, name, client.BlockRequest{Size: 1})
+		switch {
+		case err == nil:
+			freezeAt[name] = plus(block.Last, 1)
+		case errors.Is(err, client.ErrFrozen) && s.record.FreezeAt != 0: // an earlier run may have frozen it
+			freezeAt[name] = s.record.FreezeAt
+		default:
+			return nil, s.errorf("%w", err)
+		}
+	}
+	return freezeAt, nil
+}
+
+// mark sets the record's FreezeAt, and returns the sequence as it then is.
+func (s *sequence) mark(ctx context.Context, freezeAt int64) (*sequence, error) {
+	marked := *s.record
+	marked.FreezeAt = freezeAt
+	c := inPlace(s.Max, &marked)
+	c.pressing = true
+	return s.after(c), s.alter(ctx, c, giveUpInTime)
 }
 
 func (s *sequence) checkRelease(ctx context.Context, ids *client.Client) error {
@@ -53,7 +85,7 @@ func (s *sequence) checkRelease(ctx context.Context, ids *client.Client) error {
 	if err != nil {
 		return s.errorf("%w", err)
 	}
-	if s.record.Releasing && info.Frozen {
+	if s.record.FreezeAt != 0 && info.Frozen {
 		return nil
 	}
 	if err := checkSource(info); err != nil {
@@ -90,6 +122,10 @@ func (s *sequence) release(ctx context.Context, ids *client.Client, log *moveLog
 	info, err := ids.FreezeSequence(ctx, s.record.Name)
 	if err != nil {
 		return s.errorf("%w", err)
+	}
+	if nextOf(info) != s.record.FreezeAt { // another release, or a feeder, took IDs after this one did
+		_, err := s.mark(ctx, 0)
+		return errors.Join(s.errorf("%w", errFrozen(info.Name)), err)
 	}
 	lowest, err := s.releasePoint(ctx, info)
 	if err != nil {

@@ -138,7 +138,7 @@ func (f fleet) state(s *sequence) State {
 		return Capped
 	case r.Owner != s.owner():
 		return Copy
-	case r.Releasing:
+	case r.FreezeAt != 0:
 		return Releasing
 	case slices.ContainsFunc(f.holders(r.Name), s.collidesWith):
 		return Shared

@@ -84,5 +84,5 @@ func ReadStatus(ctx context.Context, ids *client.Client, databases []*Database) 
 			break
 		}
 	}
-	return status, err
+	return status, errors.Join(err, shards.checkNames(nil))
 }
