@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -37,12 +38,50 @@ func (s *State) Recall(records []*Record) error {
 			recordedSince[e.generatorID] = isLater
 		}
 	}
+	if err := s.dropCoveredSequences(entries); err != nil {
+		return err
+	}
 	for id, history := range entries {
 		if err := s.recall(history, recordedSince[id]); err != nil {
 			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
 		}
 	}
 	return s.indexRedisPrefixes()
+}
+
+// dropCoveredSequences takes out of the state and the entries each sequence whose name a Redis prefix now covers.
+// No prefix is given over a sequence, so that one was removed before it had issued anything, and can never come back.
+func (s *contents) dropCoveredSequences(entries map[generatorID][]recordEntry) error {
+	prefixes := slices.DeleteFunc(slices.Clone(s.redisPrefixes), func(p redisPrefix) bool {
+		return s.doubted > 0 && s.lookUp(generatorID{Sequences, p.sequence}).base().lastChange.revision == s.doubted
+	})
+	for id, history := range entries {
+		d, err := decode(history[len(history)-1].definition)
+		if err != nil {
+			return fmt.Errorf("%s/%s: %w", id.kind, id.name, err)
+		}
+		if put, ok := d.cmd.(*PutSequence); ok && put.RedisPrefix != "" {
+			prefixes = append(prefixes, redisPrefix{put.RedisPrefix, put.Name})
+		}
+	}
+	slices.SortFunc(prefixes, func(a, b redisPrefix) int { return cmp.Compare(a.text, b.text) })
+	isCovered := func(name string) bool {
+		prefix, found := prefixes.of(name)
+		return found && prefix.sequence != name
+	}
+	maps.DeleteFunc(entries, func(id generatorID, _ []recordEntry) bool { return id.kind == Sequences && isCovered(id.name) })
+
+	t, r := &txn{contents: s}, s.generators[Sequences]
+	isRemoved := func(g generator) bool { return isCovered(g.base().name) && untouched(g) }
+	for _, g := range r.sorted {
+		if isRemoved(g) {
+			t.release(g)
+			delete(r.byName, g.base().name)
+			s.totals.generators--
+		}
+	}
+	r.sorted = slices.DeleteFunc(r.sorted, isRemoved)
+	return nil
 }
 
 // recall takes one generator's entries. recordedSince says that the last is newer than the state.

@@ -238,3 +238,28 @@ func TestAFormatThatIsNoLongerGivenOutMayStillBeRepeatedWithoutTheArchive(t *tes
 		t.Errorf("the repeat has the role %d, and so needs the archive", role)
 	}
 }
+
+func TestARedisPrefixOverARemovedSequenceDoesNotStopARestore(t *testing.T) {
+	for _, backupIsOlder := range []bool{false, true} {
+		m := newArchivedMachine(t)
+		holder := &PutSequence{Name: "holder", Start: 1, Step: 1, Max: -1, Partitioned: true}
+		m.must(holder)
+		m.must(&PutSequence{Name: "inv:typo", Start: 1, Step: 1, Max: -1})
+		m.mustRecord()
+		m.must(&Grant{Name: "holder", Partition: "a"})
+		m.shelf.backup, _ = m.state.Snapshot()
+		m.must(&Retire{Kind: Sequences, Name: "inv:typo"})
+		m.header.Limits.Generators = m.state.Totals().Generators
+		m.must(&PutSequence{Name: "other", Start: 1, Step: 1, Max: -1})
+		holder.RedisPrefix = "inv:"
+		m.must(holder)
+		m.mustRecord()
+		if !backupIsOlder {
+			m.shelf.backup, _ = m.state.Snapshot()
+		}
+		m.restoreFromShelf(Skip{ToHorizon: true})
+		if counter, _ := m.state.RedisCounter("inv:typo"); counter != (Counter{"holder", "typo"}) {
+			t.Errorf("with the older backup %t, the key means %+v", backupIsOlder, counter)
+		}
+	}
+}
