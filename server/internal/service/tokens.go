@@ -97,9 +97,10 @@ func (o Operator) amendToken(ctx context.Context, token fsm.Token, d TokenDefini
 		d.Role, d.Prefix = cmp.Or(d.Role, token.Role), cmp.Or(d.Prefix, token.Prefix)
 	}
 	if d.Role != token.Role || d.Prefix != token.Prefix {
-		return Token{}, problem.New(problem.Conflict,
+		conflict := problem.New(problem.Conflict,
 			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name",
 			token.Name, token.Role, token.Prefix)
+		return Token{}, cmp.Or[error](o.s.awaitJournal(ctx, ""), conflict)
 	}
 	if !d.setsLimits() {
 		return viewToken(token), o.s.awaitJournal(ctx, "")
@@ -131,10 +132,15 @@ func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error)
 		return fsm.Token{}, err
 	}
 	token, found := state.TokenNamed(name)
-	if !found { // the name is not echoed: someone may have given the secret in its place
-		return token, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
+	if found {
+		return token, nil
 	}
-	return token, nil
+	// Whoever repeats a revocation takes this for success, so the archive must have that revocation.
+	if err := o.s.awaitJournal(ctx, ""); err != nil {
+		return token, err
+	}
+	// The name is not echoed: someone may have given the secret in its place.
+	return token, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
 }
 
 // RevokeToken ends a token.
