@@ -14,7 +14,8 @@ import (
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
-const invoices = "PUT /v1/sequences/invoices?partitioned=true&ledger=true&hidden_parts=1&format=INV-%7Bpartition%7D-%7Bid:5%7D%7Bcheck:luhn%7D"
+const invoices = "PUT /v1/sequences/invoices?partitioned=true&ledger=true&hidden_parts=1" +
+	"&format=INV-%7Bpartition%7D-%7Bid:5%7D%7Bcheck:luhn%7D"
 
 // invoice returns the number that a key is granted.
 func invoice(t *testing.T, c *servertest.Cluster, partition, key string) string {
@@ -36,7 +37,8 @@ func TestSupportLearnsWhatATextIsBehindAProxysSubPath(t *testing.T) {
 	b.signIn(admin(t, c, "PUT /v1/tokens/support?role=issue").Token)
 
 	b.submit("value", " "+number)
-	b.sees("identified", "^Issued A number of the sequence invoices ID 1 partition acme:2026 issued to the key <b>order`4` time 2.* bolt:2026 .* order-9")
+	b.sees("identified", "^Issued A number of the sequence invoices ID 1 partition acme:2026 issued to the key <b>order`4` time 2"+
+		".* bolt:2026 .* order-9")
 	b.photograph("invoice")
 	if asked := node.questions.Load(); asked != 1 {
 		t.Errorf("one question took %d requests", asked)

@@ -72,22 +72,24 @@ func TestThePageFollowsACluster(t *testing.T) {
 	c := servertest.Start(t, 3, servertest.Secure(t), onLocalhost, inZones, clock.option, withArchive(archive))
 	for _, request := range []string{
 		"PUT /v1/sequences/orders",
-		"POST /v1/sequences/orders/blocks?size=4812000",
+		"POST /v1/sequences/orders/blocks?size=1",
+		"POST /v1/sequences/orders/advance?past=4812000",
 		"PUT /v1/sequences/billing.payments?max=2147483647",
 		"POST /v1/sequences/billing.payments/blocks?size=1",
 		"POST /v1/sequences/billing.payments/advance?past=1750000000",
 		"PUT /v1/sequences/tickets?max=999999",
-		"POST /v1/sequences/tickets/blocks?size=372000",
+		"POST /v1/sequences/tickets/blocks?size=1",
+		"POST /v1/sequences/tickets/advance?past=372000",
 		invoices,
 		"PUT /v1/codespaces/links",
-		"POST /v1/codespaces/links/codes?count=2000",
+		"POST /v1/codespaces/links/codes?count=20",
 		"PUT /v1/snowflakes/posts?layout=twitter&fields=" + url.QueryEscape(`{"datacenter":3}`),
 	} {
 		admin(t, c, request)
 	}
 	clock.catchUp()
 	admin(t, c, "POST /v1/sequences/billing.payments/blocks?size=4000")
-	admin(t, c, "POST /v1/sequences/orders/blocks?size=1000")
+	admin(t, c, "POST /v1/sequences/orders/blocks?size=10")
 	admin(t, c, "POST /v1/sequences/tickets/blocks?size=1")
 	leader := c.Leader()
 	watched := (leader + 1) % 3
@@ -102,7 +104,7 @@ func TestThePageFollowsACluster(t *testing.T) {
 	b.sees("nodes", fmt.Sprintf("n%d leader alive eu-%[1]d", leader+1))
 	b.sees("archive", `Last record \d+ \w+ ago .* Nearest its horizon \S+: [\d,]+ left`)
 	b.sees("generators", `^billing.payments sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
-		`.* links .* orders sequence · from 1 <0.1% 4,813,000 9.2 quintillion over 100 years invoices`)
+		`.* links .* orders sequence · from 1 <0.1% 4,812,010 9.2 quintillion over 100 years invoices`)
 	b.submit("value", admin(t, c, "POST /v1/snowflakes/posts/ids").IDs[0])
 	b.sees("identified", "snowflake posts .* datacenter 3")
 

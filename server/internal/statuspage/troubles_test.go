@@ -21,7 +21,7 @@ func withArchive(dir string) servertest.Option {
 	return func(config *server.Config) { config.Cluster.Archive.URL = dir }
 }
 
-// unmount takes an archive's directory away, until the test ends.
+// unmount takes an archive's directory away.
 func unmount(t *testing.T, dir string) {
 	if err := os.Rename(dir, dir+".away"); err != nil {
 		t.Fatal(err)
@@ -59,7 +59,7 @@ func TestWhileTheArchiveIsAwayThePageSaysWhatLastsAndWhatHasStopped(t *testing.T
 		t.Fatalf("past the horizon: %d %s", refused.Status, refused.Body)
 	}
 	b.expect(redNotices, `headroom is used up: shop.carts, shop.orders\.`)
-	b.sees("generators", `^other.invoices waits for the archive .* shop.carts waits for the archive`)
+	b.sees("generators", `^other.invoices waits for the archive .* shop.carts at its horizon`)
 	b.photograph("archive-away")
 
 	b.signIn(tenant)
@@ -127,7 +127,8 @@ func TestAFullPartitionAndAFrozenGeneratorAreNamed(t *testing.T) {
 	b.sees("notices", "^The partition <i>`acme` of the sequence bills has run out. Frozen, .*: links.$")
 	b.sees("generators", "^bills exhausted .* 100.0% .* links frozen")
 	b.onBothScreens(func() {
-		b.expect(`(r => (r.selectNodeContents(document.querySelector(".meter span")), r.getClientRects().length + " line"))(new Range())`, "^1 ")
+		b.expect(`(r => (r.selectNodeContents(document.querySelector(".meter span")),
+			r.getClientRects().length + " line"))(new Range())`, "^1 ")
 	})
 	b.submit("value", "1")
 	b.sees("identify-hints", "give that as the tenant")
@@ -147,7 +148,8 @@ const poorContrasts = `scheme => {
 	const paint = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
 	const luminance = (...colors) => {
 		colors.forEach(color => (paint.fillStyle = color, paint.fillRect(0, 0, 1, 1)));
-		const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map(v => v / 255).map(v => v <= .04045 ? v / 12.92 : ((v + .055) / 1.055) ** 2.4);
+		const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map(v => v / 255)
+			.map(v => v <= .04045 ? v / 12.92 : ((v + .055) / 1.055) ** 2.4);
 		return .2126 * r + .7152 * g + .0722 * b + .05;
 	};
 	const tones = ["plain", "good", "warn", "bad", "accent"];

@@ -17,7 +17,7 @@ const MAX_ROWS = 1000;
 const PART_OF_NAME = /^[\w.:-]{0,128}$/;
 
 /** The label of a generator that issues nothing, by its trouble. @type {Record<string, string>} */
-const STOPPED = { exhausted: "exhausted", frozen: "frozen", waits_for_archive: "waits for the archive", at_horizon: "waits for the archive" };
+const STOPPED = { exhausted: "exhausted", frozen: "frozen", waits_for_archive: "waits for the archive", at_horizon: "at its horizon" };
 
 const filter = find("filter", HTMLInputElement);
 let rowsWanted = FIRST_ROWS;
@@ -27,8 +27,8 @@ let rowToFocus;
 let drawn;
 
 /** Follows next_page, since a page of large definitions ends early.
- * @template G @param {string} kind @param {(generator: G) => Description} describe @param {string} contains @param {AbortSignal} signal
- * @returns {Promise<Listing>} */
+ * @template G @param {string} kind @param {(generator: G) => Description} describe @param {string} contains
+ * @param {AbortSignal} signal @returns {Promise<Listing>} */
 async function listKind(kind, describe, contains, signal) {
   const query = new URLSearchParams({ sort: "urgent", limit: String(rowsWanted), ...(contains && { contains }) });
   const usages = [];

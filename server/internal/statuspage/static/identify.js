@@ -73,11 +73,12 @@ function answerOf(typed, { matches, more, limited, decoded }) {
   const unknownNumber = results.length === 0 && NUMBER.test(typed);
   const hints = [];
   if (results.length === 0) {
-    hints.push(`Nothing that this token can see has made “${typed}”${narrowed ? " for that tenant or generator" : ""}. It may be mistyped. `);
+    const where = narrowed ? " for that tenant or generator" : "";
+    hints.push(`Nothing that this token can see has made “${typed}”${where}. It may be mistyped. `);
   }
-  if (unknownNumber) hints.push("For a number of a partition, give that as the tenant. For another service's snowflake, choose the service. ");
+  if (unknownNumber) hints.push("For a number of a partition, give that as the tenant. For another service's snowflake, choose that. ");
   if (more) hints.push("There may be others. Give the tenant or the generator. ");
-  if (limited && !decoded) hints.push("A monitor token cannot see who got a number, or which codes and public IDs are in use. An issue token can.");
+  if (limited && !decoded) hints.push("A monitor token cannot see who got a number, or which codes are in use. An issue token can.");
   return { results, hints, narrow: narrowed || more || unknownNumber || matches.some((match) => match.hides_tenant) };
 }
 

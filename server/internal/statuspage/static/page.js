@@ -44,7 +44,9 @@ function outage() {
       : "This node cannot reach a majority of the voters, so it cannot check this token. Its admin token works without them, and shows what to do.";
     return { verdict: ["bad", "No majority"], notice: notice("bad", text) };
   }
-  if (error instanceof Refusal) return standstill() ?? { verdict: ["bad", "Refused"], notice: notice("bad", `This node refuses: ${error.message}.`) };
+  if (error instanceof Refusal) {
+    return standstill() ?? { verdict: ["bad", "Refused"], notice: notice("bad", `This node refuses: ${error.message}.`) };
+  }
   if (!value && !error) return { verdict: ["", "Connecting"], notice: notice("", token() ? "Checking the token…" : "Waiting for this node…") };
   if (!stale) return standstill();
   const text = `This node does not answer.${value ? " What you see is the last that it said." : ""}`;

@@ -60,7 +60,7 @@ export function troubleNotices(warnings) {
   if (!troubles.value) return [];
   const notices = troubles.value.troubles.flatMap(groupNotices);
   if (troubles.value.archive_away && !warnings.some((warning) => warning.startsWith("the archive is away"))) {
-    notices.unshift(notice("warn", "The archive is away, so ledgers, partitions, aliases and changes are refused. The rest go on for a while."));
+    notices.unshift(notice("warn", "The archive is away, so ledgers, partitions, aliases and changes are refused until it is back."));
   }
   return notices;
 }
