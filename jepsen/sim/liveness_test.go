@@ -113,7 +113,7 @@ func TestElectionsThatKeepFailingWaitLonger(t *testing.T) {
 		c, start := w.clients.newClient(probeTimeout), time.Now()
 		eventually(t, "a block is granted", func() bool { return c.loggedBlock(w.hosts[1]) })
 		t.Log("a block after", time.Since(start))
-		if !w.warns(w.hosts[1], "elections have kept failing") {
+		if !w.warns(w.hosts[1], "elections have kept failing") && !w.warns(w.hosts[2], "elections have kept failing") {
 			t.Error("the status does not say so")
 		}
 		w.repairAll(rand.New(rand.NewPCG(1, 1)))

@@ -15,8 +15,8 @@ import (
 const (
 	// roundTripsPerTimeout is what a candidate needs for a vote: TCP, TLS, the greeting and the request.
 	roundTripsPerTimeout = 4
-	// From the fruitlessTerms'th term in a row that commits nothing, each doubles the time-out, up to maxDoublings times.
-	fruitlessTerms = 3
+	// Once a node has stood in fruitlessTerms terms with no commit, each such term doubles its time-out, up to maxDoublings times.
+	fruitlessTerms = 2
 	maxDoublings   = 3
 	// calmPeriod is how long a term must last to take one doubling back.
 	calmPeriod = 10 * time.Second
@@ -32,7 +32,8 @@ type Pace struct {
 
 	mu        sync.Mutex
 	last      sighting
-	fruitless int // terms since the last commit
+	fruitless int  // terms since the last commit in which this node stood
+	unproven  bool // the present term has committed nothing yet
 	doublings int
 	calmSince time.Time // the start of the term, or the last doubling that was taken back since
 	restUntil time.Time
@@ -42,6 +43,7 @@ type Pace struct {
 type sighting struct {
 	term, commit uint64
 	leading      bool
+	following    bool
 	roundTrip    time.Duration // to a majority; 0 if none answers
 }
 
@@ -51,9 +53,10 @@ func (p *Pace) observe(now sighting) {
 	defer p.mu.Unlock()
 	switch {
 	case now.term > p.last.term:
-		p.fruitless, p.calmSince = p.fruitless+1, time.Now()
-		if p.fruitless >= fruitlessTerms {
-			p.doublings = min(p.doublings+1, maxDoublings)
+		p.unproven, p.calmSince = true, time.Now()
+		// Only its own failures count. Otherwise one sick node that keeps standing would make the sound ones wait, and win in the end.
+		if !now.following {
+			p.noteCandidacy()
 		}
 	case p.last.leading && !now.leading:
 		// Its links are bad, but it may have the longest log, and would win again before the others have stood.
@@ -61,13 +64,20 @@ func (p *Pace) observe(now sighting) {
 	case p.doublings > 0 && time.Since(p.calmSince) >= calmPeriod:
 		p.doublings, p.calmSince = p.doublings-1, time.Now()
 	}
-	if now.commit > p.last.commit && p.fruitless > 0 {
-		p.fruitless = 0
+	if now.commit > p.last.commit && p.unproven {
+		p.fruitless, p.unproven = 0, false
 		if time.Since(p.calmSince) < 2*p.least {
 			p.doublings = 0 // an election and an entry were quick, so the cause has gone
 		}
 	}
 	p.last = now
+}
+
+func (p *Pace) noteCandidacy() {
+	p.fruitless++
+	if p.fruitless >= fruitlessTerms {
+		p.doublings = min(p.doublings+1, maxDoublings)
+	}
 }
 
 func (p *Pace) current() time.Duration {
@@ -108,7 +118,8 @@ func (p *Pace) Warnings() []string {
 // keepPace gives Raft the time-out in force.
 func (e *Elections) keepPace() {
 	for wait.Sleep(e.ctx, min(e.Timeout/3, peers.PollInterval)) {
-		now := sighting{leading: e.Raft.State() == raft.Leader, term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
+		state := e.Raft.State()
+		now := sighting{leading: state == raft.Leader, following: state == raft.Follower, term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
 		now.roundTrip = e.roundTripToMajority("")
 		e.Pace.observe(now)
 		timeout := e.Pace.timeout()

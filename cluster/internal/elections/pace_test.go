@@ -41,3 +41,13 @@ func TestOnlyAQuickTermEndsTheLongerTimeOutAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherNodesFailedElectionsDoNotLengthenTheTimeOut(t *testing.T) {
+	p := &Pace{least: time.Second}
+	for term := range uint64(10) {
+		p.observe(sighting{term: term + 1, following: true})
+	}
+	if p.timeout() != time.Second {
+		t.Errorf("the time-out is %v", p.timeout())
+	}
+}
