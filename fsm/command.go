@@ -73,6 +73,7 @@ var commands = map[byte]commandType{
 	66: query[FindToken](1),
 	67: query[ListTokens](1),
 	68: command[AmendToken](2),
+	69: command[DeclareToken](sinceDeclaredTokens),
 }
 
 type commandType struct {

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -42,6 +43,27 @@ type Token struct {
 	IDsPerHour int64
 	// ExpiresMS is from when each node refuses it, by its own clock, or 0 for never.
 	ExpiresMS int64
+	// Declared says that its hashes were given by a [DeclareToken], so a file may still hold them.
+	Declared bool
+	// Other is the hash of its second secret during a rotation, and otherwise zero.
+	// A token that was looked up by a hash has that one in Hash.
+	Other TokenHash
+}
+
+// Hashes returns the hash of each of its secrets, in order.
+func (t *Token) Hashes() []TokenHash {
+	hashes := slices.DeleteFunc([]TokenHash{t.Hash, t.Other}, func(hash TokenHash) bool { return hash == TokenHash{} })
+	slices.SortFunc(hashes, func(a, b TokenHash) int { return bytes.Compare(a[:], b[:]) })
+	return slices.Compact(hashes)
+}
+
+// ConflictWith refuses another role or prefix for a token that exists.
+func (t *Token) ConflictWith(role Role, prefix string) error {
+	if role == t.Role && prefix == t.Prefix {
+		return nil
+	}
+	return problem.New(problem.Conflict,
+		"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name", t.Name, t.Role, t.Prefix)
 }
 
 // separators are the characters that divide a name into parts, in the order of their bytes.
@@ -79,6 +101,10 @@ func tokenFields(c *codec.Codec, t *Token) {
 	c.Fixed(t.Hash[:])
 	c.Since(byte(sinceBudgets), func() { c.Int(&t.IDsPerHour) })
 	c.Since(byte(sinceExpiry), func() { c.Int(&t.ExpiresMS) })
+	c.Since(byte(sinceDeclaredTokens), func() {
+		c.Bool(&t.Declared)
+		c.Fixed(t.Other[:])
+	})
 }
 
 func (t *Token) check(format Format) error {
@@ -109,6 +135,7 @@ type tokenTable struct {
 	revision uint64 // how many changes there have been
 	byHash   map[TokenHash]Token
 	revoked  []TokenHash          // oldest first
+	spent    []TokenHash          // that declared tokens have lost; none is ever dropped
 	byName   map[string]TokenHash // not saved, so a View need not copy it
 }
 
@@ -117,10 +144,43 @@ func (tt *tokenTable) put(token Token) {
 		tt.byName = map[string]TokenHash{}
 	}
 	tt.byHash[token.Hash], tt.byName[token.Name] = token, token.Hash
+	if token.Other != (TokenHash{}) {
+		token.Hash, token.Other = token.Other, token.Hash
+		tt.byHash[token.Hash] = token
+	}
+}
+
+// remove takes a token out. Its secrets are revoked, except for those that are to be kept.
+func (tt *tokenTable) remove(token Token, kept ...TokenHash) {
+	delete(tt.byName, token.Name)
+	delete(tt.byHash, token.Hash)
+	for _, hash := range token.Hashes() {
+		delete(tt.byHash, hash)
+		if token.Declared && !slices.Contains(kept, hash) {
+			tt.spent = append(tt.spent, hash)
+		}
+	}
+	if !token.Declared && !slices.Contains(kept, token.Hash) {
+		tt.revoked = append(tt.revoked[max(0, len(tt.revoked)+1-keptRevoked):], token.Hash)
+	}
+}
+
+func (tt *tokenTable) isRevoked(hash TokenHash) bool {
+	return slices.Contains(tt.revoked, hash) || slices.Contains(tt.spent, hash)
+}
+
+func (tt *tokenTable) checkRoom() error {
+	if len(tt.byName) >= maxTokens {
+		return problem.New(problem.LimitReached, "the cluster holds its limit of %d tokens; revoke some", maxTokens)
+	}
+	return nil
 }
 
 func (tt *tokenTable) sorted() []Token {
-	return slices.SortedFunc(maps.Values(tt.byHash), func(a, b Token) int { return strings.Compare(a.Name, b.Name) })
+	tokens := slices.SortedFunc(maps.Values(tt.byHash), func(a, b Token) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), bytes.Compare(a.Hash[:], b.Hash[:]))
+	})
+	return slices.CompactFunc(tokens, func(a, b Token) bool { return a.Name == b.Name }) // one with two secrets is there twice
 }
 
 func (tt *tokenTable) fields(c *codec.Codec) {
@@ -135,6 +195,9 @@ func (tt *tokenTable) fields(c *codec.Codec) {
 		}
 	})
 	codec.Slice(c, &tt.revoked, func(c *codec.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
+	c.Since(byte(sinceDeclaredTokens), func() {
+		codec.Slice(c, &tt.spent, func(c *codec.Codec, hash *TokenHash) { c.Fixed(hash[:]) })
+	})
 }
 
 // Tokens returns this node's copy of the tokens, by name.
@@ -157,8 +220,15 @@ func (s *State) Token(hash TokenHash) (token Token, found bool, revision uint64)
 func (s *State) TokenNamed(name string) (token Token, found bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	hash, found := s.tokens.byName[name]
-	return s.tokens.byHash[hash], found
+	return s.tokens.named(name)
+}
+
+func (tt *tokenTable) named(name string) (token Token, found bool) {
+	hash, found := tt.byName[name]
+	if !found {
+		return Token{}, false
+	}
+	return tt.byHash[hash], true
 }
 
 // PutToken creates a token. The reply sets its CreatedMS.
@@ -177,15 +247,15 @@ func (p *PutToken) apply(t *txn) error {
 		p.Token = first
 		return nil
 	}
-	if slices.Contains(t.tokens.revoked, p.Token.Hash) {
+	if t.tokens.isRevoked(p.Token.Hash) {
 		// A copy of the request that arrives late must not undo a revocation.
 		return problem.New(problem.Conflict, "the token %q was revoked while it was being created", p.Token.Name)
 	}
 	if _, taken := t.tokens.byName[p.Token.Name]; taken {
 		return problem.New(problem.Conflict, "a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", p.Token.Name)
 	}
-	if len(t.tokens.byHash) >= maxTokens {
-		return problem.New(problem.LimitReached, "the cluster holds its limit of %d tokens; revoke some", maxTokens)
+	if err := t.tokens.checkRoom(); err != nil {
+		return err
 	}
 	p.Token.CreatedMS = t.NowMS
 	t.tokens.put(p.Token)
@@ -238,7 +308,8 @@ func (a *AmendToken) apply(t *txn) error {
 		a.Revision = t.tokens.revision
 		return nil
 	}
-	a.Token, t.tokens.byHash[a.Hash] = token, token
+	a.Token = token
+	t.tokens.put(token)
 	t.tokens.revision++
 	return nil
 }
@@ -255,12 +326,9 @@ func (r *RevokeToken) request(c *codec.Codec) { c.Fixed(r.Hash[:]) }
 func (*RevokeToken) reply(*codec.Codec)       {}
 
 func (r *RevokeToken) apply(t *txn) error {
-	tokens := &t.tokens
-	if token, ok := tokens.byHash[r.Hash]; ok {
-		delete(tokens.byName, token.Name)
-		delete(tokens.byHash, r.Hash)
-		tokens.revoked = append(tokens.revoked[max(0, len(tokens.revoked)+1-keptRevoked):], r.Hash)
-		tokens.revision++
+	if token, ok := t.tokens.byHash[r.Hash]; ok {
+		t.tokens.remove(token)
+		t.tokens.revision++
 	}
 	return nil
 }

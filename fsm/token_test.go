@@ -57,7 +57,7 @@ func TestTokensAreBounded(t *testing.T) {
 	m := newMachine(t)
 	for i := range maxTokens {
 		name := strconv.Itoa(i)
-		m.state.tokens.byHash[hashOf(name)] = Token{Name: name, Role: RoleIssue, Hash: hashOf(name)}
+		m.state.tokens.put(Token{Name: name, Role: RoleIssue, Hash: hashOf(name)})
 	}
 	another := &PutToken{Token{Name: "another", Role: RoleIssue, Hash: hashOf("another")}}
 	if err := m.do(another); !problem.Is(err, problem.LimitReached) {

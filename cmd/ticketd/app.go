@@ -15,6 +15,7 @@ import (
 // counted against ArgsUsage, such as "NAME", "NAME [ALIAS]" or "VALUE...".
 func commands() []*cli.Command {
 	return []*cli.Command{
+		applyCommand(),
 		archiveCommand(),
 		backupCommand(),
 		benchCommand(),
@@ -24,6 +25,7 @@ func commands() []*cli.Command {
 		decodeCommand(),
 		devCommand(),
 		encodeCommand(),
+		exportCommand(),
 		identifyCommand(),
 		initCommand(),
 		keygenCommand(),

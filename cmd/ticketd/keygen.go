@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,21 +15,32 @@ import (
 func keygenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "keygen", ArgsUsage: "[FILE]", Action: keygen,
-		Usage:       "make a secret for --cluster-key-file or --admin-token-file",
+		Usage:       "make a secret for --cluster-key-file, --admin-token-file or a token in a file",
 		Description: "Prints the secret, or saves it in a new FILE that only you can read.",
-		Flags:       []cli.Flag{jsonFlag()},
+		Flags:       []cli.Flag{
+			&cli.BoolFlag{Name: "sha256", Usage: "print the secret's SHA-256 too, or with FILE only that, for a token in the file of apply"},
+			jsonFlag(),
+		},
 	}
 }
 
 func keygen(c *cli.Context) error {
 	key, path := clusterkey.Generate(), c.Args().First()
-	if path == "" || path == "-" {
-		return printResult(c, map[string]string{"key": key}, func() { say(c, "%s", key) })
+	result, lines := map[string]string{"key": key}, []string{key}
+	if path != "" && path != "-" {
+		if err := saveSecret(path, key); err != nil {
+			return err
+		}
+		result, lines = map[string]string{"file": path}, nil
 	}
-	if err := saveSecret(path, key); err != nil {
-		return err
+	if c.Bool("sha256") {
+		result["sha256"] = fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
+		lines = append(lines, result["sha256"])
 	}
-	return printResult(c, map[string]string{"file": path}, func() { say(c, "Saved a new secret in %s.", path) })
+	if lines == nil {
+		lines = []string{"Saved a new secret in " + path + "."}
+	}
+	return printResult(c, result, func() { sayEach(c, lines) })
 }
 
 func saveSecret(path, secret string) error {

@@ -83,9 +83,10 @@ type Request struct {
 	// It is repeatable, and carries a revision so that a copy of it that arrives
 	// after the call has ended cannot undo a later call.
 	Change bool
-	// Create says that a Change is only for a generator that does not exist. If one
-	// has taken another change, the refusal "outdated" is final.
-	Create bool
+	// Create says that a Change is only for a generator that does not exist, or is still at
+	// Revision. If it has taken another change, the refusal "outdated" is final.
+	Create   bool
+	Revision uint64
 	// ForLeader says that only the leader can answer, so that it is quicker to ask it
 	// than a follower. It is for a request that is Repeatable.
 	ForLeader bool

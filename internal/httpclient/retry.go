@@ -82,6 +82,7 @@ type nodeState struct {
 
 func (c *Caller) newCall(req Request) *call {
 	k := &call{caller: c, req: req, preferred: int(c.preferred.Load()), began: time.Now(), nodes: make([]nodeState, len(c.nodes))}
+	k.revision.Store(req.Revision)
 	k.repeatable = req.Repeatable || req.Change || req.Method == http.MethodGet || req.IdempotencyKey != ""
 	k.hedged = k.repeatable && req.Timeout == 0 && req.Upload == nil && req.Download == nil
 	if req.Timeout == 0 {

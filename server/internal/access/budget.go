@@ -37,7 +37,7 @@ type account struct {
 
 func (a *accounts) of(token fsm.Token, node Node) *account {
 	a.mu.RLock()
-	found := a.byHash[token.Hash]
+	found := a.find(token)
 	a.mu.RUnlock()
 	if found != nil {
 		return found
@@ -51,11 +51,19 @@ func (a *accounts) of(token fsm.Token, node Node) *account {
 			return !exists && account.name != adminName
 		})
 	}
-	if a.byHash[token.Hash] == nil {
+	if a.find(token) == nil {
 		a.opened++
 		a.byHash[token.Hash] = &account{number: a.opened, name: token.Name}
 	}
-	return a.byHash[token.Hash]
+	return a.find(token)
+}
+
+// find gives both secrets of a token one account.
+func (a *accounts) find(token fsm.Token) *account {
+	if found := a.byHash[token.Hash]; found != nil || token.Other == (fsm.TokenHash{}) {
+		return found
+	}
+	return a.byHash[token.Other]
 }
 
 // TakenByToken returns how many IDs and codes the tokens of each name have taken at this node.

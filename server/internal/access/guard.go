@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -60,7 +59,7 @@ func (g *guard) check(ctx context.Context, secret string) (fsm.Token, error) {
 	if slices.Contains(g.admins, sum) {
 		return fsm.Token{Name: adminName, Role: fsm.RoleAdmin, Hash: sum}, nil
 	}
-	if !strings.HasPrefix(secret, secretPrefix) {
+	if !mayBeSecret(secret) {
 		return fsm.Token{}, errUnknown
 	}
 	heard, state := g.heard.Load(), g.node.State()

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// secretPrefix lets people and scanners recognise a token, and lets a node
-	// refuse anything else without asking the leader.
+	// secretPrefix lets people and scanners recognise a token that a node has made.
 	secretPrefix = "tkd_"
+	// keygenLength is how many hex digits 'ticketd keygen' prints.
+	keygenLength = 64
 
 	minAdminLength = 16
 	maxAdminLength = 256
@@ -23,6 +24,12 @@ const (
 func NewSecret() (string, fsm.TokenHash) {
 	secret := secretPrefix + rand.Text()
 	return secret, hash(secret)
+}
+
+// mayBeSecret reports whether a node or 'ticketd keygen' may have made a text. Anything else is refused
+// without asking the leader. So no password opens a token, even if its hash was given as the token's.
+func mayBeSecret(text string) bool {
+	return strings.HasPrefix(text, secretPrefix) || len(text) == keygenLength && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 // hash needs no salt or stretching, for a secret is at least 128 random bits.

@@ -55,6 +55,8 @@ var audiences = map[string]audience{
 	"PUT /v1/tokens/{token}":    operators,
 	"DELETE /v1/tokens/{token}": operators,
 
+	"GET /v1/definitions":               readers,
+	"POST /v1/definitions/plan":         readers,
 	"GET /v1/sequences":                 readers,
 	"GET /v1/sequences/{name}":          readers,
 	"PUT /v1/sequences/{name}":          owners,

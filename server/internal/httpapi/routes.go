@@ -159,13 +159,21 @@ var routes = []struct {
 	}},
 
 	{"Tokens", []route{
-		// Create a token, or change its budget or expiry. Only the reply that creates it shows its secret.
+		// Create a token, or change its budget, expiry or secrets. Only the reply that makes a secret shows it.
 		{pattern: "PUT /v1/tokens/{token}", id: "createToken", operation: create(service.Operator.PutToken),
 			action: "token.put", key: keyRefused},
 		// Revoke a token.
 		{pattern: "DELETE /v1/tokens/{token}", id: "revokeToken", operation: perform(service.Operator.RevokeToken), action: "token.revoke"},
 		// List the tokens.
 		{pattern: "GET /v1/tokens", id: "listTokens", operation: show(service.Operator.Tokens), action: "token.list", turn: access.Lists},
+	}},
+
+	{"Definitions", []route{
+		// List the definitions, without settings that are at their defaults. Tokens take the role `monitor` or `admin`, and no prefix.
+		{pattern: "GET /v1/definitions", id: "listDefinitions", operation: show(service.Browser.Definitions), turn: access.Lists},
+		// Ask what the PUTs of some definitions would do, one after another. It changes nothing.
+		{pattern: "POST /v1/definitions/plan", id: "planDefinitions", turn: access.Lists,
+			operation: byHand[service.Definitions, service.Plan](planDefinitions)},
 	}},
 
 	{"Monitoring", []route{

@@ -73,13 +73,12 @@ func (s *Service) viewCodeSpace(info fsm.CodeSpaceInfo) CodeSpace {
 	}
 }
 
-// DefineCodeSpace creates a code space, amends it, or brings it back from retirement.
-func (a Admin) DefineCodeSpace(ctx context.Context, d CodeSpaceDefinition) (_ CodeSpace, created bool, err error) {
+func (d CodeSpaceDefinition) command(name string) *fsm.PutCodeSpace {
 	if d.Characters == "" {
 		d.Alphabet = cmp.Or(d.Alphabet, "base58")
 	}
 	put := &fsm.PutCodeSpace{
-		Name: a.name, Reserved: d.Reserved, BlockedWords: d.BlockedWords, SetBlockedWords: d.BlockedWords != nil, KeepKeys: d.KeepKeys,
+		Name: name, Reserved: d.Reserved, BlockedWords: d.BlockedWords, SetBlockedWords: d.BlockedWords != nil, KeepKeys: d.KeepKeys,
 		Headroom: d.Headroom.Size, AutoHeadroom: d.Headroom.Auto,
 		MaxLength: d.MaxLength, GrowAt: int64(math.Round(float64(d.GrowAt) * fsm.GrowAtScale)),
 		Format: fsm.CodeFormat{
@@ -89,6 +88,12 @@ func (a Admin) DefineCodeSpace(ctx context.Context, d CodeSpaceDefinition) (_ Co
 		},
 	}
 	rand.Read(put.Format.Key[:])
+	return put
+}
+
+// DefineCodeSpace creates a code space, amends it, or brings it back from retirement.
+func (a Admin) DefineCodeSpace(ctx context.Context, d CodeSpaceDefinition) (_ CodeSpace, created bool, err error) {
+	put := d.command(a.name)
 	err = a.change(ctx, d.Attempt, put)
 	if put.SetBlockedWords || len(d.Reserved) > 0 && !put.Created { // a node may hold such a word in memory
 		err = a.s.awaitPeers(ctx, err)

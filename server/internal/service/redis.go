@@ -48,9 +48,9 @@ func (c Caller) CatchUp(ctx context.Context) error {
 
 // mayClaim refuses a Redis prefix outside the token's own. No sequence's name can
 // start with a Redis prefix, so one tenant could otherwise take another's names for good.
-func (a Admin) mayClaim(redisPrefix string) error {
+func (g generator) mayClaim(redisPrefix string) error {
 	within := func(branch string) bool { return strings.HasPrefix(redisPrefix, branch) }
-	branches := fsm.Branches(a.caller.Prefix())
+	branches := fsm.Branches(g.caller.Prefix())
 	if redisPrefix != "" && !slices.ContainsFunc(branches, within) {
 		return problem.New(problem.Forbidden, "this token reaches only its own names, so a redis_prefix must start with %s",
 			strings.Join(branches, " or "))

@@ -69,17 +69,22 @@ func viewSequence(info fsm.SequenceInfo, partition string) Sequence {
 	}
 }
 
+func (d SequenceDefinition) command(name string) *fsm.PutSequence {
+	put := &fsm.PutSequence{
+		Name: name, Start: valueOr(d.Start, 1), Step: cmp.Or(d.Step, 1), Max: valueOr(d.Max, -1),
+		MaxBlock: d.MaxBlock, KeepKeys: d.KeepKeys, Partitioned: d.Partitioned, Headroom: d.Headroom.Size, AutoHeadroom: d.Headroom.Auto,
+		RedisPrefix: d.RedisPrefix, Format: d.Format, HiddenParts: valueOr(d.HiddenParts, 0), Ledger: d.Ledger,
+	}
+	rand.Read(put.Key[:])
+	return put
+}
+
 // DefineSequence creates a sequence, amends it, or brings it back from retirement.
 func (a Admin) DefineSequence(ctx context.Context, d SequenceDefinition) (_ Sequence, created bool, err error) {
 	if err := a.mayClaim(d.RedisPrefix); err != nil {
 		return Sequence{}, false, err
 	}
-	put := &fsm.PutSequence{
-		Name: a.name, Start: valueOr(d.Start, 1), Step: cmp.Or(d.Step, 1), Max: valueOr(d.Max, -1),
-		MaxBlock: d.MaxBlock, KeepKeys: d.KeepKeys, Partitioned: d.Partitioned, Headroom: d.Headroom.Size, AutoHeadroom: d.Headroom.Auto,
-		RedisPrefix: d.RedisPrefix, Format: d.Format, HiddenParts: valueOr(d.HiddenParts, 0), Ledger: d.Ledger,
-	}
-	rand.Read(put.Key[:])
+	put := d.command(a.name)
 	err = a.change(ctx, d.Attempt, put)
 	if d.Format != "" && !put.Created && !d.Partitioned { // the format may be new to nodes that hold IDs in memory
 		err = a.s.awaitPeers(ctx, err)

@@ -78,18 +78,25 @@ func viewSnowflake(info fsm.SnowflakeInfo) Snowflake {
 	return view
 }
 
-// DefineSnowflake creates a snowflake, widens it, or brings it back from retirement.
-func (a Admin) DefineSnowflake(ctx context.Context, d SnowflakeDefinition) (_ Snowflake, created bool, err error) {
+const defaultMaxTTL = time.Minute
+
+func (g generator) snowflakeCommand(ctx context.Context, d SnowflakeDefinition) (*fsm.PutSnowflake, error) {
 	layout, err := snowflake.ParseLayout(d.Layout, string(d.Epoch), d.Tick)
 	if err != nil {
-		return Snowflake{}, false, invalid(err)
+		return nil, invalid(err)
 	}
-	put := &fsm.PutSnowflake{Name: a.name, Workers: fsm.WorkerRange(d.Workers), Definition: fsm.SnowflakeDefinition{
+	put := &fsm.PutSnowflake{Name: g.name, Workers: fsm.WorkerRange(d.Workers), Definition: fsm.SnowflakeDefinition{
 		Bits: layout.String(), EpochMS: layout.Epoch().UnixMilli(), TickMS: layout.Tick().Milliseconds(),
-		MaxTTLMS: cmp.Or(time.Duration(d.MaxTTL), time.Minute).Milliseconds(), Fixed: d.Fields,
+		MaxTTLMS: cmp.Or(time.Duration(d.MaxTTL), defaultMaxTTL).Milliseconds(), Fixed: d.Fields,
 	}}
 	rand.Read(put.Key[:])
-	if err := a.checkNewEpoch(ctx, d.Epoch, put.Definition.EpochMS); err != nil {
+	return put, g.checkNewEpoch(ctx, d.Epoch, put.Definition.EpochMS)
+}
+
+// DefineSnowflake creates a snowflake, widens it, or brings it back from retirement.
+func (a Admin) DefineSnowflake(ctx context.Context, d SnowflakeDefinition) (_ Snowflake, created bool, err error) {
+	put, err := a.snowflakeCommand(ctx, d)
+	if err != nil {
 		return Snowflake{}, false, err
 	}
 	err = a.change(ctx, d.Attempt, put)
@@ -98,12 +105,12 @@ func (a Admin) DefineSnowflake(ctx context.Context, d SnowflakeDefinition) (_ Sn
 
 // checkNewEpoch refuses an epoch that looks like a mistake, unless the snowflake
 // exists: a program may repeat the PUT that made it at every start.
-func (a Admin) checkNewEpoch(ctx context.Context, epoch Epoch, epochMS int64) error {
+func (g generator) checkNewEpoch(ctx context.Context, epoch Epoch, epochMS int64) error {
 	mistake := formats.CheckEpoch(string(epoch))
 	if mistake == nil {
 		return nil
 	}
-	info, err := a.snowflakeInfo(ctx)
+	info, err := g.snowflakeInfo(ctx)
 	replaceable := info.Retired && info.Definition.EpochMS != epochMS
 	if replaceable || problem.Is(err, problem.NotFound) {
 		return invalid(mistake)

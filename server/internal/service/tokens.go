@@ -3,6 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -23,7 +26,9 @@ type TokenDefinition struct {
 	Prefix     string   `json:"prefix"`       // It reaches only the names that start with this, up to a separator.
 	IDsPerHour *int64   `json:"ids_per_hour"` // How many IDs and codes it may take at each node; 0 is no limit.
 	Expires    Expiry   `json:"expires"`      // A date, which means its start in UTC; an RFC 3339 time; or `never`.
-	CreateOnly bool     `json:"create_only"`  // Refuse a name that exists.
+	// The SHA-256, in hex, of a secret from `ticketd keygen`, or of two during a rotation. Any other secret of the token is revoked.
+	SHA256     []string `json:"sha256" max:"2"`
+	CreateOnly bool     `json:"create_only"` // Refuse a name that exists.
 }
 
 func (d TokenDefinition) setsLimits() bool { return d.IDsPerHour != nil || d.Expires.Given }
@@ -33,6 +38,32 @@ func (d TokenDefinition) expiresMS(ifLeftOut int64) int64 {
 		return ifLeftOut
 	}
 	return max(d.Expires.At.UnixMilli(), 0)
+}
+
+func (d TokenDefinition) checkExpiry(now time.Time) error {
+	if at := d.Expires.At; !at.IsZero() && at.Before(now) {
+		return problem.New(problem.Invalid, "expires is in the past, at %s; to end a token now, revoke it", at.UTC().Format(time.RFC3339))
+	}
+	return nil
+}
+
+// declaration returns the token for a [fsm.DeclareToken].
+func (d TokenDefinition) declaration() (fsm.Token, error) {
+	var hashes [2]fsm.TokenHash
+	if d.SHA256 != nil && len(d.SHA256) == 0 {
+		return fsm.Token{}, problem.New(problem.Invalid, "sha256 must have one hash or two; to end a token, revoke it")
+	}
+	for i, text := range d.SHA256 {
+		raw, err := hex.DecodeString(strings.TrimSpace(text))
+		copy(hashes[i][:], raw)
+		if err != nil || len(raw) != len(hashes[i]) || hashes[i] == (fsm.TokenHash{}) { // it is not echoed: it may be the secret
+			return fsm.Token{}, problem.New(problem.Invalid, "sha256 must be 64 hex digits, as `ticketd keygen --sha256` prints them")
+		}
+	}
+	return fsm.Token{
+		Name: d.Name, Role: d.Role, Prefix: d.Prefix, Hash: hashes[0], Other: hashes[1],
+		IDsPerHour: valueOr(d.IDsPerHour, fsm.Unchanged), ExpiresMS: d.expiresMS(fsm.Unchanged),
+	}, nil
 }
 
 // A Token says who may do what.
@@ -58,16 +89,20 @@ func viewToken(token fsm.Token) Token {
 
 // PutToken creates a token and returns its secret, which is stored nowhere. Given the name of a
 // token that exists, it confirms that token, or changes its budget and expiry, and returns no secret.
+// Given the hashes of secrets, it makes those the token's.
 func (o Operator) PutToken(ctx context.Context, d TokenDefinition) (view Token, created bool, err error) {
 	if d.Role == "" && !d.setsLimits() {
 		return view, false, problem.New(problem.Invalid, "the parameter role is required")
 	}
-	if at := d.Expires.At; !at.IsZero() && at.Before(o.s.config.Now()) {
-		return view, false, problem.New(problem.Invalid,
-			"expires is in the past, at %s; to end a token now, revoke it", at.UTC().Format(time.RFC3339))
+	if err := d.checkExpiry(o.s.config.Now()); err != nil {
+		return view, false, err
 	}
 	token, err := o.findToken(ctx, d.Name)
 	switch {
+	case d.SHA256 != nil && d.CreateOnly:
+		return view, false, problem.New(problem.Invalid, "create_only does not go with sha256")
+	case d.SHA256 != nil:
+		view, created, err = o.declareToken(ctx, d)
 	case err == nil && !d.CreateOnly:
 		view, err = o.amendToken(ctx, token, d)
 	case err == nil, problem.Is(err, problem.NotFound) && d.Role != "": // the state refuses a name that exists
@@ -92,14 +127,28 @@ func (o Operator) createToken(ctx context.Context, d TokenDefinition) (Token, er
 	return view, err
 }
 
+func (o Operator) declareToken(ctx context.Context, d TokenDefinition) (_ Token, created bool, err error) {
+	token, err := d.declaration()
+	if err != nil {
+		return Token{}, false, err
+	}
+	declare := &fsm.DeclareToken{Token: token, Revision: valueOr(d.Revision, 0)}
+	for !d.abandoned() {
+		if err := o.s.do(ctx, declare); err != nil || !declare.Outdated {
+			return viewToken(declare.Token), declare.Created, o.s.awaitPeers(ctx, err)
+		}
+		if d.Revision != nil {
+			return Token{}, false, &OutdatedError{declare.Revision}
+		}
+	}
+	return Token{}, false, ErrAbandoned
+}
+
 func (o Operator) amendToken(ctx context.Context, token fsm.Token, d TokenDefinition) (Token, error) {
 	if d.setsLimits() { // the rest may then be left out
 		d.Role, d.Prefix = cmp.Or(d.Role, token.Role), cmp.Or(d.Prefix, token.Prefix)
 	}
-	if d.Role != token.Role || d.Prefix != token.Prefix {
-		conflict := problem.New(problem.Conflict,
-			"the token %q exists with role %s and prefix %q, and these never change; give the same, or pick another name",
-			token.Name, token.Role, token.Prefix)
+	if conflict := token.ConflictWith(d.Role, d.Prefix); conflict != nil {
 		return Token{}, cmp.Or[error](o.s.awaitJournal(ctx, ""), conflict)
 	}
 	if !d.setsLimits() {
@@ -156,5 +205,9 @@ func (o Operator) RevokeToken(ctx context.Context, req TokenName) error {
 	revoke := &fsm.RevokeToken{Hash: token.Hash}
 	err = o.s.awaitPeers(ctx, o.s.do(ctx, revoke))
 	req.tell(revoke.Unarchived)
+	present, exists := o.s.config.Log.State().TokenNamed(req.Name)
+	if err == nil && exists && present.CreatedMS == token.CreatedMS && !slices.Contains(present.Hashes(), token.Hash) {
+		return problem.New(problem.Conflict, "the token was given another secret while it was being revoked; revoke it again")
+	}
 	return err
 }

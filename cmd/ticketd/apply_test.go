@@ -1,0 +1,122 @@
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clusterkey"
+	"github.com/ticketd/ticketd/server"
+	"github.com/ticketd/ticketd/server/servertest"
+)
+
+// A terminal runs commands against one cluster, with one token.
+type terminal struct {
+	t           *testing.T
+	addr, token string
+}
+
+func newTerminal(t *testing.T, options ...servertest.Option) terminal {
+	cluster := servertest.Start(t, 1, append(options, servertest.Secure(t))...)
+	return terminal{t, cluster.URLs()[0], servertest.AdminToken}
+}
+
+func (term terminal) as(token string) terminal {
+	term.token = token
+	return term
+}
+
+// expect runs a command on some input, and checks its exit code and a part of what it prints.
+func (term terminal) expect(command, input string, code int, part string) string {
+	term.t.Helper()
+	var out strings.Builder
+	args := append(strings.Fields(command), "--addr", term.addr, "--token", term.token)
+	got := run(term.t.Context(), args, strings.NewReader(input), &out, &out)
+	if got != code || !strings.Contains(out.String(), part) {
+		term.t.Fatalf("%s ended with %d, and printed\n%s\nwant %d and %q", command, got, &out, code, part)
+	}
+	return out.String()
+}
+
+func newSecret() (secret, hash string) {
+	secret = clusterkey.Generate()
+	return secret, fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))
+}
+
+func TestOneFileAppliesToTwoClusters(t *testing.T) {
+	t.Parallel()
+	shop, shopHash := newSecret()
+	monitor, monitorHash := newSecret()
+	file := fmt.Sprintf(`
+sequences:
+  shop.orders: {start: 5000, max: 2147483647}
+codespaces:
+  links: {length: 6, reserved: [admin, api]}
+snowflakes:
+  posts: {}
+tokens:
+  shop: {role: issue, prefix: shop., sha256: %s, expires: 9000-01-01, ids_per_hour: 1000}
+  ci: {role: monitor, sha256: [%s]}
+`, shopHash, monitorHash)
+	staging, production := newTerminal(t), newTerminal(t)
+	for _, term := range []terminal{staging, production} {
+		term.expect("apply -f -", file, 0, "5 created, 0 changed")
+		term.as(shop).expect("sequence block shop.orders", "", 0, "5000")
+		term.expect("apply -f -", file, 0, "0 created, 0 changed, 5 unchanged")
+		term.as(monitor).expect("apply -f - --check", file, 0, "5 unchanged")
+	}
+	staging.expect("export", "", 0, production.expect("export", "", 0, shopHash))
+
+	// A token that a node has made is exported without its hash.
+	staging.expect("token create made --role backup", "", 0, "tkd_")
+	exported := staging.as(monitor).expect("export", "", 0, "  made:\n    role: backup\n  shop:")
+	staging.expect("apply -f -", exported, 0, "0 created, 0 changed, 6 unchanged")
+	staging.expect("apply -f -", "tokens: {made: {role: backup, ids_per_hour: 5}}", 0, "ids_per_hour: 0 -> 5")
+
+	// A preview gives no more than the token has.
+	staging.as(monitor).expect("apply -f -", "sequences: {new: {}}", 1, "role admin")
+	staging.as(shop).expect("apply -f - --dry-run", file, 1, "line 5: codespaces/links: this token reaches only")
+	staging.as(shop).expect("apply -f - --dry-run", file, 1, "line 9: tokens/shop: this needs a token with the role monitor")
+	if got := staging.as(shop).expect("export", "", 0, ""); got != "sequences:\n  shop.orders:\n    start: 5000\n    max: 2147483647\n" {
+		t.Errorf("a tenant exports\n%s", got)
+	}
+}
+
+func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	oldSecret, oldHash := newSecret()
+	nextSecret, nextHash := newSecret()
+	file := func(hashes ...string) string {
+		return "tokens:\n  ci: {role: monitor, sha256: [" + strings.Join(hashes, ", ") + "]}"
+	}
+	term.expect("apply -f -", file(oldHash), 0, "1 created")
+	term.expect("apply -f -", file(oldHash, nextHash), 0, "sha256: +"+nextHash)
+	term.expect("apply -f - --check", file(nextHash, oldHash), 0, "1 unchanged")
+	term.as(oldSecret).expect("export", "", 0, "ci:")
+	term.as(nextSecret).expect("export", "", 0, "ci:")
+
+	term.expect("apply -f -", file(nextHash), 0, "sha256: -"+oldHash)
+	term.as(oldSecret).expect("export", "", 1, "not valid")
+	term.expect("apply -f -", file(oldHash), 1, "never comes back")
+	term.as(nextSecret).expect("export", "", 0, "ci:")
+
+	term.expect("token revoke ci", "", 0, "Revoked")
+	term.expect("apply -f -", file(nextHash), 1, "line 2: tokens/ci: sha256 "+nextHash[:8])
+	term.as(nextSecret).expect("export", "", 1, "not valid")
+}
+
+func TestAFileIsCheckedAgainstTheQuotasAsAWhole(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t, func(config *server.Config) {
+		config.Cluster.Limits = fsm.DefaultLimits()
+		config.Cluster.Limits.Generators = 2
+	})
+	term.expect("apply -f -", "sequences: {a: {}}", 0, "1 created")
+	term.expect("apply -f -", "sequences:\n  b:\n  c:\n", 1, "line 3: sequences/c: the cluster holds its limit of 2 generators")
+	term.expect("export", "", 0, "sequences:\n  a: {}\n")
+	term.expect("sequence delete a", "", 0, "") // it never issued, so it gives up its place
+	term.expect("apply -f -", "sequences:\n  b:\n  c:\n", 0, "2 created")
+}
