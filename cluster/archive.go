@@ -96,7 +96,7 @@ func (n *Node) watchArchive() {
 
 // admit has the keeper decide whether a new leader must first ask the archive. It reports whether the leadership can go on.
 func (n *Node) admit(l *leadership) bool {
-	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, l.term) })
+	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, l.term, n.health.unclaimed()) })
 	if replaced, ok := errors.AsType[*archive.Replaced](err); ok {
 		n.standing.Become(standing.Replaced(replaced.Successor))
 	} else if err != nil {

@@ -45,6 +45,8 @@ type request struct {
 	Force  bool               `json:"force,omitempty"`
 	Former string             `json:"former,omitempty"` // the leader that a transfer is to replace
 	Term   uint64             `json:"term,omitempty"`   // in which the sender was elected
+	// Unclaimed is as in a report. A voter stores these runs before it vouches, since they may go on to follow the sender.
+	Unclaimed map[string]peers.Run `json:"unclaimed,omitempty"`
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -115,6 +117,7 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
+		n.health.storeUnclaimed(req.Unclaimed)
 		return n.electors.vouch(n.ctx, from, req.Term)
 	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.answerArchive(req)

@@ -86,7 +86,7 @@ func (e *electors) vouch(ctx context.Context, leader string, term uint64) respon
 }
 
 // ask returns the best that a majority of the voters can say of their votes for this leader.
-func (e *electors) ask(ctx context.Context, term uint64) archive.Electors {
+func (e *electors) ask(ctx context.Context, term uint64, unclaimed map[string]store.Run) archive.Electors {
 	if e.admittedIn == term {
 		return archive.KeptRunning
 	}
@@ -96,7 +96,7 @@ func (e *electors) ask(ctx context.Context, term uint64) archive.Electors {
 	e.running.Go(func() { answers <- e.vouch(ctx, e.id, term) })
 	for _, m := range voters.Without(e.id) {
 		e.running.Go(func() {
-			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term}, vouchLimit)
+			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term, Unclaimed: unclaimed}, vouchLimit)
 			answers <- res
 		})
 	}

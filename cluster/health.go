@@ -92,13 +92,7 @@ func (h *health) report(to string) *peers.Report {
 
 // unclaimed returns the runs whose starts the archive lacks. The peers' are passed on, since two members may not reach each other.
 func (h *health) unclaimed() map[string]peers.Run {
-	runs := map[string]peers.Run{}
-	for _, m := range h.raft.Members() {
-		if run, found := h.peers.Peer(m.ID).Unclaimed[m.ID]; found {
-			runs[m.ID] = run
-		}
-	}
-	delete(runs, h.id)
+	runs := h.witness.Unclaimed()
 	if h.trace.isOwed() {
 		runs[h.id] = h.run
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -23,6 +24,11 @@ func (n *cutNetwork) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return n.OS.Dial(ctx, addr)
 }
 
+func (r *rig) cutApart(a, b int) {
+	r.configs[a].Network.(*cutNetwork).cut.Store(r.configs[b].RaftAddr, true)
+	r.configs[b].Network.(*cutNetwork).cut.Store(r.configs[a].RaftAddr, true)
+}
+
 // The one that lags has the archive's last mark, and has never met the run that followed the copy.
 func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t *testing.T) {
 	for name, away := range map[string]bool{"that run reaches the archive": false, "the archive is away": true} {
@@ -35,8 +41,7 @@ func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t 
 			lagging, victim := followers[0], followers[1]
 			r.stop(victim)
 			older := r.copyDir(victim)
-			r.configs[lagging].Network.(*cutNetwork).cut.Store(r.configs[victim].RaftAddr, true)
-			r.configs[victim].Network.(*cutNetwork).cut.Store(r.configs[lagging].RaftAddr, true)
+			r.cutApart(lagging, victim)
 			s.away.Store(away)
 			r.start(victim)
 			r.stop(lagging)
@@ -84,4 +89,22 @@ func TestWithTheArchiveAwayARestartedNodeFollowsOnceTheOthersHaveMetIt(t *testin
 		r.warm()
 		last = r.grantNext(i, last)
 	}
+}
+
+func TestAStartThatTheArchiveLacksIsStoredEvenByAVoterThatCannotReachTheNode(t *testing.T) {
+	s := newShelf(t)
+	r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
+	_, followers := r.roles()
+	distant, restarted := followers[0], followers[1]
+	r.stop(restarted)
+	r.cutApart(distant, restarted)
+	s.away.Store(true)
+	r.start(restarted)
+	n := r.nodes[restarted]
+	r.until("it has stored that run", func() bool {
+		return slices.ContainsFunc(r.nodes[distant].store.Identity().Witnessed[n.id], n.health.run.Is)
+	})
+
+	s.away.Store(false)
+	r.warm()
 }

@@ -48,11 +48,13 @@ type Witness struct {
 	mu    sync.Mutex
 	seen  map[string]Testimony // by ID; the slices are never changed
 	heard map[string]bool      // since this process started
+	// unclaimed has each member whose last report said that the archive lacks its start.
+	unclaimed map[string]Run
 }
 
 // NewWitness returns one that remembers the Runs of an earlier one.
 func NewWitness(earlier map[string][]Run) *Witness {
-	w := &Witness{seen: map[string]Testimony{}, heard: map[string]bool{}}
+	w := &Witness{seen: map[string]Testimony{}, heard: map[string]bool{}, unclaimed: map[string]Run{}}
 	for id, runs := range earlier {
 		w.seen[id] = Testimony{Runs: runs}
 	}
@@ -83,8 +85,20 @@ func (w *Witness) NoteRun(all Members, id string, r Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.heard[id] = true
+	delete(w.unclaimed, id)
+	if run, found := r.Unclaimed[id]; found {
+		w.unclaimed[id] = run
+	}
+	maps.DeleteFunc(w.unclaimed, func(id string, _ Run) bool { return !all.Has(id) })
 	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
 	maps.DeleteFunc(w.heard, func(id string, _ bool) bool { return !all.Has(id) })
+}
+
+// Unclaimed returns the other members' runs whose starts the archive lacks.
+func (w *Witness) Unclaimed() map[string]Run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.unclaimed)
 }
 
 // NoteHearsay remembers a run, whoever has told of it.
