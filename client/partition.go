@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"net/url"
 	"strconv"
 	"unicode/utf8"
 )
@@ -36,7 +37,35 @@ func (c *Client) PartitionPage(ctx context.Context, name, prefix, page string, l
 	if req.Query = pageQuery(page, limit); prefix != "" {
 		req.Query.Set("prefix", prefix)
 	}
-	return readPage[PartitionPosition](ctx, c, req, "partitions")
+	listed, next, err := readPage[listedPartition](ctx, c, req, "partitions")
+	if err != nil {
+		return nil, "", err
+	}
+	items = make([]PartitionPosition, len(listed))
+	for i, p := range listed {
+		items[i] = p.PartitionPosition
+		if p.Escaped == "" {
+			continue
+		}
+		items[i].Partition, err = url.QueryUnescape(p.Escaped)
+		if err != nil {
+			return nil, "", fmt.Errorf("the reply has a malformed partition: %w", err)
+		}
+	}
+	return items, next, nil
+}
+
+type listedPartition struct {
+	PartitionPosition
+	Escaped string `json:"escaped"` // the exact name, if that is not UTF-8
+}
+
+// checkPartition refuses a name that JSON would turn into another partition's.
+func checkPartition(partition string) error {
+	if !utf8.ValidString(partition) {
+		return fmt.Errorf("%w: the partition %q is not UTF-8", ErrInvalid, partition)
+	}
+	return nil
 }
 
 // AdvancePartitions moves each partition past its ID, or after a refusal none of
@@ -80,8 +109,8 @@ type advanceReply struct {
 func (c *Client) advancePartitions(ctx context.Context, name string, past map[string]int64, dryRun bool) (advanceReply, error) {
 	ids := make(map[string]string, len(past))
 	for partition, id := range past {
-		if !utf8.ValidString(partition) { // JSON would turn it into another partition's name
-			return advanceReply{}, fmt.Errorf("%w: the partition %q is not UTF-8", ErrInvalid, partition)
+		if err := checkPartition(partition); err != nil {
+			return advanceReply{}, err
 		}
 		ids[partition] = strconv.FormatInt(id, 10)
 	}

@@ -193,6 +193,9 @@ func (c *Client) DeleteSequence(ctx context.Context, name string) error {
 // A retry inside the call may burn a block of a plain sequence. It leaves no gap
 // in a partition, for which the client makes up a key if req has none.
 func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Block, error) {
+	if err := checkPartition(req.Partition); err != nil {
+		return Block{}, err
+	}
 	request := post(req, "sequences", name, "blocks")
 	request.ForLeader = true
 	if request.IdempotencyKey = req.IdempotencyKey; req.IdempotencyKey == "" && req.Partition != "" {
@@ -234,6 +237,9 @@ func (c *Client) Advance(ctx context.Context, name string, past int64) (Sequence
 
 // AdvancePartition is [Client.Advance] for one partition.
 func (c *Client) AdvancePartition(ctx context.Context, name, partition string, past int64) (Sequence, error) {
+	if err := checkPartition(partition); err != nil {
+		return Sequence{}, err
+	}
 	return c.advance(ctx, name, map[string]string{"past": strconv.FormatInt(past, 10), "partition": partition})
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 )
@@ -20,10 +21,13 @@ func jsonFlag() cli.Flag {
 // server or a file cannot move the cursor or forge a line.
 func safe(text string) string {
 	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
+	for at, r := range text {
+		switch {
+		case r == utf8.RuneError && !strings.HasPrefix(text[at:], string(r)): // a byte that is not UTF-8
+			fmt.Fprintf(&b, `\x%02x`, text[at])
+		case unicode.IsGraphic(r):
 			b.WriteRune(r)
-		} else {
+		default:
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -51,7 +52,31 @@ func (c *call) parseBody(body []byte) error {
 	if !json.Valid(body) {
 		return problem.New(problem.Invalid, "the body is not valid JSON: %v", json.Unmarshal(body, new(json.RawMessage)))
 	}
+	if half := halfCharacter(body); half != nil {
+		return problem.New(problem.Invalid,
+			"the body has %s, which is half of a character; the text was cut in the wrong place, or read in the wrong encoding", half)
+	}
 	return eachMember(string(body), c.addParam)
+}
+
+// jsonEscape matches one escape in valid JSON. Its group is a UTF-16 surrogate that lacks its partner.
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`)
+
+// halfCharacter returns the first lone surrogate, or nil. Decoding would turn each into U+FFFD, and so two names into one.
+func halfCharacter(body []byte) []byte {
+	if !bytes.Contains(body, []byte(`\ud`)) && !bytes.Contains(body, []byte(`\uD`)) {
+		return nil
+	}
+	for {
+		match := jsonEscape.FindSubmatchIndex(body)
+		switch {
+		case match == nil:
+			return nil
+		case match[2] >= 0:
+			return body[match[2]:match[3]]
+		}
+		body = body[match[1]:]
+	}
 }
 
 func (c *call) parseForm(form string) error {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/base64"
 	"maps"
+	"net/url"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -16,10 +18,15 @@ import (
 type Partition struct {
 	Partition string `json:"partition"`
 	Next      *int64 `json:"next,omitempty,string"` // Absent if none is left.
+	Escaped   string `json:"escaped,omitempty"`     // Only if its name is not UTF-8, which JSON cannot hold: the name as in a query string.
 }
 
 func viewPartition(info fsm.PartitionInfo) Partition {
-	return Partition{info.Partition, onlyIf(info.Next >= 0, info.Next)}
+	view := Partition{Partition: info.Partition, Next: onlyIf(info.Next >= 0, info.Next)}
+	if !utf8.ValidString(info.Partition) {
+		view.Escaped = url.QueryEscape(info.Partition)
+	}
+	return view
 }
 
 // A PartitionQuery selects partitions.
