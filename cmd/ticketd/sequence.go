@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -68,6 +69,7 @@ func sequenceCommand() *cli.Command {
 				Flags: remoteFlags(
 					&cli.Int64Flag{Name: "past", Usage: "later blocks lie above this `ID`", Required: true},
 					partition(),
+					&cli.BoolFlag{Name: "force", Usage: "take an ID that burns most of what is left"},
 				),
 			},
 			partitionsCommand(), partitionImportCommand(), ledgerCommand(), parseCommand(),
@@ -127,7 +129,34 @@ func sequenceNext(c *cli.Context, api *session) error {
 	return api.print(err, func() { sayEach(c, ids) })
 }
 
+// checkAdvance refuses to burn most of what is left, as a column's limit in place of its last ID would.
+func checkAdvance(c *cli.Context, api *session) (err error) {
+	var s client.Sequence
+	if c.IsSet("partition") {
+		s, err = api.Partition(api.ctx, c.Args().First(), c.String("partition"))
+	} else {
+		s, err = api.Sequence(api.ctx, c.Args().First())
+	}
+	if err != nil {
+		return api.print(err, nil)
+	}
+	past, limit := c.Int64("past"), s.Max
+	if past > limit { // that is a step towards raising max, so what counts is how far that could go
+		limit = math.MaxInt64
+	}
+	if s.Next == nil || past < *s.Next || past-*s.Next < limit-past {
+		return nil
+	}
+	err = fmt.Errorf("an advance from %d past %d would burn most of the IDs up to %d", *s.Next, past, limit)
+	return advise(err, "Nothing was changed. Check that this is an ID that was used, and no limit. If it is, give --force.")
+}
+
 func sequenceAdvance(c *cli.Context, api *session) (err error) {
+	if !c.Bool("force") {
+		if err := checkAdvance(c, api); err != nil {
+			return err
+		}
+	}
 	var s client.Sequence
 	if c.IsSet("partition") {
 		s, err = api.AdvancePartition(api.ctx, c.Args().First(), c.String("partition"), c.Int64("past"))
