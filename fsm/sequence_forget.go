@@ -7,8 +7,8 @@ import (
 
 const (
 	// Other requests wait while a Forget is applied, so each takes a step of some milliseconds.
-	namesPerForget = 4000
-	rowsPerForget  = 8000
+	namesPerForget = 2000
+	rowsPerForget  = 4000
 	// maxForgottenRows leaves room for MaxLedgerRows, and for skips, among a ledger's 32-bit numbers.
 	maxForgottenRows = 2_000_000_000
 )
