@@ -49,6 +49,9 @@ func apply(c *cli.Context, api *session) error {
 		return err
 	}
 	plan, err := api.Plan(api.ctx, file.Definitions)
+	if refusal, refused := errors.AsType[*client.Error](err); refused && refusal.Code == "too_large" {
+		return advise(err, "The file has too many definitions to check at once. Split it.")
+	}
 	if err != nil {
 		return explain(c, err)
 	}

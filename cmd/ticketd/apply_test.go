@@ -2,12 +2,18 @@ package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/cmd/ticketd/internal/deffile"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/clusterkey"
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server"
 	"github.com/ticketd/ticketd/server/servertest"
 )
@@ -98,6 +104,16 @@ func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
 	term.as(oldSecret).expect("export", "", 0, "ci:")
 	term.as(nextSecret).expect("export", "", 0, "ci:")
 
+	// A copy of the first request arrives late, with the revision that it had then.
+	url := term.addr + "/v1/tokens/ci?role=monitor&sha256=" + oldHash
+	late := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPut, url, nil))(t)
+	late.Header = http.Header{"Authorization": {"Bearer " + term.token}, "Ticketd-Revision": {"0"}}
+	reply := testkit.Must(http.DefaultClient.Do(late))(t)
+	defer reply.Body.Close()
+	if body := testkit.Must(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), `"outdated"`) {
+		t.Errorf("a late copy got %s", body)
+	}
+
 	term.expect("apply -f -", file(nextHash), 0, "sha256: -"+oldHash)
 	term.as(oldSecret).expect("export", "", 1, "not valid")
 	term.expect("apply -f -", file(oldHash), 1, "never comes back")
@@ -106,6 +122,28 @@ func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
 	term.expect("token revoke ci", "", 0, "Revoked")
 	term.expect("apply -f -", file(nextHash), 1, "line 2: tokens/ci: sha256 "+nextHash[:8])
 	term.as(nextSecret).expect("export", "", 1, "not valid")
+}
+
+func TestAPlanDoesNotBringBackWhatWasDeletedSince(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	term.expect("apply -f -", "sequences: {a: {}}\ntokens: {}", 0, "1 created")
+	term.expect("token create made --role issue", "", 0, "tkd_")
+	text := "sequences: {a: {max_block: 5}}\ntokens: {made: {role: issue, ids_per_hour: 5}}"
+	file := testkit.Must(deffile.Read("f", strings.NewReader(text)))(t)
+	api := testkit.Must(client.New([]string{term.addr}, client.WithToken(term.token)))(t)
+	defer api.Close()
+	plan := testkit.Must(api.Plan(t.Context(), file.Definitions))(t)
+
+	term.expect("sequence delete a", "", 0, "")
+	term.expect("token revoke made", "", 0, "")
+	for i, code := range []string{"outdated", "not_found"} {
+		err := api.Apply(t.Context(), file.Definitions[i], plan.Steps[i])
+		if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Code != code {
+			t.Errorf("%v gave %v, want %s", plan.Steps[i].Subject, err, code)
+		}
+	}
+	term.expect("export", "", 0, "{}\n")
 }
 
 func TestAFileIsCheckedAgainstTheQuotasAsAWhole(t *testing.T) {

@@ -18,7 +18,9 @@ var samples = []struct{ text, want string }{
 	{"sequences:\n  a: &a {step: 2}\n  b: {<<: *a, start: 3}", `[{{sequences a} [{step "2"}]} {{sequences b} [{start "3"} {step "2"}]}]`},
 
 	{"# nothing\n", "f is empty"},
-	{"sequences:\n\ta: {}", "f is not valid YAML: line 2"},
+	{"sequences:\n\ta: {}", "line 2 is indented with a tab"},
+	{"sequences:\n  a:\n    start:\u00a05\n    step: 1", "line 3 has a no-break space"},
+	{"```yaml\nsequences:\n```", "line 1 is a fence"},
 	{"\nsequence: {}", `f, line 2: "sequence" is not one of`},
 	{"sequences:\n  - a", "f, line 2: sequences must be a mapping"},
 	{"sequences:\n  a: 5", "f, line 2: a must be a mapping"},

@@ -93,7 +93,7 @@ func (f *File) parse(text []byte) (root *yaml.Node, _ error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s is not valid YAML: %s", f.Name, yamlMessage(err))
+			return nil, fmt.Errorf("%s is not valid YAML: %s%s", f.Name, yamlMessage(err), likelyCause(text))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, f.mistake(&document, "a second document starts here; join the two, or apply each on its own")
@@ -108,6 +108,21 @@ func yamlMessage(err error) string {
 		return typeErr.Errors[0]
 	}
 	return strings.TrimPrefix(err.Error(), "yaml: ")
+}
+
+// likelyCause looks for what editors and web pages leave in a file, since YAML's own message does not name it.
+func likelyCause(text []byte) string {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, so use spaces", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space, so type a plain one", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("; line %d is a fence of Markdown's, so delete it", i+1)
+		}
+	}
+	return ""
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
