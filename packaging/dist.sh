@@ -1,6 +1,12 @@
 #!/bin/sh
-# Builds the release files in dist/: an archive with a static binary for each
-# platform, a .deb for each Linux one, and their checksums.
+# Builds the release files in dist/, and their checksums. $PRODUCTS limits it to some of these:
+#
+#   binary   an archive with a static binary, for each of $PLATFORMS
+#   deb      a Debian package for each Linux one of them; needs dpkg-deb
+#   chart    the Helm chart; needs helm
+#   wheel    the Python client; needs python3 with pip
+#   npm      the TypeScript client; needs npm
+#   jars     the Java libraries and their POMs; needs mvn
 set -eu
 umask 022
 cd "$(dirname "$0")/.."
@@ -8,6 +14,29 @@ cd "$(dirname "$0")/.."
 . packaging/version.sh
 # To dpkg, 1.2.3~rc1 comes before 1.2.3, and 1.2.3+4.gabcdef (four commits on) after it.
 deb_version=$(echo "$version" | sed -E 's/-([0-9]+)-g([0-9a-f]+)/+\1.g\2/; s/-dirty$/+dirty/; s/-/~/; s/-/./g')
+
+products=${PRODUCTS:-binary deb chart wheel npm jars}
+platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}
+
+# A release that silently lacks a product is worse than none, so look for every tool first.
+for product in $products; do
+	case $product in
+	binary) tool=go ;;
+	deb) tool=dpkg-deb ;;
+	chart) tool=helm ;;
+	wheel) tool=python3 ;;
+	npm) tool=npm ;;
+	jars) tool=mvn ;;
+	*)
+		echo "PRODUCTS has '$product'; it takes binary, deb, chart, wheel, npm and jars" >&2
+		exit 2
+		;;
+	esac
+	if ! command -v "$tool" >/dev/null; then
+		echo "the product '$product' needs $tool; install it, or name the others in PRODUCTS" >&2
+		exit 2
+	fi
+done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -37,28 +66,67 @@ deb() {
 }
 
 export CGO_ENABLED=0
-for shell in bash zsh fish; do
-	GOOS='' GOARCH='' go run -trimpath ./cmd/ticketd completion $shell >"$work/$shell"
-done
 
-for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
-	os=${platform%/*} arch=${platform#*/}
-	echo "building v$version for $platform"
-	mkdir "$work/$os-$arch"
+# compile PLATFORM sets $os, $arch and $binary, and builds that binary unless it is there.
+compile() {
+	os=${1%/*} arch=${1#*/}
 	binary=$work/$os-$arch/ticketd
-	GOOS=$os GOARCH=$arch go build -trimpath -o "$binary" \
+	[ -f "$binary" ] || GOOS=$os GOARCH=$arch go build -trimpath -o "$binary" \
 		-ldflags "-s -w -X github.com/ticketd/ticketd/internal/version.release=v$version" ./cmd/ticketd
-	tar --owner=0 --group=0 -czf "$work/dist/ticketd_${version}_${os}_$arch.tar.gz" -C "$work/$os-$arch" ticketd
-	if [ "$os" != linux ]; then
-		continue
-	elif command -v dpkg-deb >/dev/null; then
-		deb "$arch" "$binary"
-	else
-		echo "no .deb for $arch: dpkg-deb is not installed" >&2
-	fi
+}
+
+build_binary() {
+	for platform in $platforms; do
+		compile "$platform"
+		tar --owner=0 --group=0 -czf "$work/dist/ticketd_${version}_${os}_$arch.tar.gz" -C "$work/$os-$arch" ticketd
+	done
+}
+
+build_deb() {
+	compile "$(go env GOHOSTOS)/$(go env GOHOSTARCH)"
+	for shell in bash zsh fish; do
+		"$binary" completion $shell >"$work/$shell"
+	done
+	for platform in $platforms; do
+		if [ "${platform%/*}" = linux ]; then
+			compile "$platform"
+			deb "$arch" "$binary"
+		fi
+	done
+}
+
+# Helm and npm would both call their file ticketd-VERSION.tgz.
+build_chart() {
+	cp -RL packaging/chart "$work/chart"
+	helm package "$work/chart" --version "$version" --app-version "v$version" --destination "$work" >/dev/null
+	mv "$work/ticketd-$version.tgz" "$work/dist/ticketd-chart-$version.tgz"
+}
+
+build_wheel() {
+	python3 -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$work/dist" client/python/
+}
+
+# It works on a copy, so that no stale file of an earlier build is packed.
+build_npm() (
+	cd client/typescript
+	mkdir "$work/npm"
+	cp -R .npmrc README.md package.json package-lock.json tsconfig.json src "$work/npm"
+	cd "$work/npm"
+	npm ci --no-audit --no-fund --loglevel error >/dev/null
+	npm pack --loglevel error --pack-destination "$work/dist" >/dev/null
+)
+
+build_jars() {
+	scripts/java.sh "$work/java" jars
+	cp "$work"/java/dist/* "$work/dist"
+}
+
+for product in $products; do
+	echo "building $product"
+	"build_$product"
 done
 
-(cd "$work/dist" && if command -v sha256sum >/dev/null; then sha256sum ticketd_*; else shasum -a 256 ticketd_*; fi >SHA256SUMS)
+(cd "$work/dist" && if command -v sha256sum >/dev/null; then sha256sum ticketd*; else shasum -a 256 ticketd*; fi >SHA256SUMS)
 rm -rf dist
 mv "$work/dist" dist
 ls dist
