@@ -110,7 +110,8 @@ func (s *CodeStream) resize(ctx context.Context) {
 		s.batch = max(s.batch/2, 1)
 		return
 	}
-	if s.unchecked++; s.unchecked > batchesPerCheck {
+	s.unchecked++
+	if s.unchecked > batchesPerCheck {
 		s.unchecked = 0
 		// Without a quorum this fails, while the nodes still serve codes for a time.
 		ctx, cancel := context.WithTimeout(ctx, codeBatchLife)

@@ -132,7 +132,8 @@ func (c *Counter) startRefill(s *stock) *refill {
 		defer close(r.done)
 		began := time.Now()
 		r.block, r.err = c.source.take(want, create)
-		if r.err = c.source.client.fetched(c.source.name, r.block.Size, began, r.err); r.err == nil {
+		r.err = c.source.client.fetched(c.source.name, r.block.Size, began, r.err)
+		if r.err == nil {
 			return
 		}
 		r.err = fmt.Errorf("take a block of %q: %w", c.source.name, r.err)

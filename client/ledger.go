@@ -69,7 +69,8 @@ func eachItem[T any](what string, read func(page string, limit int) ([]T, string
 // [Client.SequencePage]. A page may be short or empty though another follows.
 func (c *Client) LedgerPage(ctx context.Context, name string, filter LedgerFilter, page string, limit int) (rows []LedgerRow, next string, err error) {
 	req := get("sequences", name, "ledger")
-	if req.Query = pageQuery(page, limit); filter.Partition != "" {
+	req.Query = pageQuery(page, limit)
+	if filter.Partition != "" {
 		req.Query.Set("partition", filter.Partition)
 	}
 	if filter.Key != "" {

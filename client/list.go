@@ -80,7 +80,8 @@ func readListing[T any](ctx context.Context, c *Client, req httpclient.Request, 
 	if err != nil {
 		return listing, err
 	}
-	if err = json.Unmarshal(fields[kind], &listing.Items); err == nil && fields["next_page"] != nil {
+	err = json.Unmarshal(fields[kind], &listing.Items)
+	if err == nil && fields["next_page"] != nil {
 		err = json.Unmarshal(fields["next_page"], &listing.Next)
 	}
 	if err == nil && fields["total"] != nil {
@@ -110,7 +111,8 @@ func allPages[T any](kind string, fetch func(page string) (items []T, next strin
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, items...); next == "" {
+		all = append(all, items...)
+		if next == "" {
 			return all, nil
 		}
 		if next == page {

@@ -34,7 +34,8 @@ func (c *Client) EachPartition(ctx context.Context, name, prefix string) iter.Se
 // PartitionPage is one page of [Client.Partitions]. page and limit are as for [Client.SequencePage].
 func (c *Client) PartitionPage(ctx context.Context, name, prefix, page string, limit int) (items []PartitionPosition, next string, err error) {
 	req := get("sequences", name, "partitions")
-	if req.Query = pageQuery(page, limit); prefix != "" {
+	req.Query = pageQuery(page, limit)
+	if prefix != "" {
 		req.Query.Set("prefix", prefix)
 	}
 	listed, next, err := readPage[listedPartition](ctx, c, req, "partitions")

@@ -198,7 +198,8 @@ func (c *Client) Block(ctx context.Context, name string, req BlockRequest) (Bloc
 	}
 	request := post(req, "sequences", name, "blocks")
 	request.ForLeader = true
-	if request.IdempotencyKey = req.IdempotencyKey; req.IdempotencyKey == "" && req.Partition != "" {
+	request.IdempotencyKey = req.IdempotencyKey
+	if req.IdempotencyKey == "" && req.Partition != "" {
 		request.IdempotencyKey = madeupkey.Prefix + rand.Text()
 	}
 	block, err := call[Block](ctx, c, request)
@@ -263,7 +264,8 @@ func parseIDs(texts []string) ([]int64, error) {
 	ids := make([]int64, len(texts))
 	for i, text := range texts {
 		var err error
-		if ids[i], err = strconv.ParseInt(text, 10, 64); err != nil {
+		ids[i], err = strconv.ParseInt(text, 10, 64)
+		if err != nil {
 			return nil, fmt.Errorf("the reply holds a bad ID: %w", err)
 		}
 	}

@@ -98,7 +98,8 @@ func (g *SnowflakeGenerator) start(ctx context.Context) (*runningSnowflake, erro
 		layout, err = layout.Fix(s.Fields)
 	}
 	maxTTL, ttlErr := time.ParseDuration(s.MaxTTL)
-	if err = cmp.Or(err, ttlErr); err != nil {
+	err = cmp.Or(err, ttlErr)
+	if err != nil {
 		return nil, fmt.Errorf("the definition of the snowflake %q: %w", g.name, err)
 	}
 	keeper := leasekeeper.New(layout, g.options.Now, leaseSource{g.client, s}, cmp.Or(g.options.TTL, maxTTL), leasekeeper.Forever)

@@ -50,7 +50,8 @@ func (c *Client) UpdateToken(ctx context.Context, name string, change TokenChang
 		Expires    string `json:"expires,omitempty"`
 	}{IDsPerHour: change.IDsPerHour}
 	if change.Expires != nil {
-		if body.Expires = change.Expires.Format(time.RFC3339Nano); change.Expires.IsZero() {
+		body.Expires = change.Expires.Format(time.RFC3339Nano)
+		if change.Expires.IsZero() {
 			body.Expires = "never"
 		}
 	}

@@ -111,7 +111,8 @@ func (c *ArchiveConfig) check() (err error) {
 		return fmt.Errorf("--archive-backup-every must be %v or more, and --archive-backups from 1 to %d", archive.Beat, maxBackups)
 	}
 	if c.Store == nil && c.URL != "" {
-		if c.Store, err = objectstore.Open(c.URL); err != nil {
+		c.Store, err = objectstore.Open(c.URL)
+		if err != nil {
 			return fmt.Errorf("--archive: %w", err)
 		}
 	}

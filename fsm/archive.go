@@ -175,7 +175,8 @@ func (s *State) HasMark(mark ArchiveMark) bool {
 func (s *State) ResetArchive(generation uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.archive = (archiveState{}); generation > 0 {
+	s.archive = (archiveState{})
+	if generation > 0 {
 		s.archive.Mode, s.archive.Generation = ArchiveEnabled, generation
 	}
 }

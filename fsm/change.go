@@ -105,16 +105,19 @@ type IfUnchanged struct {
 func (u *IfUnchanged) request(c *codec.Codec) {
 	c.Uint(&u.Revision)
 	number := numberOf(u.Change)
-	if c.Byte(&number); c.Reading() {
+	c.Byte(&number)
+	if c.Reading() {
 		u.Change, _ = newCommand(c, number).(Change)
 	}
-	if c.Require(u.Change != nil); u.Change != nil {
+	c.Require(u.Change != nil)
+	if u.Change != nil {
 		u.Change.request(c)
 	}
 }
 
 func (u *IfUnchanged) reply(c *codec.Codec) {
-	if c.Bool(&u.Outdated); u.Outdated {
+	c.Bool(&u.Outdated)
+	if u.Outdated {
 		c.Uint(&u.Revision)
 	} else {
 		u.Change.reply(c)

@@ -128,7 +128,8 @@ func (i *ImportCodes) check(t *txn, s *codeSpace) (codes []string, err error) {
 	}
 	codes = make([]string, len(i.Codes))
 	for position, text := range i.Codes {
-		if codes[position], err = s.canonical(t.format, text); err != nil {
+		codes[position], err = s.canonical(t.format, text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -175,7 +176,8 @@ func (l *LookUpCode) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	if l.Canonical, err = s.canonical(t.format, l.Code); err == nil {
+	l.Canonical, err = s.canonical(t.format, l.Code)
+	if err == nil {
 		l.Used, l.Valid = s.isUsed(l.Canonical), new(s.lengths.all[s.lengths.last].codec.Valid(l.Canonical))
 	}
 	return err

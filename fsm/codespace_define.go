@@ -186,7 +186,8 @@ func wordList(parameter string, words []string, normalize func(string) (string, 
 	set := make([]string, len(words))
 	for i, word := range words {
 		var err error
-		if set[i], err = normalize(word); err != nil {
+		set[i], err = normalize(word)
+		if err != nil {
 			return nil, problem.New(problem.Invalid, "%s: %v", parameter, err)
 		}
 	}
@@ -209,7 +210,8 @@ func (p *PutCodeSpace) apply(t *txn) error {
 			released, s = len(s.reserved), nil
 		}
 	}
-	if p.Created = s == nil; p.Created {
+	p.Created = s == nil
+	if p.Created {
 		s = wanted
 		if err := t.checkAliasRoom(p.Name, 0, len(s.reserved)-released); err != nil {
 			return err
@@ -327,7 +329,8 @@ func (f *Freeze) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	if s.frozen = f.Frozen; s.frozen {
+	s.frozen = f.Frozen
+	if s.frozen {
 		s.recalledAt = t.index
 	}
 	f.Info = s.info(t, f.Name)

@@ -147,7 +147,8 @@ func (v *ViewRange) request(c *codec.Codec) {
 }
 
 func (v *ViewRange) reply(c *codec.Codec) {
-	if c.Bool(&v.Open); v.Open {
+	c.Bool(&v.Open)
+	if v.Open {
 		bitmapFields(c, &v.Used, ff1.MinDomain) // no range is larger
 	}
 }
@@ -228,7 +229,8 @@ func (k *TakeCodes) apply(t *txn) error {
 func (k *TakeCodes) loseWords(words *wordSet, codec *codetext.Codec, firstIndex uint64) {
 	var code []byte
 	for _, pick := range k.Picks {
-		if code = codec.Append(code[:0], firstIndex+uint64(pick)); words.has(string(code)) {
+		code = codec.Append(code[:0], firstIndex+uint64(pick))
+		if words.has(string(code)) {
 			k.Lost = append(k.Lost, pick)
 		}
 	}

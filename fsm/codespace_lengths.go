@@ -157,7 +157,8 @@ func (s *codeSpace) growthFields(c *codec.Codec) {
 	c.Uint(&later)
 	for i := 1; uint64(i) <= later && !c.Failed(); i++ {
 		l := s.length(i)
-		if c.Require(l != nil); l != nil {
+		c.Require(l != nil)
+		if l != nil {
 			c.Bool(&l.hasWords)
 			l.fields(c)
 		}

@@ -98,7 +98,8 @@ func (s *codeSpace) burnInEachLength(count uint64, growAt int64) {
 		// The count may leave out what nodes held in memory. With 32 of them, that is a 32nd of what is free.
 		held := min(l.free()/32, maxOpenRanges*l.rangeSize)
 		outgrown := addPositions(moved, held) >= l.roomBefore(growAt)
-		if l.burn(moved); !outgrown {
+		l.burn(moved)
+		if !outgrown {
 			return
 		}
 	}

@@ -51,11 +51,13 @@ func decode(request []byte) (decoded, error) {
 	err := codec.Read(request, func(c *codec.Codec) {
 		c.SetFormat(byte(FirstFormat))
 		var number byte
-		if c.Byte(&number); number == formatMark {
+		c.Byte(&number)
+		if number == formatMark {
 			d.format.header(c, "request")
 			c.Byte(&number)
 		}
-		if d.cmd = newCommand(c, number); d.cmd != nil {
+		d.cmd = newCommand(c, number)
+		if d.cmd != nil {
 			d.cmd.request(c)
 		}
 	})

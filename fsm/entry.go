@@ -62,7 +62,8 @@ func readEntry(data []byte) (Header, []decoded, error) {
 	cmds := make([]decoded, len(e.requests))
 	for i, request := range e.requests {
 		var err error
-		if cmds[i], err = decode(request); err != nil {
+		cmds[i], err = decode(request)
+		if err != nil {
 			return Header{}, nil, err
 		}
 	}

@@ -133,7 +133,8 @@ func (s *State) visitKind(kind Kind, prefix string, read func(generator)) {
 		from, _ := r.search(max(prefix, after+"\x00"))
 		more = from+visitsAtOnce < len(r.sorted)
 		for _, g := range r.sorted[from:min(from+visitsAtOnce, len(r.sorted))] {
-			if after = g.base().name; !strings.HasPrefix(after, prefix) {
+			after = g.base().name
+			if !strings.HasPrefix(after, prefix) {
 				more = false
 				break
 			}

@@ -30,7 +30,8 @@ func (h runningHash) add(index uint64, entry []byte, results [][]byte) runningHa
 
 func (h *runningHash) field(c *codec.Codec) {
 	wide := uint64(*h)
-	if c.Uint(&wide); c.Reading() {
+	c.Uint(&wide)
+	if c.Reading() {
 		*h = runningHash(wide)
 		c.Require(uint64(*h) == wide)
 	}

@@ -177,7 +177,8 @@ func (t *txn) horizonInfo(g generator) HorizonInfo {
 	b, e := g.base(), g.extent()
 	info := HorizonInfo{Bounded: t.archive.Mode == ArchiveEnabled, Headroom: b.headroom}
 	if info.Bounded {
-		if info.Horizon = e.lengths.below(min(b.horizon, e.capacity)); b.headroom == 0 {
+		info.Horizon = e.lengths.below(min(b.horizon, e.capacity))
+		if b.headroom == 0 {
 			info.Headroom = t.headroomAt(g, e.next, t.NowMS)
 		}
 	}

@@ -96,7 +96,8 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 	if isQuery || d.format > t.format {
 		return d.run(t), true
 	}
-	if ok, err = l.slice(t, grant); !ok {
+	ok, err = l.slice(t, grant)
+	if !ok {
 		return nil, false
 	}
 	if err != nil && t.journalling() {

@@ -49,7 +49,8 @@ func newLedger(s *sequence, nowMS int64) *ledger {
 // ledgerFields codes a ledger, or that there is none.
 func ledgerFields(c *codec.Codec, l **ledger) {
 	kept := *l != nil
-	if c.Bool(&kept); !kept {
+	c.Bool(&kept)
+	if !kept {
 		return
 	}
 	if c.Reading() {

@@ -87,7 +87,8 @@ func (l *ListLedger) apply(t *txn) error {
 	case l.Partition != "":
 		err = cmp.Or(s.checkPartition(l.Name, l.Partition), s.ledger.checkExists(l.Name, l.Partition))
 	}
-	if err = cmp.Or(err, checkKey(l.Key), (&Page{Limit: l.Limit}).check()); err != nil {
+	err = cmp.Or(err, checkKey(l.Key), (&Page{Limit: l.Limit}).check())
+	if err != nil {
 		return err
 	}
 	l.Page.Format, l.Page.HiddenParts = s.format, s.hiddenParts

@@ -73,7 +73,8 @@ type pageOf[I any] struct {
 // add reports whether the page had room.
 func (p *pageOf[I]) add(info I) bool {
 	p.encoded = codec.Append(p.encoded[:0], func(c *codec.Codec) { p.fields(c, &info) })
-	if p.size += len(p.encoded); int64(len(p.infos)) == p.limit || len(p.infos) > 0 && p.size > maxPageBytes {
+	p.size += len(p.encoded)
+	if int64(len(p.infos)) == p.limit || len(p.infos) > 0 && p.size > maxPageBytes {
 		return false
 	}
 	p.infos = append(p.infos, info)

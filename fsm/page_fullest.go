@@ -105,7 +105,8 @@ func (s *State) rankAfter(kind Kind, p Page, after cursor, count int) (ranks []r
 			g.describe(&u, after.atMS)
 		}
 		if r := (rank{u.Share, g.base().name}); r.compare(after.rank) > 0 {
-			if ranks = append(ranks, r); len(ranks) == 2*count {
+			ranks = append(ranks, r)
+			if len(ranks) == 2*count {
 				trim()
 			}
 		}

@@ -113,7 +113,8 @@ func (s *State) NewRecord(scope RecordScope, nowMS int64) *Record {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if r.index = s.index; scope == RecordWanted {
+	r.index = s.index
+	if scope == RecordWanted {
 		for id := range s.wants {
 			add(s.lookUp(id))
 		}

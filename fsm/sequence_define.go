@@ -164,7 +164,8 @@ func (p *PutSequence) apply(t *txn) error {
 			p.Key, s = s.key, nil // public IDs made with the old key must still decrypt
 		}
 	}
-	if p.Created = s == nil; p.Created {
+	p.Created = s == nil
+	if p.Created {
 		s = &sequence{start: p.Start, step: p.Step, max: maxPrintable(p.Format), maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
 		if p.HiddenParts > 0 {
 			s.hiddenParts = p.HiddenParts

@@ -152,7 +152,8 @@ func (g *Grant) apply(t *txn) error {
 // take sets the reply to the next block, moves the sequence past it, and returns its positions.
 func (g *Grant) take(t *txn, s *sequence) (first, end uint64, err error) {
 	first = s.position(t, g.Name, g.Partition)
-	if end, err = g.cut(t.format, s, first); err != nil {
+	end, err = g.cut(t.format, s, first)
+	if err != nil {
 		return 0, 0, err
 	}
 	if horizon := t.horizonOf(s); end > horizon { // a refill does without its spare IDs

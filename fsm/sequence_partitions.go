@@ -136,7 +136,8 @@ func (a *AdvancePartitions) apply(t *txn) error {
 // to find the names and to look up those on the page.
 func (s *State) Partitions(name string, p Page) (infos []PartitionInfo, next string, err error) {
 	var keys table.Keys
-	if err = p.check(); err == nil {
+	err = p.check()
+	if err == nil {
 		err = s.readPartitioned(name, func(_ *txn, seq *sequence) { keys = seq.partitions.Keys() })
 	}
 	if err != nil {

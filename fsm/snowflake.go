@@ -54,7 +54,8 @@ func fieldValues(c *codec.Codec, values *map[string]int64) {
 	codec.Slice(c, &names, func(c *codec.Codec, name *string) {
 		c.String(name)
 		value := (*values)[*name]
-		if c.Int(&value); c.Reading() {
+		c.Int(&value)
+		if c.Reading() {
 			(*values)[*name] = value
 		}
 	})

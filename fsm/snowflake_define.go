@@ -109,8 +109,10 @@ func (p *PutSnowflake) apply(t *txn) error {
 			p.Key, f = f.key, nil // public IDs made with the old key must still decrypt
 		}
 	}
-	if p.Created = f == nil; p.Created {
-		if f, err = p.create(t, layout); err != nil {
+	p.Created = f == nil
+	if p.Created {
+		f, err = p.create(t, layout)
+		if err != nil {
 			return err
 		}
 	}

@@ -304,7 +304,8 @@ func (a *AmendToken) apply(t *txn) error {
 	if err := token.check(t.format); err != nil {
 		return err
 	}
-	if a.Outdated = a.Revision != t.tokens.revision; a.Outdated {
+	a.Outdated = a.Revision != t.tokens.revision
+	if a.Outdated {
 		a.Revision = t.tokens.revision
 		return nil
 	}

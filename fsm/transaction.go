@@ -66,7 +66,8 @@ func (d *Draw) read(t *txn) error {
 	if err != nil {
 		return err
 	}
-	if err = s.checkPartition(d.Name, d.Partition); err == nil {
+	err = s.checkPartition(d.Name, d.Partition)
+	if err == nil {
 		d.Before = s.idBefore(s.position(t, d.Name, d.Partition))
 	}
 	return err
@@ -138,7 +139,8 @@ func (a *GrantAll) plan(t *txn) (grants []*Grant, err error) {
 		}
 		grants[i] = &Grant{Name: d.Name, Partition: d.Partition, Size: d.Size, Consecutive: d.Consecutive, Key: a.RetryKey + "/" + strconv.Itoa(i), RetryKey: true}
 		addsPartition, refusal := grants[i].rehearse(t)
-		if err = cmp.Or(err, refusal); addsPartition {
+		err = cmp.Or(err, refusal)
+		if addsPartition {
 			growing = append(growing, d.Name)
 		}
 	}

@@ -79,7 +79,8 @@ func (c *Caller) call(ctx context.Context, to Address, request []byte, timeout t
 		conn, kept := c.take(id)
 		if !kept {
 			var err error
-			if conn, err = c.dial(ctx, to); err != nil {
+			conn, err = c.dial(ctx, to)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -142,7 +142,8 @@ func (m *Mux) accept(conn *Conn) {
 
 // explain reports a failed handshake whose cause is the cluster key.
 func (m *Mux) explain(conn *Conn, err error) error {
-	if err = clusterkey.Explain(err); errors.Is(err, clusterkey.ErrMismatch) {
+	err = clusterkey.Explain(err)
+	if errors.Is(err, clusterkey.ErrMismatch) {
 		m.config.KeyMismatch(fmt.Sprintf("%s: %v", conn.RemoteAddr(), err))
 	}
 	return err
@@ -161,7 +162,8 @@ func (m *Mux) admit(conn *Conn) (handler func(*Conn), err error) {
 		return nil, m.overhear(conn, h)
 	}
 	v := judge(self, h)
-	if handler = m.handlers[h.channel]; handler == nil && v.refusal == "" {
+	handler = m.handlers[h.channel]
+	if handler == nil && v.refusal == "" {
 		v.refusal = fmt.Sprintf("it knows no channel %d", h.channel)
 	}
 	if err := conn.send(v.fields); err != nil {

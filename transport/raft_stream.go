@@ -101,7 +101,8 @@ func (c *servingConn) Read(p []byte) (int, error) {
 	}
 	_ = c.SetReadDeadline(deadline)
 	n, err := c.Conn.Read(p)
-	if c.inRequest = true; err != nil {
+	c.inRequest = true
+	if err != nil {
 		c.Close() // or Raft would wait once more, to drain the rest
 	}
 	return n, err

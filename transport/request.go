@@ -46,7 +46,8 @@ func Cut(requests []Request) (batch, rest []Request) {
 func cut[T any](items []T, limit int, size func(T) int) (batch, rest []T) {
 	total := 0
 	for i, item := range items {
-		if total += size(item); total > limit && i > 0 {
+		total += size(item)
+		if total > limit && i > 0 {
 			return items[:i:i], items[i:]
 		}
 	}

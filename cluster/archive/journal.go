@@ -180,7 +180,8 @@ func readEntries(read func(uint64) ([]byte, error), after, through uint64) (entr
 	size := 0
 	for index := after + 1; index <= through; index++ {
 		entry := fsm.Logged{Index: index}
-		if entry.Data, err = read(index); err != nil {
+		entry.Data, err = read(index)
+		if err != nil {
 			return nil, err
 		}
 		if entry.Data != nil {

@@ -118,7 +118,8 @@ func prepareFlag(flag cli.Flag) (required bool) {
 	if toggle, ok := flag.(*cli.BoolFlag); ok && !toggle.Value {
 		toggle.DisableDefaultText = true
 	}
-	if required = fields.FieldByName("Required").Bool(); required {
+	required = fields.FieldByName("Required").Bool()
+	if required {
 		fields.FieldByName("Required").SetBool(false)
 		usage.SetString(usage.String() + " (required)")
 	}

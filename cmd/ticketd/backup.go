@@ -59,7 +59,8 @@ func backupSave(c *cli.Context, api *session) error {
 		if path == "-" {
 			return receive(&whole)
 		}
-		if size, kept, err = replaceBackup(path, receive); err != nil {
+		size, kept, err = replaceBackup(path, receive)
+		if err != nil {
 			return fmt.Errorf("save %s: %w", path, err)
 		}
 		return nil
@@ -101,10 +102,12 @@ func replaceBackup(path string, write func(io.Writer) error) (size int64, kept s
 	if err != nil {
 		return 0, "", err
 	}
-	if err = write(draft); err == nil {
+	err = write(draft)
+	if err == nil {
 		size, err = draft.Seek(0, io.SeekCurrent)
 	}
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+	err = errors.Join(err, draft.Sync(), draft.Close())
+	if err == nil {
 		kept, err = guardOldBackup(path, draft.Name())
 	}
 	if err == nil {

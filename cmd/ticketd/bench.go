@@ -85,7 +85,8 @@ func bench(c *cli.Context) error {
 	clients := make([]*client.Client, b.clients)
 	for i := range clients {
 		first := i % len(nodes)
-		if clients[i], err = newClient(c, slices.Concat(nodes[first:], nodes[:first])); err != nil {
+		clients[i], err = newClient(c, slices.Concat(nodes[first:], nodes[:first]))
+		if err != nil {
 			return err
 		}
 		defer clients[i].Close()
@@ -139,7 +140,8 @@ func (b *benchRun) record(blocks []client.Block, took time.Duration, err error) 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err != nil {
-		if b.failed++; b.failure == nil {
+		b.failed++
+		if b.failure == nil {
 			b.failure = err
 		}
 		return

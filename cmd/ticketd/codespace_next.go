@@ -39,13 +39,15 @@ func codeSpaceNext(c *cli.Context, api *session) error {
 	var drawErr, writeErr error
 	for out.written < count && drawErr == nil && writeErr == nil {
 		var codes []string
-		if codes, drawErr = api.Codes(c.Context, name, min(count-out.written, codesPerRequest)); drawErr == nil {
+		codes, drawErr = api.Codes(c.Context, name, min(count-out.written, codesPerRequest))
+		if drawErr == nil {
 			writeErr = out.write(codes)
 			progress.show(out.written)
 		}
 	}
 	progress.end()
-	switch writeErr = out.close(); {
+	writeErr = out.close()
+	switch {
 	case writeErr != nil:
 		return advise(fmt.Errorf("write the codes: %w", writeErr), "The last line may be cut short. Codes that were drawn and not written are never issued.")
 	case drawErr != nil && out.written > 0:

@@ -139,7 +139,8 @@ func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
 func (k generatorKind[T]) all(api *session, options client.ListOptions) (generators []T, err error) {
 	for {
 		listing, err := k.page(api.Client, api.ctx, options)
-		if generators = append(generators, listing.Items...); err != nil || listing.Next == "" {
+		generators = append(generators, listing.Items...)
+		if err != nil || listing.Next == "" {
 			return generators, err
 		}
 		if listing.Next == options.Page {

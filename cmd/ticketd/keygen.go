@@ -17,7 +17,7 @@ func keygenCommand() *cli.Command {
 		Name: "keygen", ArgsUsage: "[FILE]", Action: keygen,
 		Usage:       "make a secret for --cluster-key-file, --admin-token-file or a token in a file",
 		Description: "Prints the secret, or saves it in a new FILE that only you can read.",
-		Flags:       []cli.Flag{
+		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "sha256", Usage: "print the secret's SHA-256 too, or with FILE only that, for a token in the file of apply"},
 			jsonFlag(),
 		},
@@ -52,7 +52,8 @@ func saveSecret(path, secret string) error {
 		return err
 	}
 	_, err = fmt.Fprintln(file, secret)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		os.Remove(path)
 	}
 	return err

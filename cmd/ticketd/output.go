@@ -53,7 +53,8 @@ func printTable(c *cli.Context, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = unambiguous(cell); cell == "" {
+			cells[i] = unambiguous(cell)
+			if cell == "" {
 				cells[i] = "-"
 			}
 		}

@@ -50,7 +50,8 @@ func streamJSON[T any](c *cli.Context, field string, list func(context.Context) 
 		}
 	})
 	for _, err := range list(ctx) {
-		if err = cmp.Or(printErr, err); err != nil {
+		err = cmp.Or(printErr, err)
+		if err != nil {
 			return explain(c, err)
 		}
 	}

@@ -114,7 +114,8 @@ func saveLedger(path string, rows ledgerRows) (err error) {
 	}()
 	written := sha256.New()
 	err = writeLedgerCSV(io.MultiWriter(file, written), rows)
-	if err = errors.Join(err, file.Sync(), file.Close(), syncDirectory(filepath.Dir(path))); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close(), syncDirectory(filepath.Dir(path)))
+	if err != nil {
 		return err
 	}
 	return checkFile(path, written.Sum(nil))

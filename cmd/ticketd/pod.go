@@ -24,7 +24,8 @@ func preparePod(c *cli.Context, config cluster.Config) (*statefulset.Pod, error)
 	}
 	if file := setting(c, "cluster-key-file"); file != "" { // the first pod asks the others before it founds a cluster
 		keys, err := clusterkey.Load(file)
-		if config.Keys = keys; err != nil {
+		config.Keys = keys
+		if err != nil {
 			return nil, fmt.Errorf("--cluster-key-file: %w", err)
 		}
 	}

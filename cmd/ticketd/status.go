@@ -22,7 +22,8 @@ func statusCommand() *cli.Command {
 func status(c *cli.Context, api *session) (err error) {
 	var cluster client.Cluster
 	if !c.Bool("json") {
-		if cluster, err = api.Nodes(c.Context); err != nil {
+		cluster, err = api.Nodes(c.Context)
+		if err != nil {
 			return explain(c, err)
 		}
 	}

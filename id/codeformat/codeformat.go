@@ -186,7 +186,8 @@ func (f *Format) Append(dst, body []byte) ([]byte, error) {
 	var buffer [maxLength + 1]byte
 	own := buffer[:len(body)]
 	for i, c := range body {
-		if own[i] = f.readAs[c]; f.digits[c] == foreign {
+		own[i] = f.readAs[c]
+		if f.digits[c] == foreign {
 			return dst, ErrShape
 		}
 	}
@@ -260,7 +261,8 @@ func (f *Format) fold(text string) string {
 
 // ownCharacters returns what stands in a text for the # of some pattern, if all that is of the alphabet.
 func (f *Format) ownCharacters(text string) (own string, ok bool) {
-	if text = f.fold(text); f.patterns == nil {
+	text = f.fold(text)
+	if f.patterns == nil {
 		return text, f.inAlphabet(text)
 	}
 	text = strings.Map(func(c rune) rune {
@@ -274,7 +276,8 @@ func (f *Format) ownCharacters(text string) (own string, ok bool) {
 	if extra >= 0 && extra < len(f.patterns) && f.inAlphabet(text) {
 		return text, true
 	}
-	if extra -= f.letters; extra >= 0 && extra < len(f.patterns) {
+	extra -= f.letters
+	if extra >= 0 && extra < len(f.patterns) {
 		return f.withoutLetters(text, f.patterns[extra])
 	}
 	return "", false

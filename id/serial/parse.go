@@ -39,7 +39,8 @@ func (f *Format) ParseFor(tenant, text string) (partition string, id int64, err 
 	if _, want := f.write(shown, id); checkDigits != want {
 		return "", 0, fmt.Errorf("%.80q: %w", text, ErrCheckDigit)
 	}
-	if partition, err = f.whole(tenant, shown); err != nil {
+	partition, err = f.whole(tenant, shown)
+	if err != nil {
 		return "", 0, err
 	}
 	return partition, id, nil

@@ -70,7 +70,8 @@ func Compile(pattern string) (*Format, error) {
 		}
 		*fixed += text
 		rest = after
-		if fixed, err = f.addField(field, fixed); err != nil {
+		fixed, err = f.addField(field, fixed)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -50,10 +50,12 @@ func ParseLayout(fields, epoch, tick string) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.epochMS, err = parseEpoch(cmp.Or(strings.TrimSpace(epoch), base.epoch)); err != nil {
+	l.epochMS, err = parseEpoch(cmp.Or(strings.TrimSpace(epoch), base.epoch))
+	if err != nil {
 		return nil, err
 	}
-	if l.tickMS, err = parseTick(cmp.Or(strings.TrimSpace(tick), base.tick)); err != nil {
+	l.tickMS, err = parseTick(cmp.Or(strings.TrimSpace(tick), base.tick))
+	if err != nil {
 		return nil, err
 	}
 	usableBits := min(l.time.bits, 63-l.time.shift)
@@ -79,7 +81,8 @@ func parseFields(list string) (*Layout, error) {
 		if seen[f.name] {
 			return nil, fmt.Errorf("layout has two fields named %s", f.name)
 		}
-		if total += f.bits; total > 64 {
+		total += f.bits
+		if total > 64 {
 			return nil, fmt.Errorf("layout takes more than 64 bits: it reaches %d at field %s", total, f.name)
 		}
 		seen[f.name] = true

@@ -51,7 +51,8 @@ func Store(r io.Reader, dir string) (*Stored, error) {
 		return nil, err
 	}
 	s := &Stored{file: file, leftover: os.Remove(file.Name()) != nil}
-	if s.size, err = io.Copy(file, io.LimitReader(r, MaxBytes+1)); err == nil && s.size > MaxBytes {
+	s.size, err = io.Copy(file, io.LimitReader(r, MaxBytes+1))
+	if err == nil && s.size > MaxBytes {
 		err = ErrTooLarge
 	}
 	if err != nil {

@@ -42,7 +42,8 @@ func Decode(value, layout, epoch, tick string) (Decoded, error) {
 	value = unwrap(value)
 	if layout != "" || epoch != "" || tick != "" {
 		l, err := snowflake.ParseLayout(layout, epoch, tick)
-		if err = cmp.Or(err, CheckEpoch(epoch)); err != nil {
+		err = cmp.Or(err, CheckEpoch(epoch))
+		if err != nil {
 			return Decoded{}, err
 		}
 		return DecodeSnowflake(value, l)

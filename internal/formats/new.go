@@ -25,7 +25,8 @@ type Maker func() (string, error)
 func (m Maker) Many(count int) (ids []string, err error) {
 	ids = make([]string, count)
 	for i := range ids {
-		if ids[i], err = m(); err != nil {
+		ids[i], err = m()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,8 @@ func (k *call) attempt(ctx context.Context, node int) result {
 		}
 		return result{node: node, outcome: answered, reply: reply}
 	}
-	if reply.Body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplyBytes)); err != nil {
+	reply.Body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplyBytes))
+	if err != nil {
 		return failure(ctx, node, true, err)
 	}
 	if ok {

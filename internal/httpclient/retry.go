@@ -39,7 +39,8 @@ func (c *Caller) Do(ctx context.Context, req Request) (*Reply, error) {
 	k := c.newCall(req)
 	if req.Body != nil {
 		var err error
-		if k.body, err = json.Marshal(req.Body); err != nil {
+		k.body, err = json.Marshal(req.Body)
+		if err != nil {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 	}

@@ -104,7 +104,8 @@ func (k *Keeper) Fill(ctx context.Context, ids []int64, fields map[string]int64)
 	var fresh snowflake.Window
 	// Twice, because the first answer may date from before a pause of this process.
 	for try := 0; try < 2 && errors.Is(err, snowflake.ErrWindowOver); try++ {
-		if fresh, err = k.Refresh(ctx); err != nil {
+		fresh, err = k.Refresh(ctx)
+		if err != nil {
 			return fmt.Errorf("%w: %w", snowflake.ErrWindowOver, err)
 		}
 		err = k.fillInTurn(ctx, ids, fields)

@@ -106,7 +106,8 @@ func (s *sources) RetrieveWithCredContext(cc *credentials.CredContext) (credenti
 		return value, fmt.Errorf("in the shared credentials file: %w", withoutFileText(err))
 	}
 
-	if value, err = try(&credentials.IAM{}); s.used == nil {
+	value, err = try(&credentials.IAM{})
+	if s.used == nil {
 		return value, errors.Join(errors.New("AWS_ACCESS_KEY_ID is not set, the shared credentials file has none, and no role gave any"), err)
 	}
 	return value, nil

@@ -229,7 +229,8 @@ func (d *directory) create(ctx context.Context, name string, content io.Reader) 
 	}
 	defer os.Remove(temp.Name())
 	d.share(temp)
-	if _, err = io.Copy(temp, content); err == nil {
+	_, err = io.Copy(temp, content)
+	if err == nil {
 		err = temp.Sync()
 	}
 	if err := errors.Join(err, temp.Close(), ctx.Err()); err != nil {

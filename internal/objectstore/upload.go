@@ -44,7 +44,8 @@ func (b *bucket) upload(ctx context.Context, key string, content *splitter) erro
 	if err != nil {
 		return err
 	}
-	if err = b.uploadParts(ctx, key, id, first, content); err != nil {
+	err = b.uploadParts(ctx, key, id, first, content)
+	if err != nil {
 		b.abort(ctx, key, id)
 	}
 	return err
@@ -86,7 +87,8 @@ func (b *bucket) uploadParts(ctx context.Context, key, id string, p part, rest *
 			_, err := client.CompleteMultipartUpload(ctx, b.name, key, id, parts, ifAbsent())
 			return err
 		}
-		if p, err = rest.next(); err != nil {
+		p, err = rest.next()
+		if err != nil {
 			return err
 		}
 	}

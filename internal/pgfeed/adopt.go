@@ -264,7 +264,8 @@ func (f *family) highestBlock() int64 {
 func (f *family) planCaps(ctx context.Context, shards fleet, room int64) error {
 	extents := make([]extent, len(f.leaving))
 	err := each(f.leaving, func(i int, s *sequence) (err error) {
-		if err = s.checkAlterable(); err == nil {
+		err = s.checkAlterable()
+		if err == nil {
 			extents[i], err = s.scan(ctx)
 		}
 		return err

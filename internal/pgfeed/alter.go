@@ -135,7 +135,8 @@ func (s *sequence) alter(ctx context.Context, c change, blocked obstacle) error 
 			longest, err = s.awaitTurn(ctx, c, lockTimeout, func(why error) error { return blocked(why, time.Since(began)) })
 			lockTimeout = min(2*lockTimeout, longest)
 		case code != "" || errors.Is(err, errNotSent):
-			if err = blocked(err, time.Since(began)); err == nil {
+			err = blocked(err, time.Since(began))
+			if err == nil {
 				err = sleep(ctx, time.Second)
 			}
 		}

@@ -132,7 +132,8 @@ func (db *Database) run(ctx context.Context, slots pool, req request) ([][][]byt
 	defer cancel()
 	if conn == nil || !alive(ctx, conn) {
 		var err error
-		if conn, err = db.connect(ctx); err != nil {
+		conn, err = db.connect(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errNotSent, err)
 		}
 	}

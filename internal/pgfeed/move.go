@@ -201,7 +201,8 @@ func (m mover) passFloor(ctx context.Context, r *renewal) (client.Sequence, erro
 			client.ErrExhausted, r.floor, r.name, info.Max)
 	}
 	r.vacate = max(r.vacate, r.floor)
-	if info, err = m.ids.Advance(ctx, r.name, r.floor); err != nil {
+	info, err = m.ids.Advance(ctx, r.name, r.floor)
+	if err != nil {
 		return info, fmt.Errorf("advance ticketd's sequence %q past %d, which takes an admin token: %w", r.name, r.floor, err)
 	}
 	return info, nil

@@ -67,7 +67,8 @@ func parse(text string) []Secret {
 	var secrets []Secret
 	for i, line := range strings.Split(text, "\n") {
 		// Any line may start with a BOM, if two files were joined.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF"))
+		if line != "" && line[0] != '#' {
 			secrets = append(secrets, Secret{Text: line, Line: i + 1})
 		}
 	}

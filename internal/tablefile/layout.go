@@ -37,12 +37,14 @@ func newLayout(text string, d dialect, options Options) (layout, error) {
 	}
 	var widths []int
 	for _, r := range l.head {
-		if widths = append(widths, len(r.cells)); len(r.cells) > 1 && (l.leastWidth == 0 || len(r.cells) < l.leastWidth) {
+		widths = append(widths, len(r.cells))
+		if len(r.cells) > 1 && (l.leastWidth == 0 || len(r.cells) < l.leastWidth) {
 			l.leastWidth = len(r.cells)
 		}
 	}
 	width, agreeing := commonest(widths)
-	if l.width = width; 2*agreeing > len(l.head) {
+	l.width = width
+	if 2*agreeing > len(l.head) {
 		l.usualWidth = width
 	}
 
@@ -70,7 +72,8 @@ func (d dialect) head(text string) (rows []record) {
 		if r.filled() > 0 && namedSeparator(r.text) == "" {
 			rows = append(rows, r)
 		}
-		if size += r.size; size >= headBytes && len(rows) > 0 {
+		size += r.size
+		if size >= headBytes && len(rows) > 0 {
 			break
 		}
 	}
@@ -81,7 +84,8 @@ func (d dialect) head(text string) (rows []record) {
 func commonest(widths []int) (width, agreeing int) {
 	rows := map[int]int{}
 	for _, w := range widths {
-		if rows[w]++; w > 1 && rows[w] >= agreeing {
+		rows[w]++
+		if w > 1 && rows[w] >= agreeing {
 			width, agreeing = w, rows[w]
 		}
 	}

@@ -39,7 +39,8 @@ func ReadPairs(file io.Reader, keyColumn string, options Options, visit func(Pai
 	if l.header.line > 0 {
 		first = l.header
 	}
-	if p.keyColumn, err = p.findKeys(keyColumn, first); err != nil {
+	p.keyColumn, err = p.findKeys(keyColumn, first)
+	if err != nil {
 		return err
 	}
 	if err := p.checkNoPairList(first); err != nil {
@@ -56,7 +57,8 @@ func findNumbers(text string, options Options) (l layout, first record, err erro
 		return l, first, refuse(0, "no row has two cells: separate them with a comma, a semicolon, | or a tab")
 	}
 	options.Column = cmp.Or(asked, "2")
-	if l, err = findLayout(text, options); err != nil || l.header.line > 0 {
+	l, err = findLayout(text, options)
+	if err != nil || l.header.line > 0 {
 		return l, first, err
 	}
 	at := slices.IndexFunc(l.head, func(r record) bool {
@@ -66,7 +68,8 @@ func findNumbers(text string, options Options) (l layout, first record, err erro
 		return l, first, refuse(0, "no row has a number in column %s: if another has the numbers, name it; %s", options.Column, l.describe())
 	}
 	// A title such as "Invoices, 2026" looks like a row, and is then the cause of a refusal further down.
-	if first = l.head[at]; asked == "" {
+	first = l.head[at]
+	if asked == "" {
 		if first.filled() > 2 {
 			return l, first, refuse(first.line, "%s", tooManyCells(first))
 		}
@@ -155,7 +158,8 @@ func (p pairLayout) findKeys(asked string, first record) (column int, err error)
 		if err != nil {
 			return 0, err
 		}
-		if column = keys.column; keys.header.line != p.header.line {
+		column = keys.column
+		if keys.header.line != p.header.line {
 			return 0, refuse(keys.header.line, "this row names the column %.80q, but is not the header of the numbers: give both columns by name", asked)
 		}
 	}

@@ -33,7 +33,8 @@ func (l *Latencies) Count() int64 { return l.total }
 func (l *Latencies) Quantile(q float64) time.Duration {
 	rank := int64(math.Ceil(q * float64(l.total)))
 	for bucket, count := range l.counts[:buckets-1] {
-		if rank -= count; rank <= 0 {
+		rank -= count
+		if rank <= 0 {
 			return min(l.longest, time.Duration(math.Pow(bucketRatio, float64(bucket+1))))
 		}
 	}

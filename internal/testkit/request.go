@@ -46,7 +46,8 @@ func NewRequest(ctx context.Context, baseURL, request string, headers ...string)
 	}
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ":")
-		if value = strings.TrimPrefix(value, " "); name == "Host" {
+		value = strings.TrimPrefix(value, " ")
+		if name == "Host" {
 			req.Host = value
 		} else {
 			req.Header.Add(name, value)

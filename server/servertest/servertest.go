@@ -148,7 +148,8 @@ func (c *Cluster) WaitReady(i int) {
 func (c *Cluster) Leader() (leader int) {
 	c.t.Helper()
 	testkit.Eventually(c.t, func() error {
-		if leader = slices.IndexFunc(c.nodes, (*node).leads); leader < 0 {
+		leader = slices.IndexFunc(c.nodes, (*node).leads)
+		if leader < 0 {
 			return errors.New("no node leads")
 		}
 		return c.nodes[leader].server.Ready(context.Background())

@@ -61,7 +61,8 @@ func bothCopies(name string) []string { return []string{name + copies[0], name +
 func (a Archive) put(ctx context.Context, name string, payload []byte) error {
 	data := append([]byte(magic), payload...)
 	sum := sha256.Sum256(data)
-	if data = append(data, sum[:]...); len(data) > maxObjectBytes {
+	data = append(data, sum[:]...)
+	if len(data) > maxObjectBytes {
 		return fmt.Errorf("%s would have %d bytes, and may have %d", name, len(data), maxObjectBytes)
 	}
 	return a.Create(ctx, name, bytes.NewReader(data), int64(len(data)))

@@ -64,7 +64,8 @@ func (a Archive) ReadBefore(ctx context.Context, opened uint64) (*Contents, erro
 
 func (a Archive) read(ctx context.Context, l *Listing, owner uint64) (c *Contents, err error) {
 	c = &Contents{Backups: l.Backups, names: l.records}
-	if c.Owner, c.Faults, err = a.Generation(ctx, owner); err != nil && !errors.Is(err, ErrNoOwner) {
+	c.Owner, c.Faults, err = a.Generation(ctx, owner)
+	if err != nil && !errors.Is(err, ErrNoOwner) {
 		return nil, err
 	}
 	c.Owner.Number = owner
@@ -114,7 +115,8 @@ func (a Archive) readRecords(ctx context.Context, names []RecordName, c *Content
 			if payload == nil {
 				return nil
 			}
-			if records[i], err = parseRecord(name, payload); err == nil {
+			records[i], err = parseRecord(name, payload)
+			if err == nil {
 				records[i].Entries = nil
 			}
 			return err

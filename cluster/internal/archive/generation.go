@@ -32,9 +32,11 @@ func (a Archive) Open(ctx context.Context, g Generation) error {
 	// The first copy decides, so the second is written only by its winner.
 	for _, suffix := range copies {
 		name := generationName(g.Number) + suffix
-		if err = a.put(ctx, name, payload); errors.Is(err, fs.ErrExist) {
+		err = a.put(ctx, name, payload)
+		if errors.Is(err, fs.ErrExist) {
 			var stored []byte // may be this very one, whose request was sent twice
-			if stored, err = a.get(ctx, name); err == nil && string(stored) != string(payload) {
+			stored, err = a.get(ctx, name)
+			if err == nil && string(stored) != string(payload) {
 				err = ErrTaken
 			}
 		}

@@ -90,7 +90,8 @@ func Start(config Config) (*Gossip, error) {
 
 	c := memberlist.DefaultLANConfig()
 	c.Name = config.Self.gossipName()
-	if c.BindPort, c.AdvertisePort = bind.Port, bind.Port; bind.IP != nil {
+	c.BindPort, c.AdvertisePort = bind.Port, bind.Port
+	if bind.IP != nil {
 		c.BindAddr = bind.IP.String()
 	}
 	c.AdvertiseAddr = preferredHost(advertise)
@@ -99,7 +100,8 @@ func Start(config Config) (*Gossip, error) {
 	c.DNSConfigPath = ""        // names are resolved here, by the system's rules
 	c.Delegate, c.Events, c.Alive, c.Logger = g.directory, events{g.directory, config.Self.Moves}, g.directory, config.Logger
 	if len(config.Keys) > 0 {
-		if c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {
+		c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +114,8 @@ func Start(config Config) (*Gossip, error) {
 	}
 	g.list.Store(list)
 	ctx, cancel := context.WithCancel(context.Background())
-	if g.stopFollowing = cancel; net.ParseIP(config.Advertise) == nil {
+	g.stopFollowing = cancel
+	if net.ParseIP(config.Advertise) == nil {
 		g.following.Go(func() { g.follow(ctx, config.Advertise, *c) })
 	}
 	return g, nil

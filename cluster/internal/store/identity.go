@@ -91,7 +91,8 @@ func (s *Store) Identity() Identity { return *s.stored.Load() }
 func (s *Store) Update(change func(*Identity)) {
 	s.identityMu.Lock()
 	defer s.identityMu.Unlock()
-	if change(&s.identity); !reflect.DeepEqual(s.identity, s.Identity()) {
+	change(&s.identity)
+	if !reflect.DeepEqual(s.identity, s.Identity()) {
 		s.write(s.putIdentity)
 		s.stored.Store(new(s.identity))
 	}

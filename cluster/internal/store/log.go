@@ -164,7 +164,8 @@ func (s *Store) deleteAtOnce(from, to uint64) {
 			return nil
 		}
 		if to >= last {
-			if last = max(from, 1) - 1; errors.Is(s.readLog(last, new(raft.Log)), raft.ErrLogNotFound) {
+			last = max(from, 1) - 1
+			if errors.Is(s.readLog(last, new(raft.Log)), raft.ErrLogNotFound) {
 				from, last = 0, 0 // whatever lies before a gap is within the snapshot
 			}
 		}

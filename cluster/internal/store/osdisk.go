@@ -85,7 +85,8 @@ func (OSDisk) GiveToOwner(dir string, paths ...string) {
 
 func (OSDisk) OpenDB(path string, readOnly bool) (db disk.DB[raft.Log], commit disk.Commit, err error) {
 	if readOnly {
-		if commit, err = boltcheck.Check(path); errors.Is(err, boltcheck.ErrVersion) {
+		commit, err = boltcheck.Check(path)
+		if errors.Is(err, boltcheck.ErrVersion) {
 			return nil, commit, fmt.Errorf("its format is %w", fsm.ErrNewer)
 		} else if err != nil {
 			return nil, commit, err

@@ -94,7 +94,8 @@ func (s *Store) after(steps ...func() error) (*Store, error) {
 func (s *Store) load() error {
 	err := guard(func() (err error) {
 		var commit disk.Commit
-		if s.bolt, commit, err = s.disk().OpenDB(s.boltPath(), true); err == nil {
+		s.bolt, commit, err = s.disk().OpenDB(s.boltPath(), true)
+		if err == nil {
 			err = s.loadRecords(commit)
 		}
 		if err != nil {
@@ -115,7 +116,8 @@ func (s *Store) disk() disk.Disk[raft.Log] {
 
 // openForWriting also clears away what a crash has left half done.
 func (s *Store) openForWriting() (err error) {
-	if err = s.bolt.Close(); err == nil {
+	err = s.bolt.Close()
+	if err == nil {
 		err = s.openDB(s.boltPath())
 	}
 	if err == nil {
@@ -135,7 +137,8 @@ func (s *Store) makeDir() error {
 }
 
 func (s *Store) lockDir() (err error) {
-	if s.lock, err = s.disk().Lock(s.config.Dir); errors.Is(err, syscall.EWOULDBLOCK) {
+	s.lock, err = s.disk().Lock(s.config.Dir)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return fmt.Errorf("the data directory %s is in use by another ticketd; stop that one, or give each node its own", s.config.Dir)
 	} else if err != nil {
 		return fmt.Errorf("open the data directory: %w", err)

@@ -107,14 +107,16 @@ func (s *shard) home(slot uint64) int {
 }
 
 func (s *shard) after(i int) int {
-	if i++; i < len(s.slots) {
+	i++
+	if i < len(s.slots) {
 		return i
 	}
 	return 0
 }
 
 func (s *shard) add(slot uint64) {
-	if s.used++; s.used > len(s.slots)*4/5 {
+	s.used++
+	if s.used > len(s.slots)*4/5 {
 		s.resize(len(s.slots) * 3 / 2)
 	}
 	s.place(slot)

@@ -105,7 +105,8 @@ func (l *Ledger) add(row, partition uint32, r Row) {
 	} else {
 		l.links.change(c.last).next = row
 	}
-	if c.last, c.count = row, c.count+1; c.count%signpostEvery == 0 {
+	c.last, c.count = row, c.count+1
+	if c.count%signpostEvery == 0 {
 		l.signposts.ReplaceOrInsert(signpost{r.First, partition, row})
 	}
 }

@@ -42,7 +42,8 @@ func (q *Queue) Fields(c *codec.Codec) {
 	}
 	for key, payload := range q.entries.all() {
 		c.View(&key)
-		if c.Fixed(payload); c.Failed() {
+		c.Fixed(payload)
+		if c.Failed() {
 			return
 		}
 	}

@@ -83,7 +83,8 @@ func (r *records) all() iter.Seq2[[]byte, []byte] {
 		for _, chunk := range r.chunks {
 			for rest := chunk[from:]; len(rest) > 0; {
 				var key, payload []byte
-				if key, payload, rest = cutRecord(rest); !yield(key, payload) {
+				key, payload, rest = cutRecord(rest)
+				if !yield(key, payload) {
 					return
 				}
 			}

@@ -66,7 +66,8 @@ func newServer(bin, password string) (*Server, error) {
 	defer listener.Close()
 	s := &Server{Bin: bin, Password: password}
 	s.Host, s.Port, _ = net.SplitHostPort(listener.Addr().String())
-	if s.dir, err = os.MkdirTemp("", "ticketd-postgres-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "ticketd-postgres-")
+	if err != nil {
 		return nil, err
 	}
 	if os.Geteuid() == 0 {
@@ -124,7 +125,8 @@ func (s *Server) Clone(replica bool, settings ...string) (*Server, error) {
 	if replica {
 		args = append(args, "--write-recovery-conf")
 	}
-	if _, err = clone.Run("pg_basebackup", args...); err == nil {
+	_, err = clone.Run("pg_basebackup", args...)
+	if err == nil {
 		err = clone.Launch()
 	}
 	return clone.orClose(err)
@@ -189,7 +191,8 @@ func (s *Server) Launch() error {
 	}
 	s.process = process
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err = s.Admin("postgres", "SELECT 1"); err == nil {
+		err = s.Admin("postgres", "SELECT 1")
+		if err == nil {
 			return nil
 		}
 		if time.Now().After(deadline) {

@@ -43,7 +43,8 @@ func (s *Server) watchMaster() {
 			case <-tick.C:
 			case <-s.stopping.Done():
 			}
-			if nodes, changed = s.config.Nodes.RedisNodes(); len(nodes.Lost) == 0 {
+			nodes, changed = s.config.Nodes.RedisNodes()
+			if len(nodes.Lost) == 0 {
 				s.connectedAt.Store(new(time.Now()))
 			}
 			if nodes.Leader != "" {
@@ -138,7 +139,8 @@ func (s *session) endSubscriptions() {
 func (s *session) confirm(kind string, name []byte) {
 	out := s.reply()
 	out.push(3)
-	if out.bulk(kind); name == nil {
+	out.bulk(kind)
+	if name == nil {
 		out.null()
 	} else {
 		out.bulk(string(name))
@@ -153,7 +155,8 @@ func (s *session) passOnNews() {
 		return
 	}
 	old, name := s.heard.master, s.server.config.SentinelName
-	if s.heard = s.server.announced.Load(); s.heard.master == old {
+	s.heard = s.server.announced.Load()
+	if s.heard.master == old {
 		return
 	}
 	oldHost, oldPort := splitAddr(old)

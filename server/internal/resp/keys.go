@@ -43,7 +43,8 @@ func (s *session) counter(caller service.Caller, key string) (fsm.Counter, error
 	counter, known := caller.RedisCounter(key)
 	if !known {
 		failure := s.learn(caller, key)
-		if counter, known = caller.RedisCounter(key); !known {
+		counter, known = caller.RedisCounter(key)
+		if !known {
 			_, err := caller.Reader(key)
 			return counter, cmp.Or(failure, err)
 		}

@@ -41,7 +41,8 @@ func parseArray(args [][]byte, data []byte) ([][]byte, []byte, error) {
 	}
 	for range count {
 		var size int
-		if size, data, err = parseLength(data, '$', maxCommandBytes); err != nil {
+		size, data, err = parseLength(data, '$', maxCommandBytes)
+		if err != nil {
 			return args, nil, err
 		}
 		if len(data) < size+2 {

@@ -85,7 +85,8 @@ func (r *readAhead) Read(p []byte) (int, error) {
 func (r *readAhead) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	r.writes++
-	if r.writing = true; !r.watching {
+	r.writing = true
+	if !r.watching {
 		r.watching = true
 		r.watch.Reset(stuckAfter)
 	}
@@ -100,7 +101,8 @@ func (r *readAhead) Write(p []byte) (int, error) {
 	if stop != nil {
 		close(stop)
 		_ = r.SetReadDeadline(time.Now()) // the session sets its own before it reads
-		if <-stopped; r.overflowed {
+		<-stopped
+		if r.overflowed {
 			r.discard()
 		}
 	}
@@ -132,7 +134,8 @@ func (r *readAhead) store(stop <-chan struct{}) {
 	for r.makeRoom() {
 		last := &r.chunks[len(r.chunks)-1]
 		n, err := r.Conn.Read(last.data[len(last.data):cap(last.data)])
-		if last.data = last.data[:len(last.data)+n]; err != nil {
+		last.data = last.data[:len(last.data)+n]
+		if err != nil {
 			return
 		}
 	}

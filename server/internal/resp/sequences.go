@@ -45,10 +45,12 @@ func (s *session) increment(key []byte, inc increment) error {
 			return err
 		}
 		d := draw{key: string(key)}
-		if d.counter, err = s.counter(caller, d.key); err != nil {
+		d.counter, err = s.counter(caller, d.key)
+		if err != nil {
 			return err
 		}
-		if d.issuer, err = caller.Issuer(d.counter.Name); err != nil {
+		d.issuer, err = caller.Issuer(d.counter.Name)
+		if err != nil {
 			return err
 		}
 		s.batch.caller, inc.draw = caller, len(s.batch.draws)
@@ -71,7 +73,8 @@ func (s *session) read(keys [][]byte, list int) error {
 			return err
 		}
 	}
-	if t.steps[first].list = list; t == s.multi {
+	t.steps[first].list = list
+	if t == s.multi {
 		s.queued()
 		return nil
 	}

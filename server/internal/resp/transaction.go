@@ -63,7 +63,8 @@ func (s *session) add(t *transaction, key []byte, inc increment) error {
 	if err != nil {
 		return err
 	}
-	if t.bytes = bytes; !seen {
+	t.bytes = bytes
+	if !seen {
 		if t.places == nil {
 			t.places = map[string]int{}
 		}
@@ -108,7 +109,8 @@ func (t *transaction) answer(out *replies) {
 		}
 		d := &t.draws[step.draw]
 		last := d.Before
-		if taken[step.draw] += step.size; taken[step.draw] > 0 {
+		taken[step.draw] += step.size
+		if taken[step.draw] > 0 {
 			last = d.Block.First + (taken[step.draw]-1)*d.Block.Step
 		}
 		switch {

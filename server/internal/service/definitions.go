@@ -241,7 +241,8 @@ func (d TokenDefinition) try(_ context.Context, p *planner, old *existingDefinit
 	if err != nil {
 		return nil, err
 	}
-	if token, err = p.trial.DeclareToken(token); err != nil {
+	token, err = p.trial.DeclareToken(token)
+	if err != nil {
 		return nil, err
 	}
 	if d.SHA256 == nil { // with these, the PUT would make a token anew if this one were revoked meanwhile

@@ -210,7 +210,8 @@ func (f *File) readValue(name string, node *yaml.Node) ([]byte, error) {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		var err error
-		if texts[i], err = f.readText(name, item); err != nil {
+		texts[i], err = f.readText(name, item)
+		if err != nil {
 			return nil, err
 		}
 	}

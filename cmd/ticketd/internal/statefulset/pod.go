@@ -35,14 +35,16 @@ func Open(set, foundOn string, config cluster.Config) (*Pod, error) {
 
 func newPod(set, foundOn string, config cluster.Config) (p *Pod, err error) {
 	p = &Pod{set: set, config: config, anyDay: foundOn == "" && config.Archive.URL != ""}
-	if p.ordinal = p.ordinalOf(config.Name); p.ordinal < 0 {
+	p.ordinal = p.ordinalOf(config.Name)
+	if p.ordinal < 0 {
 		return nil, fmt.Errorf("with --statefulset, --name must be the pod's, such as %s-0, and not %q", set, config.Name)
 	}
 	if config.BootstrapExpect != 0 {
 		return nil, errors.New("with --statefulset, the first pod founds the cluster: --bootstrap-expect would found a second cluster if every volume were lost")
 	}
 	if foundOn != "" && foundOn != "never" {
-		if p.foundOn, err = time.Parse(time.DateOnly, foundOn); err != nil {
+		p.foundOn, err = time.Parse(time.DateOnly, foundOn)
+		if err != nil {
 			return nil, fmt.Errorf("--found-on must be a date as YYYY-MM-DD, or never, and not %.40q", foundOn)
 		}
 	}

@@ -46,7 +46,8 @@ func (p *Pod) Tend(ctx context.Context, node Node) error {
 		if errors.Is(err, ErrRejoin) {
 			return err
 		}
-		if err = errors.Join(markErr, err); err != nil && ctx.Err() == nil && time.Since(warned) > warnEvery {
+		err = errors.Join(markErr, err)
+		if err != nil && ctx.Err() == nil && time.Since(warned) > warnEvery {
 			p.config.Logger.Warn("cannot keep the cluster in step with its StatefulSet", "error", err)
 			warned = time.Now()
 		}

@@ -171,7 +171,8 @@ func (im *Import) check(ctx context.Context, file *codefile.Stored) error {
 
 // list counts a row that is not claimed, and lists it if it is among the first.
 func (im *Import) list(r row, result string, count *int64) {
-	if *count++; *count <= maxListedRows {
+	*count++
+	if *count <= maxListedRows {
 		text := strings.ToValidUTF8(r.Value[:min(len(r.Value), maxListedBytes)], "\uFFFD")
 		im.report.Rows = append(im.report.Rows, Row{r.Line, strings.Clone(text), result, r.Detail})
 	}

@@ -41,7 +41,8 @@ func (im *Import) read(file *codefile.Stored, visit func(row) error) error {
 func (im *Import) code(cell string) (string, error) {
 	code := cell
 	if im.options.FromURLs {
-		if code = lastSegment(cell); code == "" {
+		code = lastSegment(cell)
+		if code == "" {
 			return "", fmt.Errorf("the URL %.80q has no path to take a code from", cell)
 		}
 	}
