@@ -47,6 +47,12 @@ func TestTheRecipes(t *testing.T) {
 	}
 }
 
+func TestThePageOnSequences(t *testing.T) {
+	t.Parallel()
+	dev, _ := startDev(t, t.TempDir())
+	followRecipe(t, readDoc(t, "sequences.md"), dev.url)
+}
+
 func readDoc(t *testing.T, name string) string {
 	text, err := os.ReadFile(filepath.Join("../docs", name))
 	if err != nil {

@@ -93,7 +93,7 @@ func TestEveryCommandOfTheRunbooksIsInAScript(t *testing.T) {
 		}
 	}
 	local := strings.NewReplacer("10.0.0.4:7402", "$n4_gossip", "10.0.0.5:7402", "$n5_gossip", "/var/lib/ticketd", "$dir", "s3://acme-ids/prod", "$archive")
-	for _, page := range []string{"operations.md", "archive.md"} {
+	for _, page := range []string{"operations.md", "archive.md", "importing.md"} {
 		commands := regexp.MustCompile(`(?m)^ *(ticketd [^#\n]*)`).FindAllStringSubmatch(read("../../docs/"+page), -1)
 		for _, match := range commands {
 			if command := local.Replace(strings.TrimSpace(match[1])); !strings.Contains(scripts, "\n"+command+"\n") {
