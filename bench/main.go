@@ -1,5 +1,5 @@
 // Bench measures ticketd beside etcd, PostgreSQL and Redis, and keeps the
-// figures in docs/benchmarks.md up to date. That page gives the method.
+// figures in RESULTS.md up to date. README.md gives the method.
 package main
 
 import (
@@ -50,7 +50,7 @@ func main() {
 	flag.StringVar(&o.profileDir, "profile", "", "write CPU profiles of the ticketd nodes to this `directory`; not saved")
 	flag.StringVar(&o.dataDir, "dir", "/var/tmp", "the `directory` for the servers' data; it must be on a real disk")
 	flag.IntVar(&o.firstPort, "port", defaultPort, "the first of 600 loopback ports to pick from")
-	redraw := flag.Bool("redraw", false, "measure nothing; write the page and the chart from the saved results")
+	redraw := flag.Bool("redraw", false, "measure nothing; write the pages and the chart from the saved results")
 	flag.Usage = usage
 
 	var names []string // flags may follow them
@@ -79,7 +79,7 @@ func main() {
 
 func usage() {
 	out := flag.CommandLine.Output()
-	fmt.Fprint(out, "Usage: go run . [flags] [suite ...]\n\nSuites (with none named, all but soak, sentinel, clients and java):\n")
+	fmt.Fprint(out, "Usage: go run . [flags] [suite ...]\n\nSuites (with none named, all but soak, sentinel, clients, java and restore):\n")
 	for _, s := range suites {
 		fmt.Fprintf(out, "  %-10s %s\n", s.name, s.title)
 	}

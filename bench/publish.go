@@ -15,8 +15,23 @@ import (
 // keptRuns is how many runs of a suite its headlines range over.
 const keptRuns = 3
 
-// publish saves reports, and writes the page, the chart and the README's figures
-// from all that is saved.
+// resultsPage is bench/RESULTS.md. It takes the figures, and then the targets.
+const resultsPage = `# Benchmark results
+
+This page is generated from the newest saved run of each suite, so do not edit it. [The README](README.md) gives the method.
+
+## Figures
+
+A cell is the median of its rounds, with the lowest and the highest in brackets.
+
+%s
+## Targets
+
+A ratio is that of two medians. Brackets hold the lowest and the highest ratio within one round.
+
+%s`
+
+// publish saves reports. From all that is saved, it then writes the page of results, the chart and the headline table.
 func publish(root string, fresh ...*report.Report) error {
 	dir := results(filepath.Join(root, "bench", "results"))
 	for _, r := range fresh {
@@ -42,24 +57,23 @@ func publish(root string, fresh ...*report.Report) error {
 			}
 		}
 	}
+	page := fmt.Sprintf(resultsPage, strings.Join(sections, "\n"), report.Targets(newest...))
 	headlines := report.Headlines(all...)
 	return errors.Join(
-		rewrite(filepath.Join(root, "README.md"), map[string]string{"headlines": headlines}),
-		rewrite(filepath.Join(root, "docs", "benchmarks.md"),
-			map[string]string{"headlines": headlines, "figures": strings.Join(sections, "\n"), "targets": report.Targets(newest...)}))
+		os.WriteFile(filepath.Join(root, "bench", "RESULTS.md"), []byte(page), 0o644),
+		rewriteHeadlines(filepath.Join(root, "README.md"), headlines),
+		rewriteHeadlines(filepath.Join(root, "docs", "evidence.md"), headlines))
 }
 
-// rewrite replaces the parts of a page that are marked with these names.
-func rewrite(file string, parts map[string]string) error {
+// rewriteHeadlines replaces the marked table in a page.
+func rewriteHeadlines(file, table string) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	page := string(data)
-	for name, content := range parts {
-		if page, err = report.Replace(page, name, content); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
+	page, err := report.Replace(string(data), "headlines", table)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
 	}
 	return os.WriteFile(file, []byte(page), 0o644)
 }

@@ -28,7 +28,7 @@ func TestHeadlinesRangeOverTheLastThreeRuns(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, file := range []string{"README.md", "docs/benchmarks.md"} {
+	for _, file := range []string{"README.md", "docs/evidence.md"} {
 		if page, _ := os.ReadFile(filepath.Join(root, file)); !strings.Contains(string(page), "| Speed | 12–30 | Other | 4–10 | 2–6x | 3 |") {
 			t.Errorf("%s is:\n%s", file, page)
 		}
@@ -44,9 +44,9 @@ func TestSeparateRunsAddUp(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	page, _ := os.ReadFile(filepath.Join(root, "docs/benchmarks.md"))
+	page, _ := os.ReadFile(filepath.Join(root, "bench/RESULTS.md"))
 	_, afterGrants, _ := strings.Cut(string(page), "only grants")
-	if !strings.Contains(afterGrants, "second soak") || !strings.Contains(afterGrants, "## Method") || strings.Contains(string(page), "first soak") {
+	if !strings.Contains(afterGrants, "second soak") || !strings.Contains(afterGrants, "## Targets") || strings.Contains(string(page), "first soak") {
 		t.Errorf("the page is:\n%s", page)
 	}
 	if chart, _ := os.ReadFile(filepath.Join(root, "docs/bench.svg")); !strings.Contains(string(chart), "only grants") {
