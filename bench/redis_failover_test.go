@@ -21,7 +21,8 @@ func TestEveryRedisLibrary(t *testing.T) {
 	}
 	host := testkit.Must(servers.NewHost(t.Context(), testkit.Must(findRoot())(t), t.TempDir(), defaultPort+1200, false))(t)
 	defer host.Close()
-	for name, test := range map[string]func(*testing.T, *lab){"killed": leaderIsKilled, "cut off": leaderIsCutOff, "frozen": sequenceIsFrozen} {
+	for name, test := range map[string]func(*testing.T, *lab){"killed": leaderIsKilled,
+		"cut off": leaderIsCutOff, "frozen": sequenceIsFrozen} {
 		t.Run(name, func(t *testing.T) {
 			defer host.Reset()
 			test(t, &lab{Host: host})

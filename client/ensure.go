@@ -22,7 +22,8 @@ func (c *Client) hasReserved(ctx context.Context, s CodeSpace, words []string) e
 			return err
 		}
 		if !slices.Contains(s.Reserved, status.Canonical) {
-			return fmt.Errorf("%w: %q exists without the reserved word %q; an admin can add it by creating the space again", ErrConflict, s.Name, word)
+			return fmt.Errorf("%w: %q exists without the reserved word %q; an admin can add it by creating the space again",
+				ErrConflict, s.Name, word)
 		}
 	}
 	return nil
@@ -31,7 +32,8 @@ func (c *Client) hasReserved(ctx context.Context, s CodeSpace, words []string) e
 func hasBlocked(s CodeSpace, words []string) error {
 	for _, word := range words {
 		if !slices.Contains(s.BlockedWords, strings.ToLower(word)) {
-			return fmt.Errorf("%w: %q exists without the blocked word %q; an admin can add it by creating the space again", ErrConflict, s.Name, word)
+			return fmt.Errorf("%w: %q exists without the blocked word %q; an admin can add it by creating the space again",
+				ErrConflict, s.Name, word)
 		}
 	}
 	return nil

@@ -60,7 +60,8 @@ func (r *rig) stopsFor(i int, fault string) {
 		}
 	})
 	status, err := n.Status(), n.Do(r.Context(), &fsm.Grant{Name: "s", Size: 1})
-	if status.Fault != fault || status.Role != overview.RoleStopped || n.Serving() == nil || err == nil || !strings.Contains(err.Error(), status.FaultDetail) {
+	if status.Fault != fault || status.Role != overview.RoleStopped || n.Serving() == nil ||
+		err == nil || !strings.Contains(err.Error(), status.FaultDetail) {
 		r.Errorf("n%d has the status %+v, and answers a grant with %v", i+1, status, err)
 	}
 	if term := n.answerProbe("", nil); term != nil {

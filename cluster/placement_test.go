@@ -26,7 +26,8 @@ func (r *rig) untilVotes(want map[string]int) {
 	r.until("the votes are spread", func() bool {
 		leader, _ := r.roles()
 		n := r.nodes[leader]
-		return maps.Equal(members.VotesByZone(n.peers.View()), want) && len(n.raft.CommittedMembers().Voters()) == members.MaxVoters && len(n.raft.Members().Voters()) == members.MaxVoters
+		return maps.Equal(members.VotesByZone(n.peers.View()), want) && len(n.raft.CommittedMembers().Voters()) == members.MaxVoters &&
+			len(n.raft.Members().Voters()) == members.MaxVoters
 	})
 }
 
@@ -147,6 +148,7 @@ func TestANodeSaysThatItCannotBeReachedAndFollowsItsName(t *testing.T) {
 	r.ready()
 	r.until("the others gossip with its new address", func() bool {
 		known, _ := r.nodes[0].gossip.Find(n.id)
-		return strings.HasPrefix(known.GossipAddr, r.host+":") && r.nodes[0].peers.View().Sees(n.id) && len(n.gossip.Present()) == 4 && !complains()
+		return strings.HasPrefix(known.GossipAddr, r.host+":") && r.nodes[0].peers.View().Sees(n.id) &&
+			len(n.gossip.Present()) == 4 && !complains()
 	})
 }

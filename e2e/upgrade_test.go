@@ -133,7 +133,8 @@ func TestAClusterOfTheReleaseIsUpgradedTakenBackAndFinishedUnderLoad(t *testing.
 	traffic = startTraffic(t, nodes, draws)
 
 	rollTo(binary, nodes[1:]...)
-	if cluster := testkit.Must(operator.Nodes(ctx))(t); cluster.Format != 2 || !strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
+	if cluster := testkit.Must(operator.Nodes(ctx))(t); cluster.Format != 2 ||
+		!strings.Contains(fmt.Sprint(cluster.Warnings), "upgrade finish") {
 		t.Errorf("before the finish: %+v", cluster)
 	}
 	backup := filepath.Join(t.TempDir(), "backup")

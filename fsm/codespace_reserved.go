@@ -25,7 +25,8 @@ func (s *codeSpace) conflictWithWords(t *txn, p *PutCodeSpace, words []string) e
 	// A space that never issued is replaced, and so loses the words that are left out.
 	if t.format < sinceAddedWords || replaceable(s) {
 		return problem.New(problem.Conflict,
-			"the code space %q exists with another list of reserved words, which never changes; give the same %d, and claim further words as aliases",
+			"the code space %q exists with another list of reserved words, which never changes; "+
+				"give the same %d, and claim further words as aliases",
 			p.Name, len(s.reserved))
 	}
 	if p.recalled { // the lost cluster has made the checks below

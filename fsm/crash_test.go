@@ -94,7 +94,8 @@ func TestAfterACrashSnowflakesWaitByTheVotersClock(t *testing.T) {
 	const ttlMS, yearMS = 600_000, 365 * 24 * 3600 * 1000
 	for _, skewMS := range []int64{0, yearMS, -yearMS} {
 		m := newJournalling(t)
-		m.must(&PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1, TickMS: 1, MaxTTLMS: ttlMS}})
+		m.must(&PutSnowflake{Name: "s",
+			Definition: SnowflakeDefinition{Bits: "time:41,worker:10,sequence:12", EpochMS: 1, TickMS: 1, MaxTTLMS: ttlMS}})
 		m.must(&NoteArchive{Event: ArchiveJumpDue})
 		nowMS := m.header.NowMS
 		m.header.SkewKnown = false

@@ -60,7 +60,8 @@ func (q quota) checkShare(kind, name string, held, added int64) error {
 		return nil
 	}
 	return problem.New(problem.LimitReached,
-		"the %s %.140q holds %d of the cluster's limit of %d %s, and may add %d: the %d that are left are kept for those who hold fewer; raise %s",
+		"the %s %.140q holds %d of the cluster's limit of %d %s, and may add %d: "+
+			"the %d that are left are kept for those who hold fewer; raise %s",
 		kind, name, held, q.limit, q.things, q.room(held), q.free(), q.flag)
 }
 
@@ -171,7 +172,8 @@ func (t *txn) checkAliasRoom(name string, held uint64, count int) error {
 func (t *txn) checkLedgerRoom(s *sequence, partition string) error {
 	q := t.ledgerQuota(t.Limits)
 	if q.free() == 0 {
-		return problem.New(problem.LimitReached, "the cluster's ledgers hold their limit of %d rows, and drop none; raise --max-ledger-rows", q.limit)
+		return problem.New(problem.LimitReached,
+			"the cluster's ledgers hold their limit of %d rows, and drop none; raise --max-ledger-rows", q.limit)
 	}
 	if s.partitioned && q.free() <= q.kept {
 		if err := q.checkShare("partition", partition, int64(s.ledger.rows.Count(partition)), 1); err != nil {

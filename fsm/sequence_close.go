@@ -80,7 +80,8 @@ func (s *sequence) setClosure(t *txn, prefix string, c closure) error {
 	_, known := s.closures.Get(prefix)
 	if !known && t.totals.partitions-closedBeyondQuota >= t.Limits.Partitions {
 		return problem.New(problem.LimitReached,
-			"closed prefixes count as partitions, and the cluster is past its limit of %d; forget some, or raise --max-partitions", t.Limits.Partitions)
+			"closed prefixes count as partitions, and the cluster is past its limit of %d; forget some, or raise --max-partitions",
+			t.Limits.Partitions)
 	}
 	if s.closures.Set(prefix, uint64(c)) {
 		t.totals.partitions++

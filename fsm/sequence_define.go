@@ -166,7 +166,8 @@ func (p *PutSequence) apply(t *txn) error {
 	}
 	p.Created = s == nil
 	if p.Created {
-		s = &sequence{start: p.Start, step: p.Step, max: maxPrintable(p.Format), maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
+		s = &sequence{start: p.Start, step: p.Step, max: maxPrintable(p.Format),
+			maxBlock: defaultMaxBlock, partitioned: p.Partitioned, key: p.Key}
 		if p.HiddenParts > 0 {
 			s.hiddenParts = p.HiddenParts
 			s.printer, _ = Printer(p.Format, p.HiddenParts)

@@ -120,7 +120,8 @@ func TestForgettingNeverLetsANumberBeIssuedAgain(t *testing.T) {
 				infos, _, _ := m.state.Partitions("s", Page{Limit: 100})
 				s := m.state.lookUp(generatorID{Sequences, "s"}).(*sequence)
 				want := Limits{Generators: 1, Partitions: int64(len(infos) + s.closures.Len()), Keys: s.keys.count(), LedgerRows: s.ledgerRows()}
-				if got := m.state.Totals(); got != want || slices.ContainsFunc(infos, func(i PartitionInfo) bool { return under(i.Partition, now.forever) }) {
+				if got := m.state.Totals(); got != want ||
+					slices.ContainsFunc(infos, func(i PartitionInfo) bool { return under(i.Partition, now.forever) }) {
 					t.Fatalf("the totals are %+v, want %+v; the partitions are %v", got, want, infos)
 				}
 			},
@@ -156,7 +157,8 @@ func (s *State) closeAndForget(t fataler, prefix string) (longestStep time.Durat
 func dailyInvoices(t fataler) *State {
 	s := New()
 	s.Upgrade()
-	s.run(t, &PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Partitioned: true, Ledger: true, HiddenParts: 1, Format: "{partition}-{id:3}{check:luhn}"})
+	s.run(t, &PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Partitioned: true,
+		Ledger: true, HiddenParts: 1, Format: "{partition}-{id:3}{check:luhn}"})
 	return s
 }
 
@@ -225,7 +227,8 @@ func TestALargePartitionIsForgottenInSteps(t *testing.T) {
 // BenchmarkForgettingAMillionPartitions forgets one of two years, whose partitions came one after the other or in turns.
 func BenchmarkForgettingAMillionPartitions(b *testing.B) {
 	const size = 1_000_000
-	for order, yearOf := range map[string]func(int) int{"apart": func(i int) int { return i / size }, "mixed": func(i int) int { return i % 2 }} {
+	for order, yearOf := range map[string]func(int) int{"apart": func(i int) int { return i / size },
+		"mixed": func(i int) int { return i % 2 }} {
 		b.Run(order, func(b *testing.B) {
 			for b.Loop() {
 				s, empty := dailyInvoices(b), heapBytes()

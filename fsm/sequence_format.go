@@ -81,7 +81,8 @@ func (p *PutSequence) checkNewFormat(t *txn, old *sequence) error {
 func (p *PutSequence) conflictWithFormat(s *sequence) error {
 	switch {
 	case p.Format != "" && s.format != "" && p.Format != s.format:
-		return problem.New(problem.Conflict, "the sequence %q has the format %q, which never changes; give the same, or pick another name", p.Name, s.format)
+		return problem.New(problem.Conflict,
+			"the sequence %q has the format %q, which never changes; give the same, or pick another name", p.Name, s.format)
 	case p.Format != "" && p.HiddenParts != s.hiddenParts:
 		return problem.New(problem.Conflict,
 			"the sequence %q has hidden_parts %d, which never changes; give the same, or pick another name", p.Name, s.hiddenParts)

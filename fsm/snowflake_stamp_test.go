@@ -8,7 +8,8 @@ import (
 func TestStampsOneAtATimeHaveEvenLowBits(t *testing.T) {
 	m := newMachine(t)
 	m.must(&RaiseFormat{To: sinceEvenStamps})
-	m.must(&PutSnowflake{Name: "s", Definition: SnowflakeDefinition{Bits: "time:41,shard:13,sequence:10", EpochMS: m.header.NowMS - 1000, TickMS: 1, MaxTTLMS: 3000}})
+	m.must(&PutSnowflake{Name: "s",
+		Definition: SnowflakeDefinition{Bits: "time:41,shard:13,sequence:10", EpochMS: m.header.NowMS - 1000, TickMS: 1, MaxTTLMS: 3000}})
 	counts := make([]int, 16)
 	for i := range int64(160) {
 		m.header.NowMS += i % 2 // so that a lower shard sometimes has to take the next tick

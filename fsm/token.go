@@ -252,7 +252,8 @@ func (p *PutToken) apply(t *txn) error {
 		return problem.New(problem.Conflict, "the token %q was revoked while it was being created", p.Token.Name)
 	}
 	if _, taken := t.tokens.byName[p.Token.Name]; taken {
-		return problem.New(problem.Conflict, "a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", p.Token.Name)
+		return problem.New(problem.Conflict,
+			"a token named %q exists, and its secret cannot be shown again; revoke it, or pick another name", p.Token.Name)
 	}
 	if err := t.tokens.checkRoom(); err != nil {
 		return err

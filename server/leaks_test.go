@@ -167,7 +167,8 @@ func TestANodeThatHasLostItsLeaderStopsDecrypting(t *testing.T) {
 	var sealed struct {
 		PublicIDs []string `json:"public_ids"`
 	}
-	if err := json.Unmarshal([]byte(expect(t, url, token, "POST /v1/sequences/orders/encrypt ids=7", http.StatusOK, "")), &sealed); err != nil {
+	if err := json.Unmarshal([]byte(expect(t, url, token, "POST /v1/sequences/orders/encrypt ids=7", http.StatusOK, "")),
+		&sealed); err != nil {
 		t.Fatal(err)
 	}
 	decrypt := "POST /v1/sequences/orders/decrypt public_ids=" + sealed.PublicIDs[0]

@@ -238,10 +238,16 @@ func TestBothClientPortsShareTLSAndTokens(t *testing.T) {
 func TestWhatANodeNeedsToListenBeyondLoopback(t *testing.T) {
 	tokens := server.Secrets{ClusterKeyFile: "key", AdminTokenFile: "token"}
 	for want, change := range map[string]func(*server.Config){
-		"give --cluster-key-file and --admin-token-file":         func(c *server.Config) { c.HTTPAddr = "0.0.0.0:7400" },
-		"give --admin-token-file (":                              func(c *server.Config) { c.RESPAddr, c.Secrets.ClusterKeyFile = ":7403", "key" },
-		"give --cluster-key-file (":                              func(c *server.Config) { c.Cluster.RaftAddr, c.Secrets.AdminTokenFile = "[::]:7401", "token" },
-		"go together":                                            func(c *server.Config) { c.Secrets.TLSCert = "cert" },
+		"give --cluster-key-file and --admin-token-file": func(c *server.Config) { c.HTTPAddr = "0.0.0.0:7400" },
+		"give --admin-token-file (": func(c *server.Config) {
+			c.RESPAddr,
+				c.Secrets.ClusterKeyFile = ":7403", "key"
+		},
+		"give --cluster-key-file (": func(c *server.Config) {
+			c.Cluster.RaftAddr,
+				c.Secrets.AdminTokenFile = "[::]:7401", "token"
+		},
+		"go together": func(c *server.Config) { c.Secrets.TLSCert = "cert" },
 		"--http-addr :7400 is not a loopback address, so tokens": func(c *server.Config) { c.HTTPAddr, c.Secrets = ":7400", tokens },
 		"--resp-addr :7403 is not a loopback address, so tokens": func(c *server.Config) { c.RESPAddr, c.Secrets = ":7403", tokens },
 		"<nil>": func(c *server.Config) { c.HTTPAddr, c.Secrets, c.Plaintext = ":7400", tokens, true },

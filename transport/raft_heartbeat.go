@@ -54,7 +54,8 @@ func (p *pulse) stuck(limit time.Duration) bool {
 }
 
 // sendEntries sends one message that is no heartbeat.
-func (t *raftTransport) sendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+func (t *raftTransport) sendEntries(id raft.ServerID, to raft.ServerAddress,
+	args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	if sizeOf(args.Entries...) <= promptBytes {
 		p := t.pulses.of(args.Term, id)
 		p.appending.Store(new(time.Now()))
@@ -72,7 +73,8 @@ func (t *raftTransport) sendEntries(id raft.ServerID, to raft.ServerAddress, arg
 // start, so it cannot grow with the election time-out. While an answer is late but within the extra
 // time, Raft is therefore given an empty one, which counts as contact and confirms nothing.
 // The lease only decides when a leader gives up: no grant or read rests on it.
-func (t *raftTransport) sendHeartbeat(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+func (t *raftTransport) sendHeartbeat(id raft.ServerID, to raft.ServerAddress,
+	args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	if t.config.ExtraLease == nil {
 		return t.appendAndCheck(id, to, args, reply)
 	}

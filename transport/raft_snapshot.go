@@ -13,7 +13,8 @@ func (t *raftTransport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 	if err != nil {
 		// A heartbeat that gets any answer shows that the follower's Raft runs.
 		heartbeat := &raft.AppendEntriesRequest{RPCHeader: args.RPCHeader, Term: args.Term}
-		for t.config.Replicating(args.Term, id) && t.appendAndCheck(id, to, heartbeat, new(raft.AppendEntriesResponse)) != nil && t.mux.pause(retryInterval) {
+		for t.config.Replicating(args.Term, id) && t.appendAndCheck(id, to, heartbeat, new(raft.AppendEntriesResponse)) != nil &&
+			t.mux.pause(retryInterval) {
 		}
 	}
 	return err

@@ -92,7 +92,8 @@ func (f *Format) addField(field string, fixed *string) (next *string, err error)
 	case field == "":
 		return fixed, nil
 	case f.check != nil && f.check.last:
-		return nil, fmt.Errorf("the format cannot have %s there; its check digit covers what stands before it, so it must be the last field", field)
+		return nil, fmt.Errorf("the format cannot have %s there; its check digit covers what stands before it, so it must be the last field",
+			field)
 	case checks[field] != nil && f.check == nil:
 		f.check = checks[field]
 		*fixed += strings.Repeat(string(checkMark), f.check.width)

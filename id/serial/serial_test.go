@@ -200,7 +200,8 @@ func TestEverySingleWrongDigitOutsideThePartitionIsCaught(t *testing.T) {
 func TestAStandardCheckCatchesEverySingleWrongDigit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pattern := rapid.SampledFrom([]string{
-			"INV-{partition}-{id:6}{check:luhn}", "49{partition}{id:6}{check:gs1}", "RF{check:mod97}{partition}{id:6}", "{id}/{partition}{check:mod97}",
+			"INV-{partition}-{id:6}{check:luhn}", "49{partition}{id:6}{check:gs1}",
+			"RF{check:mod97}{partition}{id:6}", "{id}/{partition}{check:mod97}",
 		}).Draw(t, "pattern")
 		f := compile(t, pattern)
 		text, _ := f.Text(rapid.StringMatching(`[0-9]{1,6}`).Draw(t, "partition"), rapid.Int64Range(0, f.MaxID()).Draw(t, "id"))

@@ -88,7 +88,8 @@ func impureDecisions(tr tree) []string {
 		case *ast.GoStmt, *ast.ChanType:
 			return "is concurrent"
 		case *ast.ImportSpec:
-			if within(strings.Trim(node.Path.Value, `"`), "context", "net", "os", "sync", "github.com") && !strings.Contains(node.Path.Value, module) {
+			if within(strings.Trim(node.Path.Value, `"`), "context", "net", "os", "sync", "github.com") &&
+				!strings.Contains(node.Path.Value, module) {
 				return "imports " + node.Path.Value
 			}
 		case *ast.SelectorExpr:

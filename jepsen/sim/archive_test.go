@@ -22,7 +22,8 @@ func TestNoRequestFailsWhileTheArchiveIsAwayForTenMinutes(t *testing.T) {
 				t.Fatalf("%s after %v: %v", request.Path, time.Since(w.began), err)
 			}
 		}
-		for generator, definition := range map[string]string{"sequences/s": "", "sequences/p": `{"partitioned": true, "headroom": 10000000}`, "codespaces/c": "", "snowflakes/f": ""} {
+		for generator, definition := range map[string]string{"sequences/s": "",
+			"sequences/p": `{"partitioned": true, "headroom": 10000000}`, "codespaces/c": "", "snowflakes/f": ""} {
 			if generator == "snowflakes/f" {
 				definition = `{"epoch": "1999-01-01"}`
 			}
@@ -59,7 +60,8 @@ func TestARollbackIsFoundOrJumpedOver(t *testing.T) {
 	var totals Totals
 	for seed := uint64(0); totals.Paths[rollbackSeen] == 0 || totals.Paths[shortRollback] == 0; seed++ {
 		step := Step{Action: "roll-back", Target: Anyone, Seed: seed}
-		r := simulate(t, Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 8, Headroom: 100_000, Pause: time.Second, Steps: []Step{step}})
+		r := simulate(t,
+			Schedule{Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 8, Headroom: 100_000, Pause: time.Second, Steps: []Step{step}})
 		totals.Add(r.Totals)
 		if len(r.Findings) > 0 || seed == 100 {
 			t.Fatalf("seed %d: %+v\n%+v", seed, r.Findings, totals)

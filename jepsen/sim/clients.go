@@ -108,7 +108,8 @@ func (c *client) Move() {
 // Begin, Send and End make one call and add it to the history.
 func (c *client) Begin(kind, scope string) *history.Op {
 	return &history.Op{
-		Workload: c.workload, Generation: c.world.generation, Client: c.id, Node: c.host.name, Kind: kind, Scope: scope, Start: c.world.recorder.Now(),
+		Workload: c.workload, Generation: c.world.generation, Client: c.id, Node: c.host.name,
+		Kind: kind, Scope: scope, Start: c.world.recorder.Now(),
 	}
 }
 

@@ -114,7 +114,8 @@ func (h *host) configure(p *process) server.Config {
 	if p.oldRelease {
 		c.MaxFormat = fsm.FirstFormat
 	}
-	return server.Config{Cluster: c, HTTPAddr: at(h.addr, httpPort), Insecure: true, Secrets: server.Secrets{AdminTokenFile: h.world.tokenFile}}
+	return server.Config{Cluster: c, HTTPAddr: at(h.addr, httpPort), Insecure: true,
+		Secrets: server.Secrets{AdminTokenFile: h.world.tokenFile}}
 }
 
 func (h *host) halt(p *process, reason error) {

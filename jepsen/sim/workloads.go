@@ -65,8 +65,9 @@ var workloads = []workload{
 	}, {
 		name: growingSpace, kind: "codespaces", terms: growingTerms, check: checkers.Unique, call: (*client).raceGrowth,
 	}, {
-		name: snowflake, kind: "snowflakes", terms: `"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"`, check: checkers.Unique,
-		call: func(c *client) { c.takeIDs("/v1/snowflakes/" + snowflake) },
+		name: snowflake, kind: "snowflakes", terms: `"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"`,
+		check: checkers.Unique,
+		call:  func(c *client) { c.takeIDs("/v1/snowflakes/" + snowflake) },
 	}, {
 		name: changes, only: hasArchive, check: checkers.Unique, call: (*client).change,
 	}, {

@@ -103,7 +103,8 @@ func Run(schedule Schedule, dir string) (Result, error) {
 
 // newWorld starts a cluster and its clients: a new cluster, or the one on a restored disk.
 func (l *lineage) newWorld(schedule Schedule, restored *simdisk.Disk) *world {
-	w := &world{lineage: l, generation: len(l.generations) + 1, schedule: schedule, network: simnet.New(schedule.Seed), oldRelease: schedule.OldFormat}
+	w := &world{lineage: l, generation: len(l.generations) + 1, schedule: schedule,
+		network: simnet.New(schedule.Seed), oldRelease: schedule.OldFormat}
 	l.generations = append(l.generations, w)
 	w.watch = &watch{began: l.began, elected: make(chan *host), founded: restored != nil, result: Result{Totals: newTotals()}}
 	w.watch.note(fmt.Sprint("generation ", w.generation, " starts"))

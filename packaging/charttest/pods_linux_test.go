@@ -45,7 +45,8 @@ func TestPods(t *testing.T) {
 		}
 	})
 	startControlPlane(t)
-	s := &site{t: t, kubelet: startKubelet(t, bundle), values: "image=ticketd:test,redis.enabled=true,drainDelaySeconds=2,archive.none=true,foundOn=" + time.Now().Format(time.DateOnly)}
+	s := &site{t: t, kubelet: startKubelet(t, bundle),
+		values: "image=ticketd:test,redis.enabled=true,drainDelaySeconds=2,archive.none=true,foundOn=" + time.Now().Format(time.DateOnly)}
 	s.helm("install", "--wait")
 	s.load = startLoad(t)
 	s.awaitMembers("install", 3)

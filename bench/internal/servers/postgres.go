@@ -59,7 +59,8 @@ func (h *Host) Postgres(schema string) (*Postgres, error) {
 			return nil, err
 		}
 	}
-	if _, err := launch.Output(p.command(initdb, "-D", data, "-U", "bench", "-A", "password", "--pwfile", passwordFile, "--no-sync")); err != nil {
+	if _, err := launch.Output(p.command(initdb, "-D", data, "-U", "bench", "-A",
+		"password", "--pwfile", passwordFile, "--no-sync")); err != nil {
 		return nil, err
 	}
 	if err := p.Start(); err != nil {

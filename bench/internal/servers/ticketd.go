@@ -58,7 +58,8 @@ func (h *Host) Ticketd(config TicketdConfig) (*Ticketd, error) {
 	flags := append([]string{"--join", strings.Join(gossipAddrs, ",")}, config.Flags...)
 	if config.Backup == "" {
 		flags = append(flags, "--bootstrap-expect", strconv.Itoa(config.Nodes))
-	} else if _, err := h.Run(binary, "backup", "restore", config.Backup, "--data-dir", filepath.Join(dir, "n1"), "--skip", "1", "--force"); err != nil {
+	} else if _, err := h.Run(binary, "backup", "restore", config.Backup, "--data-dir",
+		filepath.Join(dir, "n1"), "--skip", "1", "--force"); err != nil {
 		return nil, err
 	}
 	if config.Secure {

@@ -119,7 +119,8 @@ func (p *Pace) Warnings() []string {
 func (e *Elections) keepPace() {
 	for wait.Sleep(e.ctx, min(e.Timeout/3, peers.PollInterval)) {
 		state := e.Raft.State()
-		now := sighting{leading: state == raft.Leader, following: state == raft.Follower, term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
+		now := sighting{leading: state == raft.Leader, following: state == raft.Follower,
+			term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
 		now.roundTrip = e.roundTripToMajority("")
 		e.Pace.observe(now)
 		timeout := e.Pace.timeout()

@@ -95,7 +95,8 @@ func TestLedgerAgainstModel(t *testing.T) {
 				if got, want := slices.Collect(l.From(p, uint64(from))), where(func(_ int, r Row) bool { return r.Partition == p && r.End > uint64(from) }); !slices.Equal(got, want) {
 					t.Fatalf("%q from %d has %v, want %v", p, from, got, want)
 				}
-				if got, want := slices.Collect(l.WithKey(k, uint64(from))), where(func(i int, r Row) bool { return k != "" && r.Key == k && i >= from }); !slices.Equal(got, want) {
+				if got, want := slices.Collect(l.WithKey(k, uint64(from))),
+					where(func(i int, r Row) bool { return k != "" && r.Key == k && i >= from }); !slices.Equal(got, want) {
 					t.Fatalf("%q from %d has %v, want %v", k, from, got, want)
 				}
 			},

@@ -60,7 +60,8 @@ func TestOrderedAgainstModel(t *testing.T) {
 					value, ok := table.Get(key)
 					return !ok || value != model[key]
 				})
-				want := slices.DeleteFunc(slices.Sorted(maps.Keys(model)), func(key string) bool { return key < start || !strings.HasPrefix(key, prefix) })
+				want := slices.DeleteFunc(slices.Sorted(maps.Keys(model)),
+					func(key string) bool { return key < start || !strings.HasPrefix(key, prefix) })
 				if !slices.Equal(got, want) || table.Len() != len(model) {
 					t.Fatalf("got %.4q of %d, want %.4q of %d", got, table.Len(), want, len(model))
 				}

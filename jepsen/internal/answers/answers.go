@@ -110,6 +110,7 @@ const aliasTaken = "alias_taken"
 
 func taken(space, code string) *history.Promise {
 	return &history.Promise{
-		What: code + " is taken", Method: http.MethodPost, Path: fmt.Sprintf("/v1/codespaces/%s/aliases?alias=%s", space, code), Refusal: aliasTaken,
+		What: code + " is taken", Method: http.MethodPost,
+		Path: fmt.Sprintf("/v1/codespaces/%s/aliases?alias=%s", space, code), Refusal: aliasTaken,
 	}
 }

@@ -22,7 +22,8 @@ func init() {
 	register(Bug{
 		Name: "no-term-probe", About: "the leader serves from its reservation without asking whether it still leads",
 		Workloads: []string{"blocks"}, Faults: []string{"pause"},
-		Patches: []build.Patch{{File: "cluster/internal/readindex/readindex.go", Old: "missing := p.quorum", New: "missing := p.quorum\nif PLANTED { missing = 0 }"}},
+		Patches: []build.Patch{{File: "cluster/internal/readindex/readindex.go",
+			Old: "missing := p.quorum", New: "missing := p.quorum\nif PLANTED { missing = 0 }"}},
 	})
 	register(Bug{
 		Name: "reservation-kept", About: "a reservation outlives its term, and the next leader serves it too",

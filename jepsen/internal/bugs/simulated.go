@@ -34,7 +34,8 @@ func init() {
 		Name: "tail-at-snapshot", About: "a follower keeps uncommitted entries that reach the index of a snapshot which it is sent",
 		Sign: "previous log term mis-match",
 		Patches: []build.Patch{
-			{File: "cluster/internal/consensus/machine.go", Old: "var entry raft.Log", New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
+			{File: "cluster/internal/consensus/machine.go", Old: "var entry raft.Log",
+				New: "if last, _ := log.LastIndex(); last >= snapshot.Index {\nreturn nil\n}\nvar entry raft.Log"},
 			{
 				File: "cluster/open.go",
 				Old:  "return index <= n.store.Identity().Snapshot.Index",

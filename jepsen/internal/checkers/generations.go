@@ -13,7 +13,8 @@ import (
 // minIssuing is how many calls of each kind must get values from each generation of a cluster.
 const minIssuing = 20
 
-// Generations checks the calls to all generations of a cluster. No two may have issued one value, and each must keep the earlier ones' promises.
+// Generations checks the calls to all generations of a cluster. No two may have issued one
+// value, and each must keep the earlier ones' promises.
 //
 // If exact is set, a restore must change nothing at all, so check gets the calls as if one cluster had answered them. Otherwise it
 // gets each generation's by themselves: a restore skips IDs and forgets keys, and the old cluster may go on below its horizons.

@@ -117,7 +117,8 @@ func (r *Runner) Explore(ctx context.Context, goal Goal, progress io.Writer) (si
 	return r.runAll(ctx, func(totals sim.Totals) (sim.Schedule, bool) {
 		if time.Since(reported) >= progressEvery {
 			reported = time.Now()
-			fmt.Fprintf(progress, "%v: %d leader faults, %d disasters\n", time.Since(began).Round(time.Second), totals.LeaderFaults, totals.Disasters)
+			fmt.Fprintf(progress, "%v: %d leader faults, %d disasters\n",
+				time.Since(began).Round(time.Second), totals.LeaderFaults, totals.Disasters)
 		}
 		goal.Seed++
 		if goal.Disasters > 0 {

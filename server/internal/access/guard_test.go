@@ -87,7 +87,8 @@ func TestANewTokenWorksBeforeItHasArrived(t *testing.T) {
 	f := newFollower()
 	g := newGuard(f, nil, &supply{Pool: fair.Pool{Open: 8}})
 	expect(t, g, secretPrefix+"unknown", problem.Unauthorized)
-	if caller, err := g.check(t.Context(), f.create(t, "web")); err != nil || caller.Name != "web" || caller.Role != fsm.RoleIssue || caller.Prefix != "web" {
+	if caller, err := g.check(t.Context(), f.create(t, "web")); err != nil ||
+		caller.Name != "web" || caller.Role != fsm.RoleIssue || caller.Prefix != "web" {
 		t.Errorf("got %+v, %v", caller, err)
 	}
 }
@@ -110,7 +111,8 @@ func TestWithoutAQuorum(t *testing.T) {
 	f := newFollower()
 	secret := f.create(t, "web")
 	f.applyOne(t)
-	running, restarted := newGuard(f, []string{adminToken}, &supply{Pool: fair.Pool{Open: 8}}), newGuard(f, []string{adminToken}, &supply{Pool: fair.Pool{Open: 8}})
+	running, restarted := newGuard(f, []string{adminToken}, &supply{Pool: fair.Pool{Open: 8}}),
+		newGuard(f, []string{adminToken}, &supply{Pool: fair.Pool{Open: 8}})
 	expect(t, running, secret, "")
 	f.cutOff = true
 

@@ -67,7 +67,8 @@ func TestMetricsFollowTheCluster(t *testing.T) {
 		`generator_used_ratio{kind="sequences",name="orders"} 0.9`, `snowflake_free_workers{name="posts"} 7`, `snowflake_time_left_seconds{name="posts"} [1-9].*e\+09`,
 		`has_leader 1`, `leader_changes_total [1-9]\d*`, `failures_to_spare 1`, `lag_entries 0`, `clock_skew_seconds -?0.*`, `fsync_duration_seconds_count [1-9]\d*`,
 		`format 3`, `max_format 3`, `limit_used_ratio{limit="max-generators"} 3e-05`, `limit_used_ratio{limit="max-ledger-rows"} 0`,
-		`archive_enabled 1`, `archive_refusing 0`, `archive_away 0`, `archive_record_age_seconds \d+(\.\d+)?`, `archive_backup_age_seconds \d+(\.\d+)?`, `archive_horizon_seconds{kind="codespaces",name="links"} [1-9].*`,
+		`archive_enabled 1`, `archive_refusing 0`, `archive_away 0`, `archive_record_age_seconds \d+(\.\d+)?`,
+		`archive_backup_age_seconds \d+(\.\d+)?`, `archive_horizon_seconds{kind="codespaces",name="links"} [1-9].*`,
 	)
 	if strings.Contains(text, "secret") {
 		t.Error("a path has become a label")

@@ -30,7 +30,8 @@ var conversations = map[string][]string{
 	"partitions": {
 		"GET invoice:acme:2026", "$-1", "INCR invoice:acme:2026", ":1", "INCR invoice:bolt/é", ":1", "INCRBY invoice:acme:2026 5", ":6",
 		"GET invoice:acme:2026", "6", "GET invoice:acme", "$-1", "INCR invoice:", "-FAILED not_found: …",
-		"INCR invoice:\xff", "-FAILED invalid: a partition is text…", "INCR invoice:" + strings.Repeat("x", 257), "-FAILED invalid: a partition has 1 to 256 bytes…",
+		"INCR invoice:\xff", "-FAILED invalid: a partition is text…", "INCR invoice:" + strings.Repeat("x", 257),
+		"-FAILED invalid: a partition has 1 to 256 bytes…",
 	},
 	"the last IDs": {
 		"INCRBY huge 4", "-FAILED exhausted: …", "INCRBY huge 3", ":9223372036854775807",
@@ -38,10 +39,12 @@ var conversations = map[string][]string{
 	},
 	"refusals change nothing": {
 		"INCR ordres", "-FAILED not_found: …", "GET ordres", "-FAILED not_found: …", "INCR a/b", `-FAILED invalid: "a/b" is not a valid name…`,
-		"INCR chats", `-FAILED invalid: the sequence "chats" is partitioned…`, "GET chats", `-FAILED invalid: the sequence "chats" is partitioned…`,
+		"INCR chats", `-FAILED invalid: the sequence "chats" is partitioned…`,
+		"GET chats", `-FAILED invalid: the sequence "chats" is partitioned…`,
 		"DECR orders", "-FAILED invalid: a sequence never moves back…", "INCRBY orders -1", "-FAILED invalid: a sequence never moves back…",
 		"INCRBY orders 0", "-FAILED invalid: the count must be…", "INCRBY orders 1.5", "-FAILED invalid: the count must be…",
-		"INCRBY orders 9223372036854775808", "-FAILED invalid: the count must be…", "INCRBY orders 10000001", "-FAILED invalid: size 10000001 is above…",
+		"INCRBY orders 9223372036854775808", "-FAILED invalid: the count must be…",
+		"INCRBY orders 10000001", "-FAILED invalid: size 10000001 is above…",
 		"SET orders 5", "-FAILED invalid: a sequence cannot be set…", "DEL orders", "-FAILED invalid: a sequence is never forgotten…",
 		"INCR orders 5", "-FAILED invalid: wrong number of arguments; send INCR name", "LPUSH a b", `-FAILED invalid: unknown command "LPUSH"…`,
 		"GET orders", "$-1",
@@ -62,7 +65,8 @@ var conversations = map[string][]string{
 		"MULTI", "+OK", "EXEC", "*0", "EXEC", "-FAILED invalid: EXEC without MULTI", "DISCARD", "-FAILED invalid: DISCARD without MULTI",
 	},
 	"a transaction that fails burns nothing": {
-		"MULTI", "+OK", "INCR orders", "+QUEUED", "EXPIRE orders 5", "-FAILED invalid: a transaction can hold…", "INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
+		"MULTI", "+OK", "INCR orders", "+QUEUED", "EXPIRE orders 5", "-FAILED invalid: a transaction can hold…",
+		"INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY odd x", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "MULTI", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCR none", "+QUEUED", "EXEC", "-FAILED not_found: …",
@@ -177,7 +181,8 @@ func TestAuthorization(t *testing.T) {
 	s := needsSecret(t)
 	admin, _ := s.Authenticate(t.Context(), "secret")
 	operator, _ := admin.Operator()
-	created, _, err := operator.PutToken(t.Context(), service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, Prefix: "orders"})
+	created, _, err := operator.PutToken(t.Context(),
+		service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, Prefix: "orders"})
 	token := created.Secret
 	if err != nil {
 		t.Fatal(err)
@@ -201,7 +206,8 @@ func TestARefusedTokenIsAudited(t *testing.T) {
 	s := newLog().Serve(t, service.Config{AdminTokens: []string{"secret"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	server := start(t, Config{Service: s})
 	dial(t, server).talk("INCR orders", "-NOAUTH …", "AUTH guess", "-WRONGPASS …",
-		"AUTH "+newToken(t, s, "shop", service.TokenDefinition{Role: fsm.RoleIssue, Prefix: "orders"}), "+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …")
+		"AUTH "+newToken(t, s, "shop", service.TokenDefinition{Role: fsm.RoleIssue, Prefix: "orders"}),
+		"+OK", "INCR orders", ":1", "INCR odd", "-NOPERM …")
 	server.Shutdown(t.Context())
 	want := `^.*msg=audit actor=\(unknown\) action="redis AUTH" .*result=unauthorized remote=127.*\n.*msg=audit actor=shop action="redis INCR" .*result=forbidden .*\n$`
 	if !regexp.MustCompile(want).Match(log.Bytes()) {

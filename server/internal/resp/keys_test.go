@@ -115,7 +115,8 @@ func TestATenantCannotTellTheKeysOfOthersFromUnknownOnes(t *testing.T) {
 
 func TestATenantCannotClaimTheKeysOfOthers(t *testing.T) {
 	s := needsSecret(t)
-	tenant := testkit.Must(s.Authenticate(t.Context(), newToken(t, s, "acme", service.TokenDefinition{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)
+	tenant := testkit.Must(s.Authenticate(t.Context(),
+		newToken(t, s, "acme", service.TokenDefinition{Role: fsm.RoleAdmin, Prefix: "acme."})))(t)
 	define := func(prefix string) error {
 		_, _, err := testkit.Must(tenant.Admin("acme.bills"))(t).DefineSequence(t.Context(),
 			service.SequenceDefinition{Partitioned: true, RedisPrefix: prefix})

@@ -77,7 +77,8 @@ func TestAPipelineThatIsTooLongIsToldTheLimitAndBurnsNothing(t *testing.T) {
 func TestAPipelineGetsWhatIsLeftOfABudget(t *testing.T) {
 	served := needsSecret(t)
 	operator := testkit.Must(testkit.Must(served.Authenticate(t.Context(), "secret"))(t).Operator())(t)
-	created, _, err := operator.PutToken(t.Context(), service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, IDsPerHour: new(int64(10))})
+	created, _, err := operator.PutToken(t.Context(),
+		service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, IDsPerHour: new(int64(10))})
 	token := created.Secret
 	if err != nil {
 		t.Fatal(err)

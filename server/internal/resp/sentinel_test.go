@@ -48,7 +48,8 @@ func TestSentinelNamesTheLeaderOrElseANodeThatServes(t *testing.T) {
 	p.talk("PING", "+PONG", ask, "*2 10.0.0.2 7403", "INCR orders", "-NOAUTH …",
 		"SENTINEL masters", "*1 *20 name ids ip 10.0.0.2 port 7403 …", "SENTINEL MASTER ids", "*20 name ids ip 10.0.0.2 port 7403 …",
 		"SENTINEL sentinels ids", "*2 *10 name 10.0.0.2:7403 ip 10.0.0.2 …", "SENTINEL replicas ids", "*0", "SENTINEL slaves ids", "*0",
-		"SENTINEL get-master-addr-by-name ticketd", "*-1", "SENTINEL master ticketd", "-ERR No such master with that name…", "SENTINEL failover ids", "-FAILED invalid: …",
+		"SENTINEL get-master-addr-by-name ticketd", "*-1", "SENTINEL master ticketd",
+		"-ERR No such master with that name…", "SENTINEL failover ids", "-FAILED invalid: …",
 		"HELLO 3", "%7 …", "SENTINEL masters", "*1 %10 name ids …", "SENTINEL get-master-addr-by-name ticketd", "_")
 	nodes.set("", n1)
 	p.talk(ask, "*2 10.0.0.1 7403")
@@ -76,7 +77,8 @@ func TestSubscribersHearOfEachNewMaster(t *testing.T) {
 	// A subscriber outlasts both time-outs, since it hears of the last master a second later.
 	server := start(t, Config{Nodes: nodes, Service: needsSecret(t), IdleTimeout: 900 * time.Millisecond, StallTimeout: 900 * time.Millisecond})
 	old := dial(t, server)
-	old.talk("SUBSCRIBE +switch-master", "*3 subscribe +switch-master :1", "PING", "*2 pong ", "GET orders", "-FAILED invalid: a subscriber cannot…")
+	old.talk("SUBSCRIBE +switch-master", "*3 subscribe +switch-master :1", "PING",
+		"*2 pong ", "GET orders", "-FAILED invalid: a subscriber cannot…")
 	modern := dial(t, server)
 	modern.talk("HELLO 3", "%7 …", "PSUBSCRIBE [-+]slave", ">3 psubscribe [-+]slave :1", "PING", "+PONG")
 

@@ -44,7 +44,8 @@ func withBudget(t *testing.T, perHour int64, test func(*budgetRig)) {
 
 func (r *budgetRig) setBudget(perHour int64) (secret string) {
 	operator := testkit.Must(testkit.Must(r.Authenticate(r.t.Context(), "admin"))(r.t).Operator())(r.t)
-	created, _, err := operator.PutToken(r.t.Context(), service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, IDsPerHour: &perHour})
+	created, _, err := operator.PutToken(r.t.Context(),
+		service.TokenDefinition{TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, IDsPerHour: &perHour})
 	secret = created.Secret
 	if err != nil {
 		r.t.Fatal(err)

@@ -21,7 +21,8 @@ func TestAnImportLeavesTheLogItsRoomOnDisk(t *testing.T) {
 	defer snapshot.Close()
 	u.check(snapshot.Truncate(2 * testkit.Must(diskspace.Free(dir))(t)))
 
-	_, err := u.load("code,note\nabc,"+strings.Repeat("x", 600_000)+"\ndef,"+strings.Repeat("x", 600_000), client.ImportOptions{Column: "code"})
+	_, err := u.load("code,note\nabc,"+strings.Repeat("x", 600_000)+"\ndef,"+strings.Repeat("x", 600_000),
+		client.ImportOptions{Column: "code"})
 	u.refused(err, client.ErrTooLarge, "too little room for its log")
 	_, err = u.load(numberedCodes(50_000), client.ImportOptions{})
 	u.refused(err, client.ErrTooLarge, "on each node's disk")

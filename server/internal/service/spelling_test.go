@@ -31,7 +31,8 @@ func TestNoTwoPartitionsOfAFormatPrintAlike(t *testing.T) {
 			return err
 		},
 		"an import's preview": func(partition string) error {
-			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(), service.Advance{Partitions: service.LastIDs{partition: 5}, DryRun: true})
+			_, err := testkit.Must(caller.Admin("s"))(t).Advance(t.Context(),
+				service.Advance{Partitions: service.LastIDs{partition: 5}, DryRun: true})
 			return err
 		},
 		"a transaction": func(partition string) error {

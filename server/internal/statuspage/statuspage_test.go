@@ -103,8 +103,9 @@ func TestThePageFollowsACluster(t *testing.T) {
 	b.sees("figures", "Voters alive 3 of 3 Failures to spare 1 Can lose a zone yes Archive enabled")
 	b.sees("nodes", fmt.Sprintf("n%d leader alive eu-%[1]d", leader+1))
 	b.sees("archive", `Last record \d+ \w+ ago .* Nearest its horizon \S+: [\d,]+ left`)
-	b.sees("generators", `^billing.payments sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
-		`.* links .* orders sequence · from 1 <0.1% 4,812,010 9.2 quintillion over 100 years invoices`)
+	b.sees("generators",
+		`^billing.payments sequence · 1 to 2,147,483,647 81.4% 1.7 billion 397,479,647 \d months tickets .* 37.2% .* posts .* until 2080 `+
+			`.* links .* orders sequence · from 1 <0.1% 4,812,010 9.2 quintillion over 100 years invoices`)
 	b.submit("value", admin(t, c, "POST /v1/snowflakes/posts/ids").IDs[0])
 	b.sees("identified", "snowflake posts .* datacenter 3")
 

@@ -329,8 +329,10 @@ func TestAnIdleStockShrinks(t *testing.T) {
 		}
 		time.Sleep(2 * idleTime)
 		burned := int(s.flow.Burned.Load())
-		if held := s.Held(); held != maxIdleCodes || issued+held+burned != l.used(t) || s.shelf().picker.free != nil || s.shelf().picker.screen != nil {
-			t.Errorf("of %d codes, %d were issued, %d burned and %d are held; filters: %t", l.used(t), issued, burned, held, s.shelf().picker.screen != nil)
+		if held := s.Held(); held != maxIdleCodes || issued+held+burned != l.used(t) ||
+			s.shelf().picker.free != nil || s.shelf().picker.screen != nil {
+			t.Errorf("of %d codes, %d were issued, %d burned and %d are held; filters: %t",
+				l.used(t), issued, burned, held, s.shelf().picker.screen != nil)
 		}
 		take(t, s, 2*maxIdleCodes)
 	})

@@ -19,20 +19,23 @@ func TestFiles(t *testing.T) {
 		options Options
 		want    string // the IDs and the lines that have a note, or the start of the error
 	}{
-		"plain":                 {text: "acme,123\nbolt,7", want: both + " []"},
-		"a header":              {text: "customer;max\r\nacme;123\r\n\r\nbolt;007\r\n", want: both + " [1]"},
-		"a title":               {text: "\ufeffInvoices,\n,\ncustomer,max\nacme,123\nbolt,7.0\n", want: both + " [1 3]"},
-		"UTF-16":                {text: "\xff\xfea\x00\t\x001\x00", want: `map["a":1] []`},
-		"psql":                  {text: " customer | max \n----------+-----\n acme     | 123\n bolt     |   7\n(2 rows)\n", want: both + " [1 2 5]"},
-		"mysql":                 {text: "+------+-----+\n| c    | n   |\n+------+-----+\n| acme | 123 |\n| bolt |   7 |\n+------+-----+\n", want: both + " [1 2 3 6]"},
-		"two exports":           {text: "c,n\nacme,123\nc,n\nbolt,7\n", want: both + " [1 3]"},
-		"repeats":               {text: "acme,5\nacme,123\nbolt,7\nacme,9\n", want: both + " []"},
-		"quotes":                {text: "\"a, \"\"b\"\"\",1\n\" c\",2\n", options: Options{Literal: true}, want: `map[" c":2 "a, \"b\"":1] [2]`},
-		"escaped quotes":        {text: `"a \"b\"",1` + "\n", want: `map["a \"b\"":1] []`},
-		"doubtful names":        {text: "e\u0301,1\nTotal,1\n", options: Options{Literal: true}, want: "map[\"Total\":1 \"e\u0301\":1] [1 2]"},
-		"years":                 {text: "2025,9\n2026,3\n", want: `map["2025":9 "2026":3] []`},
-		"named columns":         {text: "last,note,customer\n123,,acme\n7,x,bolt\n", options: named, want: both + " [1]"},
-		"numbered columns":      {text: "n,x,c\n123,,acme\n7,x,bolt\n", options: Options{PartitionColumn: "3", IDColumn: "1"}, want: both + " [1]"},
+		"plain":    {text: "acme,123\nbolt,7", want: both + " []"},
+		"a header": {text: "customer;max\r\nacme;123\r\n\r\nbolt;007\r\n", want: both + " [1]"},
+		"a title":  {text: "\ufeffInvoices,\n,\ncustomer,max\nacme,123\nbolt,7.0\n", want: both + " [1 3]"},
+		"UTF-16":   {text: "\xff\xfea\x00\t\x001\x00", want: `map["a":1] []`},
+		"psql": {text: " customer | max \n----------+-----\n acme     | 123\n bolt     |   7\n(2 rows)\n",
+			want: both + " [1 2 5]"},
+		"mysql": {text: "+------+-----+\n| c    | n   |\n+------+-----+\n| acme | 123 |\n| bolt |   7 |\n+------+-----+\n",
+			want: both + " [1 2 3 6]"},
+		"two exports":    {text: "c,n\nacme,123\nc,n\nbolt,7\n", want: both + " [1 3]"},
+		"repeats":        {text: "acme,5\nacme,123\nbolt,7\nacme,9\n", want: both + " []"},
+		"quotes":         {text: "\"a, \"\"b\"\"\",1\n\" c\",2\n", options: Options{Literal: true}, want: `map[" c":2 "a, \"b\"":1] [2]`},
+		"escaped quotes": {text: `"a \"b\"",1` + "\n", want: `map["a \"b\"":1] []`},
+		"doubtful names": {text: "e\u0301,1\nTotal,1\n", options: Options{Literal: true}, want: "map[\"Total\":1 \"e\u0301\":1] [1 2]"},
+		"years":          {text: "2025,9\n2026,3\n", want: `map["2025":9 "2026":3] []`},
+		"named columns":  {text: "last,note,customer\n123,,acme\n7,x,bolt\n", options: named, want: both + " [1]"},
+		"numbered columns": {text: "n,x,c\n123,,acme\n7,x,bolt\n",
+			options: Options{PartitionColumn: "3", IDColumn: "1"}, want: both + " [1]"},
 		"IDs first":             {text: "123,acme\n7,bolt\n", options: Options{IDColumn: "1"}, want: both + " []"},
 		"a backslash":           {text: `corp\tom,1`, options: Options{Literal: true}, want: `map["corp\\tom":1] [1]`},
 		"next IDs":              {text: "c,next_val\nacme,124\nbolt,8\n", options: Options{IDs: NextIDs}, want: both + " [1]"},
@@ -61,14 +64,17 @@ func TestFiles(t *testing.T) {
 		"Windows-1252":              {text: "m\xfcller,1\n", want: `line 1: the partition "m\xfcller" is not UTF-8`},
 		"an escape":                 {text: "\\N\t1\n", want: `line 1: the partition "\\N" has a backslash`},
 		"a long name":               {text: strings.Repeat("x", 257) + ",1", want: "line 1: a partition has 1 to 256 bytes"},
-		"a header of next IDs":      {text: "partition,next\nacme,124\n", options: Options{IDColumn: "next"}, want: `line 1: the header has "next"`},
-		"an increment":              {text: "customer,increment_by,last\nacme,50,101\n", options: named, want: `line 1: the header has "increment_by"`},
-		"blocks":                    {text: "Entity,MaxHi\nacme,3\n", want: `line 1: the header has "MaxHi"`},
-		"first IDs":                 {text: "c,start_value\nacme,1\n", want: `line 1: the header has "start_value"`},
-		"a column's limit":          {text: "acme,2147483647\n", want: "line 1: 2147483647 is the most"},
-		"lists from two servers":    {text: "a,1,b,2\nc,3,d,4,e,5\n", options: Options{PartitionColumn: "1", IDColumn: "2"}, want: "line 1: this row has 4 cells"},
-		"numbers the wrong way":     {text: "last_id,year\n123,2026\n", want: "line 1: by its header"},
-		"one column for the both":   {text: "acme,1\n", options: Options{PartitionColumn: "2", IDColumn: "2"}, want: "there must be two different"},
+		"a header of next IDs": {text: "partition,next\nacme,124\n",
+			options: Options{IDColumn: "next"}, want: `line 1: the header has "next"`},
+		"an increment": {text: "customer,increment_by,last\nacme,50,101\n",
+			options: named, want: `line 1: the header has "increment_by"`},
+		"blocks":           {text: "Entity,MaxHi\nacme,3\n", want: `line 1: the header has "MaxHi"`},
+		"first IDs":        {text: "c,start_value\nacme,1\n", want: `line 1: the header has "start_value"`},
+		"a column's limit": {text: "acme,2147483647\n", want: "line 1: 2147483647 is the most"},
+		"lists from two servers": {text: "a,1,b,2\nc,3,d,4,e,5\n",
+			options: Options{PartitionColumn: "1", IDColumn: "2"}, want: "line 1: this row has 4 cells"},
+		"numbers the wrong way":   {text: "last_id,year\n123,2026\n", want: "line 1: by its header"},
+		"one column for the both": {text: "acme,1\n", options: Options{PartitionColumn: "2", IDColumn: "2"}, want: "there must be two different"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.options.MaxID = math.MaxInt64
@@ -114,7 +120,8 @@ func TestDoubtfulNamesNeedLiteral(t *testing.T) {
 		}
 	}
 	for _, name := range []string{
-		"münchen", "SÃO PAULO", "東京", "O'Neil & Sons", "acme:2026", "billing:acme", "2026", "007", "2026-01", "2026-01-31", "2026/01", "NA", "10.0.0.1",
+		"münchen", "SÃO PAULO", "東京", "O'Neil & Sons", "acme:2026", "billing:acme",
+		"2026", "007", "2026-01", "2026-01-31", "2026/01", "NA", "10.0.0.1",
 	} {
 		if _, err := Read(strings.NewReader(name+";7\n"), options); err != nil {
 			t.Errorf("%q: %v", name, err)

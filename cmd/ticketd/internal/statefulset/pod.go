@@ -40,7 +40,8 @@ func newPod(set, foundOn string, config cluster.Config) (p *Pod, err error) {
 		return nil, fmt.Errorf("with --statefulset, --name must be the pod's, such as %s-0, and not %q", set, config.Name)
 	}
 	if config.BootstrapExpect != 0 {
-		return nil, errors.New("with --statefulset, the first pod founds the cluster: --bootstrap-expect would found a second cluster if every volume were lost")
+		return nil, errors.New("with --statefulset, the first pod founds the cluster: " +
+			"--bootstrap-expect would found a second cluster if every volume were lost")
 	}
 	if foundOn != "" && foundOn != "never" {
 		p.foundOn, err = time.Parse(time.DateOnly, foundOn)

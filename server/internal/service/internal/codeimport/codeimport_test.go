@@ -63,7 +63,8 @@ func TestAFileInDoubtIsRefusedUntilAnOptionSettlesIt(t *testing.T) {
 	}{
 		{
 			"rows between two stray quotes", "pin\tnote\n7\t\"Ajar\n8\tShut\n9\tPipe 3\"\n", "pin",
-			`line 3: "8" is in the column, unless quotes on this line or above it enclose a cell: set quotes=false`, Options{Quotes: new(false)}, "7 0000007 8 0000008 9 0000009",
+			`line 3: "8" is in the column, unless quotes on this line or above it enclose a cell: set quotes=false`,
+			Options{Quotes: new(false)}, "7 0000007 8 0000008 9 0000009",
 		},
 		{
 			"stray quotes in a middle column", "n\tkey\tname\tuses\n1\taaa\t\"Tea, green\t4\n2\tbbb\tMug\t0\n3\tccc\tTray 12\"\t2\n4\tddd\tPot\t1\n", "key",
