@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,15 +19,16 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/restore"
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/clusterkey"
 	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/server/servertest"
 )
 
 // A fixture is a data directory, a backup of the same state, and what the node
-// answered. Every later release must open them whole, so none is ever changed or
-// removed. When a format changes, add one:
+// answered; from format 3 on, also an archive with a journal. Every later release must
+// open them whole, so none is ever changed or removed. When a format changes, add one:
 //
-//	go test ./e2e -run TestMakeAFixture -fixture testdata/format3
+//	go test ./e2e -run TestMakeAFixture -fixture testdata/format4
 const firstFixture = "testdata/format1"
 
 var newFixture = flag.String("fixture", "", "make a fixture in this new directory")
@@ -72,7 +75,7 @@ func holds(got, want any) bool {
 func TestEveryFixtureOpensWhole(t *testing.T) {
 	t.Parallel()
 	fixtures := testkit.Must(filepath.Glob("testdata/format*"))(t)
-	if len(fixtures) < int(fsm.NewestFormat)-1 { // the newest format has none while it may still change
+	if len(fixtures) != int(fsm.NewestFormat) {
 		t.Fatalf("the fixtures are %v", fixtures)
 	}
 	for _, fixture := range fixtures {
@@ -82,17 +85,37 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 			t.Errorf("%s is in format %d", fixture, format)
 		}
 
-		var exchanges []exchange
-		testkit.Must(0, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(fixture, "exchanges.json")))(t), &exchanges))(t)
-		p.start()
-		waitReady(p)
-		for _, e := range exchanges {
-			if got := p.exchange(e); !holds(got, e.Reply) {
-				t.Errorf("in %s, %s gives\n%v, want\n%v", fixture, e.Request, got, e.Reply)
-			}
-		}
+		p.startAndRepeat(filepath.Join(fixture, "exchanges.json"))
 		// A drill leaves no receipt beside the fixture.
 		ticketd(t, "backup", "restore", backup, "--data-dir", t.TempDir(), "--name", "n1", "--skip", "1", "--force", "--drill")
+	}
+}
+
+func TestEveryArchiveWithAJournalIsRestoredWhole(t *testing.T) {
+	t.Parallel()
+	archives := testkit.Must(filepath.Glob("testdata/format*/archive"))(t)
+	if len(archives) != int(fsm.NewestFormat)-2 {
+		t.Fatalf("the archives are %v", archives)
+	}
+	for _, saved := range archives {
+		archive := t.TempDir()
+		testkit.Must(0, os.CopyFS(archive, os.DirFS(saved)))(t)
+		p := newProcess(t, "n1", "--archive", archive, "--admin-token-file", testkit.SecretFile(t, servertest.AdminToken))
+		ticketd(t, "archive", "restore", archive, "--data-dir", p.dir)
+		p.startAndRepeat(saved + ".json")
+	}
+}
+
+// startAndRepeat checks that a node gives the replies that a file has.
+func (p *process) startAndRepeat(file string) {
+	var exchanges []exchange
+	testkit.Must(0, json.Unmarshal(testkit.Must(os.ReadFile(file))(p.t), &exchanges))(p.t)
+	p.start()
+	waitReady(p)
+	for _, e := range exchanges {
+		if got := p.exchange(e); !holds(got, e.Reply) {
+			p.t.Errorf("%s gives\n%v, and in %s\n%v", e.Request, got, file, e.Reply)
+		}
 	}
 }
 
@@ -123,7 +146,7 @@ func (p *process) populate(prefix string) (checks []exchange) {
 	}
 	keyed := func(request string) {
 		check(request)
-		checks[len(checks)-1].Key = "a key"
+		checks[len(checks)-1].Key = fmt.Sprint("key ", len(checks))
 		p.exchange(checks[len(checks)-1])
 	}
 
@@ -141,6 +164,16 @@ func (p *process) populate(prefix string) (checks []exchange) {
 	keyed("POST /v1/sequences/@invoices/blocks?partition=2026")
 	send("POST /v1/sequences/@invoices/advance?partition=2026&past=9")
 	check("GET /v1/sequences/@invoices/ledger")
+	send(`PUT /v1/sequences/@bills {"partitioned": true, "ledger": true, "hidden_parts": 1, "format": "{partition}{id:4}{check:gs1}"}`)
+	for _, year := range []string{"2025", "2026", "2027"} {
+		keyed("POST /v1/sequences/@bills/blocks?partition=acme:" + year)
+	}
+	checks = slices.Delete(checks, len(checks)-3, len(checks)-2) // it is about to be forgotten
+	send("POST /v1/sequences/@bills/close?prefix=acme:2025")
+	send("POST /v1/sequences/@bills/close?prefix=acme:2026")
+	send("POST /v1/sequences/@bills/forget?prefix=acme:2025")
+	check("GET /v1/sequences/@bills/ledger?prefix=acme:")
+	check("GET /v1/sequences/@bills")
 	send("PUT /v1/sequences/@reserved")
 	for range 300 {
 		send("POST /v1/sequences/@reserved/blocks")
@@ -151,7 +184,9 @@ func (p *process) populate(prefix string) (checks []exchange) {
 	check("GET /v1/sequences/@retired")
 
 	send(`PUT /v1/codespaces/@links {"reserved": ["api"], "blocked_words": ["spam"]}`)
+	send(`PUT /v1/codespaces/@links {"reserved": ["api", "login"]}`)
 	keyed("POST /v1/codespaces/@links/aliases?alias=launch")
+	keyed(`POST /v1/codespaces/@links/aliases {"alias": "münchen.de"}`)
 	send("POST /v1/codespaces/@links/imports x7KpQ2m\nsummer-sale\n")
 	for _, code := range append(send("POST /v1/codespaces/@links/codes?count=3")["codes"].([]any), "api", "launch", "x7KpQ2m", "summer-sale", "unused") {
 		check("GET /v1/codespaces/@links/codes/%s", code)
@@ -171,6 +206,13 @@ func (p *process) populate(prefix string) (checks []exchange) {
 
 	check("GET /v1/sequences/@orders")
 	checks[len(checks)-1].Token = send("PUT /v1/tokens/@shop?role=issue&prefix=@")["token"].(string)
+	secrets := []string{clusterkey.Generate(), clusterkey.Generate()}
+	send(`PUT /v1/tokens/@rotated {"role": "issue", "sha256": ["%x", "%x"]}`,
+		sha256.Sum256([]byte(secrets[0])), sha256.Sum256([]byte(secrets[1])))
+	for _, secret := range secrets {
+		check("GET /v1/sequences/@invoices/ledger")
+		checks[len(checks)-1].Token = secret
+	}
 	send("PUT /v1/tokens/@revoked?role=admin")
 	send("DELETE /v1/tokens/@revoked")
 	return checks
@@ -212,5 +254,28 @@ func TestMakeAFixture(t *testing.T) {
 	ticketd(t, "backup", "save", filepath.Join(*newFixture, "ticketd.backup"), "--addr", p.url, "--token", servertest.AdminToken)
 	_ = p.stop(syscall.SIGKILL)
 	testkit.Must(0, os.CopyFS(filepath.Join(*newFixture, "data"), os.DirFS(p.dir)))(t)
-	testkit.Must(0, os.WriteFile(filepath.Join(*newFixture, "exchanges.json"), append(testkit.Must(json.MarshalIndent(exchanges, "", "  "))(t), '\n'), 0o600))(t)
+	saveExchanges(t, "exchanges.json", exchanges)
+	makeArchiveFixture(t)
+}
+
+func saveExchanges(t *testing.T, name string, exchanges []exchange) {
+	text := append(testkit.Must(json.MarshalIndent(exchanges, "", "  "))(t), '\n')
+	testkit.Must(0, os.WriteFile(filepath.Join(*newFixture, name), text, 0o600))(t)
+}
+
+// makeArchiveFixture keeps the exchanges that a restore must not change: repeats of journalled keys, ledgers and lookups.
+func makeArchiveFixture(t *testing.T) {
+	archive := t.TempDir()
+	p := newProcess(t, "n1", "--archive", archive, "--admin-token-file", testkit.SecretFile(t, servertest.AdminToken))
+	ticketd(t, "init", "--data-dir", p.dir, "--name", "n1", "--archive", archive)
+	p.start()
+	waitReady(p)
+	lasting := regexp.MustCompile(`/ledger|/aliases|/codes/|blocks\?partition=|/encrypt|/key$`)
+	exchanges := slices.DeleteFunc(p.populate("journal."), func(e exchange) bool { return !lasting.MatchString(e.Request) })
+	for i, e := range exchanges {
+		exchanges[i].Reply = p.exchange(e)
+	}
+	_ = p.stop(syscall.SIGKILL)
+	testkit.Must(0, os.CopyFS(filepath.Join(*newFixture, "archive"), os.DirFS(archive)))(t)
+	saveExchanges(t, "archive.json", exchanges)
 }
