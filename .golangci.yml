@@ -6,6 +6,8 @@ linters:
     gocognit:
       # Each branch or loop counts 1, and 1 more for each level of nesting around it.
       min-complexity: 20
+    lll: # `make lint` turns it on for the lines that are newer than LINES_SINCE
+      line-length: 140
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -120,8 +120,11 @@ func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
 	var listing client.Listing[T]
 	if c.IsSet("limit") || c.IsSet("page") || options.Fullest {
 		listing, err = k.page(api.Client, api.ctx, options)
-	} else if listing.Items, err = k.all(api, options); err == nil && c.Bool("json") {
-		return printPages(c, k.route, api.replies)
+	} else {
+		listing.Items, err = k.all(api, options)
+		if err == nil && c.Bool("json") {
+			return printPages(c, k.route, api.replies)
+		}
 	}
 	none := "There are no " + k.noun + "s."
 	if options.Prefix != "" {

@@ -3,6 +3,7 @@ package structure
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -70,6 +71,7 @@ var rules = []struct {
 	{"the parts of a node form no circle", circlesOfParts, "cluster", `type left struct{ r *right }; type right struct{ l []left }`},
 	{"decisions about members are pure", impureDecisions, "cluster/internal/members", `import "time"; var _ = time.Now()`},
 	{"only its standing stops a node", stopsOutsideStanding, "cluster", `func stop(c Config) { c.Halt(nil) }`},
+	{"the header of an if or a switch only declares", effectsInHeaders, "fsm", `func count(n *int) { if *n++; *n > 9 { *n = 0 } }`},
 	{"nothing that ships has an init function", initFunctions, "cmd/ticketd", `func init() {}`},
 }
 
@@ -191,4 +193,29 @@ func initFunctions(tr tree) []string {
 		}
 		return ""
 	})
+}
+
+// effectsInHeaders finds a call or an assignment where a reader expects only a test.
+func effectsInHeaders(tr tree) (found []string) {
+	for _, p := range tr.load(packages.LoadFiles|packages.NeedSyntax, "...") {
+		if within(pathOf(p), notShipped...) {
+			continue
+		}
+		for _, file := range p.Syntax {
+			for node := range ast.Preorder(file) {
+				var first ast.Stmt
+				switch node := node.(type) {
+				case *ast.IfStmt:
+					first = node.Init
+				case *ast.SwitchStmt:
+					first = node.Init
+				}
+				assignment, assigns := first.(*ast.AssignStmt)
+				if first != nil && (!assigns || assignment.Tok != token.DEFINE) {
+					found = append(found, fmt.Sprint(p.Fset.Position(first.Pos()), " does more"))
+				}
+			}
+		}
+	}
+	return found
 }

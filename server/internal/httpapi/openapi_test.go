@@ -230,7 +230,8 @@ func (s *specTour) theRest() {
 	s.visit(200, `PUT /v1/tokens/shop {"ids_per_hour": 5}`)
 	s.visit(200, "GET /v1/tokens")
 	s.visit(200, "GET /v1/definitions")
-	s.visit(200, `POST /v1/definitions/plan {"definitions": [{"kind": "sequences", "name": "a", "settings": [{"name": "step", "value": "2"}]}]}`)
+	s.visit(200,
+		`POST /v1/definitions/plan {"definitions": [{"kind": "sequences", "name": "a", "settings": [{"name": "step", "value": "2"}]}]}`)
 	s.visit(204, "DELETE /v1/tokens/shop")
 	s.visit(401, "GET /v1/tokens", fmt.Sprint("Authorization: Bearer ", token))
 	for _, path := range []string{"/", "/static/page.js", "/openapi.json", "/livez", "/readyz", "/v1/status?digest=true", "/v1/nodes", "/metrics", "/v1/backup"} {
