@@ -12,12 +12,14 @@ import (
 //
 // The model has every generator's name, but the definitions only of those that are tried, and nothing that they have issued.
 type Trial struct {
-	state *State
-	model *txn
+	state  *State
+	model  *txn
+	issuer bool
 }
 
-// Trial starts a trial on this node's copy of the state.
-func (s *State) Trial(nowMS int64, limits Limits) *Trial {
+// Trial starts a trial on this node's copy of the state. Unless it is for an issuer, who may
+// look codes up anyway, it takes every word for unused: a refusal would tell which coupons exist.
+func (s *State) Trial(nowMS int64, limits Limits, issuer bool) *Trial {
 	model := &txn{contents: new(emptyContents()), Header: Header{NowMS: nowMS, Limits: limits}}
 	s.visit(func(g generator) {
 		b := g.base()
@@ -27,7 +29,7 @@ func (s *State) Trial(nowMS int64, limits Limits) *Trial {
 	defer s.mu.RUnlock()
 	model.format, model.totals = s.format, s.totals
 	model.redisPrefixes, model.tokens = slices.Clone(s.redisPrefixes), s.tokens.clone()
-	return &Trial{s, model}
+	return &Trial{s, model, issuer}
 }
 
 // place puts a generator into a model, whatever the quotas say.
@@ -90,6 +92,9 @@ func (tr *Trial) copyTarget(put Change) error {
 	}
 	if err := space.conflictWith(name, wanted); err != nil {
 		return err
+	}
+	if !tr.issuer {
+		return nil
 	}
 	return space.conflictWithWords(tr.model, p, wanted.reserved)
 }

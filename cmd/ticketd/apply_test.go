@@ -158,3 +158,14 @@ func TestAFileIsCheckedAgainstTheQuotasAsAWhole(t *testing.T) {
 	term.expect("sequence delete a", "", 0, "") // it never issued, so it gives up its place
 	term.expect("apply -f -", "sequences:\n  b:\n  c:\n", 0, "2 created")
 }
+
+func TestAMonitorCannotProbeForCodesWithAFile(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	monitor, hash := newSecret()
+	term.expect("apply -f -", "codespaces:\n  links: {}\ntokens:\n  ci: {role: monitor, sha256: "+hash+"}", 0, "2 created")
+	code := strings.TrimSpace(term.expect("codespace next links", "", 0, ""))
+	probe := fmt.Sprintf("codespaces:\n  links: {reserved: [%q]}", code)
+	term.expect("apply -f - --dry-run", probe, 1, "already used")
+	term.as(monitor).expect("apply -f - --dry-run", probe, 0, "1 to change")
+}

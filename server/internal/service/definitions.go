@@ -8,6 +8,7 @@ import (
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
+	"github.com/ticketd/ticketd/server/internal/access"
 )
 
 // TokenKind stands for tokens where a kind of generator may stand.
@@ -127,7 +128,7 @@ func (b Browser) Plan(ctx context.Context, drafts []Draft) (Plan, error) {
 	for i := range existing {
 		bySubject[existing[i].Subject] = &existing[i]
 	}
-	p := &planner{Caller(b), state.Trial(b.s.config.Now().UnixMilli(), b.s.config.Log.Limits())}
+	p := &planner{Caller(b), state.Trial(b.s.config.Now().UnixMilli(), b.s.config.Log.Limits(), b.May(access.Issue) == nil)}
 	plan := Plan{Steps: []Step{}, Unlisted: []Subject{}}
 	listed := map[Subject]bool{}
 	for _, draft := range drafts {
