@@ -98,7 +98,7 @@ func (l *lab) forgetWhileWatched(cluster *servers.Ticketd, prefix string, size i
 	start := time.Now()
 	w := startWatch(cluster, leader, func() time.Duration { return time.Since(start) })
 	closeErr := c.ClosePartitions(l.ctx, "big", prefix)
-	freed, forgetErr := c.ForgetPartitions(l.ctx, "big", prefix)
+	freed, forgetErr := c.ForgetPartitions(l.ctx, "big", prefix, "")
 	took := time.Since(start)
 	if err := errors.Join(closeErr, forgetErr, w.stop()); err != nil {
 		return err

@@ -12,6 +12,7 @@ type prefixRequest struct {
 	Prefix string `json:"prefix"`
 	Page   string `json:"page,omitempty"`
 	DryRun bool   `json:"dry_run,omitempty"`
+	Seal   string `json:"seal,omitempty"`
 }
 
 func (r prefixRequest) to(name, route string) (httpclient.Request, error) {
@@ -50,12 +51,15 @@ type Forgotten struct {
 }
 
 // ForgetPartitions frees the partitions, keys and ledger rows under a closed prefix, which then
-// stays closed for good. Save the rows first, with [Client.Ledger]: this cannot be undone.
-// It sends as many requests as that takes. If it fails part of the way, call it again.
-func (c *Client) ForgetPartitions(ctx context.Context, name, prefix string) (Forgotten, error) {
+// stays closed for good. This cannot be undone. It sends as many requests as that takes.
+// If it fails part of the way, call it again.
+//
+// For a ledger, first get a seal from [Client.PreviewForget], and then save the rows with [Client.Ledger].
+// If they may have changed since, nothing is forgotten, and the error is [ErrConflict]. An empty seal skips that check.
+func (c *Client) ForgetPartitions(ctx context.Context, name, prefix, seal string) (Forgotten, error) {
 	var total Forgotten
 	for page := ""; ; {
-		reply, err := c.forget(ctx, name, prefixRequest{Prefix: prefix, Page: page})
+		reply, err := c.forget(ctx, name, prefixRequest{Prefix: prefix, Page: page, Seal: seal})
 		total.Partitions += reply.Partitions
 		total.LedgerRows += reply.LedgerRows
 		if err != nil || reply.NextPage == "" {
@@ -65,16 +69,17 @@ func (c *Client) ForgetPartitions(ctx context.Context, name, prefix string) (For
 	}
 }
 
-// PreviewForget changes nothing, and returns the refusal that [Client.ForgetPartitions]
-// would meet, such as [ErrConflict] for a prefix that is not closed.
-func (c *Client) PreviewForget(ctx context.Context, name, prefix string) error {
-	_, err := c.forget(ctx, name, prefixRequest{Prefix: prefix, DryRun: true})
-	return err
+// PreviewForget changes nothing, and returns a seal for [Client.ForgetPartitions], or the
+// refusal that it would meet, such as [ErrConflict] for a prefix that is not closed.
+func (c *Client) PreviewForget(ctx context.Context, name, prefix string) (seal string, err error) {
+	reply, err := c.forget(ctx, name, prefixRequest{Prefix: prefix, DryRun: true})
+	return reply.Seal, err
 }
 
 type forgetReply struct {
 	Forgotten
 	NextPage string `json:"next_page"`
+	Seal     string `json:"seal"`
 }
 
 func (c *Client) forget(ctx context.Context, name string, body prefixRequest) (forgetReply, error) {

@@ -154,6 +154,9 @@ func (s *sequence) accountForAdvance(t *txn, partition string, first, end uint64
 	if s.ledger == nil {
 		return
 	}
+	if found, _ := s.closureOf(partition); found != open {
+		s.breakSeal(t.NowMS)
+	}
 	rows := &s.ledger.rows
 	if _, last, ok := rows.Bounds(partition); ok && t.ledgersAreFull() && Outcome(rows.Row(last).Kind) == s.advanceOutcome() {
 		rows.Extend(last, end)
@@ -168,6 +171,7 @@ func (s *sequence) accountForRestore(nowMS int64) {
 	if l == nil {
 		return
 	}
+	s.breakSeal(nowMS)
 	skipped := func(partition string, first uint64) (table.Row, bool) {
 		end := s.ceiling
 		if s.partitioned {

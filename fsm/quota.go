@@ -102,12 +102,13 @@ func isDisposable(g generator) bool {
 	return replaceable(g) && (!isSequence || s.redisPrefix == "")
 }
 
-// KeepsKey reports whether a generator has this key in this node's copy of the state, and cannot be removed with it.
+// KeepsKey reports whether a generator has this key in this node's copy of the state, and has issued,
+// so that it can never be removed. Any other may be gone already, if this copy is behind.
 func (s *State) KeepsKey(kind Kind, name string, key []byte) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	g := s.lookUp(generatorID{kind, name})
-	return g != nil && !isDisposable(g) && keyOf(g.definition()) == [32]byte(key)
+	return g != nil && g.distance() > 0 && keyOf(g.definition()) == [32]byte(key)
 }
 
 // checkGeneratorRoom refuses a new generator, as if those in freed were gone. Its

@@ -49,6 +49,7 @@ type sequence struct {
 	floor      uint64        // where a restore from the archive has put every partition, at the least
 	furthest   uint64        // the highest next position of any partition
 
+	seal         int64  // changes whenever a closed partition may gain a ledger row; see breakSeal
 	furthestName string // a partition that stands there, if one is known; not saved
 }
 
@@ -79,6 +80,7 @@ func (s *sequence) state(c *codec.Codec) {
 	c.Since(byte(sinceStandardNumbers), func() { c.Int(&s.hiddenParts) })
 	if Format(c.Format()) >= sinceClosing {
 		s.closures.Fields(c)
+		c.Int(&s.seal)
 	}
 	if c.Reading() && s.hiddenParts > 0 {
 		s.printer, _ = Printer(s.format, s.hiddenParts)

@@ -128,7 +128,8 @@ func (c *ClosePartitions) apply(t *txn) error {
 	if err != nil {
 		return err
 	}
-	switch found, by := s.closureOf(c.Prefix); {
+	found, by := s.closureOf(c.Prefix)
+	switch {
 	case c.Closed && found == forgotten:
 		return nil
 	case c.Closed:
@@ -138,6 +139,9 @@ func (c *ClosePartitions) apply(t *txn) error {
 			"the partitions of the sequence %q under %.80q were forgotten, so they would count from the start again; they stay closed", c.Name, by)
 	case found == closed && by != c.Prefix:
 		return problem.New(problem.Conflict, "%.80q lies under the closed prefix %.80q of the sequence %q; reopen that one", c.Prefix, by, c.Name)
+	}
+	if found == closed {
+		s.breakSeal(t.NowMS)
 	}
 	s.deleteClosure(t, c.Prefix)
 	s.closures.Sweep()

@@ -23,7 +23,9 @@ type Forget struct {
 	Name, Prefix string
 	From         string // the partition to go on with
 	DryRun       bool   // only check that the prefix is closed
+	IfSeal       int64  // the Seal of a dry run from before the rows were saved, or 0 to forget them whatever they are
 
+	Seal             int64 // of a dry run; never 0
 	Partitions, Rows int64 // that this step has freed
 	More             bool
 	Next             string
@@ -34,9 +36,11 @@ func (f *Forget) request(c *codec.Codec) {
 	c.String(&f.Prefix)
 	c.String(&f.From)
 	c.Bool(&f.DryRun)
+	c.Int(&f.IfSeal)
 }
 
 func (f *Forget) reply(c *codec.Codec) {
+	c.Int(&f.Seal)
 	c.Int(&f.Partitions)
 	c.Int(&f.Rows)
 	c.Bool(&f.More)
@@ -49,6 +53,7 @@ func (f *Forget) apply(t *txn) error {
 		return err
 	}
 	found, _ := s.closureOf(f.Prefix)
+	seal := s.seal + 1
 	switch {
 	case found == open:
 		return problem.New(problem.Conflict,
@@ -56,7 +61,12 @@ func (f *Forget) apply(t *txn) error {
 	case s.ledger != nil && s.ledger.rows.Dropped() >= maxForgottenRows:
 		return problem.New(problem.LimitReached,
 			"the ledger of %q has forgotten its limit of %d rows; number later periods in a new sequence", f.Name, maxForgottenRows)
+	case found == closed && f.IfSeal != 0 && f.IfSeal != seal:
+		return problem.New(problem.Conflict,
+			"the ledger of %q may have gained rows under %.80q since the dry run, by an advance, a reopening or a restore; "+
+				"nothing was forgotten, so save the rows again", f.Name, f.Prefix)
 	case f.DryRun:
+		f.Seal = seal
 		return nil
 	case found == closed:
 		if err := s.setClosure(t, f.Prefix, forgotten); err != nil {
@@ -134,4 +144,12 @@ func (s *sequence) dropForgottenKeys(t *txn) (more bool) {
 		t.totals.keys--
 	}
 	return true
+}
+
+// breakSeal notes that a copy of the ledger's closed rows may now lack some: after a reopening, an advance in a
+// closed partition, or a restore. It goes by the clock, since a restored count could come back to an earlier value.
+func (s *sequence) breakSeal(nowMS int64) {
+	if s.ledger != nil {
+		s.seal = max(s.seal+1, nowMS)
+	}
 }

@@ -56,13 +56,17 @@ func forgetCommand() *cli.Command {
 
 func forgetPartitions(c *cli.Context, api *session) error {
 	name, prefix := c.Args().First(), c.String("prefix")
-	if err := api.PreviewForget(c.Context, name, prefix); err != nil {
+	seal, err := api.PreviewForget(c.Context, name, prefix)
+	if err != nil {
 		return explain(c, err)
 	}
 	if err := saveRowsToForget(c, api, name, prefix); err != nil {
 		return err
 	}
-	freed, err := api.ForgetPartitions(c.Context, name, prefix)
+	freed, err := api.ForgetPartitions(c.Context, name, prefix, seal)
+	if errors.Is(err, client.ErrConflict) {
+		return advise(err, "The file may lack rows. Run this again with a new file.")
+	}
 	if err != nil {
 		return advise(err, "Some may be forgotten already. Keep any file that this has written, and run it again to forget the rest.")
 	}

@@ -44,12 +44,15 @@ type ForgetRequest struct {
 	Prefix string `json:"prefix" max:"256" required:"true"` // It must be closed, or lie under a prefix that is.
 	Page   Cursor `json:"page"`                             // The `next_page` of the call before. Without it, a call starts over.
 	DryRun bool   `json:"dry_run"`                          // Change nothing, and only check that the prefix is closed.
+	// From a dry run made before the ledger's rows were saved. If they may have changed since, the reply is 409 `conflict`.
+	Seal int64 `json:"seal,string"`
 }
 
 // Forgotten counts what one call has freed.
 type Forgotten struct {
 	Partitions int64 `json:"partitions"`
 	LedgerRows int64 `json:"ledger_rows"`
+	Seal       int64 `json:"seal,omitempty,string"` // Of a dry run.
 	More
 }
 
@@ -62,10 +65,11 @@ func (a Admin) ForgetPartitions(ctx context.Context, req ForgetRequest) (Forgott
 	var done Forgotten
 	from := string(page)
 	for start := time.Now(); time.Since(start) < forgetFor; {
-		step := &fsm.Forget{Name: a.name, Prefix: req.Prefix, From: from, DryRun: req.DryRun}
+		step := &fsm.Forget{Name: a.name, Prefix: req.Prefix, From: from, DryRun: req.DryRun, IfSeal: req.Seal}
 		if err := a.s.do(ctx, step); err != nil {
 			return Forgotten{}, err
 		}
+		done.Seal = step.Seal
 		done.Partitions += step.Partitions
 		done.LedgerRows += step.Rows
 		if !step.More {

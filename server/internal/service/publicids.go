@@ -87,8 +87,8 @@ type keyedCipher struct {
 	cipher *publicid.Cipher
 }
 
-// cipher returns the cipher of a sequence or a snowflake, retired or not. A node asks for the key once, unless
-// the generator was deleted before it issued: it may then be removed, and created again with another key.
+// cipher returns the cipher of a sequence or a snowflake, retired or not. A node asks for the key each time until
+// the generator has issued: it could be deleted, removed and created with another key while this node is cut off.
 func (i Issuer) cipher(ctx context.Context, kind fsm.Kind) (*publicid.Cipher, error) {
 	if err := i.caller.Confirm(ctx); err != nil {
 		return nil, err
