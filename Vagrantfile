@@ -1,7 +1,7 @@
 # Three machines for the chaos tests, or five with NODES=5. `make jepsen-vagrant`
 # boots them and runs a secured cluster on them: over ssh it gives each the
 # binary, a cluster key, an admin token and a TLS certificate, all made for that
-# run. See docs/chaos.md.
+# run. See jepsen/README.md.
 
 nodes = ENV.fetch("NODES", "3")
 abort "NODES must be 3 or 5, not #{nodes.inspect}" unless %w[3 5].include?(nodes)

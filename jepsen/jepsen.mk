@@ -1,4 +1,4 @@
-# The chaos tests; see docs/chaos.md. Those that say so need root.
+# The chaos tests; see jepsen/README.md. Those that say so need root.
 
 NODES ?= 3
 FAULTS ?= 100000

@@ -1,6 +1,6 @@
 // Jepsen runs ticketd's chaos tests: real nodes, under faults, with every call
 // recorded and checked. It follows the method of the Jepsen library, and shares
-// no code with it. See docs/chaos.md.
+// no code with it. See jepsen/README.md.
 package main
 
 import (

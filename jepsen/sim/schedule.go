@@ -1,5 +1,5 @@
 // Package sim runs whole clusters of the real server in one process, on a simulated
-// network, disks and clocks, through long schedules of faults. See docs/chaos.md.
+// network, disks and clocks, through long schedules of faults. See jepsen/README.md.
 //
 // A seed decides the schedule, but not the order in which goroutines run. So a
 // schedule that has failed may pass the next time, and must be run until it fails again.
