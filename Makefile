@@ -54,7 +54,7 @@ scale-test: ## a node joins a cluster with a million partitions; needs the machi
 bench-test: ## the tests of the benchmarks' own module
 	cd bench && go test ./...
 
-bench: ## ticketd beside etcd, PostgreSQL and Redis; see docs/benchmarks.md
+bench: ## ticketd beside etcd, PostgreSQL and Redis; see bench/README.md
 	cd bench && go run . $(SUITES)
 
 include $(wildcard jepsen/*.mk packaging/*.mk)
