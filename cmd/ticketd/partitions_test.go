@@ -24,7 +24,10 @@ func TestPartitionsThatAreNotUTF8AreNeverTakenForEachOther(t *testing.T) {
 		`{"partition": "\uD83D"}`:             http.StatusBadRequest, // half an emoji
 		`{"partition": "\ud83d\ud83d\ude00"}`: http.StatusBadRequest,
 	} {
-		reply := testkit.Must(http.Post(url+"/v1/sequences/s/blocks", "text/plain", strings.NewReader(body)))(t)
+		reply, err := http.Post(url+"/v1/sequences/s/blocks", "text/plain", strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
 		reply.Body.Close()
 		if reply.StatusCode != want {
 			t.Errorf("%s gets %d, want %d", body, reply.StatusCode, want)
