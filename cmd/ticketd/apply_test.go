@@ -169,3 +169,15 @@ func TestAMonitorCannotProbeForCodesWithAFile(t *testing.T) {
 	term.expect("apply -f - --dry-run", probe, 1, "already used")
 	term.as(monitor).expect("apply -f - --dry-run", probe, 0, "1 to change")
 }
+
+func TestAFileIsCheckedAgainstTheClustersFormat(t *testing.T) {
+	t.Parallel()
+	cluster := servertest.Start(t, 3, servertest.Secure(t), func(config *server.Config) { config.Cluster.MaxFormat = 2 })
+	term := terminal{t, cluster.URLs()[0], servertest.AdminToken}
+	_, hash := newSecret()
+	file := "sequences: {a: {}}\ntokens: {ci: {role: monitor, sha256: " + hash + "}}"
+	term.expect("apply -f -", file, 1, "line 2: tokens/ci: the cluster is at format 2")
+	term.expect("apply -f -", "sequences: {a: {}}", 0, "1 created")
+	term.expect("token create made --role issue", "", 0, "tkd_")
+	term.expect("apply -f -", term.expect("export", "", 0, "made:"), 0, "0 created, 0 changed, 2 unchanged")
+}
