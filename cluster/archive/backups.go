@@ -14,6 +14,8 @@ import (
 const (
 	// choreLimit bounds the writing of a backup, and each pruning.
 	choreLimit = 30 * time.Minute
+	// uploadRate, in bytes a second, is what the first try at storing a backup must reach. Each failure doubles its time.
+	uploadRate = 2 << 20
 	// choreRetry is the longest pause after a chore has failed.
 	choreRetry = time.Minute
 )
@@ -58,7 +60,7 @@ func (t *Term) keepHouse() {
 		// A clock that has jumped back must not put the next backup off.
 		age := t.config.Now().Sub(time.UnixMilli(t.state.Archive().BackupMS)).Abs()
 		backup.due = at.wrote && t.failure.Load() == nil && (urgently || soon || age >= t.config.BackupEvery)
-		if backup.run(t, func(ctx context.Context) error { return t.backUp(ctx, at) }) {
+		if backup.run(t, func(ctx context.Context) error { return t.backUp(ctx, at, backup.failures) }) {
 			wait.Signal(backedUp)
 		}
 		t.backupTrouble.Store(textOf(backup.err))
@@ -127,7 +129,7 @@ func (t *Term) awaitChores(wake <-chan struct{}) bool {
 	}
 }
 
-func (t *Term) backUp(ctx context.Context, at *progress) error {
+func (t *Term) backUp(ctx context.Context, at *progress, failures int) error {
 	name := objects.Backup{Generation: at.owner.Number, Record: at.last.Mark.Number, Time: t.config.Now()}
 	backup, err := t.host.Backup(name.Time.UnixMilli())
 	if err != nil {
@@ -140,6 +142,10 @@ func (t *Term) backUp(ctx context.Context, at *progress) error {
 			return err
 		}
 	}
+	// Replies may be waiting for this backup, so an upload that goes silent must not take the chore's whole limit.
+	limit := CallLimit + time.Duration(backup.Size/uploadRate)*time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit<<min(failures, 10))
+	defer cancel()
 	if err := t.archive.AddBackup(ctx, name, backup, backup.Size, at.owner); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticketd/ticketd/internal/testkit"
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simstore"
 )
@@ -67,4 +68,23 @@ func TestARollbackIsFoundOrJumpedOver(t *testing.T) {
 			t.Fatalf("seed %d: %+v\n%+v", seed, r.Findings, totals)
 		}
 	}
+}
+
+// The journal starts from a backup, so every change waits for the first one.
+func TestAnUploadThatGoesSilentIsSoonTriedAgain(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		schedule := Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Headroom: 100_000, Pause: time.Hour}
+		l := testkit.Must(newLineage(schedule, t.TempDir()))(t)
+		l.archive.LoseNext("backup-")
+		w := l.newWorld(schedule, nil)
+		for c := w.clients.newClient(probeTimeout); ; time.Sleep(time.Second) {
+			err := c.send(w.hosts[0], api.Put("/v1/sequences/s", ""), nil).Err()
+			if err == nil {
+				return
+			}
+			if time.Since(l.began) > 30*time.Second {
+				t.Fatal(err)
+			}
+		}
+	})
 }

@@ -11,7 +11,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -38,6 +40,8 @@ type Store struct {
 }
 
 type volume struct {
+	loseNext atomic.Pointer[string] // see LoseNext
+
 	mu        sync.Mutex
 	random    *rand.Rand
 	condition Condition
@@ -69,6 +73,9 @@ func (s *Store) SetCondition(condition Condition) {
 	s.condition = condition
 	clear(s.below)
 }
+
+// LoseNext leaves the next write of a name with this prefix unanswered for good, as when its connection goes silent.
+func (s *Store) LoseNext(prefix string) { s.loseNext.Store(&prefix) }
 
 // call runs do after a while, even if the caller has given up by then, as a server would.
 func (s *Store) call(ctx context.Context, writes bool, do func(objects) error) error {
@@ -144,6 +151,10 @@ func (s *Store) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 }
 
 func (s *Store) Create(ctx context.Context, name string, content io.Reader, _ int64) error {
+	if prefix := s.loseNext.Load(); prefix != nil && strings.HasPrefix(name, *prefix) && s.loseNext.CompareAndSwap(prefix, nil) {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	data, err := io.ReadAll(content)
 	if err != nil {
 		return err
