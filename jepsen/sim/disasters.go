@@ -130,7 +130,10 @@ func (w *world) restore(random *rand.Rand) (*simdisk.Disk, error) {
 		h.end(false)
 		_, survivor := h.identity()
 		survivor = survivor.Copy()
-		err := w.restoreOn(survivor, true)
+		err := restore.ErrNothingToRecover
+		if survivor.Exists(dataDir + "/raft.db") { // its node may have been killed as it first started
+			err = w.restoreOn(survivor, true)
+		}
 		if !errors.Is(err, restore.ErrNothingToRecover) {
 			return survivor, err
 		}

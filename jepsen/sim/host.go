@@ -98,6 +98,8 @@ func (h *host) configure(p *process) server.Config {
 		Logger: slog.New(logHandler{h, p}),
 		Halt: func(err error) {
 			h.halt(p, err)
+			// On its way out, Raft would report the entry that it was applying as done. By then nobody must be waiting.
+			time.Sleep(10 * time.Second)
 			runtime.Goexit()
 		},
 	}
