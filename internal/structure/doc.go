@@ -1,3 +1,3 @@
 // Package structure has only tests. They check that the source is arranged as
-// docs/architecture.md says, and that what the docs name exists.
+// CONTRIBUTING.md says, and that what the docs name exists.
 package structure

@@ -26,7 +26,7 @@ func TestTheFilesAndTestsThatTheDocsNameExist(t *testing.T) {
 			}
 		}
 	}
-	for _, doc := range []string{"docs/safety.md", "docs/architecture.md"} {
+	for _, doc := range append(designPages(t), "CONTRIBUTING.md", "docs/architecture.md", "jepsen/README.md", "bench/README.md") {
 		text := read(t, doc)
 		for _, path := range matches(quotedPath, text) {
 			if _, err := fs.Stat(source, strings.TrimSuffix(path, "/...")); err != nil {
@@ -42,15 +42,41 @@ func TestTheFilesAndTestsThatTheDocsNameExist(t *testing.T) {
 }
 
 func TestEverySafetyRuleNamesItsCodeAndATest(t *testing.T) {
-	rows := strings.Join(matches(ruleTable, read(t, "docs/safety.md")), "")
-	if rows == "" {
-		t.Fatal("docs/safety.md has no rules")
-	}
-	for row := range strings.Lines(rows) {
-		if cells := strings.Split(row, " | "); len(cells) != 4 || !quotedPath.MatchString(cells[2]) || !quotedTest.MatchString(cells[3]) {
-			t.Errorf("this rule lacks its code or its test:\n%s", row)
+	for _, page := range designPages(t) {
+		rows := strings.Join(matches(ruleTable, read(t, page)), "")
+		if rows == "" {
+			t.Errorf("%s has no rules", page)
+		}
+		for row := range strings.Lines(rows) {
+			cells := strings.Split(row, " | ")
+			if len(cells) != 4 || !quotedPath.MatchString(cells[2]) || !quotedTest.MatchString(cells[3]) {
+				t.Errorf("this rule of %s lacks its code or its test:\n%s", page, row)
+			}
 		}
 	}
+}
+
+func TestTheArchitectureLinksToEveryDesign(t *testing.T) {
+	architecture := read(t, "docs/architecture.md")
+	for _, page := range designPages(t) {
+		if !strings.Contains(architecture, "](../"+page+")") {
+			t.Errorf("docs/architecture.md has no link to %s", page)
+		}
+	}
+}
+
+// designPages returns the path of each package's DESIGN.md.
+func designPages(t *testing.T) (pages []string) {
+	t.Helper()
+	for _, path := range sourceFiles(t) {
+		if strings.HasSuffix(path, "/DESIGN.md") && !strings.Contains(path, "node_modules/") {
+			pages = append(pages, path)
+		}
+	}
+	if len(pages) == 0 {
+		t.Fatal("no package has a DESIGN.md")
+	}
+	return pages
 }
 
 func read(t *testing.T, path string) string {
