@@ -46,7 +46,8 @@ func TestSeparateRunsAddUp(t *testing.T) {
 	}
 	page, _ := os.ReadFile(filepath.Join(root, "bench/RESULTS.md"))
 	_, afterGrants, _ := strings.Cut(string(page), "only grants")
-	if !strings.Contains(afterGrants, "second soak") || !strings.Contains(afterGrants, "## Targets") || strings.Contains(string(page), "first soak") {
+	if !strings.Contains(afterGrants, "second soak") || !strings.Contains(afterGrants, "## Targets") ||
+		strings.Contains(string(page), "first soak") {
 		t.Errorf("the page is:\n%s", page)
 	}
 	if chart, _ := os.ReadFile(filepath.Join(root, "docs/bench.svg")); !strings.Contains(string(chart), "only grants") {

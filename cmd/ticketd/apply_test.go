@@ -108,7 +108,10 @@ func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
 	url := term.addr + "/v1/tokens/ci?role=monitor&sha256=" + oldHash
 	late := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPut, url, nil))(t)
 	late.Header = http.Header{"Authorization": {"Bearer " + term.token}, "Ticketd-Revision": {"0"}}
-	reply := testkit.Must(http.DefaultClient.Do(late))(t)
+	reply, err := http.DefaultClient.Do(late)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	if body := testkit.Must(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), `"outdated"`) {
 		t.Errorf("a late copy got %s", body)
