@@ -85,6 +85,34 @@ func TestAnArchiveThatIsUnmountedInTheMiddleOfARecordLosesNoHorizon(t *testing.T
 	}
 }
 
+// One copy of a record can land below the mount while the other fails. It bears the last mark, but is no archive.
+func TestAStrayRecordBelowAnUnmountedArchiveIsNotTakenForIt(t *testing.T) {
+	for _, strays := range [][]string{{"record-*-more.a"}, {"record-*-more.a", "generation-*"}} {
+		t.Run(fmt.Sprint(strays), func(t *testing.T) {
+			r, s := newRig(t), newShelf(t)
+			m := newMount(t, s, 1<<60)
+			r.addLone(s, m.option)
+			r.grant(0)
+			past := int64(0)
+			r.until("the last record has entries alone", func() bool {
+				past++
+				err := r.tryBriefly(0, &fsm.Advance{Name: "s", Past: past})
+				names := s.files("record-*")
+				return err == nil && strings.HasSuffix(names[len(names)-1], "-more.b")
+			})
+			r.kill(0)
+			for _, pattern := range strays {
+				for _, path := range s.files(pattern) {
+					r.check(os.Link(path, filepath.Join(m.below.dir, filepath.Base(path))))
+				}
+			}
+			m.callsLeft.Store(0)
+			r.start(0)
+			r.behind(0, oneBlock(), m.String())
+		})
+	}
+}
+
 // A restored cluster's first record has no earlier one to be found beside.
 func TestAnArchiveThatIsUnmountedJustAfterARestoreLosesNoHorizon(t *testing.T) {
 	for calls := range int64(16) { // the first six are the node's test of the store

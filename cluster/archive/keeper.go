@@ -298,11 +298,15 @@ func (k *Keeper) replacedBy(owner objects.Generation) bool {
 
 // checkOwn fails unless the archive is empty or this cluster's, and has all that the state says it has.
 func (k *Keeper) checkOwn(listing *objects.Listing, owner objects.Generation, state fsm.ArchiveState) error {
+	// Later records prove nothing, since a write can land below an unmounted directory. Only if the log
+	// lacks the last of them may the state's own have been pruned: the node lags, or was rolled back.
+	upToDate := state.Recorded > 0 && listing.Generation == state.Generation && k.state.HasMark(listing.LastMark())
+	lacksRecorded := upToDate && !listing.HasRecord(state.Generation, state.Recorded)
 	switch {
 	case listing.Generation > 0 && owner.Cluster != k.clusterID():
 		return fmt.Errorf("%s belongs to another cluster, %.40q. If that one is lost, go on from it with `ticketd archive restore`; "+
 			"otherwise give this cluster an empty archive", k.archive, owner.Cluster)
-	case listing.Generation < state.Generation || listing.LastMark().Number < state.Recorded:
+	case listing.Generation < state.Generation || listing.LastMark().Number < state.Recorded || lacksRecorded:
 		// Were records written to it, the archive that has the others would look valid and be out of date.
 		return fmt.Errorf("%s %w", k.archive, objects.ErrLacksLast)
 	}

@@ -174,7 +174,10 @@ func (l *Listing) HasGeneration(number uint64) bool {
 	return l.has(generationName(number)+copies[0]) && l.has(generationName(number)+copies[1])
 }
 
-// HasRecord reports whether a copy of a record is listed.
+// HasRecord reports whether a copy of a mark's own record is listed. The records that continue it do not count:
+// the state does not know which of them were stored, so one may have strayed below an unmounted archive.
 func (l *Listing) HasRecord(generation, number uint64) bool {
-	return slices.ContainsFunc(l.records, func(n RecordName) bool { return n.Generation == generation && n.Mark.Number == number })
+	return slices.ContainsFunc(l.records, func(n RecordName) bool {
+		return n.Generation == generation && n.Mark.Number == number && !n.Continues
+	})
 }
