@@ -224,7 +224,7 @@ func (n *Node) startRaft() error {
 		},
 		MayStand:        n.elections.Pace.MayStand,
 		Lease:           timeout,
-		ExtraLease:      n.elections.Pace.Extra,
+		ExtraLease:      n.elections.ExtraLease,
 		LostEntries:     func(follower raft.ServerID, index uint64) { n.health.witness.NoteLoss(string(follower), index) },
 		PreVotePatience: timeout / 2,
 		Logger:          n.logs.Raft(),

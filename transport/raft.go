@@ -47,7 +47,7 @@ type RaftConfig struct {
 	MayStand func() bool
 	// Lease is Raft's LeaderLeaseTimeout, and ExtraLease, if set, returns how much to add to it for now.
 	Lease      time.Duration
-	ExtraLease func() time.Duration
+	ExtraLease func(follower string) time.Duration
 	// PreVotePatience is for how long a refused pre-vote is asked for again.
 	PreVotePatience time.Duration
 	Logger          hclog.Logger

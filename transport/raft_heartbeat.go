@@ -80,7 +80,7 @@ func (t *raftTransport) sendHeartbeat(id raft.ServerID, to raft.ServerAddress,
 	}
 	p := t.pulses.of(args.Term, id)
 	for {
-		if p.pending == nil && !p.stuck(t.config.Lease+t.config.ExtraLease()) {
+		if p.pending == nil && !p.stuck(t.config.Lease+t.config.ExtraLease(string(id))) {
 			request, pending := *args, make(chan beatAnswer, 1)
 			p.pending = pending
 			go func() {
@@ -97,7 +97,7 @@ func (t *raftTransport) sendHeartbeat(id raft.ServerID, to raft.ServerAddress,
 			}
 			return answer.err
 		case <-time.After(t.config.Lease / 3):
-			if time.Since(p.heard) < t.config.ExtraLease() {
+			if time.Since(p.heard) < t.config.ExtraLease(string(id)) {
 				*reply = raft.AppendEntriesResponse{Term: args.Term}
 				return nil
 			}

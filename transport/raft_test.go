@@ -190,7 +190,7 @@ func TestAHeartbeatWaitsWhileEntriesAreStuck(t *testing.T) {
 	m, follower, address := newRaft(t, "follower")
 	m.Start()
 	leader := sender.(*raftTransport)
-	leader.config.Lease, leader.config.ExtraLease = time.Millisecond, func() time.Duration { return 0 }
+	leader.config.Lease, leader.config.ExtraLease = time.Millisecond, func(string) time.Duration { return 0 }
 	send := func(request *raft.AppendEntriesRequest) error {
 		return leader.AppendEntries("follower", raft.ServerAddress(address), request, new(raft.AppendEntriesResponse))
 	}
@@ -204,7 +204,7 @@ func TestAHeartbeatWaitsWhileEntriesAreStuck(t *testing.T) {
 	// Each turn of the heartbeat's wait asks for the extra lease.
 	var turns atomic.Int32
 	waited := make(chan struct{})
-	leader.config.ExtraLease = func() time.Duration {
+	leader.config.ExtraLease = func(string) time.Duration {
 		if turns.Add(1) == 200 {
 			close(waited)
 		}

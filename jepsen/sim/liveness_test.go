@@ -44,6 +44,24 @@ func (w *world) timeToGrant(t *testing.T) time.Duration {
 	return time.Since(start)
 }
 
+// The distant voter is sent snapshot after snapshot, on new connections that each take longer than the time-out.
+func TestALeaderKeepsTheLeadWhenOnlyAVoterAsFarAsItsTimeOutIsLeft(t *testing.T) {
+	var spent int
+	for seed := range uint64(8) {
+		result := simulate(t, Schedule{
+			Seed: seed, Nodes: 3, Founders: 3, SnapshotEntries: 2, Pause: time.Second,
+			Remoteness: []time.Duration{0, 150 * time.Millisecond}, Steps: []Step{{Action: "spend-spares", Target: Anyone, Seed: seed}},
+		})
+		if len(result.Findings) > 0 {
+			t.Errorf("seed %d: %+v", seed, result.Findings)
+		}
+		spent += int(result.Paths[sparesSpent])
+	}
+	if spent == 0 {
+		t.Error("no schedule has killed a spare voter")
+	}
+}
+
 func TestADistantVoterTakesOverFromANearOneWithinASecond(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		w := quietWorld(t, 1, 0, 0, 50*time.Millisecond)

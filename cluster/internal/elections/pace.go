@@ -90,8 +90,13 @@ func (p *Pace) timeout() time.Duration {
 	return p.current()
 }
 
-// Extra returns by how much the time-out is longer than --election-timeout.
-func (p *Pace) Extra() time.Duration { return p.timeout() - p.least }
+// ExtraLease returns for how much longer than --election-timeout a leader waits for a follower's answer.
+// A distant follower gets the time that it needs even while near ones make the majority. Otherwise the
+// leader would step down when one of those is lost, before it had learned that the majority is now far.
+func (e *Elections) ExtraLease(follower string) time.Duration {
+	roundTrip, _ := e.RoundTrip(follower)
+	return max(e.Pace.timeout(), roundTripsPerTimeout*roundTrip) - e.Timeout
+}
 
 // MayStand reports whether this node may stand for election by itself.
 func (p *Pace) MayStand() bool {
