@@ -51,6 +51,10 @@ type sighting struct {
 func (p *Pace) observe(now sighting) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if now.roundTrip == 0 {
+		// Its links are bad. With the shortest time-out of all, it would stand before the sound nodes do, time after time.
+		now.roundTrip = p.last.roundTrip
+	}
 	switch {
 	case now.term > p.last.term:
 		p.unproven, p.calmSince = true, time.Now()

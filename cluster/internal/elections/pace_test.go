@@ -51,3 +51,12 @@ func TestAnotherNodesFailedElectionsDoNotLengthenTheTimeOut(t *testing.T) {
 		t.Errorf("the time-out is %v", p.timeout())
 	}
 }
+
+func TestANodeWithBadLinksKeepsTheTimeOutOfItsDistance(t *testing.T) {
+	p := &Pace{least: time.Second}
+	p.observe(sighting{roundTrip: time.Second})
+	p.observe(sighting{})
+	if p.timeout() != roundTripsPerTimeout*time.Second {
+		t.Errorf("the time-out is %v", p.timeout())
+	}
+}
