@@ -12,9 +12,10 @@ simulate: ## FAULTS leader faults in the simulator
 simulate-disasters: ## DISASTERS losses, rollbacks and takeovers in the simulator
 	go run ./jepsen simulate --disasters $(DISASTERS)
 
+# The same schedules each time, so that a failure points at the change. The longer targets try new ones.
 simulate-ci: ## A minute in the simulator
-	go run ./jepsen simulate --time 40s
-	go run ./jepsen simulate --time 20s --disasters $(DISASTERS)
+	go run ./jepsen simulate --seed 1 --faults 6000
+	go run ./jepsen simulate --seed 1 --disasters 400
 
 simulate-selftest: ## Plant bugs, and require that the simulator finds each within five minutes
 	go run ./jepsen simulate-selftest
