@@ -26,6 +26,8 @@ const (
 	// While at least gatherFrom replies are under way, a record waits for more, for maxGather at most.
 	gatherFrom = 16
 	maxGather  = 25 * time.Millisecond
+	// A caller needs about minGather to ask again. A store that is quicker than that gains nothing by waiting.
+	minGather = 2 * time.Millisecond
 )
 
 // A journal tracks the log's entries on their way into the archive, and the replies that wait for them.
@@ -138,7 +140,7 @@ func (j *journal) gather(ctx context.Context) {
 	j.mu.Lock()
 	load, patience := j.lastLoad, min(j.lastTook/2, maxGather)
 	j.mu.Unlock()
-	if load < gatherFrom {
+	if load < gatherFrom || patience < minGather {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
