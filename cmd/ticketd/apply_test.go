@@ -52,7 +52,6 @@ func newSecret() (secret, hash string) {
 }
 
 func TestOneFileAppliesToTwoClusters(t *testing.T) {
-	t.Parallel()
 	shop, shopHash := newSecret()
 	monitor, monitorHash := newSecret()
 	file := fmt.Sprintf(`
@@ -91,7 +90,6 @@ tokens:
 }
 
 func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
-	t.Parallel()
 	term := newTerminal(t)
 	oldSecret, oldHash := newSecret()
 	nextSecret, nextHash := newSecret()
@@ -128,7 +126,6 @@ func TestAFileRotatesATokenAndNeverBringsOneBack(t *testing.T) {
 }
 
 func TestAPlanDoesNotBringBackWhatWasDeletedSince(t *testing.T) {
-	t.Parallel()
 	term := newTerminal(t)
 	term.expect("apply -f -", "sequences: {a: {}}\ntokens: {}", 0, "1 created")
 	term.expect("token create made --role issue", "", 0, "tkd_")
@@ -150,7 +147,6 @@ func TestAPlanDoesNotBringBackWhatWasDeletedSince(t *testing.T) {
 }
 
 func TestAFileIsCheckedAgainstTheQuotasAsAWhole(t *testing.T) {
-	t.Parallel()
 	term := newTerminal(t, func(config *server.Config) {
 		config.Cluster.Limits = fsm.DefaultLimits()
 		config.Cluster.Limits.Generators = 2
@@ -163,7 +159,6 @@ func TestAFileIsCheckedAgainstTheQuotasAsAWhole(t *testing.T) {
 }
 
 func TestAMonitorCannotProbeForCodesWithAFile(t *testing.T) {
-	t.Parallel()
 	term := newTerminal(t)
 	monitor, hash := newSecret()
 	term.expect("apply -f -", "codespaces:\n  links: {}\ntokens:\n  ci: {role: monitor, sha256: "+hash+"}", 0, "2 created")
@@ -174,7 +169,6 @@ func TestAMonitorCannotProbeForCodesWithAFile(t *testing.T) {
 }
 
 func TestAFileIsCheckedAgainstTheClustersFormat(t *testing.T) {
-	t.Parallel()
 	cluster := servertest.Start(t, 3, servertest.Secure(t), func(config *server.Config) { config.Cluster.MaxFormat = 2 })
 	term := terminal{t, cluster.URLs()[0], servertest.AdminToken}
 	_, hash := newSecret()

@@ -11,7 +11,6 @@ import (
 )
 
 func TestPartitionsThatAreNotUTF8AreNeverTakenForEachOther(t *testing.T) {
-	t.Parallel()
 	cluster := servertest.Start(t, 1)
 	url := cluster.URLs()[0]
 	testkit.Must(cluster.Client().CreateSequence(t.Context(), "s", client.SequenceConfig{Partitioned: true}))(t)

@@ -16,7 +16,6 @@ import (
 
 // By a clock that is behind, a snowflake would not skip the leases granted since.
 func TestARestoreRefusesAClockThatIsBehindTheBackup(t *testing.T) {
-	t.Parallel()
 	c := servertest.Start(t, 1)
 	var out strings.Builder
 	if run(t.Context(), []string{"snowflake", "create", "posts", "--addr", c.URLs()[0]}, nil, io.Discard, &out) != exitDone {

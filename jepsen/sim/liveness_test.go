@@ -55,7 +55,7 @@ func TestALeaderKeepsTheLeadWhenOnlyAVoterAsFarAsItsTimeOutIsLeft(t *testing.T) 
 		if len(result.Findings) > 0 {
 			t.Errorf("seed %d: %+v", seed, result.Findings)
 		}
-		spent += int(result.Paths[sparesSpent])
+		spent += result.Paths[sparesSpent]
 	}
 	if spent == 0 {
 		t.Error("no schedule has killed a spare voter")
