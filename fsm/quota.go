@@ -119,7 +119,7 @@ func (t *txn) checkGeneratorRoom(name string, freed []generator) error {
 	if q.free() == 0 {
 		return problem.New(problem.LimitReached, "the cluster holds its limit of %d generators; raise --max-generators", q.limit)
 	}
-	separator := strings.IndexAny(name, "._:-")
+	separator := strings.IndexAny(name, separators)
 	if separator < 0 {
 		return nil
 	}
