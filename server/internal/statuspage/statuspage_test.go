@@ -27,6 +27,7 @@ type reply struct {
 	Codes []string
 
 	FirstFormatted string `json:"first_formatted"`
+	Horizon        int64  `json:"horizon,string"`
 }
 
 // admin sends a request such as "PUT /v1/sequences/s?max=9".

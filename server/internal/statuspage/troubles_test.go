@@ -28,6 +28,18 @@ func unmount(t *testing.T, dir string) {
 	}
 }
 
+// awaitHorizon waits for the record, written in the background, that gives a new sequence its headroom.
+func awaitHorizon(t *testing.T, c *servertest.Cluster, sequence string, atLeast int64) {
+	t.Helper()
+	testkit.Eventually(t, func() error {
+		horizon := admin(t, c, "GET /v1/sequences/"+sequence).Horizon
+		if horizon < atLeast {
+			return fmt.Errorf("the horizon of %s is %d, want at least %d", sequence, horizon, atLeast)
+		}
+		return nil
+	})
+}
+
 func TestWhileTheArchiveIsAwayThePageSaysWhatLastsAndWhatHasStopped(t *testing.T) {
 	t.Parallel()
 	chromium, archive := findChromium(t), t.TempDir()
@@ -40,6 +52,11 @@ func TestWhileTheArchiveIsAwayThePageSaysWhatLastsAndWhatHasStopped(t *testing.T
 		"PUT /v1/sequences/shop.invoices?ledger=true",
 		"PUT /v1/sequences/other.invoices?ledger=true")
 	tenant := admin(t, c, "PUT /v1/tokens/shop?role=issue&prefix=shop.").Token
+	awaitHorizon(t, c, "shop.idle", 900_000_001)
+	awaitHorizon(t, c, "shop.carts", 1000)
+	awaitHorizon(t, c, "shop.orders", 1000)
+	awaitHorizon(t, c, "shop.invoices", 1)
+	awaitHorizon(t, c, "other.invoices", 1)
 	b := openBrowser(t, chromium)
 	b.do(chromedp.Navigate(c.URLs()[0]))
 	b.submit("token", servertest.AdminToken)
