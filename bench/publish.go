@@ -20,6 +20,8 @@ const resultsPage = `# Benchmark results
 
 This page is generated from the newest saved run of each suite, so do not edit it. [The README](README.md) gives the method.
 
+The suites are run at different times. **Each figure holds for the commit that its suite names**, and later code may differ.
+
 ## Figures
 
 A cell is the median of its rounds, with the lowest and the highest in brackets.
@@ -105,7 +107,7 @@ func (dir results) save(r *report.Report) error {
 	return os.WriteFile(dir.file(r.Suite, 0), append(data, '\n'), 0o644)
 }
 
-// load returns the runs of a suite, the newest first.
+// load returns the newest run of a suite, and then the earlier runs of the same code.
 func (dir results) load(suite string) (runs []*report.Report, err error) {
 	for age := range keptRuns {
 		file, r := dir.file(suite, age), new(report.Report)
@@ -119,7 +121,9 @@ func (dir results) load(suite string) (runs []*report.Report, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		runs = append(runs, r)
+		if len(runs) == 0 || r.Commit == runs[0].Commit {
+			runs = append(runs, r)
+		}
 	}
 	return runs, nil
 }

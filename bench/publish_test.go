@@ -35,6 +35,20 @@ func TestHeadlinesRangeOverTheLastThreeRuns(t *testing.T) {
 	}
 }
 
+func TestHeadlinesLeaveOutRunsOfEarlierCode(t *testing.T) {
+	root := copyPages(t)
+	for i, commit := range []string{"aaaaaaa", "bbbbbbb"} {
+		headlines := []report.Headline{{What: "Speed", Peer: "Other", Ours: float64(i + 1), Theirs: 1}}
+		if err := publish(root, &report.Report{Suite: "redis", Commit: commit, Headlines: headlines}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	page, _ := os.ReadFile(filepath.Join(root, "README.md"))
+	if !strings.Contains(string(page), "| Speed | 2 | Other | 1 | 2x | 1 |\n\nMeasured at commit bbbbbbb.") {
+		t.Errorf("the page is:\n%s", page)
+	}
+}
+
 func TestSeparateRunsAddUp(t *testing.T) {
 	root := copyPages(t)
 	for _, run := range [][2]string{{"soak", "first soak"}, {"grants", "only grants"}, {"soak", "second soak"}} {

@@ -22,7 +22,10 @@ func init() {
 	})
 }
 
-const perValue report.Metric = "ns a value"
+const (
+	perValue        report.Metric = "ns a value"
+	valuesPerSecond report.Metric = "Values/s"
+)
 
 // A filler puts a new value into each element.
 type filler func(values []int64) error
@@ -32,21 +35,13 @@ func runNext(l *lab) error {
 	if err != nil {
 		return err
 	}
-	ticketd, err := client.New([]string{cluster.URL(0), cluster.URL(1), cluster.URL(2)})
+	ticketd, err := connect(cluster)
 	if err != nil {
 		return err
 	}
 	defer ticketd.Close()
 
-	counter := ticketd.Counter("orders")
-	next := func(values []int64) (err error) {
-		for i := range values {
-			if values[i], err = counter.Next(l.ctx); err != nil {
-				break
-			}
-		}
-		return err
-	}
+	next := l.takeFrom(ticketd.Counter("orders"))
 	var bare struct {
 		_ [128]byte // a cache line to itself, as the Counter's has
 		atomic.Int64
@@ -77,6 +72,23 @@ func runNext(l *lab) error {
 	return nil
 }
 
+// connect returns a Go client of three nodes.
+func connect(cluster *servers.Ticketd) (*client.Client, error) {
+	return client.New([]string{cluster.URL(0), cluster.URL(1), cluster.URL(2)})
+}
+
+func (l *lab) takeFrom(counter *client.Counter) filler {
+	return func(values []int64) (err error) {
+		for i := range values {
+			values[i], err = counter.Next(l.ctx)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // filling returns a contender whose turn is to fill values.
 func filling(name string, values []int64, goroutines int, fill filler) *contender {
 	var ledger load.Ledger
@@ -97,7 +109,9 @@ func filling(name string, values []int64, goroutines int, fill filler) *contende
 		if err := fillAll(); err != nil {
 			return err
 		}
-		row.Add(perValue, float64(time.Since(began))/float64(len(values)))
+		took := time.Since(began)
+		row.Add(perValue, float64(took)/float64(len(values)))
+		row.Add(valuesPerSecond, float64(len(values))/took.Seconds())
 		span, err := distinct(values)
 		if err != nil {
 			return err

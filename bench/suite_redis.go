@@ -18,8 +18,9 @@ import (
 func init() {
 	register(suite{
 		name: "redis", order: 30, title: "Under redis-benchmark", run: runRedis,
-		method: "`redis-benchmark -c 64 INCRBY orders 1000` at ticketd's leader, and at one Redis with `appendfsync always`. " +
-			"The tool does not show the replies, so the check here is that the counter moved by at least 1,000 for every request. " +
+		method: "`redis-benchmark -c 64 INCRBY orders 1000` at ticketd's leader, at one Redis with `appendfsync always`, " +
+			"and at a Go server that does nothing: it answers each command with a constant. " +
+			"The tool does not show the replies, so the check here is that a counter moved by at least 1,000 for every request. " +
 			"The time of a sync is the median of 200 small appends to a file beside the servers' data, after each of Redis's turns.",
 	})
 }
@@ -37,30 +38,36 @@ func runRedis(l *lab) error {
 	if err != nil {
 		return err
 	}
+	emptyAddr, err := l.EmptyRedis()
+	if err != nil {
+		return err
+	}
 	cluster, err := l.startWithSequences(servers.TicketdConfig{Nodes: 3}, "orders")
 	if err != nil {
 		return err
 	}
 	for _, target := range []struct {
 		depth    int
-		factor   float64
 		headline string
-	}{{1, 1, "`INCRBY`/s at the leader"}, {16, 2, "The same in pipelines of 16"}} {
+	}{{1, "`INCRBY`/s at the leader"}, {16, "The same in pipelines of 16"}} {
 		depth := target.depth
 		ours := newContender(fmt.Sprintf("ticketd, 3 nodes, `-P %d`", depth), cluster, func(row *report.Row) error {
 			leader, _, err := roles(cluster)
 			if err != nil {
 				return err
 			}
-			return tools.turn(l, row, cluster.RESPAddrs[leader], depth)
+			return redisTurn(l, row, tools.measureCounter, cluster.RESPAddrs[leader], depth)
 		})
 		theirs := newContender(fmt.Sprintf("Redis, not replicated, `-P %d`", depth), nil, func(row *report.Row) error {
-			return errors.Join(tools.turn(l, row, redisAddr, depth), l.addSyncTime(row))
+			return errors.Join(redisTurn(l, row, tools.measureCounter, redisAddr, depth), l.addSyncTime(row))
 		})
-		if err := l.inTurns(ours, theirs); err != nil {
+		empty := newContender(fmt.Sprintf("A Go server that does nothing, `-P %d`", depth), nil, func(row *report.Row) error {
+			return redisTurn(l, row, tools.measure, emptyAddr, depth)
+		})
+		if err := l.inTurns(ours, empty, theirs); err != nil {
 			return err
 		}
-		l.AtLeast(fmt.Sprintf("`INCRBY`/s with `-P %d` against Redis", depth), target.factor, ours.Of(rate), theirs.Of(rate))
+		l.AtLeast(fmt.Sprintf("`INCRBY`/s with `-P %d` against a Go server that does nothing", depth), 0.9, ours.Of(rate), empty.Of(rate))
 		l.Headline(target.headline, ours.Of(rate), "One Redis that syncs every write", theirs.Of(rate))
 	}
 	return nil
@@ -93,13 +100,17 @@ func (l *lab) addSyncTime(row *report.Row) error {
 // redisTools holds the paths of Redis's programs.
 type redisTools struct{ benchmark, cli string }
 
-// turn warms up, and learns from that how many requests fill a turn.
-func (t redisTools) turn(l *lab, row *report.Row, addr string, depth int) error {
-	warmUp, err := t.measure(l, addr, depth, 20_000*depth)
+// A redisMeasure sends requests in pipelines of depth, and returns redis-benchmark's figures by the names of its CSV columns.
+type redisMeasure func(l *lab, addr string, depth, requests int) (map[string]float64, error)
+
+// redisTurn warms up, and learns from that how many requests fill a turn.
+func redisTurn(l *lab, row *report.Row, measure redisMeasure, addr string, depth int) error {
+	warmUp, err := measure(l, addr, depth, 20_000*depth)
 	if err != nil {
 		return err
 	}
-	figures, err := t.measure(l, addr, depth, int(warmUp["rps"]*l.turn.Seconds()))
+	pipelines := max(int(warmUp["rps"]*l.turn.Seconds())/depth, 1)
+	figures, err := measure(l, addr, depth, pipelines*depth)
 	if err != nil {
 		return err
 	}
@@ -109,16 +120,13 @@ func (t redisTools) turn(l *lab, row *report.Row, addr string, depth int) error 
 	return nil
 }
 
-// measure returns redis-benchmark's figures by the names of its CSV columns.
-func (t redisTools) measure(l *lab, addr string, depth, requests int) (map[string]float64, error) {
-	requests = max(requests/depth, 1) * depth
+// measureCounter is measure for a server that counts. It checks that the counter has moved.
+func (t redisTools) measureCounter(l *lab, addr string, depth, requests int) (map[string]float64, error) {
 	before, err := t.counter(l, addr)
 	if err != nil {
 		return nil, err
 	}
-	host, port, _ := net.SplitHostPort(addr)
-	out, err := l.Run(t.benchmark, "-h", host, "-p", port, "--csv", "-c", strconv.Itoa(fullLoad), "-P", strconv.Itoa(depth),
-		"-n", strconv.Itoa(requests), "INCRBY", "orders", strconv.Itoa(blockSize))
+	figures, err := t.measure(l, addr, depth, requests)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +137,16 @@ func (t redisTools) measure(l *lab, addr string, depth, requests int) (map[strin
 	if after-before < int64(requests)*blockSize {
 		return nil, fmt.Errorf("%d requests moved the counter by only %d", requests, after-before)
 	}
+	return figures, nil
+}
 
+func (t redisTools) measure(l *lab, addr string, depth, requests int) (map[string]float64, error) {
+	host, port, _ := net.SplitHostPort(addr)
+	out, err := l.Run(t.benchmark, "-h", host, "-p", port, "--csv", "-c", strconv.Itoa(fullLoad), "-P", strconv.Itoa(depth),
+		"-n", strconv.Itoa(requests), "INCRBY", "orders", strconv.Itoa(blockSize))
+	if err != nil {
+		return nil, err
+	}
 	records, err := csv.NewReader(strings.NewReader(out)).ReadAll()
 	if err != nil || len(records) != 2 {
 		return nil, fmt.Errorf("cannot read redis-benchmark's output (it must be 6.2 or later): %q", out)

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Headline is one of the few figures that a user chooses by, as one run had it.
@@ -25,7 +26,11 @@ func Headlines(runs ...*Report) string {
 		ours, theirs, ratios []float64
 	}
 	var rows []figures
+	var commits []string
 	for _, run := range runs {
+		if len(run.Headlines) > 0 && !slices.Contains(commits, run.Commit) {
+			commits = append(commits, run.Commit)
+		}
 		for _, h := range run.Headlines {
 			i := slices.IndexFunc(rows, func(f figures) bool { return f.what == h.What && f.peer == h.Peer })
 			if i < 0 {
@@ -39,7 +44,7 @@ func Headlines(runs ...*Report) string {
 	for _, f := range rows {
 		text += line(f.what, span(f.ours), f.peer, span(f.theirs), span(f.ratios)+"x", strconv.Itoa(len(f.ours)))
 	}
-	return text
+	return text + "\nMeasured at commit " + strings.Join(commits, " and ") + ".\n"
 }
 
 // span returns the lowest and the highest value, or one number if they look the same.

@@ -14,7 +14,7 @@ func (r *Report) Figures() string {
 	for _, rows := range r.Tables {
 		text += table(rows) + "\n"
 	}
-	return text + fmt.Sprintf("`go run . %s`: %s.\n", r.Suite, r.Setting)
+	return text + fmt.Sprintf("`go run . %s` at commit %s: %s.\n", r.Suite, r.Commit, r.Setting)
 }
 
 func table(rows []*Row) string {
@@ -44,14 +44,14 @@ func table(rows []*Row) string {
 
 // Targets returns the verdicts of reports as one table.
 func Targets(reports ...*Report) string {
-	text := line("Suite", "What", "Target", "Result", "") + "|---|---|---|--:|---|\n"
+	text := line("Suite", "Commit", "What", "Target", "Result", "") + "|---|---|---|---|--:|---|\n"
 	for _, r := range reports {
 		for _, v := range r.Verdicts {
 			word := "**missed**"
 			if v.Met {
 				word = "met"
 			}
-			text += line(r.Suite, v.What, v.Target, v.Result, word)
+			text += line(r.Suite, r.Commit, v.What, v.Target, v.Result, word)
 		}
 	}
 	return text

@@ -61,6 +61,7 @@ type Report struct {
 	Title     string     `json:"title"`
 	Method    string     `json:"method"`
 	Setting   string     `json:"setting"` // the date, machine and versions
+	Commit    string     `json:"commit"`  // of the code that was measured
 	Tables    [][]*Row   `json:"tables"`
 	Verdicts  []Verdict  `json:"verdicts"`
 	Headlines []Headline `json:"headlines,omitempty"`

@@ -99,6 +99,15 @@ func (h *Host) Run(program string, args ...string) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
+// Commit names the last commit that changed more than pages and saved results. Outside a git checkout it is "unknown".
+func (h *Host) Commit() string {
+	commit, err := h.Run("git", "-C", h.root, "log", "-1", "--format=%h", "--", ".", ":!*.md", ":!docs", ":!bench/results")
+	if err != nil {
+		return "unknown"
+	}
+	return commit
+}
+
 // build compiles a package of the module in dir, once.
 func (h *Host) build(dir, pkg string, flags ...string) (string, error) {
 	if h.built[pkg] == "" {
