@@ -199,10 +199,11 @@ func (n *Node) assemble() error {
 func (n *Node) startRaft() error {
 	started := make(chan struct{})
 	defer close(started)
-	cache, timeout := store.NewCache(n.store), n.config.ElectionTimeout
+	cache, timeout := store.NewCache(n.store.Overlapping(n.raft.LeadsOthers)), n.config.ElectionTimeout
 	n.elections.Transport = n.mux.Raft(transport.RaftConfig{
-		Self: n.address,
-		Log:  cache,
+		Self:   n.address,
+		Log:    cache,
+		Synced: n.store.Synced,
 		Replicating: func(term uint64, peer raft.ServerID) bool {
 			<-started
 			return n.raft.Leads(term) && n.raft.Members().Has(string(peer))

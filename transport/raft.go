@@ -31,6 +31,8 @@ type RaftConfig struct {
 	Replicating func(term uint64, peer raft.ServerID) bool
 	// Log, if set, is where a message gets further entries, beyond the few that Raft has read for it.
 	Log raft.LogStore
+	// Synced returns a channel that is closed once an entry of this node's log is on its disk.
+	Synced func(index uint64) <-chan struct{}
 	// OnlyInSnapshot reports whether this node's snapshot covers an entry, so that
 	// its log need not hold it.
 	OnlyInSnapshot func(index, term uint64) bool
@@ -175,9 +177,26 @@ func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, a
 	}
 	for {
 		err := t.sendEntries(id, to, args, reply)
-		if err == nil || !t.mux.pause(retryInterval) || !t.config.Replicating(args.Term, id) {
+		if err == nil {
+			return t.holdBack(args, reply)
+		}
+		if !t.mux.pause(retryInterval) || !t.config.Replicating(args.Term, id) {
 			return err
 		}
+	}
+}
+
+// holdBack keeps a follower's acknowledgement from Raft until the leader has the entries on its own disk.
+// Raft has counted the leader's copy already, and would commit them; see cluster/internal/store/overlap.go.
+func (t *raftTransport) holdBack(args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	if !reply.Success || len(args.Entries) == 0 {
+		return nil
+	}
+	select {
+	case <-t.config.Synced(args.Entries[len(args.Entries)-1].Index):
+		return nil
+	case <-t.mux.ctx.Done():
+		return raft.ErrTransportShutdown
 	}
 }
 

@@ -18,11 +18,14 @@ import (
 // newRaft returns the transport of a node that has not been started.
 func newRaft(t *testing.T, id string) (*Mux, raft.Transport, Address) {
 	m, address := newMux(t, Identity{ID: id, Cluster: "c"})
+	synced := make(chan struct{})
+	close(synced)
 	transport := m.Raft(RaftConfig{
 		Self: address, Logger: hclog.NewNullLogger(),
 		Replicating: func(uint64, raft.ServerID) bool { return true }, OnlyInSnapshot: func(uint64, uint64) bool { return false },
 		VoterFor: func(id raft.ServerID) raft.ServerID { return id }, MayVote: func(raft.ServerID) bool { return true },
 		LostEntries: func(raft.ServerID, uint64) {},
+		Synced:      func(uint64) <-chan struct{} { return synced },
 	})
 	t.Cleanup(func() { transport.(raft.WithClose).Close() })
 	return m, transport, address

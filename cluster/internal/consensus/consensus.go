@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -33,6 +34,7 @@ type Raft struct {
 
 	config  Config
 	machine *machine
+	started atomic.Bool // Raft is set; its own goroutines begin a moment before
 
 	reconfiguring sync.Mutex
 }
@@ -69,7 +71,14 @@ func (c *Raft) Start(log raft.LogStore, peerNet raft.Transport, electionTimeout 
 		return err
 	}
 	c.Raft, err = raft.NewRaft(settings, c.machine, log, s, s.Snapshots(), peerNet)
+	c.started.Store(err == nil)
 	return err
+}
+
+// LeadsOthers reports whether this node leads two voters or more, so that it commits nothing without a follower.
+// The answer holds for a write to the log, since the goroutine of Raft's that writes is the one that changes either fact.
+func (c *Raft) LeadsOthers() bool {
+	return c.started.Load() && c.State() == raft.Leader && len(c.Members().Voters()) > 1
 }
 
 // LearnFormat notes that the cluster has at least this format, which turns older releases away from the data directory.

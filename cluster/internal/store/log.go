@@ -118,22 +118,31 @@ func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log
 
 // StoreLogs is a part of raft.LogStore.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
-	sealed := make([]*raft.Log, len(entries), len(entries)+1)
-	var last uint64
-	for i, entry := range entries {
-		clone := *entry
-		clone.Extensions = checksum(entry)
-		sealed[i], last = &clone, entry.Index
-	}
-	s.write(func() error {
-		last = max(last, s.last.Load())
-		err := s.bolt.StoreLogs(append(sealed, s.newEnd(last)))
-		if err == nil {
-			s.last.Store(last)
-		}
-		return err
-	})
+	sealed := withChecksums(entries)
+	s.write(func() error { return s.putLogs(sealed) })
 	return nil
+}
+
+// withChecksums returns copies of the entries to store, with room for the record of the log's end.
+func withChecksums(entries []*raft.Log) []*raft.Log {
+	sealed := make([]*raft.Log, len(entries), len(entries)+1)
+	for i, entry := range entries {
+		sealed[i] = new(*entry)
+		sealed[i].Extensions = checksum(entry)
+	}
+	return sealed
+}
+
+func (s *Store) putLogs(sealed []*raft.Log) error {
+	last := s.last.Load()
+	for _, entry := range sealed {
+		last = max(last, entry.Index)
+	}
+	err := s.bolt.StoreLogs(append(sealed, s.newEnd(last)))
+	if err == nil {
+		s.last.Store(last)
+	}
+	return err
 }
 
 // New entries wait while old ones are deleted, and the log behind a large state's

@@ -52,7 +52,8 @@ type Store struct {
 	writeMu    disk.Mutex // taken after the others
 	writeTimes writeTimes
 	ledger     ledger
-	last       atomic.Uint64 // the index of the log's last entry
+	last       atomic.Uint64 // the index of the last entry on the disk
+	pending    atomic.Pointer[pendingWrite]
 
 	snapshotFailure atomic.Pointer[error] // why the latest snapshot was not stored; nil if it was
 
@@ -156,8 +157,10 @@ func CheckUnused(dir string) error {
 	return s.lockDir()
 }
 
-// Close releases the directory.
+// Close releases the directory, once a pending write has ended.
 func (s *Store) Close() {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	if s.bolt != nil {
 		s.bolt.Close()
 	}
@@ -171,21 +174,30 @@ func (s *Store) boltPath() string { return filepath.Join(s.config.Dir, boltName)
 // write halts the node if a write fails or hangs. Raft would only log it, and a
 // leader with a dead disk would go on leading (hashicorp/raft#503, #614).
 func (s *Store) write(do func() error) {
+	write := s.awaitTurn()
+	write(do)
+}
+
+// awaitTurn is the first half of write: it returns once the earlier writes have ended.
+// Later ones wait for the second half, which any goroutine may call, and one must.
+func (s *Store) awaitTurn() (write func(do func() error)) {
 	start := time.Now()
 	stopWatchdog := watchdog(hungWrite, func() {
 		s.config.Halt(fmt.Errorf("a write to %s has hung for %v; check the disk, then start the node again", s.boltPath(), hungWrite))
 	})
 	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	s.writeTimes.begin()
-	defer s.writeTimes.end()
-	err := guard(do)
-	stopWatchdog()
-	if err != nil {
-		s.config.Halt(fmt.Errorf("a write to %s failed: %w; check the disk and its free space, then start the node again", s.boltPath(), err))
-	}
-	if s.config.Wrote != nil {
-		s.config.Wrote(time.Since(start))
+	return func(do func() error) {
+		defer s.writeMu.Unlock()
+		s.writeTimes.begin()
+		defer s.writeTimes.end()
+		err := guard(do)
+		stopWatchdog()
+		if err != nil {
+			s.config.Halt(fmt.Errorf("a write to %s failed: %w; check the disk and its free space, then start the node again", s.boltPath(), err))
+		}
+		if s.config.Wrote != nil {
+			s.config.Wrote(time.Since(start))
+		}
 	}
 }
 

@@ -77,6 +77,10 @@ func init() {
 			Old:  "case slices.Contains(found[3:], true):",
 			New:  "case false:",
 		}},
+	}, {
+		Name: "ack-not-held", About: "a follower's acknowledgement counts before the leader's own copy is synced",
+		Check:   "replicas",
+		Patches: []build.Patch{{File: "transport/raft.go", Old: "return t.holdBack(args, reply)", New: "return nil"}},
 	}} {
 		Simulated.Add(bug.Name, bug)
 	}

@@ -35,6 +35,20 @@ func (d *Disk) Configurations() map[uint64]raft.Configuration {
 	return found
 }
 
+// LastCommand returns the index of the last command in the disk's log.
+func (d *Disk) LastCommand() (last uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, file := range d.names {
+		for index, entry := range file.db.log {
+			if entry.Type == raft.LogCommand && entry.Term > 0 { // the store's record of the log's end has no term
+				last = max(last, index)
+			}
+		}
+	}
+	return last
+}
+
 // OpenDB is a part of disk.Disk.
 func (d *Disk) OpenDB(name string, readOnly bool) (disk.DB[raft.Log], disk.Commit, error) {
 	file := d.find(name)
