@@ -50,12 +50,12 @@ deb() {
 	put 644 packaging/ticketd.service lib/systemd/system/ticketd.service
 	put 644 packaging/ticketd-feeder.service lib/systemd/system/ticketd-feeder.service
 	put 644 packaging/ticketd.env etc/ticketd/ticketd.env
-	put 644 packaging/alerts.yml usr/share/doc/ticketd/packaging/alerts.yml
-	put 644 packaging/feeder_alerts.yml usr/share/doc/ticketd/packaging/feeder_alerts.yml
 	put 644 "$work/bash" usr/share/bash-completion/completions/ticketd
 	put 644 "$work/zsh" usr/share/zsh/vendor-completions/_ticketd
 	put 644 "$work/fish" usr/share/fish/vendor_completions.d/ticketd.fish
-	for doc in README* LICENSE* docs/*.*; do
+	# The manual, and the pages and files that it sends an operator to.
+	for doc in README* LICENSE* CHANGELOG.md docs/*.* client/*/README.md bench/*.md jepsen/README.md \
+		packaging/*alerts.yml packaging/dashboard.json packaging/chart/values.yaml; do
 		if [ -f "$doc" ]; then put 644 "$doc" "usr/share/doc/ticketd/$doc"; fi
 	done
 	size=$(du -sk "$root" | cut -f1)
