@@ -15,6 +15,8 @@ const (
 	// stuckAfter is how often a write under way is looked at. One that is seen twice is stuck.
 	stuckAfter = 50 * time.Millisecond
 	chunkBytes = 1 << 20 // one slot of access.ReadAhead
+	// slackShare is the part of the shorter time-out by which a deadline may come early.
+	slackShare = 100
 )
 
 var errReadAhead = problem.New(problem.TooLarge,
@@ -32,6 +34,9 @@ type readAhead struct {
 	admit  func() (access.Slot, error) // for one chunk; called only during a Write
 	// sentAway is set if the session ends while its client may still be sending.
 	sentAway bool
+	// deadline is set for both directions. It is zero if either has another, or none.
+	deadline time.Time
+	slack    time.Duration
 
 	mu              sync.Mutex
 	watch           *time.Timer
@@ -52,6 +57,7 @@ type chunk struct {
 
 func newReadAhead(s *session, conn net.Conn) *readAhead {
 	r := &readAhead{Conn: conn, server: s.server, watching: true}
+	r.slack = min(s.server.config.IdleTimeout, s.server.config.StallTimeout) / slackShare
 	r.admit = func() (access.Slot, error) {
 		caller, err := s.authenticate()
 		if err != nil {
@@ -64,6 +70,22 @@ func newReadAhead(s *session, conn net.Conn) *readAhead {
 	r.watch = time.AfterFunc(stuckAfter, r.look)
 	return r
 }
+
+// limitRead sets a deadline for Read, and for what TLS writes inside it. Moving a deadline costs
+// a timer, which a busy connection would pay for every command. So one that is nearly right stays.
+func (r *readAhead) limitRead(deadline time.Time) error {
+	if !r.deadline.IsZero() {
+		early := deadline.Sub(r.deadline)
+		if 0 <= early && early < r.slack {
+			return nil
+		}
+	}
+	r.deadline = deadline
+	return r.SetDeadline(deadline)
+}
+
+// forgetDeadline must follow any other change of a deadline.
+func (r *readAhead) forgetDeadline() { r.deadline = time.Time{} }
 
 func (r *readAhead) Read(p []byte) (int, error) {
 	if r.overflowed {
@@ -81,8 +103,13 @@ func (r *readAhead) Read(p []byte) (int, error) {
 	return r.Conn.Read(p)
 }
 
-// Write costs no timer of its own: on a busy connection, the watch is running already.
+// Write gives the client StallTimeout to take p. That usually costs no timer: on a busy
+// connection the watch is running already, and brings a far deadline forward if the write is stuck.
 func (r *readAhead) Write(p []byte) (int, error) {
+	if r.overflowed || time.Until(r.deadline) < r.server.config.StallTimeout {
+		r.forgetDeadline()
+		r.extendWrite()
+	}
 	r.mu.Lock()
 	r.writes++
 	r.writing = true
@@ -100,6 +127,7 @@ func (r *readAhead) Write(p []byte) (int, error) {
 	r.mu.Unlock()
 	if stop != nil {
 		close(stop)
+		r.forgetDeadline()
 		_ = r.SetReadDeadline(time.Now()) // the session sets its own before it reads
 		<-stopped
 		if r.overflowed {
@@ -121,6 +149,7 @@ func (r *readAhead) look() {
 	case !r.overflowed:
 		stop, stopped := make(chan struct{}), make(chan struct{})
 		r.watching, r.stop, r.stopped = false, stop, stopped
+		r.extendWrite()
 		_ = r.SetReadDeadline(time.Time{}) // the write's deadline ends the reading too
 		go func() {
 			defer close(stopped)

@@ -2,8 +2,10 @@ package resp
 
 import (
 	"context"
+	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
@@ -101,4 +103,44 @@ func TestShutdownGivesUpWithItsContext(t *testing.T) {
 	if len(server.conns) != 0 {
 		t.Errorf("%d connections are left", len(server.conns))
 	}
+}
+
+// A deadlineLog is a connection that takes every write, and notes the deadlines that it is given.
+type deadlineLog struct {
+	net.Conn
+	set []time.Time
+}
+
+func (c *deadlineLog) Write(p []byte) (int, error)        { return len(p), nil }
+func (c *deadlineLog) SetWriteDeadline(t time.Time) error { return c.SetDeadline(t) }
+
+func (c *deadlineLog) SetDeadline(t time.Time) error {
+	c.set = append(c.set, t)
+	return nil
+}
+
+func TestABusyConnectionSeldomMovesItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn, server := new(deadlineLog), &Server{config: Config{IdleTimeout: defaultIdleTimeout, StallTimeout: defaultStallTimeout}}
+		r := newReadAhead(&session{server: server}, conn)
+		for range 1000 {
+			time.Sleep(time.Millisecond)
+			wanted := time.Now().Add(defaultIdleTimeout)
+			_ = r.limitRead(wanted)
+			_, _ = r.Write([]byte(":1\r\n"))
+			if early := wanted.Sub(conn.set[len(conn.set)-1]); early < 0 || early > defaultStallTimeout/100 {
+				t.Fatalf("the deadline is %v early", early)
+			}
+		}
+		if len(conn.set) != 10 {
+			t.Errorf("a thousand commands in a second set %d deadlines", len(conn.set))
+		}
+
+		// A command that came just before the deadline still has its time for the reply.
+		time.Sleep(defaultIdleTimeout - time.Second)
+		_, _ = r.Write([]byte(":1\r\n"))
+		if left := time.Until(conn.set[len(conn.set)-1]); left != defaultStallTimeout {
+			t.Errorf("the reply had %v", left)
+		}
+	})
 }

@@ -93,9 +93,8 @@ func (s *session) receive(deadline time.Time) bool {
 	case s.heard == nil && !s.loginBy.IsZero():
 		deadline = s.loginBy
 	}
-	// A TLS handshake writes inside Read, so this covers both directions. Shutdown
-	// ends stopping before it sets its own deadline, so one of them is always seen.
-	if s.conn.SetDeadline(deadline) != nil || s.server.stopping.Err() != nil {
+	// Shutdown ends stopping before it sets its own deadline, so one of them is always seen.
+	if s.conn.limitRead(deadline) != nil || s.server.stopping.Err() != nil {
 		return false
 	}
 	if s.heard != nil {
@@ -123,6 +122,7 @@ func (s *session) wakeForNews() (stop func()) {
 	return func() {
 		if !cancel() {
 			<-woken
+			s.conn.forgetDeadline()
 		}
 	}
 }
@@ -163,7 +163,6 @@ func (s *session) send() {
 	if len(out.data) == 0 {
 		return
 	}
-	_ = s.conn.SetWriteDeadline(time.Now().Add(s.server.config.StallTimeout))
 	if _, err := s.conn.Write(out.data); err != nil {
 		s.done = true
 	}
