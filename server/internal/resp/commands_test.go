@@ -69,6 +69,7 @@ var conversations = map[string][]string{
 		"INCR orders", "+QUEUED", "EXEC", "-EXECABORT …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY odd x", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "MULTI", "-FAILED invalid: …", "EXEC", "-EXECABORT …",
+		"CLIENT SETNAME shop", "+OK",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCR none", "+QUEUED", "EXEC", "-FAILED not_found: …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "INCRBY huge 4", "+QUEUED", "EXEC", "-FAILED exhausted: …",
 		"MULTI", "+OK", "INCR orders", "+QUEUED", "DISCARD", "+OK", "INCR orders", ":1",

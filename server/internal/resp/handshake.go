@@ -44,6 +44,7 @@ func (s *session) logIn(token string) bool {
 }
 
 func (s *session) hello(args [][]byte) error {
+	s.introduced = true
 	out, protocol := s.reply(), int64(2)
 	if len(args) > 0 && is(args[0], "3") || len(args) == 0 && out.resp3 {
 		protocol = 3
@@ -110,6 +111,7 @@ func (s *session) selectDatabase(args [][]byte) error {
 }
 
 func (s *session) client(args [][]byte) error {
+	s.introduced = true
 	switch out := s.reply(); {
 	case is(args[0], "SETNAME") && len(args) == 2:
 		if err := s.setName(args[1]); err != nil {
@@ -143,6 +145,7 @@ func (s *session) setName(name []byte) error {
 
 // describeCommands describes none: clients want it only for hints and for Redis Cluster.
 func (s *session) describeCommands(args [][]byte) error {
+	s.introduced = true
 	switch out := s.reply(); {
 	case len(args) > 0 && is(args[0], "DOCS"):
 		out.pairs(0)

@@ -39,6 +39,8 @@ type session struct {
 	loginBy time.Time      // zero once logged in, or if there is no need to
 	multi   *transaction   // from MULTI to EXEC
 	done    bool
+
+	introduced bool // by HELLO, CLIENT or COMMAND
 }
 
 func newSession(server *Server, conn net.Conn, id int64) *session {
@@ -80,9 +82,14 @@ func (s *session) sendAwayIfCutOff() {
 	s.out.leaderless = false
 	nodes, _ := s.server.config.Nodes.RedisNodes()
 	if s.server.master(nodes) != s.server.config.Addr {
-		s.done = true
-		s.conn.sentAway = true
+		s.sendAway()
 	}
+}
+
+// sendAway ends the session once the replies so far are sent.
+func (s *session) sendAway() {
+	s.done = true
+	s.conn.sentAway = true
 }
 
 // receive adds to s.in, and reports whether the session goes on.

@@ -148,11 +148,24 @@ func (s *session) exec([][]byte) error {
 		return nil
 	}
 	err := s.transact(s.multi)
-	if err == nil {
-		s.reply().array(s.multi.commands)
-		s.multi.answer(s.reply())
+	if err != nil {
+		s.hangUpOnOldClient()
+		return err
 	}
-	return err
+	s.reply().array(s.multi.commands)
+	s.multi.answer(s.reply())
+	return nil
+}
+
+// hangUpOnOldClient ends the session after a refused EXEC, if the client may be phpredis 5. That takes
+// the error for the start of a list, and would wait for the rest until its time-out. It never introduces
+// itself, and sends EXEC only once it has every earlier reply.
+//
+// A list of errors would serve it better, but ioredis returns such a list as a success.
+func (s *session) hangUpOnOldClient() {
+	if !s.introduced && len(s.reply().data) == 0 {
+		s.sendAway()
+	}
 }
 
 func (s *session) discard([][]byte) error {

@@ -71,6 +71,24 @@ func TestATransactionKeepsToItsToken(t *testing.T) {
 	p.talk("INCR orders", ":4")
 }
 
+func TestARefusedExecHangsUpOnlyOnAClientLikePhpredis(t *testing.T) {
+	server := start(t, Config{})
+	stepByStep := []string{"MULTI", "+OK", "INCR none", "+QUEUED", "EXEC", "-FAILED not_found: …"}
+	phpredis := dial(t, server)
+	phpredis.talk(stepByStep...)
+	phpredis.expectClosed()
+
+	for _, introduction := range []string{"HELLO 2", "CLIENT SETINFO LIB-NAME jedis", "COMMAND DOCS"} {
+		p := dial(t, server)
+		p.talk(introduction, "…")
+		p.talk(stepByStep...)
+		p.talk("PING", "+PONG")
+	}
+	pipelining := dial(t, server)
+	pipelining.transact("-FAILED not_found: …", "INCR none")
+	pipelining.talk("PING", "+PONG")
+}
+
 func TestTheLimitsOfATransaction(t *testing.T) {
 	p := dial(t, start(t, Config{}))
 	var tenants []string
