@@ -244,8 +244,7 @@ func TestOfTwoCopiesOfAClusterThatWriteToOneArchiveOneStops(t *testing.T) {
 	r, s := newRig(t), newShelf(t)
 	r.addLone(s)
 	r.openLedger()
-	dir := t.TempDir()
-	r.check(os.CopyFS(dir, os.DirFS(r.configs[0].DataDir)))
+	dir := r.copyDir(0)
 	r.add(s.option, func(c *Config) { c.DataDir, c.Join = dir, nil })
 	r.until("one has stopped", func() bool { return r.nodes[0].state.Archive().RolledBack || r.nodes[1].state.Archive().RolledBack })
 }

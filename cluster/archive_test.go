@@ -193,10 +193,7 @@ func TestNoClusterIsFoundedOnAnArchiveThatHasOne(t *testing.T) {
 
 func (r *rig) copyOf(i int) (rollBack func()) {
 	r.Helper()
-	kept := filepath.Join(r.TempDir(), "copy")
-	if err := os.CopyFS(kept, os.DirFS(r.configs[i].DataDir)); err != nil {
-		r.Fatal(err)
-	}
+	kept := r.copyDir(i)
 	return func() {
 		r.wipe(i)
 		if err := os.Rename(kept, r.configs[i].DataDir); err != nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"os"
@@ -18,11 +19,16 @@ import (
 	"github.com/ticketd/ticketd/internal/testkit"
 )
 
-// copyDir copies a stopped node's data directory.
+// copyDir copies a node's data directory as it was at one moment, also if the node runs.
 func (r *rig) copyDir(i int) string {
 	r.Helper()
 	dir := filepath.Join(r.TempDir(), "copy")
-	testkit.Must(0, os.CopyFS(dir, os.DirFS(r.configs[i].DataDir)))(r.T)
+	logIn := func(dir string) []byte { return testkit.Must(os.ReadFile(filepath.Join(dir, "raft.db")))(r.T) }
+	r.until("the node has written nothing during the copy", func() bool {
+		r.check(os.RemoveAll(dir))
+		r.check(os.CopyFS(dir, os.DirFS(r.configs[i].DataDir)))
+		return bytes.Equal(logIn(dir), logIn(r.configs[i].DataDir))
+	})
 	return dir
 }
 

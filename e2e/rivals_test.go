@@ -38,7 +38,9 @@ func TestARestoreOnEveryHostIssuesNothingUntilOneClusterIsLeft(t *testing.T) {
 	}
 
 	for _, p := range nodes[1:] {
-		p.wipe()
+		p.wipe() // both first, or one might join the other's cluster
+	}
+	for _, p := range nodes[1:] {
 		p.start()
 	}
 	waitReady(nodes...)

@@ -164,8 +164,8 @@ func TestANodeThatHasLostItsLeaderStopsDecrypting(t *testing.T) {
 	url := c.URLs()[alone]
 	asAdmin(t, url, "PUT /v1/sequences/orders")
 	asAdmin(t, url, "POST /v1/sequences/orders/blocks") // from now on its key cannot change
-	asAdmin(t, url, "GET /v1/definitions")              // for which the node catches up
 	token := asAdmin(t, url, "PUT /v1/tokens/shop role=issue")
+	asAdmin(t, url, "GET /v1/definitions") // for which the node catches up
 	var sealed struct {
 		PublicIDs []string `json:"public_ids"`
 	}
