@@ -11,6 +11,7 @@ import (
 // These replace the client's timeout for calls that are slow by nature.
 const (
 	membershipTimeout = 10 * time.Minute // leaves a new node time to copy a large state
+	planTimeout       = 2 * time.Minute  // allows for the largest file of definitions
 	transferTimeout   = time.Hour        // allows for the largest import or backup over a slow link
 )
 

@@ -3,10 +3,12 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"net/http"
 	"slices"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/internal/paging"
 )
 
 // A Subject is a generator or a token.
@@ -68,16 +70,21 @@ type definitionList struct {
 	Definitions []Definition `json:"definitions"`
 }
 
-// Definitions returns all that the client's token reaches and that is not retired,
-// without the settings that are at their defaults.
-func (c *Client) Definitions(ctx context.Context) ([]Definition, error) {
-	reply, err := call[definitionList](ctx, c, get("definitions"))
-	return reply.Definitions, err
+// Definitions yields all that the client's token reaches and that is not retired, without the
+// settings that are at their defaults. It holds one page at a time, and ends after an error.
+func (c *Client) Definitions(ctx context.Context) iter.Seq2[Definition, error] {
+	return paging.Each("definitions", func(page string, limit int) ([]Definition, string, error) {
+		req := get("definitions")
+		req.Query = pageQuery(page, limit)
+		return readPage[Definition](ctx, c, req, "definitions")
+	})
 }
 
 // Plan tries definitions, and changes nothing. It needs only a token that can read.
 func (c *Client) Plan(ctx context.Context, definitions []Definition) (Plan, error) {
-	return call[Plan](ctx, c, post(definitionList{append([]Definition{}, definitions...)}, "definitions", "plan"))
+	req := post(definitionList{append([]Definition{}, definitions...)}, "definitions", "plan")
+	req.Timeout = planTimeout
+	return call[Plan](ctx, c, req)
 }
 
 // Apply carries out a definition's step of a [Plan]. If the generator has been changed or

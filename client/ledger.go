@@ -2,10 +2,11 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"strconv"
 	"time"
+
+	"github.com/ticketd/ticketd/internal/paging"
 )
 
 // LedgerRow says what became of the IDs from First to Last.
@@ -37,32 +38,9 @@ type LedgerFilter struct {
 // Ledger yields the rows of a sequence's ledger, each partition's in the order of
 // their IDs. It holds one page at a time, and ends after an error.
 func (c *Client) Ledger(ctx context.Context, name string, filter LedgerFilter) iter.Seq2[LedgerRow, error] {
-	return eachItem("ledger rows", func(page string, limit int) ([]LedgerRow, string, error) {
+	return paging.Each("ledger rows", func(page string, limit int) ([]LedgerRow, string, error) {
 		return c.LedgerPage(ctx, name, filter, page, limit)
 	})
-}
-
-// eachItem yields the items of a list that may be too long to hold. It ends after an error.
-func eachItem[T any](what string, read func(page string, limit int) ([]T, string, error)) iter.Seq2[T, error] {
-	const largestPage = 1000
-	return func(yield func(T, error) bool) {
-		for page, more := "", true; more; {
-			items, next, err := read(page, largestPage)
-			if err == nil && next != "" && next == page {
-				err = fmt.Errorf("the list of %s does not get past page %q", what, page)
-			}
-			if err != nil {
-				yield(*new(T), err)
-				return
-			}
-			for _, item := range items {
-				if !yield(item, nil) {
-					return
-				}
-			}
-			page, more = next, next != ""
-		}
-	}
 }
 
 // LedgerPage is one page of [Client.Ledger]. page and limit are as for

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/ticketd/ticketd/internal/httpclient"
+	"github.com/ticketd/ticketd/internal/paging"
 )
 
 // ListOptions select one page of generators. Every field may be left out.
@@ -101,23 +102,5 @@ func readPage[T any](ctx context.Context, c *Client, req httpclient.Request, kin
 
 // listAll returns every generator of a kind, in order of name.
 func listAll[T any](ctx context.Context, c *Client, kind string) ([]T, error) {
-	return allPages(kind, func(page string) ([]T, string, error) { return listPage[T](ctx, c, kind, page, 0) })
-}
-
-func allPages[T any](kind string, fetch func(page string) (items []T, next string, err error)) ([]T, error) {
-	all, page := []T{}, ""
-	for {
-		items, next, err := fetch(page)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items...)
-		if next == "" {
-			return all, nil
-		}
-		if next == page {
-			return nil, fmt.Errorf("the list of %s does not get past page %q", kind, page)
-		}
-		page = next
-	}
+	return paging.All(paging.Each(kind, func(page string, limit int) ([]T, string, error) { return listPage[T](ctx, c, kind, page, limit) }))
 }

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/ticketd/ticketd/internal/paging"
 )
 
 // PartitionPosition says where one partition of a sequence stands.
@@ -18,15 +20,12 @@ type PartitionPosition struct {
 // Partitions lists the partitions in use whose names start with prefix, which may
 // be empty, in the order of their bytes.
 func (c *Client) Partitions(ctx context.Context, name, prefix string) ([]PartitionPosition, error) {
-	const largestPage = 1000 // a node takes as long for a small one
-	return allPages("partitions", func(page string) ([]PartitionPosition, string, error) {
-		return c.PartitionPage(ctx, name, prefix, page, largestPage)
-	})
+	return paging.All(c.EachPartition(ctx, name, prefix))
 }
 
 // EachPartition is [Client.Partitions] for a long list. It holds one page at a time, and ends after an error.
 func (c *Client) EachPartition(ctx context.Context, name, prefix string) iter.Seq2[PartitionPosition, error] {
-	return eachItem("partitions", func(page string, limit int) ([]PartitionPosition, string, error) {
+	return paging.Each("partitions", func(page string, limit int) ([]PartitionPosition, string, error) {
 		return c.PartitionPage(ctx, name, prefix, page, limit)
 	})
 }

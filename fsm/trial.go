@@ -1,8 +1,10 @@
 package fsm
 
 import (
+	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ticketd/ticketd/internal/problem"
 )
@@ -131,14 +133,32 @@ type Definition struct {
 	Revision uint64  // see IfUnchanged
 }
 
-// Definitions returns, from this node's copy of the state, those of a kind that a token's prefix reaches and that are not retired.
-func (s *State) Definitions(kind Kind, prefix string) (definitions []Definition) {
-	s.visitKind(kind, prefix, func(g generator) {
-		if b := g.base(); !b.retired && Reaches(prefix, b.name) {
-			definitions = append(definitions, Definition{kind, b.name, g.definition(), b.lastChange.revision})
+// Definitions yields, from this node's copy of the state, those of a kind that a token's prefix reaches and that
+// are not retired. It starts above the name after, and holds the lock for one generator at a time.
+func (s *State) Definitions(kind Kind, prefix, after string) iter.Seq[Definition] {
+	return func(yield func(Definition) bool) {
+		d, found := s.definitionAfter(kind, prefix, after)
+		for found && (d.Put == nil || yield(d)) {
+			d, found = s.definitionAfter(kind, prefix, d.Name)
 		}
-	})
-	return definitions
+	}
+}
+
+// definitionAfter finds the next name that starts with prefix. It leaves out the Put of one that is not to be listed.
+func (s *State) definitionAfter(kind Kind, prefix, after string) (d Definition, found bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.generators[kind]
+	at, _ := r.search(max(prefix, after+"\x00"))
+	if at == len(r.sorted) {
+		return d, false
+	}
+	b := r.sorted[at].base()
+	d = Definition{Kind: kind, Name: b.name, Revision: b.lastChange.revision}
+	if !b.retired && Reaches(prefix, b.name) {
+		d.Put = r.sorted[at].definition()
+	}
+	return d, strings.HasPrefix(b.name, prefix)
 }
 
 // The settings that a definition has unless it says otherwise, beside those that are zero.

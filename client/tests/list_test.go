@@ -18,7 +18,7 @@ func answer(body string) http.HandlerFunc {
 func TestAListHasEveryPageAndAnObserverSeesEach(t *testing.T) {
 	pages := []string{`{"sequences": [{"name": "a", "colour": "red"}], "next_page": "a"}`, `{"sequences": [{"name": "b"}]}`}
 	c := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, map[string]string{"": pages[0], "page=a": pages[1]}[r.URL.RawQuery])
+		fmt.Fprint(w, map[string]string{"": pages[0], "a": pages[1]}[r.URL.Query().Get("page")])
 	}))
 	var seen []string
 	all, err := c.Sequences(client.ObserveReplies(t.Context(), func(_ int, body []byte) { seen = append(seen, string(body)) }))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -35,12 +36,16 @@ func exportCommand() *cli.Command {
 }
 
 func export(c *cli.Context, api *session) error {
-	definitions, err := api.Definitions(api.ctx)
-	var text []byte
-	if err == nil {
-		text, err = deffile.Write(definitions)
+	if c.Bool("json") {
+		return streamJSON(c, "definitions", api.Definitions)
 	}
-	return api.print(err, func() { fmt.Fprintf(c.App.Writer, "%s", text) })
+	// Nothing is printed before the end, since a part of the file would pass for the whole.
+	text, err := deffile.Write(api.Definitions(c.Context))
+	if err != nil {
+		return explain(c, err)
+	}
+	_, err = c.App.Writer.Write(text)
+	return err
 }
 
 func apply(c *cli.Context, api *session) error {
@@ -63,22 +68,58 @@ func apply(c *cli.Context, api *session) error {
 	}
 	preview := c.Bool("dry-run") || c.Bool("check")
 	counts := map[client.Action]int{}
-	for i, step := range plan.Steps {
-		if !preview && step.Action != client.ActionKeep {
-			if err := api.Apply(api.ctx, file.Definitions[i], step); err != nil {
-				return stoppedAt(c, file.Locate(i, err.Error()), err)
-			}
-		}
+	for _, step := range plan.Steps {
 		counts[step.Action]++
-		if !c.Bool("json") {
-			printStep(c, step)
-		}
+	}
+	if preview {
+		printSteps(c, plan.Steps...)
+	} else if err := carryOut(c, api, file, plan.Steps); err != nil {
+		return err
 	}
 	err = api.print(nil, func() { printTally(c, plan, counts, preview) })
 	if err == nil && c.Bool("check") && counts[client.ActionKeep] < len(plan.Steps) {
 		return fmt.Errorf("the cluster differs from %s", file.Name)
 	}
 	return err
+}
+
+// stepsAtOnce is how many generators are defined together. They share a log entry, and a write to the archive.
+const stepsAtOnce = 32
+
+// carryOut applies the steps group by group, and prints those that are done.
+func carryOut(c *cli.Context, api *session, file *deffile.File, steps []client.Step) error {
+	for first := 0; first < len(steps); {
+		group := firstGroup(steps[first:])
+		errs := make([]error, len(group))
+		var calls sync.WaitGroup
+		for i, step := range group {
+			if step.Action != client.ActionKeep {
+				calls.Go(func() { errs[i] = api.Apply(api.ctx, file.Definitions[first+i], step) })
+			}
+		}
+		calls.Wait()
+		for i, step := range group {
+			if errs[i] == nil {
+				printSteps(c, step)
+			}
+		}
+		failed := slices.IndexFunc(errs, func(err error) bool { return err != nil })
+		if failed >= 0 {
+			return stoppedAt(c, file.Locate(first+failed, errs[failed].Error()), errs[failed])
+		}
+		first += len(group)
+	}
+	return nil
+}
+
+// firstGroup returns the steps that can be applied together. A token goes alone, since all tokens share one revision.
+func firstGroup(steps []client.Step) []client.Step {
+	steps = steps[:min(len(steps), stepsAtOnce)]
+	token := slices.IndexFunc(steps, func(step client.Step) bool { return step.Kind == "tokens" })
+	if token < 0 {
+		return steps
+	}
+	return steps[:max(token, 1)]
 }
 
 func readDefinitions(c *cli.Context) (*deffile.File, error) {
@@ -123,17 +164,24 @@ func stoppedAt(c *cli.Context, place string, err error) error {
 	return explain(c, err)
 }
 
-func printStep(c *cli.Context, step client.Step) {
-	if step.Action == client.ActionKeep && len(step.Notes) == 0 {
+func printSteps(c *cli.Context, steps ...client.Step) {
+	if c.Bool("json") {
 		return
 	}
-	say(c, "%s %s/%s", step.Action, step.Kind, step.Name)
-	for _, change := range step.Changes {
-		say(c, "  %s: %s", change.Name, changeText(change))
+	var lines []string
+	for _, step := range steps {
+		if step.Action == client.ActionKeep && len(step.Notes) == 0 {
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("%s %s/%s", step.Action, step.Kind, step.Name))
+		for _, change := range step.Changes {
+			lines = append(lines, fmt.Sprintf("  %s: %s", change.Name, changeText(change)))
+		}
+		for _, note := range step.Notes {
+			lines = append(lines, "  "+note)
+		}
 	}
-	for _, note := range step.Notes {
-		say(c, "  %s", note)
-	}
+	sayEach(c, lines)
 }
 
 // changeText shows of a list, which may be long, only what comes and goes.
@@ -150,8 +198,9 @@ func changeText(change client.SettingChange) string {
 
 // missingFrom returns, each behind a sign, the items that list lacks.
 func missingFrom(list, items []string, sign string) (missing []string) {
+	sorted := slices.Sorted(slices.Values(list))
 	for _, item := range items {
-		if !slices.Contains(list, item) {
+		if _, found := slices.BinarySearch(sorted, item); !found {
 			missing = append(missing, sign+item)
 		}
 	}

@@ -2,10 +2,12 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -177,4 +179,35 @@ func TestAFileIsCheckedAgainstTheClustersFormat(t *testing.T) {
 	term.expect("apply -f -", "sequences: {a: {}}", 0, "1 created")
 	term.expect("token create made --role issue", "", 0, "tkd_")
 	term.expect("apply -f -", term.expect("export", "", 0, "made:"), 0, "0 created, 0 changed, 2 unchanged")
+}
+
+func TestManyDefinitionsAreAppliedListedAndExported(t *testing.T) {
+	const count = 1100 // more than a page
+	term := newTerminal(t)
+	_, hash := newSecret()
+	file := "sequences:\n"
+	for i := range count {
+		file += fmt.Sprintf("  s%04d:\n    start: %d\n", i, i+2)
+	}
+	file += "snowflakes:\n  posts: {}\ntokens:\n  ci:\n    role: monitor\n    sha256: [" + hash + "]\n"
+	term.expect("apply -f -", file, 0, fmt.Sprint(count+2, " created"))
+	term.expect("export", "", 0, file)
+	for _, command := range []string{"export --json", "sequence list --json"} {
+		out := term.expect(command, "", 0, "")
+		if listed := len(regexp.MustCompile(`"s\d{4}"`).FindAllString(out, -1)); listed != count || !json.Valid([]byte(out)) {
+			t.Errorf("%s lists %d of %d sequences", command, listed, count)
+		}
+	}
+	if lines := strings.Count(term.expect("sequence list", "", 0, "s1099"), "\n"); lines != count+1 {
+		t.Errorf("the list has %d lines, want a header and %d", lines, count)
+	}
+}
+
+func TestAFileMayBeLargerThanAnyOtherBody(t *testing.T) {
+	var file strings.Builder
+	file.WriteString("sequences:\n")
+	for i := range 6000 {
+		fmt.Fprintf(&file, "  %0128d: {start: 5}\n", i)
+	}
+	newTerminal(t).expect("apply --dry-run -f -", file.String(), 0, "6000 to create")
 }

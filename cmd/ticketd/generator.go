@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ticketd/ticketd/client"
+	"github.com/ticketd/ticketd/internal/paging"
 )
 
 // generatorKind makes the four commands that every kind of generator has. T is
@@ -112,58 +114,34 @@ func (k generatorKind[T]) delete(c *cli.Context, api *session) error {
 	})
 }
 
-func (k generatorKind[T]) list(c *cli.Context, api *session) (err error) {
+func (k generatorKind[T]) list(c *cli.Context, api *session) error {
 	options := client.ListOptions{Prefix: c.String("prefix"), Fullest: c.String("sort") == "fullest", Page: c.String("page"), Limit: c.Int("limit")}
 	if !options.Fullest && c.String("sort") != "name" {
 		return usagef("--sort takes name or fullest, not %q", c.String("sort"))
-	}
-	var listing client.Listing[T]
-	if c.IsSet("limit") || c.IsSet("page") || options.Fullest {
-		listing, err = k.page(api.Client, api.ctx, options)
-	} else {
-		listing.Items, err = k.all(api, options)
-		if err == nil && c.Bool("json") {
-			return printPages(c, k.route, api.replies)
-		}
 	}
 	none := "There are no " + k.noun + "s."
 	if options.Prefix != "" {
 		none = fmt.Sprintf("No %s's name starts with %s.", k.noun, options.Prefix)
 	}
-	return api.print(err, func() {
-		printList(c, listing.Items, none, k.columns, k.row)
-		if listing.Next != "" && len(listing.Items) > 0 {
-			remark(c, "There are more: add --page %s", listing.Next)
-		}
-	})
-}
-
-// all returns the generators of every page.
-func (k generatorKind[T]) all(api *session, options client.ListOptions) (generators []T, err error) {
-	for {
+	all := func(ctx context.Context) iter.Seq2[T, error] {
+		return paging.Each(k.route, func(page string, limit int) ([]T, string, error) {
+			listing, err := k.page(api.Client, ctx, client.ListOptions{Prefix: options.Prefix, Page: page, Limit: limit})
+			return listing.Items, listing.Next, err
+		})
+	}
+	switch {
+	case c.IsSet("limit") || c.IsSet("page") || options.Fullest:
 		listing, err := k.page(api.Client, api.ctx, options)
-		generators = append(generators, listing.Items...)
-		if err != nil || listing.Next == "" {
-			return generators, err
-		}
-		if listing.Next == options.Page {
-			return nil, fmt.Errorf("the list of %s does not get past page %q", k.route, options.Page)
-		}
-		options.Page = listing.Next
+		return api.print(err, func() {
+			printList(c, listing.Items, none, k.columns, k.row)
+			if listing.Next != "" && len(listing.Items) > 0 {
+				remark(c, "There are more: add --page %s", listing.Next)
+			}
+		})
+	case c.Bool("json"):
+		return streamJSON(c, k.route, all)
 	}
-}
-
-// printPages prints the JSON of a list's pages as one page.
-func printPages(c *cli.Context, field string, pages []json.RawMessage) error {
-	all := []json.RawMessage{}
-	for _, page := range pages {
-		items, err := itemsOf(page, field)
-		if err != nil {
-			return err
-		}
-		all = append(all, items...)
-	}
-	return printJSON(c, map[string][]json.RawMessage{field: all})
+	return streamList(c, all(c.Context), none, k.columns, k.row) // api.ctx would keep every page
 }
 
 // switchAction returns the action of freeze or resume, which says outcome of the generator.

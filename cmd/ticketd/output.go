@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,9 @@ func jsonFlag() cli.Flag {
 // safe spells out whatever a terminal would act on or hide, so that text from a
 // server or a file cannot move the cursor or forge a line.
 func safe(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	var b strings.Builder
 	for at, r := range text {
 		switch {
@@ -32,6 +36,11 @@ func safe(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// isPlain reports whether a text is all printable ASCII, as most are.
+func isPlain(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 // unambiguous is safe for a name. It doubles each backslash, so that a tab and a typed \t print differently.
@@ -49,7 +58,8 @@ func remark(c *cli.Context, format string, args ...any) {
 
 // printTable prints rows in aligned columns. A header is just the first row.
 func printTable(c *cli.Context, rows [][]string) {
-	w := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(c.App.Writer) // a tabwriter writes each cell and each gap on its own
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -61,6 +71,7 @@ func printTable(c *cli.Context, rows [][]string) {
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	w.Flush()
+	out.Flush()
 }
 
 // printList prints a row for each item under header, or remarks that there is none.
@@ -102,9 +113,13 @@ func safeJSON(value any) (string, error) {
 	if err := encoder.Encode(value); err != nil {
 		return "", err
 	}
+	text := strings.TrimSpace(encoded.String())
+	if isPlain(text) {
+		return text, nil
+	}
 	// JSON lets some control characters stand unescaped in a string.
 	var line strings.Builder
-	for _, r := range strings.TrimSpace(encoded.String()) {
+	for _, r := range text {
 		if r <= 0xFFFF && !unicode.IsGraphic(r) {
 			fmt.Fprintf(&line, `\u%04x`, r)
 		} else {
@@ -116,9 +131,11 @@ func safeJSON(value any) (string, error) {
 
 // sayEach prints one value a line.
 func sayEach[T string | int64](c *cli.Context, values []T) {
+	out := bufio.NewWriter(c.App.Writer)
 	for _, value := range values {
-		say(c, "%v", value)
+		fmt.Fprintln(out, safe(fmt.Sprint(value)))
 	}
+	out.Flush()
 }
 
 // listSome joins as many items as suit one line, and counts the rest.

@@ -13,7 +13,7 @@ import (
 	"github.com/ticketd/ticketd/client"
 )
 
-// A list of partitions or of a ledger's rows may have millions of items, so it is printed as it comes.
+// A list may have millions of items, so it is printed as it comes.
 
 // alignedRows is how many rows of such a list have their columns aligned together.
 const alignedRows = 10_000

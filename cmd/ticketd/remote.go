@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -86,9 +87,9 @@ func connect(c *cli.Context) (*session, error) {
 	api.ctx = client.ObserveReplies(c.Context, func(status int, body []byte) {
 		api.status, api.replies = status, append(api.replies, body)
 	})
-	api.ctx = client.OnUnarchived(api.ctx, func() {
+	api.ctx = client.OnUnarchived(api.ctx, sync.OnceFunc(func() {
 		remark(c, "Warning: this has taken effect, but the archive is away and lacks it. Until that is back, a restore would undo it.")
-	})
+	}))
 	return api, nil
 }
 

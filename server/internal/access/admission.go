@@ -19,6 +19,7 @@ const (
 	Parsing                        // of large bodies
 	LargeBodies                    // up to 256 KiB, from their last byte to their reply
 	HugeBodies                     // likewise, up to 1 MiB
+	LargePlans                     // likewise, for the files of definitions that are larger still
 	UnsentReplies                  // of lists and bulk work, until their client has read them
 	ReadAhead                      // MiB of commands from clients that do not read their replies yet
 	PartitionLists                 // each keeps a processor busy
@@ -52,6 +53,7 @@ func newSupplies() [resourceCount]supply {
 		Parsing:        {fair.Pool{Shared: 8, Patience: 2 * time.Second}, refusal("large bodies of this token or generator")},
 		LargeBodies:    {fair.Pool{Shared: 512}, refusal("large bodies of this token or generator")},
 		HugeBodies:     {fair.Pool{Shared: 128}, refusal("large bodies of this token or generator")},
+		LargePlans:     {fair.Pool{Open: 2}, refusal("large files of definitions at once")},
 		UnsentReplies:  {fair.Pool{Shared: 160}, refusal("large replies that this token's clients have not read")},
 		ReadAhead:      {fair.Pool{Shared: 128}, refusal("commands that wait for their client to read")},
 		PartitionLists: {fair.Pool{Open: 1, Patience: 5 * time.Second}, refusal("lists of partitions")},

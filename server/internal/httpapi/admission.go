@@ -48,7 +48,10 @@ func (c *call) admit() error {
 // parseInTurn is parseBody for a large body, which takes milliseconds of a core.
 func (c *call) parseInTurn(body []byte) error {
 	memory := access.LargeBodies
-	if len(body) > hugeBytes {
+	switch {
+	case len(body) > maxBodyBytes:
+		memory = access.LargePlans
+	case len(body) > hugeBytes:
 		memory = access.HugeBodies
 	}
 	if err := c.takeSlot(&c.slots.body, memory); err != nil {

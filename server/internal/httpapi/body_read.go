@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -16,20 +17,21 @@ const (
 	lobbyBytes     = 64 << 20
 )
 
-var (
-	errBodyTooLarge = problem.New(problem.TooLarge, "the body is past the limit of 1 MiB")
-	errBodyTooSlow  = problem.New(problem.Overloaded,
-		"this node holds its limit of %d MiB of unfinished bodies, and this one was the oldest; try again", lobbyBytes>>20)
-)
+var errBodyTooSlow = problem.New(problem.Overloaded,
+	"this node holds its limit of %d MiB of unfinished bodies, and this one was the oldest; try again", lobbyBytes>>20)
+
+func errBodyTooLarge(limit int) error {
+	return problem.New(problem.TooLarge, "the body is past the limit of %d MiB", limit>>20)
+}
 
 // readBody takes memory as the body arrives, not as its length promises.
 func (c *call) readBody() ([]byte, error) {
 	source := c.conn.Body()
-	limit := source.Len()
-	if limit > maxBodyBytes {
-		return nil, errBodyTooLarge
+	limit, most := source.Len(), cmp.Or(c.route.bodyBytes, maxBodyBytes)
+	if limit > most {
+		return nil, errBodyTooLarge(most)
 	} else if limit < 0 {
-		limit = maxBodyBytes + 1
+		limit = most + 1
 	}
 	body, err := fill(source, c.scratch(min(limit, smallBodyBytes)))
 	if err == nil && source.Len() != 0 {
@@ -40,8 +42,8 @@ func (c *call) readBody() ([]byte, error) {
 		return nil, err
 	case err != nil:
 		return nil, problem.New(problem.Invalid, "the body was cut short: %v", err)
-	case len(body) > maxBodyBytes:
-		return nil, errBodyTooLarge
+	case len(body) > most:
+		return nil, errBodyTooLarge(most)
 	}
 	return body, nil
 }

@@ -11,23 +11,52 @@ import (
 	"github.com/ticketd/ticketd/server/internal/service"
 )
 
+// A plan has room for all the generators and tokens that a cluster holds by default.
+const (
+	maxPlanBytes       = 32 << 20
+	maxPlanDefinitions = 150_000
+)
+
+var errNoDefinitions = problem.New(problem.Invalid, "definitions must be a list like that of GET /v1/definitions")
+
 // planDefinitions reads each definition as its own PUT would, and has the service try them.
 func planDefinitions(c *call, browser service.Browser) error {
-	var definitions []service.Definition
-	p, given := c.param("definitions")
-	if !given || json.Unmarshal([]byte(p.value), &definitions) != nil {
-		return problem.New(problem.Invalid, "definitions must be a list like that of GET /v1/definitions")
-	}
-	drafts := make([]service.Draft, len(definitions))
-	for i, d := range definitions {
-		drafts[i].Subject = d.Subject
-		drafts[i].Params, drafts[i].Mistake = readDraft(c, d)
+	drafts, err := readDrafts(c)
+	if err != nil {
+		return err
 	}
 	plan, err := browser.Plan(c.context(), drafts)
 	if err != nil {
 		return err
 	}
 	return reply(c, http.StatusOK, plan)
+}
+
+// readDrafts decodes one definition at a time, since a list of empty ones would take many times the memory of its text.
+func readDrafts(c *call) (drafts []service.Draft, _ error) {
+	p, _ := c.param("definitions")
+	list := json.NewDecoder(strings.NewReader(p.value))
+	start, _ := list.Token() // after an error it is nil
+	if start != json.Delim('[') || !json.Valid([]byte(p.value)) {
+		return nil, errNoDefinitions
+	}
+	for list.More() {
+		var text json.RawMessage
+		_ = list.Decode(&text) // the list is valid
+		var d service.Definition
+		switch {
+		case len(drafts) == maxPlanDefinitions:
+			return nil, problem.New(problem.TooLarge, "there are more than %d definitions", maxPlanDefinitions)
+		case len(text) > maxBodyBytes:
+			return nil, problem.New(problem.Invalid, "definition %d has more than the %d MiB that its PUT may have", len(drafts)+1, maxBodyBytes>>20)
+		case json.Unmarshal(text, &d) != nil:
+			return nil, errNoDefinitions
+		}
+		draft := service.Draft{Subject: d.Subject}
+		draft.Params, draft.Mistake = readDraft(c, d)
+		drafts = append(drafts, draft)
+	}
+	return drafts, nil
 }
 
 func readDraft(c *call, d service.Definition) (service.DraftParams, error) {

@@ -27,6 +27,8 @@ type route struct {
 	stream bool   // the handler reads the body, which holds no parameters
 	status int    // that of a handler's success, if it is not 200
 	sends  string // the media type of a reply that is no JSON of the operation's
+
+	bodyBytes int // the limit of its body, if that is not maxBodyBytes
 }
 
 // An endpoint is a route made ready for one node.

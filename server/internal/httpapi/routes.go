@@ -170,9 +170,9 @@ var routes = []struct {
 
 	{"Definitions", []route{
 		// List the definitions, without settings that are at their defaults. Tokens take the role `monitor` or `admin`, and no prefix.
-		{pattern: "GET /v1/definitions", id: "listDefinitions", operation: show(service.Browser.Definitions), turn: access.Lists},
-		// Ask what the PUTs of some definitions would do, one after another. It changes nothing.
-		{pattern: "POST /v1/definitions/plan", id: "planDefinitions", turn: access.Lists,
+		{pattern: "GET /v1/definitions", id: "listDefinitions", operation: bind(service.Browser.Definitions), turn: access.Lists},
+		// Ask what the PUTs of some definitions would do, one after another. It changes nothing. The body may have 32 MiB.
+		{pattern: "POST /v1/definitions/plan", id: "planDefinitions", turn: access.Lists, bodyBytes: maxPlanBytes,
 			operation: byHand[service.Definitions, service.Plan](planDefinitions)},
 	}},
 

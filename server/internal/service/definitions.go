@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
@@ -14,7 +16,7 @@ import (
 // TokenKind stands for tokens where a kind of generator may stand.
 const TokenKind = "tokens"
 
-var generatorKinds = []fsm.Kind{fsm.Sequences, fsm.CodeSpaces, fsm.Snowflakes}
+var definitionKinds = []string{string(fsm.Sequences), string(fsm.CodeSpaces), string(fsm.Snowflakes), TokenKind}
 
 // A Subject is a generator or a token.
 type Subject struct {
@@ -33,15 +35,40 @@ type Definitions struct {
 	Definitions []Definition `json:"definitions"`
 }
 
-// Definitions returns all that the caller reaches and that is not retired, without the settings that are at their defaults.
-func (b Browser) Definitions(ctx context.Context) (Definitions, error) {
+// A DefinitionPage is a part of all the definitions.
+type DefinitionPage struct {
+	Definitions []Definition `json:"definitions"`
+	NextPage    string       `json:"next_page,omitempty"` // The `page` of the next request. Absent on the last page.
+}
+
+// maxPageSettings is how many bytes of settings end a page early.
+const maxPageSettings = 256 << 10
+
+// Definitions lists what the caller reaches and is not retired, without the settings that are at their defaults.
+func (b Browser) Definitions(ctx context.Context, paging Paging) (DefinitionPage, error) {
+	page := DefinitionPage{Definitions: []Definition{}}
+	var last Subject
+	last.Kind, last.Name, _ = strings.Cut(string(paging.Page), "/")
+	if paging.Page != "" && (!slices.Contains(definitionKinds, last.Kind) || fsm.CheckName(last.Name) != nil) {
+		return page, errPage
+	}
 	state, err := b.s.currentState(ctx)
 	if err != nil {
-		return Definitions{}, err
+		return page, err
 	}
-	existing := b.existing(state)
-	definitions := viewAll(existing, func(e existingDefinition) Definition { return Definition{e.Subject, e.settings().chosen()} })
-	return Definitions{definitions}, b.s.awaitJournal(ctx, "")
+	var size int
+	for e := range b.existing(state, last) {
+		if int64(len(page.Definitions)) == paging.limit() || size > maxPageSettings {
+			page.NextPage = last.Kind + "/" + last.Name
+			break
+		}
+		d := Definition{e.Subject, e.settings().chosen()}
+		for _, setting := range d.Settings {
+			size += len(setting.Value)
+		}
+		page.Definitions, last = append(page.Definitions, d), e.Subject
+	}
+	return page, b.s.awaitJournal(ctx, "")
 }
 
 // An existingDefinition is of a generator, or else of a token.
@@ -58,18 +85,34 @@ func (e existingDefinition) settings() settings {
 	return generatorSettings(e.generator.Put)
 }
 
-func (b Browser) existing(state *fsm.State) (all []existingDefinition) {
-	for _, kind := range generatorKinds {
-		for _, d := range state.Definitions(kind, b.Prefix()) {
-			all = append(all, existingDefinition{Subject: Subject{string(kind), d.Name}, generator: d})
+// existing yields the definitions that come after a subject, which may be zero.
+func (b Browser) existing(state *fsm.State, after Subject) iter.Seq[existingDefinition] {
+	return func(yield func(existingDefinition) bool) {
+		above := after.Name
+		for _, kind := range definitionKinds[max(slices.Index(definitionKinds, after.Kind), 0):] {
+			if kind == TokenKind {
+				b.yieldTokens(state, above, yield)
+				return
+			}
+			for d := range state.Definitions(fsm.Kind(kind), b.Prefix(), above) {
+				if !yield(existingDefinition{Subject: Subject{kind, d.Name}, generator: d}) {
+					return
+				}
+			}
+			above = ""
 		}
 	}
-	if b.maySeeTokens() == nil {
-		for _, token := range state.Tokens() {
-			all = append(all, existingDefinition{Subject: Subject{TokenKind, token.Name}, token: token})
+}
+
+func (b Browser) yieldTokens(state *fsm.State, above string, yield func(existingDefinition) bool) {
+	if b.maySeeTokens() != nil {
+		return
+	}
+	for _, token := range state.Tokens() {
+		if token.Name > above && !yield(existingDefinition{Subject: Subject{TokenKind, token.Name}, token: token}) {
+			return
 		}
 	}
-	return all
 }
 
 func (b Browser) maySeeTokens() error {
@@ -123,7 +166,7 @@ func (b Browser) Plan(ctx context.Context, drafts []Draft) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	existing := b.existing(state) // before the trial, so that no revision is newer than what was tried
+	existing := slices.Collect(b.existing(state, Subject{})) // before the trial, so that no revision is newer than what was tried
 	bySubject := make(map[Subject]*existingDefinition, len(existing))
 	for i := range existing {
 		bySubject[existing[i].Subject] = &existing[i]

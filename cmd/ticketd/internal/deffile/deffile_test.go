@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/ticketd/ticketd/client"
 )
 
 var samples = []struct{ text, want string }{
@@ -30,7 +32,7 @@ var samples = []struct{ text, want string }{
 	{"sequences:\n  a:\n    format: {id}", "f, line 3: format has no value"},
 	{"sequences:\n  a: {start: !Ref x}", "f, line 2: start has the tag !Ref"},
 	{"sequences: {}\n---\ntokens: {}", "f, line 2: a second document"},
-	{"codespaces:\n  a: {reserved: [&w " + strings.Repeat("x", 2000) + strings.Repeat(", *w", 2000) + "]}", "more than 1 MiB"},
+	{"codespaces:\n  a: {reserved: [&w " + strings.Repeat("x", 20000) + strings.Repeat(", *w", 2000) + "]}", "more than 32 MiB"},
 }
 
 func TestRead(t *testing.T) {
@@ -56,7 +58,10 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, err := Write(file.Definitions)
+		written, err := Write(func(yield func(client.Definition, error) bool) {
+			for i := 0; i < len(file.Definitions) && yield(file.Definitions[i], nil); i++ {
+			}
+		})
 		if err != nil { // a mapping holds something other than numbers
 			return
 		}

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	maxFileBytes = 4 << 20
+	maxFileBytes = 32 << 20
 	// maxValueBytes bounds all the values together, also where aliases repeat them. A node takes no more in one request.
-	maxValueBytes = 1 << 20
+	maxValueBytes = 32 << 20
 	maxSettings   = 64
 )
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -14,23 +15,39 @@ import (
 )
 
 // Write returns the file that holds definitions, which must be grouped by kind.
-func Write(definitions []client.Definition) ([]byte, error) {
-	root := &yaml.Node{Kind: yaml.MappingNode}
-	var section *yaml.Node
-	for i, d := range definitions {
-		if i == 0 || d.Kind != definitions[i-1].Kind {
-			section = &yaml.Node{Kind: yaml.MappingNode}
-			add(root, d.Kind, section)
+// It encodes one at a time, because the encoder takes a hundred times the memory of its text.
+func Write(definitions iter.Seq2[client.Definition, error]) (file []byte, _ error) {
+	var kind string
+	for d, err := range definitions {
+		if err != nil {
+			return nil, err
 		}
-		settings := &yaml.Node{Kind: yaml.MappingNode}
-		add(section, d.Name, settings)
-		for _, s := range d.Settings {
-			value, err := valueNode([]byte(s.Value))
-			if err != nil {
-				return nil, fmt.Errorf("%s of %s/%s: %w", s.Name, d.Kind, d.Name, err)
-			}
-			add(settings, s.Name, value)
+		text, err := encode(d)
+		if err != nil {
+			return nil, err
 		}
+		if d.Kind == kind {
+			_, text, _ = bytes.Cut(text, []byte("\n")) // the line that names the kind
+		}
+		file, kind = append(file, text...), d.Kind
+	}
+	if file == nil {
+		return []byte("{}\n"), nil
+	}
+	return file, nil
+}
+
+// encode returns a file that holds one definition.
+func encode(d client.Definition) ([]byte, error) {
+	root, section, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
+	add(root, d.Kind, section)
+	add(section, d.Name, settings)
+	for _, s := range d.Settings {
+		value, err := valueNode([]byte(s.Value))
+		if err != nil {
+			return nil, fmt.Errorf("%s of %s/%s: %w", s.Name, d.Kind, d.Name, err)
+		}
+		add(settings, s.Name, value)
 	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
