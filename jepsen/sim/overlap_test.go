@@ -8,7 +8,6 @@ import (
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
-	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 )
 
 // A follower stores an entry while the leader's disk hangs. Then both lose their power, and the
@@ -20,7 +19,7 @@ func TestNoGrantRestsOnACopyThatTheLeaderHasYetToSync(t *testing.T) {
 		c := w.clients.newClient(100 * time.Millisecond)
 		eventually(t, "a block is granted", func() bool { return c.loggedBlock(leader) })
 		w.settle()
-		w.network.SetLink(leader.name, absent.name, simnet.Link{Cut: true})
+		absent.end(true)
 
 		leader.setDisk(simdisk.Hung)
 		if c.loggedBlock(leader) {
@@ -32,7 +31,9 @@ func TestNoGrantRestsOnACopyThatTheLeaderHasYetToSync(t *testing.T) {
 		leader.end(true)
 		follower.end(true)
 
-		w.repair(leader, rand.New(rand.NewPCG(1, 1)))
+		random := rand.New(rand.NewPCG(1, 1))
+		w.repair(leader, random)
+		w.repair(absent, random)
 		w.timeToGrant(t)
 		if result := w.lineage.finish(w.schedule); len(result.Findings) > 0 {
 			t.Errorf("%+v", result.Findings)
