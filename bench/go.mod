@@ -8,6 +8,7 @@ require (
 	github.com/redis/go-redis/v9 v9.24.1
 	github.com/ticketd/ticketd v0.0.0
 	go.etcd.io/etcd/api/v3 v3.7.5
+	golang.org/x/sys v0.51.0
 	google.golang.org/grpc v1.83.2
 )
 
@@ -107,7 +108,6 @@ require (
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/net v0.64.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	golang.org/x/time v0.15.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect

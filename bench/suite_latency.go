@@ -27,5 +27,6 @@ func runLatency(l *lab) error {
 		return err
 	}
 	l.AtMost("One client's p50 against etcd's", 0.25, plain.Of(p50), put.Of(p50))
+	l.AtMost("One client's logged grant, p50 against etcd's", 1, keyed.Of(p50), put.Of(p50))
 	return nil
 }

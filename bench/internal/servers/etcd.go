@@ -40,9 +40,14 @@ func (h *Host) Etcd() (*Etcd, error) {
 	if err != nil {
 		return nil, err
 	}
+	peerAddrs := addrs[etcdNodes:]
+	advertised, err := h.advertised(peerAddrs)
+	if err != nil {
+		return nil, err
+	}
 	var members []string
 	for i := range etcdNodes {
-		members = append(members, fmt.Sprintf("e%d=http://%s", i+1, addrs[etcdNodes+i]))
+		members = append(members, fmt.Sprintf("e%d=http://%s", i+1, advertised[i]))
 	}
 
 	c := &Etcd{host: h}
@@ -51,7 +56,7 @@ func (h *Host) Etcd() (*Etcd, error) {
 		data, clientURL := filepath.Join(dir, name), "http://"+addrs[i]
 		node := h.newProcess(data, binary, "--name", name, "--data-dir", data, "--initial-cluster", strings.Join(members, ","),
 			"--listen-client-urls", clientURL, "--advertise-client-urls", clientURL,
-			"--listen-peer-urls", peerURL, "--initial-advertise-peer-urls", peerURL,
+			"--listen-peer-urls", "http://"+peerAddrs[i], "--initial-advertise-peer-urls", peerURL,
 			// gRPC is faster on a port that it does not share with HTTP.
 			"--listen-client-http-urls", "http://127.0.0.1:0", "--log-level", "error")
 		if err := node.Start(); err != nil {

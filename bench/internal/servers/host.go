@@ -37,6 +37,7 @@ type Host struct {
 	built                 map[string]string
 	processes             []*Process
 	connections           []io.Closer
+	slow                  slowness
 }
 
 // NewHost prepares to run the servers of the repository at root, with their data
@@ -58,7 +59,7 @@ func (h *Host) Reset() {
 	for _, conn := range h.connections {
 		conn.Close()
 	}
-	h.processes, h.connections, h.Versions = nil, nil, nil
+	h.processes, h.connections, h.Versions, h.slow = nil, nil, nil, slowness{}
 	os.RemoveAll(filepath.Join(h.dir, "data"))
 }
 

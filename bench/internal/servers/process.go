@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ticketd/ticketd/bench/internal/cloud"
 	"github.com/ticketd/ticketd/internal/launch"
 )
 
@@ -24,6 +25,7 @@ type Process struct {
 	args, env  []string
 	user       *syscall.Credential // nil for our own
 	stopSignal syscall.Signal
+	disk       *cloud.Disk // nil for the machine's own
 
 	latest *launch.Process // nil before the first start
 	stdin  io.Writer
@@ -31,7 +33,7 @@ type Process struct {
 
 // newProcess describes a server. Its log lies beside dir.
 func (h *Host) newProcess(dir string, args ...string) *Process {
-	p := &Process{Dir: dir, args: args, stopSignal: syscall.SIGKILL}
+	p := &Process{Dir: dir, args: args, stopSignal: syscall.SIGKILL, disk: h.slow.disk}
 	h.processes = append(h.processes, p)
 	return p
 }
@@ -49,7 +51,12 @@ func (p *Process) Start() error {
 	if p.stdin, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
-	p.latest, err = launch.Start(cmd)
+	start := func() { p.latest, err = launch.Start(cmd) }
+	if p.disk == nil {
+		start()
+	} else {
+		p.disk.Run(start)
+	}
 	return err
 }
 

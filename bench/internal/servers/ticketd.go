@@ -18,11 +18,12 @@ import (
 
 // TicketdConfig describes a cluster. All else is left at its default.
 type TicketdConfig struct {
-	Nodes  int
-	Secure bool   // with a cluster key, TLS and tokens
-	Backup string // a file to start from
-	Flags  []string
-	Env    []string
+	Nodes    int
+	Secure   bool   // with a cluster key, TLS and tokens
+	Backup   string // a file to start from
+	Released bool   // the latest release, in place of this checkout
+	Flags    []string
+	Env      []string
 }
 
 // Ticketd is a running cluster. Its slices have one element for each node.
@@ -39,7 +40,11 @@ type Ticketd struct {
 
 // Ticketd builds ticketd from this repository and starts a cluster.
 func (h *Host) Ticketd(config TicketdConfig) (*Ticketd, error) {
-	binary, err := h.buildTicketd()
+	build := h.buildTicketd
+	if config.Released {
+		build = h.buildRelease
+	}
+	binary, err := build()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +60,11 @@ func (h *Host) Ticketd(config TicketdConfig) (*Ticketd, error) {
 	httpAddrs, raftAddrs, gossipAddrs := ports[0], ports[1], ports[2]
 	c := &Ticketd{host: h, RESPAddrs: ports[3]}
 
-	flags := append([]string{"--join", strings.Join(gossipAddrs, ",")}, config.Flags...)
+	flags, err := h.placeApart(raftAddrs, gossipAddrs)
+	if err != nil {
+		return nil, err
+	}
+	flags = slices.Concat(flags, []string{"--join", strings.Join(gossipAddrs, ",")}, config.Flags)
 	if config.Backup == "" {
 		flags = append(flags, "--bootstrap-expect", strconv.Itoa(config.Nodes))
 	} else if _, err := h.Run(binary, "backup", "restore", config.Backup, "--data-dir",
