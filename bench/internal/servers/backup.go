@@ -21,6 +21,7 @@ func (h *Host) Backup(commands iter.Seq[fsm.Command]) (string, error) {
 	state.Upgrade()
 	limits := fsm.DefaultLimits()
 	limits.LedgerRows = fsm.MaxLedgerRows
+	limits.Partitions *= 2 // one sequence may not take all that the limit allows
 	if err := apply(state, fsm.Header{NowMS: now, Limits: limits}, commands); err != nil {
 		return "", err
 	}
