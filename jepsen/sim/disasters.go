@@ -35,7 +35,14 @@ var disasters = []action{
 }
 
 func spoilArchive(condition simstore.Condition) func(*world, *host, *rand.Rand) {
-	return func(w *world, _ *host, _ *rand.Rand) { w.archive.SetCondition(condition) }
+	return func(w *world, _ *host, _ *rand.Rand) {
+		if condition == simstore.Away || condition == simstore.Hung || condition == simstore.Unmounted {
+			for _, replaced := range w.generations[:w.generation-1] {
+				replaced.cutOff.Store(true)
+			}
+		}
+		w.archive.SetCondition(condition)
+	}
 }
 
 func (w *world) archiveAils() bool {

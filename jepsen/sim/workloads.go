@@ -67,7 +67,7 @@ var workloads = []workload{
 	}, {
 		name: snowflake, kind: "snowflakes", terms: `"epoch": "1999-01-01", "workers": "0-2", "max_ttl": "20s", "tick": "1s"`,
 		check: checkers.Unique,
-		call:  func(c *client) { c.takeIDs("/v1/snowflakes/" + snowflake) },
+		call:  (*client).takeSnowflakes,
 	}, {
 		name: changes, only: hasArchive, check: checkers.Unique, call: (*client).change,
 	}, {
@@ -124,6 +124,13 @@ func (c *client) useLedger() {
 func (c *client) closePeriod() {
 	answers.Period(c, c.random, periodSequence, "acme:"+c.newKey())
 	time.Sleep(time.Duration(c.random.Int64N(int64(time.Second)))) // each leaves a closed prefix in the state for good
+}
+
+// takeSnowflakes asks no replaced cluster that was cut off from the archive. Its snowflakes lie outside the promise.
+func (c *client) takeSnowflakes() {
+	if !c.world.cutOff.Load() {
+		c.takeIDs("/v1/snowflakes/" + snowflake)
+	}
 }
 
 // takeIDs takes two from a node's memory.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/checkers"
@@ -61,6 +62,9 @@ type world struct {
 	leftRunning       bool // beside its successor
 	wipedAll          bool // after it lost every node
 	stepsSinceLoss    int
+
+	// cutOff is set once it has been replaced, and the archive that says so could not be read. Its clients read this.
+	cutOff atomic.Bool
 }
 
 // Run puts a new cluster through a schedule. Call it inside a testing/synctest
