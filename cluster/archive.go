@@ -174,7 +174,8 @@ func (h archiveHost) AskVoters(ctx context.Context, probe string) error {
 
 func (h archiveHost) HandOver(ctx context.Context) bool {
 	able, _ := h.ask(ctx, members.Successors(h.node.peers.View()), request{Op: opTryArchive})
-	return ctx.Err() == nil && h.node.elections.HandOver(able) == nil
+	l := h.node.proposer.route.Load().leadership
+	return ctx.Err() == nil && l != nil && l.handOver(h.node.elections, able) == nil
 }
 
 // ask returns the members that have done a request, and the refusals of those that cannot reach the archive.

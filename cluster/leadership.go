@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/backlog"
 	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/elections"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/readindex"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -20,13 +21,10 @@ import (
 
 const (
 	enqueueTimeout = time.Second
-	// maxQueued bounds what waits at the leader for the log.
-	maxQueued = 32768
-
-	// While at least gatherFrom requests are under way, the leader waits for more
-	// before it writes an entry, for maxGather at most.
-	gatherFrom = 16
-	maxGather  = 2 * time.Millisecond
+	// sweepInterval is how often the leader looks for reservations that are no longer needed.
+	sweepInterval = 10 * time.Second
+	// giveBackLimit is how long a hand-over waits for the reservations to be given back. What is left then is burned.
+	giveBackLimit = 2 * time.Second
 )
 
 // A leadership is this node's service as leader, within one term. Any failure ends
@@ -46,23 +44,16 @@ type leadership struct {
 	ctx context.Context // ends with the leadership
 	end context.CancelFunc
 
-	mu     sync.Mutex
-	queue  []transport.Request // for the log
-	closed bool
-	queued chan struct{}
-
-	// When the last entry was applied: how many requests it carried or had kept
-	// waiting, and how long it had taken. Only commit and gather use these.
-	lastLoad int
-	lastTook time.Duration
+	backlog *backlog.Backlog
 }
 
 // submit takes a request of this node's own.
-func (l *leadership) submit(request transport.Request) {
-	if result, ok := l.memory.Serve(request.Data, l.config.Now().UnixMilli()); ok {
-		l.readIndex.Confirm("", func(confirmed bool) { l.release(request, result, confirmed) })
+func (l *leadership) submit(sent transport.Request) {
+	request := backlog.Parse(sent)
+	if result, ok := l.memory.ServeParsed(request.Parsed, l.config.Now().UnixMilli()); ok {
+		l.readIndex.Confirm("", func(confirmed bool) { l.release(sent, result, confirmed) })
 	} else {
-		l.enqueue(request)
+		l.backlog.Add(request)
 	}
 }
 
@@ -70,18 +61,18 @@ func (l *leadership) submit(request transport.Request) {
 // returns once those that need no log entry are finished.
 func (l *leadership) submitFrom(follower string, batch []transport.Request) {
 	finished := make(chan struct{})
-	l.enqueue(l.serve(batch, follower, func() { close(finished) })...)
+	l.backlog.Add(l.serve(backlog.ParseAll(batch), follower, func() { close(finished) })...)
 	<-finished
 }
 
 // serve answers from memory what it can, then calls done. It returns the rest at once.
-func (l *leadership) serve(batch []transport.Request, witness string, done func()) (rest []transport.Request) {
+func (l *leadership) serve(batch []backlog.Request, witness string, done func()) (rest []backlog.Request) {
 	var served []transport.Request
 	var results [][]byte
 	nowMS := l.config.Now().UnixMilli()
 	for _, request := range batch {
-		if result, ok := l.memory.Serve(request.Data, nowMS); ok {
-			served, results = append(served, request), append(results, result)
+		if result, ok := l.memory.ServeParsed(request.Parsed, nowMS); ok {
+			served, results = append(served, request.Request), append(results, result)
 		} else {
 			rest = append(rest, request)
 		}
@@ -125,47 +116,17 @@ func (l *leadership) answer(request transport.Request, result []byte) {
 	})
 }
 
-func (l *leadership) enqueue(requests ...transport.Request) {
-	if len(requests) == 0 {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed || len(l.queue) >= maxQueued {
-		transport.FinishAll(requests, transport.NotApplied)
-		return
-	}
-	l.queue = append(l.queue, requests...)
-	wait.Signal(l.queued)
-}
-
-// refuseQueued ends the queue, once the leadership is over.
-func (l *leadership) refuseQueued() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	transport.FinishAll(l.queue, transport.NotApplied)
-	l.queue, l.closed = nil, true
-}
-
 // writeLog has one entry under way at a time, which carries every request that
 // came in during the one before. It returns when the leadership is over.
 func (l *leadership) writeLog() {
 	for l.ctx.Err() == nil {
-		l.gather()
-		var batch []transport.Request
-		l.mu.Lock()
-		batch, l.queue = transport.Cut(l.queue)
-		l.mu.Unlock()
-		if len(batch) == 0 {
-			select {
-			case <-l.queued:
-			case <-l.ctx.Done():
-			}
-			continue
-		}
 		// The entry before may have reserved what these are waiting for.
-		batch = l.serve(batch, "", func() {})
-		if len(batch) == 0 {
+		batch := l.serve(l.backlog.Take(), "", func() {})
+		owed := l.memory.Owed()
+		if owed > 0 {
+			l.config.Logger.Debug("giving back reservations", "count", owed)
+		} else if len(batch) == 0 {
+			l.backlog.Wait(l.ctx)
 			continue
 		}
 		if err := l.commit(batch); err != nil {
@@ -174,75 +135,77 @@ func (l *leadership) writeLog() {
 	}
 }
 
-// gather gives the callers that were just answered a moment to ask again. Otherwise
-// busy callers split into two groups that take turns, and each request waits for
-// the other group's entry as well as its own.
-func (l *leadership) gather() {
-	load := l.lastLoad
-	l.lastLoad = 0
-	if load < gatherFrom {
-		return
-	}
-	patience := time.After(min(l.lastTook, maxGather))
-	for l.queueLength() < load*9/10 {
-		select {
-		case <-l.queued:
-		case <-patience:
-			return
-		}
+// sweep has reservations given back once they are no longer needed, so that a failure in quiet times leaves no gap.
+func (l *leadership) sweep() {
+	for wait.Sleep(l.ctx, sweepInterval) {
+		l.memory.Sweep(l.config.Now().UnixMilli())
+		l.backlog.Wake()
 	}
 }
 
-func (l *leadership) queueLength() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.queue)
+// giveBack returns every reservation to the log, and has none made until resume is called. Grants go on meanwhile.
+func (l *leadership) giveBack() (resume func()) {
+	resume = l.memory.Surrender()
+	l.backlog.Wake()
+	ctx, cancel := context.WithTimeout(l.ctx, giveBackLimit)
+	defer cancel()
+	for l.memory.Owed() > 0 && ctx.Err() == nil {
+		wait.Sleep(ctx, time.Millisecond)
+	}
+	return resume
+}
+
+// handOver is a planned change of leader, which leaves no gap.
+func (l *leadership) handOver(e *elections.Elections, targets peers.Members) error {
+	resume := l.giveBack()
+	defer resume()
+	return e.HandOver(targets)
 }
 
 // commit puts a batch through the log. After an error the leadership cannot go on.
-func (l *leadership) commit(batch []transport.Request) error {
+func (l *leadership) commit(batch []backlog.Request) error {
 	select {
 	case l.logTurn <- struct{}{}:
 		defer func() { <-l.logTurn }()
 	case <-l.ctx.Done():
-		transport.FinishAll(batch, transport.NotApplied)
+		backlog.FinishAll(batch, transport.NotApplied)
 		return l.ctx.Err()
 	}
 	header := fsm.Header{NowMS: l.config.Now().UnixMilli(), Limits: l.config.Limits}
 	header.SkewMS, header.SkewKnown = l.peers.Clocks().Skew(l.peers.Self)
-	requests := make([][]byte, len(batch))
+	requests := make([]fsm.Request, len(batch))
 	for i, request := range batch {
-		requests[i] = request.Data
+		requests[i] = request.Parsed
 	}
 	if first := l.archive.Prepare(&header, requests); first != nil {
 		batch = slices.Insert(batch, 0, ownRequest(first))
-		requests = slices.Insert(requests, 0, batch[0].Data)
+		requests = slices.Insert(requests, 0, batch[0].Parsed)
 	}
-	data, applied := l.memory.Propose(header, requests)
+	data, applied := l.memory.ProposeParsed(header, requests)
 
 	start := time.Now()
 	future := l.raft.Apply(data, enqueueTimeout)
 	if err := wait.Future(l.ctx, future); err != nil {
 		l.config.Logger.Debug("a log entry has failed", "in_doubt", fateAfter(err) == transport.Unknown, "error", err)
-		transport.FinishAll(batch, fateAfter(err))
+		backlog.FinishAll(batch, fateAfter(err))
 		return err
 	}
-	l.lastLoad, l.lastTook = len(batch)+l.queueLength(), time.Since(start)
+	l.backlog.Written(len(batch), time.Since(start))
 	l.archive.Committed(future.Index(), data)
 	for i, result := range applied(future.Response().([][]byte)) {
-		l.answer(batch[i], result)
+		l.answer(batch[i].Request, result)
 	}
 	return nil
 }
 
 // commitAlone is commit for a command of the leader's own, before it serves others.
 func (l *leadership) commitAlone(cmd fsm.Command) error {
-	return l.commit([]transport.Request{ownRequest(cmd)})
+	return l.commit([]backlog.Request{ownRequest(cmd)})
 }
 
 // ownRequest returns a request for whose result nobody waits.
-func ownRequest(cmd fsm.Command) transport.Request {
-	return transport.Request{Data: fsm.Encode(cmd), Finish: func(transport.Fate, []byte) {}}
+func ownRequest(cmd fsm.Command) backlog.Request {
+	return backlog.Parse(transport.Request{Data: fsm.Encode(cmd), Finish: func(transport.Fate, []byte) {}})
 }
 
 // apply runs a command of the leader's own. Unlike a proposer, it never passes the
@@ -250,7 +213,7 @@ func ownRequest(cmd fsm.Command) transport.Request {
 func (l *leadership) apply(cmd fsm.Command) error {
 	done := make(chan outcome, 1)
 	finish := func(fate transport.Fate, result []byte) { done <- outcome{fate, result} }
-	l.enqueue(transport.Request{Data: fsm.Encode(cmd), Finish: finish})
+	l.backlog.Add(backlog.Parse(transport.Request{Data: fsm.Encode(cmd), Finish: finish}))
 	if o := <-done; o.fate == transport.Answered {
 		return fsm.ReadResult(cmd, o.result)
 	}

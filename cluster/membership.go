@@ -109,7 +109,7 @@ func (ms *membership) reconcile(l *leadership, planner *members.Planner) {
 	// Its successor demotes it; with none, it must go on.
 	targets := members.Successors(v)
 	if len(steps) == 0 && v.Own().Nonvoter && len(targets) > 0 && time.Since(ms.offeredLead) >= offerPause {
-		_ = ms.elections.HandOver(targets)
+		_ = l.handOver(ms.elections, targets)
 		ms.offeredLead = time.Now()
 	}
 }
@@ -190,7 +190,7 @@ func (ms *membership) transfer(l *leadership, v peers.View, req request) error {
 		return nil
 	}
 	// A second try tells a node that is stuck from one that was busy.
-	err := ms.elections.HandOver(slices.Concat(targets, targets))
+	err := l.handOver(ms.elections, slices.Concat(targets, targets))
 	if err != nil && ms.raft.Leads(l.term) {
 		return err
 	}

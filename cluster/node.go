@@ -119,6 +119,9 @@ func (n *Node) Drain() {
 // to its last, and could not start without that one.
 func (n *Node) Close() {
 	n.standing.Become(standing.Standing{Phase: standing.Leaving})
+	if l := n.proposer.route.Load().leadership; l != nil {
+		l.giveBack() // also if no other node can take over
+	}
 	// This comes last because a leader that has handed over can be elected again
 	// if it lingers.
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/ticketd/ticketd/cluster/internal/backlog"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/readindex"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -72,7 +73,7 @@ func (n *Node) lead(ctx context.Context, term uint64) {
 func (n *Node) serveAsLeader(ctx context.Context, term uint64) {
 	l := &leadership{
 		config: &n.config, state: n.state, raft: n.raft, peers: n.peers, logTurn: n.elections.LogTurn,
-		term: term, memory: n.state.Lead(fsm.Holder{Term: term, Nonce: randomNumber(n.config.Random)}), queued: make(chan struct{}, 1),
+		term: term, memory: n.state.Lead(fsm.Holder{Term: term, Nonce: randomNumber(n.config.Random)}), backlog: backlog.New(),
 	}
 	l.ctx, l.end = context.WithCancel(ctx)
 	l.readIndex = n.newReadIndex(l.ctx, term)
@@ -82,13 +83,14 @@ func (n *Node) serveAsLeader(ctx context.Context, term uint64) {
 		n.peers.Poll() // for the voters' clocks, which leases need
 		beside.Go(func() { n.membership.manage(l) })
 		beside.Go(l.archive.Run)
+		beside.Go(l.sweep)
 		n.proposer.setRoute(l.submit, l)
 		l.writeLog()
 	}
 
 	l.end()
 	n.proposer.setRoute(nil, nil)
-	l.refuseQueued()
+	l.backlog.Close()
 	beside.Wait()
 	l.readIndex.Close()
 	if burned := n.config.Events.Burned; burned != nil {

@@ -43,6 +43,7 @@ var commands = map[byte]commandType{
 	23: query[ReplayGrant](2),
 	24: command[AdvancePartitions](2),
 	25: query[ListLedger](2),
+	26: command[giveBack](sinceGivingBack),
 	28: command[ClosePartitions](3),
 	29: command[Forget](3),
 	30: command[GrantAll](2),

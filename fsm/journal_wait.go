@@ -33,7 +33,7 @@ const (
 
 func (t *txn) roleOf(cmd Command) role {
 	switch cmd := cmd.(type) {
-	case *Ping, *Expel, *RaiseFormat, *NoteArchive, *PlaceMark, *raiseHorizons, *jump, *reserve:
+	case *Ping, *Expel, *RaiseFormat, *NoteArchive, *PlaceMark, *raiseHorizons, *jump, *reserve, *giveBack:
 		return roleInternal
 	case *Grant, *GrantAll, *ReplayGrant, *GrantRange, *ViewRange, *TakeCodes, *TakeLease, *RenewLease, *ReleaseLease, *Stamp:
 		return roleDraws

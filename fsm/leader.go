@@ -7,12 +7,8 @@ import (
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
-// A sequence is busy, and gets a reservation, from this many plain grants in
-// one window. The reservation is as large as what the window has used.
-const (
-	busyGrants   = 100
-	busyWindowMS = 1000
-)
+// maxTracked bounds a Leader's table of sequences. Beyond it, each newcomer pushes another out.
+const maxTracked = 100_000
 
 // A Leader answers what it can from memory during one term: queries, and blocks
 // out of its reservations. It builds the log entries for the rest.
@@ -24,11 +20,17 @@ const (
 //     that a majority is still in this term.
 //   - Have one entry under way at a time. If its fate is unknown, drop the Leader.
 type Leader struct {
-	state  *State
-	holder Holder
+	state      *State
+	holder     Holder
+	maxTracked int
 
-	mu           sync.Mutex
-	reservations map[string]*reservation // at most one for each sequence
+	mu sync.Mutex
+	// reservations has a row for each sequence that had a plain grant lately. Only the row knows how
+	// much of a reservation is served, so it must stay for as long as the state names this holder.
+	reservations map[string]*reservation
+	due          map[string]bool // the rows whose reservations are to be given back
+	surrenders   int             // while there are any, nothing more is reserved
+	scattered    window          // the grants of sequences that are not busy themselves
 }
 
 // A reservation is the leader's private view of a sequence.
@@ -37,11 +39,20 @@ type reservation struct {
 	// While the cursor is on its way into the log, which will grant from there,
 	// serving from memory would hand out the same IDs.
 	paused bool
+	usage
+}
 
-	windowMS  int64
-	grants    int
-	ids       uint64
-	idsBefore uint64 // of the window before, if that was busy
+// A Request is an encoded command that a leader has read, once for all that it does with it.
+type Request struct {
+	data []byte
+	decoded
+	err error
+}
+
+// Parse reads a request. If that fails, a Leader refuses it.
+func Parse(data []byte) Request {
+	d, err := decode(data)
+	return Request{data, d, err}
 }
 
 // A counterCommand reads or moves the counter of the sequence that it names.
@@ -62,16 +73,21 @@ func countersOf(cmd Command) (names []string) {
 
 // Lead returns the Leader of a new term. No holder may be used twice.
 func (s *State) Lead(holder Holder) *Leader {
-	return &Leader{state: s, holder: holder, reservations: map[string]*reservation{}}
+	return &Leader{state: s, holder: holder, maxTracked: maxTracked, reservations: map[string]*reservation{}, due: map[string]bool{}}
 }
 
-// Serve answers a request from memory, or reports that it needs the log.
+// Serve is ServeParsed for a request that has not been read yet.
 func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
-	d, err := decode(request)
-	if err != nil {
+	return l.ServeParsed(Parse(request), nowMS)
+}
+
+// ServeParsed answers a request from memory, or reports that it needs the log.
+func (l *Leader) ServeParsed(request Request, nowMS int64) (result []byte, ok bool) {
+	if request.err != nil {
 		// It must not reach the log, where it would halt every node.
-		return refusal(problem.New(problem.Invalid, "the leader cannot read the request: %v", err)), true
+		return refusal(problem.New(problem.Invalid, "the leader cannot read the request: %v", request.err)), true
 	}
+	d := request.decoded
 	grant, isGrant := d.cmd.(*Grant)
 	isQuery := !isGrant && ReadOnly(d.cmd)
 	if !isQuery && (!isGrant || !grant.plain()) {
@@ -96,7 +112,7 @@ func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
 	if isQuery || d.format > t.format {
 		return d.run(t), true
 	}
-	ok, err = l.slice(t, grant)
+	ok, err := l.slice(t, grant)
 	if !ok {
 		return nil, false
 	}
@@ -130,7 +146,7 @@ func (l *Leader) slice(t *txn, g *Grant) (answered bool, err error) {
 		return false, nil
 	}
 	r.cursor = end
-	r.count(uint64(g.Block.Size), t.NowMS)
+	l.count(r, g, uint64(g.Block.Size), t.NowMS)
 	return true, nil
 }
 
@@ -141,38 +157,70 @@ func (l *Leader) cursor(name string) uint64 {
 	return 0
 }
 
-// Propose returns the log entry for requests that Serve has passed on. Once it
-// has been applied, give its results to applied, which returns the requests'.
+// Propose is ProposeParsed for requests that have not been read yet.
 func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied func(results [][]byte) [][]byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	names := l.pause(requests, header.NowMS)
+	parsed := make([]Request, len(requests))
+	for i, request := range requests {
+		parsed[i] = Parse(request)
+	}
+	return l.ProposeParsed(header, parsed)
+}
+
+// ProposeParsed returns the log entry for requests that Serve has passed on. Once it
+// has been applied, give its results to applied, which returns the requests'.
+func (l *Leader) ProposeParsed(header Header, requests []Request) (data []byte, applied func(results [][]byte) [][]byte) {
+	defer l.lock()()
 	header.leadership = l.holder.Nonce ^ l.holder.Term
-	e := entry{format: l.state.Format(), Header: header, requests: make([][]byte, 0, len(names)+len(requests))}
+	e := entry{format: l.state.format, Header: header, requests: make([][]byte, 0, len(requests))}
+	returned := l.pauseDue()
+	if len(returned) > 0 {
+		e.requests = append(e.requests, Encode(&giveBack{holder: l.holder, cursors: returned}))
+	}
+	names := l.pause(requests, header.NowMS)
 	for _, name := range names {
 		r := l.reservations[name]
-		e.requests = append(e.requests, Encode(&reserve{name: name, holder: l.holder, cursor: r.cursor, ahead: r.ahead(header.NowMS)}))
+		ahead := l.ahead(r, l.sequence(name), header.NowMS)
+		e.requests = append(e.requests, Encode(&reserve{name: name, holder: l.holder, cursor: r.cursor, ahead: ahead}))
 	}
-	e.requests = append(e.requests, requests...)
+	own := len(e.requests)
+	for _, request := range requests {
+		e.requests = append(e.requests, request.data)
+	}
 
 	return codec.Append(nil, e.fields), func(results [][]byte) [][]byte {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		defer l.lock()()
 		for _, name := range names {
 			l.reservations[name].paused = false
 		}
-		return results[len(names):]
+		for _, c := range returned {
+			l.reservations[c.name].paused = false
+			l.letGo(c.name)
+		}
+		return results[own:]
 	}
+}
+
+// lock takes the Leader's lock, and the state's for reading.
+func (l *Leader) lock() (unlock func()) {
+	l.mu.Lock()
+	l.state.mu.RLock()
+	return func() {
+		l.state.mu.RUnlock()
+		l.mu.Unlock()
+	}
+}
+
+// sequence returns nil if there is none of that name.
+func (l *Leader) sequence(name string) *sequence {
+	s, _ := l.state.generators[Sequences].byName[name].(*sequence)
+	return s
 }
 
 // pause stops serving the sequences whose counters the requests touch, and
 // returns the names of those that have a reservation or deserve one.
-func (l *Leader) pause(requests [][]byte, nowMS int64) (names []string) {
-	l.state.mu.RLock()
-	defer l.state.mu.RUnlock()
+func (l *Leader) pause(requests []Request, nowMS int64) (names []string) {
 	for _, request := range requests {
-		d, _ := decode(request)
-		cmd := d.cmd
+		cmd := request.cmd
 		if guarded, ok := cmd.(*IfUnchanged); ok {
 			cmd = guarded.Change
 		}
@@ -187,64 +235,51 @@ func (l *Leader) pause(requests [][]byte, nowMS int64) (names []string) {
 
 // pauseSequence counts a command's demand on a sequence, and reports whether it has paused it just now.
 func (l *Leader) pauseSequence(name string, cmd Command, nowMS int64) bool {
-	s, ok := l.state.generators[Sequences].byName[name].(*sequence)
-	if !ok || s.partitioned {
+	s := l.sequence(name)
+	if s == nil || s.partitioned || s.ledger != nil {
 		return false
-	}
-	r := l.reservations[name]
-	if r == nil {
-		r = new(reservation)
-		l.reservations[name] = r
 	}
 	if g, ok := cmd.(*Grant); ok && g.plain() {
 		// A size that will be refused is no demand, and may be huge.
-		if _, err := g.cut(l.state.format, s, s.next); err == nil {
-			r.count(uint64(g.size(l.state.format, s)), nowMS)
+		_, err := g.cut(l.state.format, s, s.next)
+		if err == nil && l.track(name, nowMS) {
+			l.count(l.reservations[name], g, uint64(g.size(l.state.format, s)), nowMS)
 		}
 	}
-	if !r.paused && (s.holder == l.holder || r.ahead(nowMS) > 0) {
+	r := l.reservations[name]
+	if r != nil && !r.paused && (s.holder == l.holder || l.ahead(r, s, nowMS) > 0) {
 		r.paused = true
 		return true
 	}
 	return false
 }
 
+// track gives a sequence a row, and reports whether it has one. If the table is full,
+// it lets go of any one row. That may take an entry, and the sequence then gets its row at a later grant.
+func (l *Leader) track(name string, nowMS int64) bool {
+	if l.reservations[name] != nil {
+		return true
+	}
+	if len(l.reservations) >= l.maxTracked {
+		for other := range l.reservations {
+			l.letGo(other)
+			break
+		}
+	}
+	if len(l.reservations) >= l.maxTracked {
+		return false
+	}
+	l.reservations[name] = &reservation{usage: usage{neededMS: nowMS}}
+	return true
+}
+
 // Unserved returns how many reserved IDs would be burned if the term ended now.
 func (l *Leader) Unserved() (count uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.state.mu.RLock()
-	defer l.state.mu.RUnlock()
+	defer l.lock()()
 	for name, r := range l.reservations {
-		if s, ok := l.state.generators[Sequences].byName[name].(*sequence); ok && s.holder == l.holder {
+		if s := l.sequence(name); s != nil && s.holder == l.holder {
 			count += s.ceiling - max(s.next, r.cursor)
 		}
 	}
 	return count
-}
-
-func (r *reservation) count(ids uint64, nowMS int64) {
-	r.roll(nowMS)
-	r.grants++
-	r.ids = addPositions(r.ids, ids)
-}
-
-func (r *reservation) ahead(nowMS int64) uint64 {
-	r.roll(nowMS)
-	if r.grants < busyGrants {
-		return r.idsBefore
-	}
-	return max(r.ids, r.idsBefore)
-}
-
-func (r *reservation) roll(nowMS int64) {
-	age := nowMS - r.windowMS
-	if age >= 0 && age < busyWindowMS {
-		return
-	}
-	r.idsBefore = 0
-	if r.grants >= busyGrants && age >= 0 && age < 2*busyWindowMS {
-		r.idsBefore = r.ids
-	}
-	r.windowMS, r.grants, r.ids = nowMS, 0, 0
 }

@@ -197,8 +197,8 @@ func findTimely(t *txn, name string) (*flake, error) {
 }
 
 // HandsOutTime reports whether a request would lease or stamp snowflakes.
-func HandsOutTime(request []byte) bool {
-	switch d, _ := decode(request); d.cmd.(type) {
+func HandsOutTime(request Request) bool {
+	switch request.cmd.(type) {
 	case *TakeLease, *RenewLease, *Stamp:
 		return true
 	}

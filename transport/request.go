@@ -31,6 +31,9 @@ type Request struct {
 	Finish func(fate Fate, result []byte)
 }
 
+// Size returns the length of the request's data.
+func (r Request) Size() int { return len(r.Data) }
+
 // FinishAll gives every request the same fate and no result.
 func FinishAll(requests []Request, fate Fate) {
 	for _, r := range requests {
@@ -39,8 +42,8 @@ func FinishAll(requests []Request, fate Fate) {
 }
 
 // Cut splits off as many requests as fit in one batch or log entry, and at least one.
-func Cut(requests []Request) (batch, rest []Request) {
-	return cut(requests, batchBytes, func(r Request) int { return len(r.Data) })
+func Cut[R interface{ Size() int }](requests []R) (batch, rest []R) {
+	return cut(requests, batchBytes, R.Size)
 }
 
 func cut[T any](items []T, limit int, size func(T) int) (batch, rest []T) {

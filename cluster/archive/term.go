@@ -209,7 +209,7 @@ func (r *Replaced) Error() string {
 //
 // Snowflakes have no horizon to hold back a cluster that has been replaced. So a leader that
 // was paused must look for a takeover before it hands any out.
-func (t *Term) Prepare(header *fsm.Header, requests [][]byte) fsm.Command {
+func (t *Term) Prepare(header *fsm.Header, requests []fsm.Request) fsm.Command {
 	if t.config.Store == nil {
 		return nil
 	}

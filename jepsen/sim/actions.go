@@ -52,7 +52,7 @@ var actions = []action{
 	{"grow", 2, false, (*world).grow},
 	{"remove", 2, false, (*world).remove},
 	{"upgrade", 1, false, (*world).upgrade},
-	{"rush", 1, false, func(w *world, h *host, _ *rand.Rand) { w.clients.rush(h) }},
+	{"rush", 1, false, func(w *world, h *host, random *rand.Rand) { w.clients.rush(h, random.IntN(2) == 0) }},
 }
 
 // zoneActions are for the schedules that have zones.

@@ -26,7 +26,11 @@ const (
 	// operatorTimeout outlasts a node's own patience with a change of membership.
 	operatorTimeout = 12 * time.Second
 	// rushGrants is enough, within a second, for the leader to reserve ahead.
-	rushGrants = 130
+	rushGrants  = 130
+	rushCallers = 10
+	// sideGrants of each of sideSequences make the leader busy, and none of those sequences.
+	sideGrants    = 70
+	sideSequences = 3
 	// ledgerClients share the ledger, so that one may be told of what another's call has caused.
 	ledgerClients = 3
 	// adminToken is that of every cluster with an archive.
@@ -236,23 +240,48 @@ func (all *clients) operate(h *host, request api.Request) {
 	})
 }
 
-// rush makes the sequence busy, so that later grants come from the leader's memory.
-func (all *clients) rush(h *host) {
-	const callers = 10
-	var rushing sync.WaitGroup
-	for range callers {
+// rush has later grants come from the leader's memory. It makes the sequence busy, or else warm beside others that keep the leader busy.
+func (all *clients) rush(h *host, warm bool) {
+	grants := rushGrants
+	if warm {
+		all.crowd(h)
+		grants = rushCallers
+	}
+	all.together(h, grants, func(c *client) bool { return answers.Block(c, plainSequence, "", blockSize).Outcome == history.Done })
+}
+
+// crowd takes blocks of several sequences that no checker looks at.
+func (all *clients) crowd(h *host) {
+	var sides sync.WaitGroup
+	for i := range sideSequences {
+		sides.Go(func() {
+			path := fmt.Sprint("/v1/sequences/side-", i)
+			c := all.newClient(quickTimeout)
+			defer c.close()
+			if c.send(h, api.Put(path, "{}"), nil).Err() == nil {
+				all.together(h, sideGrants, func(c *client) bool { return c.send(h, api.Post("%s/blocks?size=1", path), nil).Err() == nil })
+			}
+		})
+	}
+	sides.Wait()
+}
+
+// together has several clients share some calls to one host. Each stops at its first failure.
+func (all *clients) together(h *host, calls int, call func(*client) (done bool)) {
+	var calling sync.WaitGroup
+	for range rushCallers {
 		c := all.newClient(quickTimeout)
-		rushing.Go(func() {
+		calling.Go(func() {
 			defer c.close()
 			c.host = h
-			for range rushGrants / callers {
-				if answers.Block(c, plainSequence, "", blockSize).Outcome != history.Done {
+			for range calls / rushCallers {
+				if !call(c) {
 					return
 				}
 			}
 		})
 	}
-	rushing.Wait()
+	calling.Wait()
 }
 
 // agree returns an error unless the nodes are all ready and have one state.

@@ -31,12 +31,14 @@ const (
 	answerUnarchived = "answer that the archive lacked"
 	shortRollback    = "rollback survived"
 	sparesSpent      = "spare voters spent"
+	oneGivenBack     = "reservation given back"
+	warmGivenBack    = "warm reservations given back"
 )
 
 // RarePaths are those that a long run must have reached.
 var RarePaths = []string{
 	divergedTail, staleVote, entryInDoubt, replayedKey, formatRise, votePassed, sparesSpent,
-	rollbackSeen, shortRollback, takeoverSeen, answerRechecked, answerUnarchived,
+	rollbackSeen, shortRollback, takeoverSeen, answerRechecked, answerUnarchived, oneGivenBack, warmGivenBack,
 }
 
 // A watch learns from the nodes' logs who leads and who votes, and gathers the result.
@@ -214,6 +216,12 @@ func (w *watch) read(from logHandler, record slog.Record) {
 		w.result.Paths[staleVote]++
 	case "a voter has become a nonvoter":
 		w.result.Paths[votePassed]++
+	case "giving back reservations":
+		if attr(record, "count").Int64() == 1 {
+			w.result.Paths[oneGivenBack]++
+		} else { // only one sequence is ever busy
+			w.result.Paths[warmGivenBack]++
+		}
 	case "a log entry has failed":
 		if attr(record, "in_doubt").Bool() {
 			w.result.Paths[entryInDoubt]++
