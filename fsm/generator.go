@@ -125,6 +125,11 @@ func (s *State) visit(read func(generator)) {
 	}
 }
 
+// VisitUsages is Usages for a caller that keeps only a few. The state is locked while read runs.
+func (s *State) VisitUsages(nowMS int64, read func(Usage)) {
+	s.visit(func(g generator) { read(s.usageOf(g, nowMS)) })
+}
+
 // visitKind is visit for the generators of one kind whose names start with prefix.
 func (s *State) visitKind(kind Kind, prefix string, read func(generator)) {
 	for after, more := "", true; more; {

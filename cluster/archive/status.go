@@ -2,10 +2,10 @@ package archive
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/lowest"
 )
 
 // How many generators a Status names.
@@ -48,17 +48,20 @@ func (k *Keeper) Status(problems []string) Status {
 		State: stateName(state), Enabled: state.Mode == fsm.ArchiveEnabled, URL: k.URL(), Generation: state.Generation,
 		LastRecord: timeAt(state.RecordedMS), LastBackup: timeAt(state.BackupMS), Problems: problems, Waiting: []string{},
 	}
-	usages, _ := k.state.Usages(k.nowMS())
-	for _, u := range usages {
+	nearest := lowest.List[fsm.Usage]{Limit: shownHorizons, Compare: nearestFirst}
+	k.state.VisitUsages(k.nowMS(), func(u fsm.Usage) {
+		if u.Bounded && !u.Retired {
+			nearest.Offer(u)
+		}
 		if !status.Enabled || !u.Partitioned || !u.Journalled || u.Retired {
-			continue
+			return
 		}
 		status.WaitingCount++
 		if len(status.Waiting) < shownWaiting {
 			status.Waiting = append(status.Waiting, u.Name)
 		}
-	}
-	status.Nearest = nearestHorizons(usages)
+	})
+	status.Nearest = horizons(nearest.Items)
 	return status
 }
 
@@ -98,13 +101,13 @@ func timeAt(unixMS int64) time.Time {
 	return time.UnixMilli(unixMS).UTC()
 }
 
-func nearestHorizons(usages []fsm.Usage) []Horizon {
-	usages = slices.DeleteFunc(usages, func(u fsm.Usage) bool { return !u.Bounded || u.Retired })
-	slices.SortStableFunc(usages, func(a, b fsm.Usage) int {
-		return cmp.Or(cmp.Compare(a.SecondsToHorizon(), b.SecondsToHorizon()), cmp.Compare(a.BeforeHorizon, b.BeforeHorizon))
-	})
+func nearestFirst(a, b fsm.Usage) int {
+	return cmp.Or(cmp.Compare(a.SecondsToHorizon(), b.SecondsToHorizon()), cmp.Compare(a.BeforeHorizon, b.BeforeHorizon))
+}
+
+func horizons(usages []fsm.Usage) []Horizon {
 	nearest := []Horizon{}
-	for _, u := range usages[:min(len(usages), shownHorizons)] {
+	for _, u := range usages {
 		h := Horizon{Kind: u.Kind, Name: u.Name, Left: u.BeforeHorizon}
 		if u.PerSecond > 0 {
 			h.Seconds = new(u.SecondsToHorizon())

@@ -37,10 +37,7 @@ func (s *Set) Watch(node *cluster.Node, served *service.Service, limits fsm.Limi
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTokens(out, served.TakenByToken()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectArchive(out, node.State().Archive(), clock.Now()) }),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectLimits(out, node.State().Totals(), limits) }),
-		&generators{read: func(now time.Time) []fsm.Usage {
-			usages, _ := node.State().Usages(now.UnixMilli())
-			return usages
-		}, now: clock.Now},
+		&generators{visit: node.State().VisitUsages, now: clock.Now},
 	)
 }
 

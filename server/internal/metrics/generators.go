@@ -2,13 +2,13 @@ package metrics
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/lowest"
 )
 
 const (
@@ -37,8 +37,8 @@ var (
 
 // generators collects how full the generators are.
 type generators struct {
-	read func(now time.Time) []fsm.Usage
-	now  func() time.Time
+	visit func(nowMS int64, read func(fsm.Usage))
+	now   func() time.Time
 
 	mu      sync.Mutex
 	reading []prometheus.Metric
@@ -55,54 +55,92 @@ func (g *generators) Collect(out chan<- prometheus.Metric) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if start := time.Now(); !start.Before(g.staleAt) {
-		now := g.now()
-		usages := g.read(now)
-		if len(usages) > maxNamed {
+		s := newSurvey(g.now().UnixMilli())
+		g.visit(s.nowMS, s.add)
+		if s.seen > maxNamed {
 			g.staleAt = start.Add(min(reuseFactor*time.Since(start), maxReuse))
 		}
-		g.reading = measure(usages, now)
+		g.reading = s.reading()
 	}
 	for _, metric := range g.reading {
 		out <- metric
 	}
 }
 
-func measure(usages []fsm.Usage, now time.Time) (reading []prometheus.Metric) {
-	byKind := map[fsm.Kind][]fsm.Usage{}
-	for _, u := range usages {
-		if !u.Retired {
-			byKind[u.Kind] = append(byKind[u.Kind], u)
-		}
-	}
-	for kind, all := range byKind {
-		reading = append(reading, gauge(generatorCount, float64(len(all)), string(kind)))
-		for _, u := range lowest(all, func(u fsm.Usage) float64 { return -u.Share }) {
-			reading = append(reading, gauge(usedRatio, u.Share, string(kind), u.Name))
-		}
-		for _, u := range lowest(all, fsm.Usage.SecondsToHorizon) {
-			if u.PerSecond > 0 {
-				reading = append(reading, gauge(timeToHorizon, u.SecondsToHorizon(), string(kind), u.Name))
-			}
-		}
-		inUse := slices.DeleteFunc(slices.Clone(all), func(u fsm.Usage) bool { return !u.Forecast.Known })
-		for _, u := range lowest(inUse, func(u fsm.Usage) float64 { return u.Forecast.SecondsLeft }) {
-			reading = append(reading, gauge(timeToEnd, u.Forecast.SecondsLeft, string(kind), u.Name))
-		}
-	}
-	flakes := byKind[fsm.Snowflakes]
-	for _, u := range lowest(flakes, func(u fsm.Usage) float64 { return float64(u.ExpiresMS) }) {
-		reading = append(reading, gauge(timeLeft, max(float64(u.ExpiresMS-now.UnixMilli())/1000, 0), u.Name))
-	}
-	flakes = slices.DeleteFunc(flakes, func(u fsm.Usage) bool { return u.Workers == 0 })
-	for _, u := range lowest(flakes, func(u fsm.Usage) float64 { return float64(u.FreeWorkers) }) {
-		reading = append(reading, gauge(freeWorkers, float64(u.FreeWorkers), u.Name))
-	}
-	return reading
+// A survey keeps, of the generators that it is shown, those that the metrics name.
+type survey struct {
+	nowMS int64
+	seen  int
+	kinds map[fsm.Kind]*kindSurvey
+
+	expiring, crowded ranking // of the snowflakes
 }
 
-// lowest sorts usages, and returns the first few. Names break ties, so that
-// series do not come and go.
-func lowest(usages []fsm.Usage, by func(fsm.Usage) float64) []fsm.Usage {
-	slices.SortFunc(usages, func(a, b fsm.Usage) int { return cmp.Or(cmp.Compare(by(a), by(b)), cmp.Compare(a.Name, b.Name)) })
-	return usages[:min(len(usages), maxNamed)]
+type kindSurvey struct {
+	count                            int
+	fullest, nearHorizon, runningOut ranking
+}
+
+// A ranking holds the generators with the lowest values. Names break ties, so that series do not come and go.
+type ranking = lowest.List[ranked]
+
+type ranked struct {
+	value float64
+	name  string
+}
+
+func newRanking() ranking {
+	return ranking{Limit: maxNamed, Compare: func(a, b ranked) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.name, b.name)) }}
+}
+
+func newSurvey(nowMS int64) *survey {
+	return &survey{nowMS: nowMS, kinds: map[fsm.Kind]*kindSurvey{}, expiring: newRanking(), crowded: newRanking()}
+}
+
+func (s *survey) add(u fsm.Usage) {
+	s.seen++
+	if u.Retired {
+		return
+	}
+	kind := s.kinds[u.Kind]
+	if kind == nil {
+		kind = &kindSurvey{fullest: newRanking(), nearHorizon: newRanking(), runningOut: newRanking()}
+		s.kinds[u.Kind] = kind
+	}
+	kind.count++
+	kind.fullest.Offer(ranked{-u.Share, u.Name})
+	if u.PerSecond > 0 {
+		kind.nearHorizon.Offer(ranked{u.SecondsToHorizon(), u.Name})
+	}
+	if u.Forecast.Known {
+		kind.runningOut.Offer(ranked{u.Forecast.SecondsLeft, u.Name})
+	}
+	if u.Kind == fsm.Snowflakes {
+		s.expiring.Offer(ranked{float64(u.ExpiresMS-s.nowMS) / 1000, u.Name})
+	}
+	if u.Workers > 0 {
+		s.crowded.Offer(ranked{float64(u.FreeWorkers), u.Name})
+	}
+}
+
+func (s *survey) reading() (reading []prometheus.Metric) {
+	for name, kind := range s.kinds {
+		reading = append(reading, gauge(generatorCount, float64(kind.count), string(name)))
+		for _, r := range kind.fullest.Items {
+			reading = append(reading, gauge(usedRatio, -r.value, string(name), r.name))
+		}
+		for _, r := range kind.nearHorizon.Items {
+			reading = append(reading, gauge(timeToHorizon, r.value, string(name), r.name))
+		}
+		for _, r := range kind.runningOut.Items {
+			reading = append(reading, gauge(timeToEnd, r.value, string(name), r.name))
+		}
+	}
+	for _, r := range s.expiring.Items {
+		reading = append(reading, gauge(timeLeft, max(r.value, 0), r.name))
+	}
+	for _, r := range s.crowded.Items {
+		reading = append(reading, gauge(freeWorkers, r.value, r.name))
+	}
+	return reading
 }

@@ -26,7 +26,12 @@ func TestAHundredThousandGeneratorsGiveFewSeriesAndHideNoTrouble(t *testing.T) {
 		fsm.Usage{Kind: fsm.Snowflakes, Name: "z-busy", ExpiresMS: 9_000_000, Workers: 8, FreeWorkers: 1},
 		fsm.Usage{Kind: fsm.Snowflakes, Name: "z-no-workers", ExpiresMS: 1_002_000})
 	set := New()
-	set.Registry.MustRegister(&generators{read: func(time.Time) []fsm.Usage { return usages }, now: func() time.Time { return now }})
+	visit := func(_ int64, read func(fsm.Usage)) {
+		for _, u := range usages {
+			read(u)
+		}
+	}
+	set.Registry.MustRegister(&generators{visit: visit, now: func() time.Time { return now }})
 
 	reply := httptest.NewRecorder()
 	set.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
