@@ -7,6 +7,7 @@ import (
 	"github.com/ticketd/ticketd/id/codeformat"
 	"github.com/ticketd/ticketd/internal/codec"
 	"github.com/ticketd/ticketd/internal/codetext"
+	"github.com/ticketd/ticketd/internal/memo"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -40,7 +41,31 @@ func (f *CodeFormat) fields(c *codec.Codec) {
 // Codec returns what turns the indexes of the format's first length into codes and back.
 func (f *CodeFormat) Codec() (*codetext.Codec, error) { return f.codecAt(f.Length) }
 
+// A codeShape is all that decides a codec, but for the key.
+type codeShape struct {
+	format CodeFormat
+	length int64
+}
+
+// plainCodecs lets spaces of one shape share their tables, which would be a fifth of their memory.
+var plainCodecs memo.Table[codeShape, *codetext.Codec]
+
 func (f *CodeFormat) codecAt(length int64) (*codetext.Codec, error) {
+	shape := codeShape{*f, length}
+	shape.format.Key = [32]byte{}
+	codec, err := plainCodecs.Get(shape, func() (*codetext.Codec, error) { return f.plainCodecAt(length) })
+	if err != nil || !f.Scramble {
+		return codec, err
+	}
+	codec, err = codec.WithKey(f.Key[:])
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "%v", err)
+	}
+	return codec, nil
+}
+
+// plainCodecAt returns a codec that does not scramble.
+func (f *CodeFormat) plainCodecAt(length int64) (*codetext.Codec, error) {
 	a, err := alphabet.Named(f.Alphabet)
 	if f.Characters != "" {
 		a, err = alphabet.New(f.Characters)
@@ -55,13 +80,9 @@ func (f *CodeFormat) codecAt(length int64) (*codetext.Codec, error) {
 	case length < f.Length || length > codetext.MaxLength:
 		return nil, problem.New(problem.Invalid, "max_length must be from the length, %d, to %d", f.Length, codetext.MaxLength)
 	}
-	var key []byte
-	if f.Scramble {
-		key = f.Key[:]
-	}
 	codec, err := codetext.New(codeformat.Config{
 		Alphabet: a, Length: int(f.Length), MaxLength: int(length), Check: f.Check, IgnoreCase: f.IgnoreCase, Pattern: f.Pattern,
-	}, key)
+	}, nil)
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%v", err)
 	}

@@ -15,7 +15,12 @@ type numberSet struct {
 	*btree.BTreeG[uint64]
 }
 
-func newNumberSet() numberSet { return numberSet{btree.NewOrderedG[uint64](64)} }
+// noSpareNodes takes the place of each tree's own list of spare nodes, which is many times the size of an empty tree.
+var noSpareNodes = btree.NewFreeListG[uint64](0)
+
+func newNumberSet() numberSet { return numberSet{btree.NewWithFreeListG(64, isBelow, noSpareNodes)} }
+
+func isBelow(a, b uint64) bool { return a < b }
 
 // fork shares the tree's nodes until they change.
 func (s numberSet) fork() numberSet { return numberSet{s.Clone()} }

@@ -47,6 +47,7 @@ func tuneCollector() (stop func()) {
 // garbagePercent says how far the heap may grow before the next collection. By
 // default it may double. But a collection costs only as much as it has to scan, and
 // the state's large tables hold no pointers, so a tenth is room enough for them.
+// What has pointers, such as 100,000 generators, may grow by half.
 func garbagePercent(live, scanned uint64) int {
-	return int(min(max(100*max(minGarbageBytes, scanned)/max(live, 1), 10), 100))
+	return int(min(max(100*max(minGarbageBytes, scanned/2)/max(live, 1), 10), 100))
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/ticketd/ticketd/id/alphabet"
 	"github.com/ticketd/ticketd/id/codeformat"
@@ -29,6 +30,14 @@ const (
 
 // A Codec numbers the codes of one length of one space. Goroutines may share it.
 type Codec struct {
+	*spelling
+	key string // empty if a code is its index
+	// scrambler is built when it is first needed. Most spaces on a node never need theirs, and it is large.
+	scrambler atomic.Pointer[ff1.Cipher]
+}
+
+// A spelling is what the codecs of one definition have in common, whatever their keys.
+type spelling struct {
 	format      *codeformat.Format
 	pattern     string
 	hasPattern  bool // of the user's choice
@@ -36,7 +45,6 @@ type Codec struct {
 	length      int
 	rightValues uint64 // how many values the right half of a code can take
 	indexes     uint64
-	cipher      *ff1.Cipher // nil if a code is its index
 }
 
 // New returns the codec for the longest codes of a definition. With a key they
@@ -47,18 +55,39 @@ func New(config codeformat.Config, key []byte) (*Codec, error) {
 		return nil, err
 	}
 	a, length := config.Alphabet, max(config.Length, config.MaxLength)
-	c := &Codec{
+	c := &Codec{spelling: &spelling{
 		format: format, pattern: format.Pattern(length), hasPattern: config.Pattern != "",
 		alphabet: a, length: length, rightValues: power(a, length-length/2).Uint64(), indexes: maxIndexes,
-	}
+	}}
 	if all := c.Texts(); all.IsUint64() {
 		c.indexes = min(all.Uint64(), maxIndexes)
 	}
+	return c.WithKey(key)
+}
+
+// WithKey returns the codec that New gives for the same definition and another key. The two share most of their memory.
+func (c *Codec) WithKey(key []byte) (*Codec, error) {
+	keyed := &Codec{spelling: c.spelling}
 	if len(key) == 0 || c.indexes < ff1.MinDomain {
-		return c, nil
+		return keyed, nil
 	}
-	c.cipher, err = ff1.New(key, nil, a.Radix(), length)
-	return c, err
+	keyed.key = string(key)
+	_, err := keyed.newCipher()
+	return keyed, err
+}
+
+func (c *Codec) newCipher() (*ff1.Cipher, error) {
+	return ff1.New([]byte(c.key), nil, c.alphabet.Radix(), c.length)
+}
+
+// cipher returns nil if a code is its index.
+func (c *Codec) cipher() *ff1.Cipher {
+	cipher := c.scrambler.Load()
+	if cipher == nil && c.key != "" {
+		cipher, _ = c.newCipher() // WithKey has tried it
+		c.scrambler.Store(cipher)
+	}
+	return cipher
 }
 
 func power(a *alphabet.Alphabet, exponent int) *big.Int {
@@ -81,10 +110,10 @@ func (c *Codec) Width() int { return len(c.pattern) }
 func (c *Codec) Append(dst []byte, index uint64) []byte {
 	var buffer [MaxLength]byte
 	body := buffer[:0]
-	if c.cipher == nil {
+	if cipher := c.cipher(); cipher == nil {
 		body = c.alphabet.Append(body, index, c.length)
 	} else {
-		left, right := c.cipher.Encrypt(c.cipher.Split(index))
+		left, right := cipher.Encrypt(cipher.Split(index))
 		body = c.alphabet.Append(c.alphabet.Append(body, left, c.length/2), right, c.length-c.length/2)
 	}
 	dst, _ = c.format.Append(dst, body) // it has the format's alphabet and length
@@ -110,8 +139,8 @@ func (c *Codec) Index(canonical string) (index uint64, ok bool) {
 		left, _ = c.alphabet.Decode(body[:c.length/2])
 	}
 	right, _ := c.alphabet.Decode(body[c.length/2:])
-	if c.cipher != nil {
-		left, right = c.cipher.Decrypt(left, right)
+	if cipher := c.cipher(); cipher != nil {
+		left, right = cipher.Decrypt(left, right)
 	}
 	high, low := bits.Mul64(left, c.rightValues)
 	index, carry := bits.Add64(low, right, 0)

@@ -65,11 +65,11 @@ type Keeper struct {
 	used atomic.Bool   // since the timer last looked
 	turn chan struct{} // holds an element while a caller has its turn at gen
 
-	ctx  context.Context // ends at Close
-	stop context.CancelFunc
+	closed atomic.Bool
 
 	mu         sync.Mutex
-	refreshing *refresh // the one under way
+	refreshing *refresh           // the one under way
+	abort      context.CancelFunc // ends the request to the cluster that is under way, if there is one
 
 	busy   chan struct{} // holds an element while someone uses the fields below
 	secret string        // of the lease, if there is one
@@ -87,10 +87,9 @@ type refresh struct {
 // New returns a keeper with no lease yet. It releases a lease that has been unused
 // for the idle time, and takes another when it is next asked. The caller must close it.
 func New(layout *snowflake.Layout, now func() time.Time, source Source, ttl, idle time.Duration) *Keeper {
-	ctx, stop := context.WithCancel(context.Background())
 	return &Keeper{
 		gen: snowflake.NewGenerator(layout, now), now: now, source: source, ttl: ttl, idle: idle, turn: make(chan struct{}, 1),
-		ctx: ctx, stop: stop, busy: make(chan struct{}, 1), usedAt: time.Now(),
+		busy: make(chan struct{}, 1), usedAt: time.Now(),
 	}
 }
 
@@ -178,7 +177,8 @@ func (k *Keeper) startRefresh() *refresh {
 // Close stops the keeper and hands back the rest of its window. If that fails,
 // the worker comes free when the window ends.
 func (k *Keeper) Close(ctx context.Context) error {
-	k.stop()
+	k.closed.Store(true)
+	k.replaceAbort(nil)
 	k.busy <- struct{}{}
 	defer func() { <-k.busy }()
 	if k.due != nil {
@@ -189,6 +189,26 @@ func (k *Keeper) Close(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// requestContext bounds one request to the cluster, and ends at Close. The caller must be busy, and call done.
+func (k *Keeper) requestContext() (_ context.Context, done func()) {
+	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
+	k.replaceAbort(cancel)
+	if k.closed.Load() {
+		cancel()
+	}
+	return ctx, func() { k.replaceAbort(nil) }
+}
+
+// replaceAbort ends the request under way, and notes how to end the next.
+func (k *Keeper) replaceAbort(next context.CancelFunc) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.abort != nil {
+		k.abort()
+	}
+	k.abort = next
 }
 
 // release stops the generator before it hands back what that has not stamped.
@@ -209,12 +229,12 @@ func (k *Keeper) onDue() {
 		k.usedAt = time.Now()
 	}
 	switch {
-	case k.ctx.Err() != nil, k.secret == "": // there is nothing to keep up
+	case k.closed.Load(), k.secret == "": // there is nothing to keep up
 	case time.Since(k.usedAt) < k.idle:
 		k.startRefresh()
 	default:
-		ctx, cancel := context.WithTimeout(k.ctx, attemptTimeout)
-		defer cancel()
+		ctx, done := k.requestContext()
+		defer done()
 		_ = k.release(ctx) // failing that, the worker comes free when the window ends
 	}
 }
@@ -223,10 +243,10 @@ func (k *Keeper) onDue() {
 func (k *Keeper) keepUp() (window snowflake.Window, err error) {
 	k.busy <- struct{}{}
 	defer func() { <-k.busy }()
-	if k.ctx.Err() == nil {
-		window, err = k.attempt(k.ctx)
+	if !k.closed.Load() {
+		window, err = k.attempt()
 	}
-	if k.ctx.Err() != nil {
+	if k.closed.Load() {
 		return snowflake.Window{}, ErrClosed
 	}
 	pause := k.ttl / 3
@@ -242,9 +262,9 @@ func (k *Keeper) keepUp() (window snowflake.Window, err error) {
 }
 
 // attempt renews the lease, or takes another if there is none to renew.
-func (k *Keeper) attempt(ctx context.Context) (window snowflake.Window, err error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
+func (k *Keeper) attempt() (window snowflake.Window, err error) {
+	ctx, done := k.requestContext()
+	defer done()
 	if k.secret != "" {
 		window, err = k.source.Renew(ctx, k.secret)
 		if errors.Is(err, ErrLost) {
