@@ -194,7 +194,7 @@ func (q *LedgerQuery) underPrefix(s *sequence) cursorRows {
 		if q.Cursor > 0 {
 			resumed = rows.Row(int(q.Cursor - 1)).Partition
 		}
-		for partition := range s.partitions.Keys().From(q.Prefix, resumed) {
+		for partition := range s.partitions.Keys().Page(q.Prefix, resumed) {
 			first, _, hasRows := rows.Bounds(partition)
 			if partition == resumed {
 				first = int(q.Cursor - 1)

@@ -152,7 +152,7 @@ func (s *State) Partitions(name string, p Page) (infos []PartitionInfo, next str
 		}
 		names = names[:0]
 	}
-	for partition := range keys.From(p.Prefix, p.After+"\x00") {
+	for partition := range keys.Page(p.Prefix, p.After+"\x00") {
 		names = append(names, partition)
 		if len(names) <= int(p.Limit) {
 			continue

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/ticketd/ticketd/internal/codec"
 )
@@ -16,13 +17,15 @@ import (
 type Ordered struct {
 	table Table
 	runs  [][]uint16 // for each chunk but the last, the offsets of its records in the order of their keys
+
+	paused *atomic.Pointer[merge] // where the latest page ended; nil until a chunk is full
 }
 
 // Len returns the number of keys.
 func (o *Ordered) Len() int { return o.table.Len() }
 
 // Fork is [Table.Fork].
-func (o *Ordered) Fork() Ordered { return Ordered{o.table.Fork(), o.runs} }
+func (o *Ordered) Fork() Ordered { return Ordered{o.table.Fork(), o.runs, o.paused} }
 
 // Get returns the value of key.
 func (o *Ordered) Get(key string) (value uint64, ok bool) { return o.table.Get(key) }
@@ -45,6 +48,9 @@ func (o *Ordered) Fields(c *codec.Codec) {
 func (o *Ordered) sortFullChunks() {
 	for chunks := o.table.keys.chunks; len(o.runs) < len(chunks)-1; {
 		o.runs = append(o.runs, sortedRun(chunks[len(o.runs)], nil))
+		if o.paused == nil {
+			o.paused = new(atomic.Pointer[merge])
+		}
 	}
 }
 
@@ -85,6 +91,7 @@ func (o *Ordered) Sweep() {
 	for _, swept := range o.table.keys.sweep(func([]byte, address) bool { return false }) {
 		if swept < len(o.runs) {
 			o.runs[swept] = sortedRun(o.table.keys.chunks[swept], nil)
+			o.paused.Store(nil) // it would keep the old chunk alive
 		}
 	}
 }
@@ -94,58 +101,105 @@ func (o *Ordered) Sweep() {
 type Keys struct {
 	chunks [][]byte
 	runs   [][]uint16
+	paused *atomic.Pointer[merge]
 }
 
 // Keys returns the table's present keys. It copies two slice headers for each chunk, and no key.
-func (o *Ordered) Keys() Keys { return Keys{slices.Clone(o.table.keys.chunks), slices.Clone(o.runs)} }
+func (o *Ordered) Keys() Keys {
+	return Keys{slices.Clone(o.table.keys.chunks), slices.Clone(o.runs), o.paused}
+}
 
 // From yields, in order, the keys that start with prefix and are not below start.
 func (k Keys) From(prefix, start string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		within := []byte(prefix)
-		merge := k.cursors(within, []byte(max(prefix, start)))
-		var last []byte
-		for len(merge) > 0 {
-			first := &merge[0]
-			repeated := last != nil && bytes.Equal(first.key, last) // it was deleted, and set again
-			if !repeated && !yield(string(first.key)) {
-				return
-			}
-			last = first.key
-			if !first.moveTo(1, within) {
-				merge[0] = merge[len(merge)-1]
-				merge = merge[:len(merge)-1]
-			}
-			if len(merge) > 0 {
-				heap.Fix(&merge, 0)
-			}
+		m := &merge{prefix: []byte(prefix)}
+		m.extend(k, max(prefix, start))
+		m.run(yield)
+	}
+}
+
+// Page is From for one page of a list. To start a merge takes a search in every chunk, so a list of a large
+// table would take quadratic time. A page therefore goes on with the merge of the page before, if that fits.
+func (k Keys) Page(prefix, start string) iter.Seq[string] {
+	if k.paused == nil {
+		return k.From(prefix, start)
+	}
+	return func(yield func(string) bool) {
+		start := max(prefix, start)
+		m := k.paused.Swap(nil)
+		if m == nil || !m.leadsTo(prefix, start) || m.full > len(k.runs) {
+			m = &merge{prefix: []byte(prefix)}
+		}
+		m.extend(k, start)
+		m.run(yield)
+		if len(m.cursors) > 0 {
+			k.paused.Store(m)
 		}
 	}
 }
 
-// cursors returns a cursor for each chunk that has a key with the prefix, at or above start.
-func (k Keys) cursors(prefix, start []byte) (merge cursors) {
-	for i, chunk := range k.chunks {
-		c := cursor{chunk: chunk}
-		if i < len(k.runs) {
-			c.run = k.runs[i]
+// A merge goes through the keys with a prefix, in order.
+type merge struct {
+	prefix  []byte
+	from    string // it has passed over no key from this one on
+	full    int    // how many chunks were full when it last looked
+	cursors cursors
+}
+
+// leadsTo reports whether the next key of a merge that has not ended is the first from start on.
+func (m *merge) leadsTo(prefix, start string) bool {
+	return prefix == string(m.prefix) && m.from <= start && start <= string(m.cursors[0].key)
+}
+
+// extend takes in the chunks that are new to the merge or may have grown, from start on.
+func (m *merge) extend(k Keys, start string) {
+	if growing := slices.IndexFunc(m.cursors, func(c cursor) bool { return c.growing }); growing >= 0 {
+		heap.Remove(&m.cursors, growing)
+	}
+	from := []byte(start)
+	for i := m.full; i < len(k.chunks); i++ {
+		c := cursor{chunk: k.chunks[i], growing: i >= len(k.runs)}
+		if c.growing {
+			c.run = sortedRun(c.chunk, m.prefix)
 		} else {
-			c.run = sortedRun(chunk, prefix)
+			c.run = k.runs[i]
 		}
-		at := sort.Search(len(c.run), func(j int) bool { return bytes.Compare(keyAt(chunk, c.run[j]), start) >= 0 })
-		if c.moveTo(at, prefix) {
-			merge = append(merge, c)
+		at := sort.Search(len(c.run), func(j int) bool { return bytes.Compare(keyAt(c.chunk, c.run[j]), from) >= 0 })
+		if c.moveTo(at, m.prefix) {
+			m.cursors = append(m.cursors, c)
+			heap.Fix(&m.cursors, len(m.cursors)-1)
 		}
 	}
-	heap.Init(&merge)
-	return merge
+	m.from, m.full = start, len(k.runs)
+}
+
+// run yields keys until one is declined, which then stays the next.
+func (m *merge) run(yield func(string) bool) {
+	var last []byte
+	for len(m.cursors) > 0 {
+		first := &m.cursors[0]
+		repeated := last != nil && bytes.Equal(first.key, last) // it was deleted, and set again
+		if !repeated && !yield(string(first.key)) {
+			break
+		}
+		last = first.key
+		if first.moveTo(1, m.prefix) {
+			heap.Fix(&m.cursors, 0)
+		} else {
+			heap.Pop(&m.cursors)
+		}
+	}
+	if last != nil {
+		m.from = string(last) + "\x00"
+	}
 }
 
 // A cursor is the part of a chunk's run that has yet to be merged.
 type cursor struct {
-	chunk []byte
-	run   []uint16
-	key   []byte // the first of run
+	chunk   []byte
+	run     []uint16
+	key     []byte // the first of run
+	growing bool   // its chunk was not yet full
 }
 
 // moveTo passes over so many keys, and reports whether the next has the prefix.
@@ -158,7 +212,7 @@ func (c *cursor) moveTo(count int, prefix []byte) bool {
 	return bytes.HasPrefix(c.key, prefix)
 }
 
-// cursors is a heap.Interface, with the lowest key first. Only Init and Fix are used on it.
+// cursors is a heap.Interface, with the lowest key first.
 type cursors []cursor
 
 func (h cursors) Len() int           { return len(h) }

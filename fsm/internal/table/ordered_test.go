@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ func TestOrderedAgainstModel(t *testing.T) {
 		text := rapid.StringMatching("[abc]{0,3}")
 		keys := rapid.SliceOf(rapid.Map(rapid.StringMatching("[abc]{1,3}"), func(key string) string { return key + padding }))
 		var table, unswept Ordered
+		var listPrefix, pageStart string
 		model := map[string]uint64{}
 		forks := map[*Ordered][]byte{}
 		t.Repeat(map[string]func(*rapid.T){
@@ -46,6 +48,21 @@ func TestOrderedAgainstModel(t *testing.T) {
 			"fork": func(*rapid.T) {
 				old := table
 				forks[&old], table = codec.Append(nil, old.Fields), old.Fork()
+			},
+			"page": func(t *rapid.T) { // mostly the next of a list, which the other steps interrupt
+				if rapid.IntRange(0, 5).Draw(t, "new list") == 0 {
+					listPrefix, pageStart = rapid.StringMatching("[abc]?").Draw(t, "prefix"), text.Draw(t, "start")
+				}
+				size := rapid.IntRange(1, 4).Draw(t, "size")
+				got := firstLive(&table, table.Keys().Page(listPrefix, pageStart), size)
+				want := firstLive(&table, table.Keys().From(listPrefix, pageStart), size)
+				if !slices.Equal(got, want) {
+					t.Fatalf("the page has %.4q, want %.4q", got, want)
+				}
+				pageStart = ""
+				if len(got) > 1 {
+					pageStart = rapid.SampledFrom([]string{got[len(got)-1], got[len(got)-2] + "\x00"}).Draw(t, "next")
+				}
 			},
 			"reload": func(t *rapid.T) {
 				data := codec.Append(nil, table.Fields)
@@ -76,6 +93,38 @@ func TestOrderedAgainstModel(t *testing.T) {
 	})
 }
 
+func firstLive(table *Ordered, keys iter.Seq[string], count int) (live []string) {
+	for key := range keys {
+		if _, ok := table.Get(key); ok {
+			live = append(live, key)
+		}
+		if len(live) == count {
+			break
+		}
+	}
+	return live
+}
+
+func TestAPageGoesOnWithTheMergeOfThePageBeforeAndMissesNoNewKey(t *testing.T) {
+	var table Ordered
+	fill := func(suffix string) {
+		for i := range 20_000 {
+			table.Set(fmt.Sprintf("%05d%s", i*7919%20_000, suffix), 1)
+		}
+	}
+	fill("")
+	firstLive(&table, table.Keys().Page("", ""), 101)
+	paused := table.paused.Load()
+	fill("-new")
+	got := firstLive(&table, table.Keys().Page("", "00099\x00"), 30_000)
+	if want := firstLive(&table, table.Keys().From("", "00099\x00"), 30_000); !slices.Equal(got, want) {
+		t.Errorf("the second page starts with %q, and differs from a fresh one", got[:3])
+	}
+	if paused == nil || table.paused.Load() != paused {
+		t.Error("the second page has started a merge of its own")
+	}
+}
+
 func TestKeysCanBeReadWhileTheTableChanges(t *testing.T) {
 	var table Ordered
 	for i := range 10_000 {
@@ -101,10 +150,14 @@ func BenchmarkAPageOfKeys(b *testing.B) {
 				for i := range size {
 					table.Set(fmt.Sprintf("customer-%08d:2026", i*stride%size), 1)
 				}
+				var start string
 				for b.Loop() {
-					count := 0
-					for range table.Keys().From("", fmt.Sprintf("customer-%08d", size/2)) {
-						if count++; count == 1000 {
+					count, page := 0, table.Keys().Page("", start)
+					start = "" // unless another page follows
+					for key := range page {
+						count++
+						if count == 1000 {
+							start = key
 							break
 						}
 					}
