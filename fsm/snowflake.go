@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticketd/ticketd/id/snowflake"
 	"github.com/ticketd/ticketd/internal/codec"
+	"github.com/ticketd/ticketd/internal/memo"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -67,8 +68,15 @@ func (d *SnowflakeDefinition) Equal(other *SnowflakeDefinition) bool {
 		d.MaxTTLMS == other.MaxTTLMS && maps.Equal(d.Fixed, other.Fixed)
 }
 
+// layouts lets snowflakes with one definition share a layout. Its keys are their encodings.
+var layouts memo.Table[string, *snowflake.Layout]
+
 // Layout checks the definition and returns its layout, with the fixed fields.
 func (d *SnowflakeDefinition) Layout() (*snowflake.Layout, error) {
+	return layouts.Get(string(codec.Append(nil, d.fields)), d.parseLayout)
+}
+
+func (d *SnowflakeDefinition) parseLayout() (*snowflake.Layout, error) {
 	layout, err := snowflake.ParseLayout(d.Bits, strconv.FormatInt(d.EpochMS, 10), fmt.Sprint(d.TickMS, "ms"))
 	if err == nil {
 		layout, err = layout.Fix(d.Fixed)
