@@ -73,7 +73,10 @@ func countersOf(cmd Command) (names []string) {
 
 // Lead returns the Leader of a new term. No holder may be used twice.
 func (s *State) Lead(holder Holder) *Leader {
-	return &Leader{state: s, holder: holder, maxTracked: maxTracked, reservations: map[string]*reservation{}, due: map[string]bool{}}
+	return &Leader{
+		state: s, holder: holder, maxTracked: maxTracked,
+		reservations: map[string]*reservation{}, due: map[string]bool{}, scattered: window{lengthMS: windowMS},
+	}
 }
 
 // Serve is ServeParsed for a request that has not been read yet.
@@ -269,7 +272,7 @@ func (l *Leader) track(name string, nowMS int64) bool {
 	if len(l.reservations) >= l.maxTracked {
 		return false
 	}
-	l.reservations[name] = &reservation{usage: usage{neededMS: nowMS}}
+	l.reservations[name] = &reservation{usage: newUsage(nowMS)}
 	return true
 }
 

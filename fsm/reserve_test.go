@@ -104,6 +104,25 @@ func TestABusyLeaderReservesForAWarmSequence(t *testing.T) {
 	}
 }
 
+func TestASteadyWarmSequenceGetsAMinutesDemand(t *testing.T) {
+	const perSecond = 5
+	m := newCrowded(t, NewestFormat)
+	var entries uint64
+	for second := range 180 {
+		m.crowd()
+		_, took := m.grants("s", perSecond, 1)
+		if second >= 120 {
+			entries += took
+		}
+		m.header.NowMS += windowMS
+	}
+	last, _ := m.grants("s", 1, 1)
+	m.elect()
+	if gap := m.gapAfter("s", last); entries > 2 || gap > 60*perSecond {
+		t.Errorf("the last minute took %d entries, and a failure has left a gap of %d", entries, gap)
+	}
+}
+
 func TestAWarmReservationIsSmall(t *testing.T) {
 	for name, test := range map[string]struct {
 		max, headroom, pauseMS, secondSize, wantGap int64
