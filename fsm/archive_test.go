@@ -157,13 +157,17 @@ func TestNoRestoreFromTheArchiveIssuesAnythingAgain(t *testing.T) {
 			},
 			"block":     func(t *rapid.T) { grant("s", "", size.Draw(t, "size")) },
 			"partition": func(t *rapid.T) { grant("p", rapid.StringMatching("[a-c]").Draw(t, "partition"), size.Draw(t, "size")) },
-			"rush": func(*rapid.T) {
-				for range 2 * busyGrants {
+			"rush": func(t *rapid.T) {
+				for range 3 * busyGrants / 2 { // which leaves a part of the reservation
 					if cmd := (&Grant{Name: "s", Size: 100}); m.do(cmd) == nil {
+						if cmd.Block.First <= highest["s"] {
+							t.Fatalf("got %v after %d", cmd.Block, highest["s"])
+						}
 						highest["s"] = cmd.Block.Last()
 					}
 				}
 			},
+			"hand over": func(*rapid.T) { m.handOver() },
 			"advance": func(t *rapid.T) {
 				if past := highest["s"] + size.Draw(t, "size"); try(&Advance{Name: "s", Past: past}) {
 					highest["s"] = past
