@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -99,8 +100,7 @@ func (d *directory) Get(ctx context.Context, name string) (io.ReadCloser, error)
 		opened <- err
 		if err == nil {
 			defer file.Close()
-			_, err = io.Copy(w, file)
-			w.CloseWithError(err)
+			w.CloseWithError(copyThrough(w, file))
 		}
 	})
 	if err == nil {
@@ -110,6 +110,18 @@ func (d *directory) Get(ctx context.Context, name string) (io.ReadCloser, error)
 		return nil, err
 	}
 	return r, nil
+}
+
+const copyBytes = 32 << 10
+
+// copyBuffers are reused, because a restore reads a great many objects that are far smaller than one.
+var copyBuffers = sync.Pool{New: func() any { return new([copyBytes]byte) }}
+
+func copyThrough(w *io.PipeWriter, file io.Reader) error {
+	buffer := copyBuffers.Get().(*[copyBytes]byte)
+	defer copyBuffers.Put(buffer)
+	_, err := io.CopyBuffer(w, struct{ io.Reader }{file}, buffer[:]) // a file's own WriteTo would make a buffer
+	return err
 }
 
 func (d *directory) Create(ctx context.Context, name string, content io.Reader, size int64) error {

@@ -6,7 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
+	"strings"
 )
 
 // A Store is a flat set of objects. A name has 1 to 200 letters, digits, '-' and
@@ -48,10 +48,13 @@ type Store interface {
 	String() string
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9.-]+$`)
-
 func validName(name string) bool {
-	return len(name) <= 200 && namePattern.MatchString(name) && name != "." && name != ".."
+	return len(name) <= 200 && !strings.ContainsFunc(name, isForeign) && name != "" && name != "." && name != ".."
+}
+
+// isForeign reports whether no name may have a character.
+func isForeign(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '-'
 }
 
 func checkName(name string) error {
