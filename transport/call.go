@@ -60,36 +60,53 @@ func (m *Mux) Caller(channel Channel) *Caller {
 	return &Caller{mux: m, channel: channel, idle: map[string][]*Conn{}, roundTrips: map[string]*roundTrip{}}
 }
 
-// Call sends a request to a node. It may arrive twice, since a kept connection
-// that fails is replaced.
+// Call sends a request to a node. It may arrive twice, since a kept connection that fails is replaced.
+//
+// What is under way when the timeout passes goes on, so that its connection is kept for the next call. Connecting
+// takes up to three round trips and the request a fourth, so a distant peer might otherwise never answer in time.
 func (c *Caller) Call(ctx context.Context, to Address, request []byte, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := c.call(ctx, to, request, timeout)
-	if err != nil && !errors.Is(err, context.Canceled) {
+	type outcome struct {
+		reply []byte
+		err   error
+	}
+	finished := make(chan outcome, 1)
+	go func() {
+		reply, err := c.call(ctx, to, request, timeout)
+		finished <- outcome{reply, err}
+	}()
+	var o outcome
+	select {
+	case o = <-finished:
+	case <-ctx.Done():
+		o.err = ctx.Err()
+	}
+	if o.err != nil && !errors.Is(o.err, context.Canceled) {
 		id, _ := to.Split()
 		c.noteSilence(id)
 	}
-	return reply, err
+	return o.reply, o.err
 }
 
+// call begins nothing once ctx has ended.
 func (c *Caller) call(ctx context.Context, to Address, request []byte, timeout time.Duration) ([]byte, error) {
 	id, _ := to.Split()
-	for {
+	for ctx.Err() == nil {
 		conn, kept := c.take(id)
 		if !kept {
 			var err error
-			conn, err = c.dial(ctx, to)
+			conn, err = c.mux.Dial(c.mux.ctx, c.channel, to)
 			if err != nil {
 				return nil, err
 			}
 		}
-		stop := context.AfterFunc(ctx, conn.release)
+		if ctx.Err() != nil {
+			c.keep(conn)
+			break
+		}
 		asked := time.Now()
 		reply, err := conn.Call(request, timeout)
-		if !stop() {
-			return nil, ctx.Err()
-		}
 		if err == nil {
 			c.noteAnswer(id, time.Since(asked))
 			c.keep(conn)
@@ -100,32 +117,7 @@ func (c *Caller) call(ctx context.Context, to Address, request []byte, timeout t
 			return nil, err
 		}
 	}
-}
-
-// dial goes on after its caller has given up, and keeps the connection for the next call. Connecting
-// takes up to three round trips, so a distant peer might otherwise never be reached in time.
-func (c *Caller) dial(ctx context.Context, to Address) (*Conn, error) {
-	type outcome struct {
-		conn *Conn
-		err  error
-	}
-	dialled := make(chan outcome)
-	go func() {
-		conn, err := c.mux.Dial(c.mux.ctx, c.channel, to)
-		select {
-		case dialled <- outcome{conn, err}:
-		case <-ctx.Done():
-			if err == nil {
-				c.keep(conn)
-			}
-		}
-	}()
-	select {
-	case o := <-dialled:
-		return o.conn, o.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return nil, ctx.Err()
 }
 
 // Forget closes the connections that are kept to a node.
