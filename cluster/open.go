@@ -224,10 +224,11 @@ func (n *Node) startRaft() error {
 			return n.electors.mayFollow(leader, term)
 		},
 		MayStand:        n.elections.Pace.MayStand,
+		MayLead:         n.elections.MayLead,
 		Lease:           timeout,
 		ExtraLease:      n.elections.ExtraLease,
 		LostEntries:     func(follower raft.ServerID, index uint64) { n.health.witness.NoteLoss(string(follower), index) },
-		PreVotePatience: timeout / 2,
+		ElectionTimeout: n.elections.Pace.Timeout,
 		Logger:          n.logs.Raft(),
 	})
 

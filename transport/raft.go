@@ -45,13 +45,13 @@ type RaftConfig struct {
 	MayFollow func(leader raft.ServerID, term uint64) bool
 	// LostEntries is told of a follower whose log ends before an entry that it has confirmed.
 	LostEntries func(follower raft.ServerID, confirmed uint64)
-	// MayStand, if set, is asked before this node asks for pre-votes.
-	MayStand func() bool
+	// MayStand, if set, must be true before this node asks for pre-votes, and MayLead before it sends entries or heartbeats.
+	MayStand, MayLead func() bool
 	// Lease is Raft's LeaderLeaseTimeout, and ExtraLease, if set, returns how much to add to it for now.
 	Lease      time.Duration
 	ExtraLease func(follower string) time.Duration
-	// PreVotePatience is for how long a refused pre-vote is asked for again.
-	PreVotePatience time.Duration
+	// ElectionTimeout returns the one in force, which paces the pre-votes.
+	ElectionTimeout func() time.Duration
 	Logger          hclog.Logger
 }
 
@@ -65,6 +65,7 @@ type raftTransport struct {
 
 	confirmed  confirmations
 	pulses     pulses
+	rivals     rivals
 	leaderTerm atomic.Uint64 // the latest term in which a leader has sent this node anything
 }
 
@@ -113,6 +114,7 @@ func (t *raftTransport) receive() {
 		case *raft.RequestVoteRequest:
 			candidate = &request.RPCHeader
 		case *raft.RequestPreVoteRequest:
+			t.rivals.note(request)
 			candidate = &request.RPCHeader
 		}
 		if candidate != nil {
@@ -138,6 +140,16 @@ func (t *raftTransport) deliver(rpc raft.RPC) bool {
 	}
 }
 
+// await waits until a condition holds, if there is one. It reports false if the Mux closes first.
+func (t *raftTransport) await(condition func() bool) bool {
+	for condition != nil && !condition() {
+		if !t.mux.pause(retryInterval) {
+			return false
+		}
+	}
+	return true
+}
+
 // heardLeader is called before Raft sees a message that may change its log. Only receive calls it.
 func (t *raftTransport) heardLeader(term uint64) {
 	t.leaderTerm.Store(max(t.leaderTerm.Load(), term))
@@ -159,6 +171,9 @@ func (*raftTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries waits for an absent follower instead of failing. After failures
 // Raft backs off for up to ten seconds, and nothing wakes it when the node returns.
 func (t *raftTransport) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	if !t.await(t.config.MayLead) {
+		return raft.ErrTransportShutdown
+	}
 	heartbeat := args.PrevLogEntry == 0 && len(args.Entries) == 0
 	// Raft reads from args how far the follower has come, and sends the rest next.
 	args.Entries = t.fill(args.Entries)
@@ -239,22 +254,6 @@ func beforeRemoval(entries []*raft.Log, peer raft.ServerID, committed uint64) []
 
 func (t *raftTransport) RequestVote(id raft.ServerID, to raft.ServerAddress, args *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
 	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, args, reply) })
-}
-
-// RequestPreVote asks again after a refusal. When a leader hangs, the first
-// follower to notice is refused by those that will notice a moment later. If
-// it alone has the newest log, all would wait for its next time-out.
-func (t *raftTransport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, args *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
-	if t.config.MayStand != nil && !t.config.MayStand() {
-		*reply = raft.RequestPreVoteResponse{Term: args.Term} // a refusal
-		return nil
-	}
-	for start := time.Now(); ; {
-		err := pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, args, reply) })
-		if err != nil || reply.Granted || reply.Term > args.Term || time.Since(start) > t.config.PreVotePatience || !t.mux.pause(retryInterval) {
-			return err
-		}
-	}
 }
 
 // TimeoutNow to this node itself does not use the network: behind NAT, a node may

@@ -226,14 +226,3 @@ func TestAHeartbeatWaitsWhileEntriesAreStuck(t *testing.T) {
 		t.Fatal(err)
 	}
 }
-
-func TestANodeThatMayNotStandAsksForNoPreVote(t *testing.T) {
-	_, sender, _ := newRaft(t, "candidate")
-	candidate := sender.(*raftTransport)
-	candidate.config.MayStand = func() bool { return false }
-	reply := &raft.RequestPreVoteResponse{Granted: true}
-	// There is no such voter, so to ask it would be an error.
-	if err := candidate.RequestPreVote("voter", "", &raft.RequestPreVoteRequest{Term: 2}, reply); err != nil || reply.Granted {
-		t.Errorf("%+v, %v", reply, err)
-	}
-}

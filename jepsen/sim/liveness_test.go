@@ -8,6 +8,7 @@ import (
 
 	"github.com/ticketd/ticketd/jepsen/internal/api"
 	"github.com/ticketd/ticketd/jepsen/sim/internal/simdisk"
+	"github.com/ticketd/ticketd/jepsen/sim/internal/simnet"
 )
 
 // quietWorld returns three nodes, of which n1 leads, and whose own clients hardly call.
@@ -118,6 +119,33 @@ func TestVotersThatAreFarApartElectALeaderAndKeepIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// At these round trips, a new connection is made within a poll's time-out, but its first answer comes after it.
+func TestAClusterIsFoundedWithADistantVoter(t *testing.T) {
+	for _, roundTrip := range []time.Duration{350 * time.Millisecond, 400 * time.Millisecond, 490 * time.Millisecond} {
+		inBubble(t, func(t *testing.T) {
+			remoteness := []time.Duration{0, roundTrip / 2}
+			firstWorld(t, Schedule{Seed: 1, Nodes: 3, Founders: 3, SnapshotEntries: 4096, Pause: time.Hour, Remoteness: remoteness})
+		})
+	}
+}
+
+// Its answers come too late for a hand-over, and it ends only once the write has hung for 10 s.
+func TestADistantLeaderWhoseDiskHangsFallsSilent(t *testing.T) {
+	const quarter = 75 * time.Millisecond // of a round trip
+	inBubble(t, func(t *testing.T) {
+		w := quietWorld(t, 1, quarter, quarter, quarter)
+		time.Sleep(10 * time.Second)
+		delay := links(simnet.Link{Delay: 400 * time.Millisecond}, simnet.Link{Delay: 100 * time.Millisecond}, 1)
+		delay(w, w.hosts[0], rand.New(rand.NewPCG(1, 1)))
+		w.hosts[0].setDisk(simdisk.Hung)
+		go w.clients.newClient(probeTimeout).loggedBlock(w.hosts[0])
+		time.Sleep(8 * time.Second)
+		if overview, err := w.clients.overview(w.hosts[1]); err != nil || overview.Leader == "n1" {
+			t.Errorf("n2 follows %q, %v", overview.Leader, err)
+		}
+	})
 }
 
 // A write takes twice the election time-out, and a vote needs two.

@@ -27,7 +27,7 @@ type Config struct {
 	Raft    *consensus.Raft
 	Peers   *peers.Poller
 	Probes  *transport.Caller
-	// RoundTrip returns how long a node takes to answer, and whether it does.
+	// RoundTrip returns how long a node takes to answer, and whether that figure is sure.
 	RoundTrip func(id string) (time.Duration, bool)
 	// Stores reports whether a node has, or within a moment gets, the log up to an index.
 	Stores func(ctx context.Context, m peers.Member, index uint64) bool
@@ -63,11 +63,8 @@ func (e *Elections) Watch() {
 	e.running.Go(e.watchDisk)
 }
 
-// stagger is how long each voter gives the one before it to win an election. That one
-// must first connect to the others, and its request must reach them.
-func (e *Elections) stagger(leader string) time.Duration {
-	return max(e.Timeout/12, (roundTripsPerTimeout-1)*e.roundTripToMajority(leader))
-}
+// stagger is how long each voter gives the one before it to win an election, on a near network.
+func (e *Elections) stagger() time.Duration { return e.Timeout / 12 }
 
 // rank is this node's position in the order in which voters stand for election when
 // a leader is lost, or -1 if it is no voter.
@@ -79,8 +76,10 @@ func (e *Elections) rank(leader string) int {
 // leader's process is known to be gone. Voters still check terms and logs, so
 // the worst that a mistake can cost is a needless election.
 func (e *Elections) StandEarly(leader string, term uint64) {
-	rank := e.rank(leader)
-	if rank < 0 || !wait.Sleep(e.ctx, time.Duration(rank)*e.stagger(leader)) {
+	// No pre-vote keeps these elections apart, so each voter waits until the one before it has connected and asked.
+	roundTrip, _ := e.roundTripToMajority(leader)
+	rank, turn := e.rank(leader), max(e.stagger(), (roundTripsPerTimeout-1)*roundTrip)
+	if rank < 0 || !wait.Sleep(e.ctx, time.Duration(rank)*turn) {
 		return
 	}
 	current := e.Raft.LeaderID()
@@ -109,14 +108,14 @@ func (e *Elections) sendTimeoutNow(id string, address transport.Address) {
 // heartbeat only at random moments, which can take three time-outs. This triggers the
 // check; its verdict, and the pre-vote that follows, are still up to Raft.
 func (e *Elections) watchLeader() {
-	for pause := e.Pace.timeout(); wait.Sleep(e.ctx, pause); {
-		timeout := e.Pace.timeout()
+	for pause := e.Pace.Timeout(); wait.Sleep(e.ctx, pause); {
+		timeout := e.Pace.Timeout()
 		pause = e.Timeout / 3
 		leader := e.Raft.LeaderID()
 		if leader == "" || leader == e.id {
 			continue
 		}
-		limit := timeout*4/3 + time.Duration(max(e.rank(leader), 0))*e.stagger(leader)
+		limit := timeout*4/3 + time.Duration(max(e.rank(leader), 0))*e.stagger()
 		if left := limit - time.Since(e.Raft.LastContact()); left > 0 {
 			pause = min(left, e.Timeout*4/3) // the time-out may shrink meanwhile
 			continue
@@ -131,7 +130,7 @@ func (e *Elections) watchLeader() {
 		e.Raft.Reconfigure(
 			func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout+1, timeout+1 },
 			func(c *raft.ReloadableConfig) {
-				c.HeartbeatTimeout, c.ElectionTimeout = e.Pace.timeout(), e.Pace.timeout()
+				c.HeartbeatTimeout, c.ElectionTimeout = e.Pace.Timeout(), e.Pace.Timeout()
 			},
 		)
 	}

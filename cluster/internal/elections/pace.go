@@ -20,9 +20,8 @@ const (
 	maxDoublings   = 3
 	// calmPeriod is how long a term must last to take one doubling back.
 	calmPeriod = 10 * time.Second
-	// restTimeouts is for how many of --election-timeout a leader that lost its majority does not stand again.
-	// It is short, since that node may be the only one that can win.
-	restTimeouts = 4
+	// lateTimeouts is how many of --election-timeout are allowed for the packets of a leader that has stepped down.
+	lateTimeouts = 2
 )
 
 // Pace is the election time-out in force. It is --election-timeout, unless no election could succeed within
@@ -44,16 +43,17 @@ type sighting struct {
 	term, commit uint64
 	leading      bool
 	following    bool
-	roundTrip    time.Duration // to a majority; 0 if none answers
+	roundTrip    time.Duration // to a majority, or to the farthest voter that answers
+	inTouch      bool          // a majority answers
 }
 
 // observe must be called several times within a time-out.
 func (p *Pace) observe(now sighting) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if now.roundTrip == 0 {
+	if !now.inTouch {
 		// Its links are bad. With the shortest time-out of all, it would stand before the sound nodes do, time after time.
-		now.roundTrip = p.last.roundTrip
+		now.roundTrip = max(now.roundTrip, p.last.roundTrip)
 	}
 	switch {
 	case now.term > p.last.term:
@@ -64,7 +64,9 @@ func (p *Pace) observe(now sighting) {
 		}
 	case p.last.leading && !now.leading:
 		// Its links are bad, but it may have the longest log, and would win again before the others have stood.
-		p.restUntil = time.Now().Add(restTimeouts * p.least)
+		// They need one time-out to miss it and one to elect, after its last packets, which may come late.
+		// It rests no longer than that, since it may be the only one that can win.
+		p.restUntil = time.Now().Add(2*max(p.least, roundTripsPerTimeout*now.roundTrip) + lateTimeouts*p.least)
 	case p.doublings > 0 && time.Since(p.calmSince) >= calmPeriod:
 		p.doublings, p.calmSince = p.doublings-1, time.Now()
 	}
@@ -88,7 +90,8 @@ func (p *Pace) current() time.Duration {
 	return max(p.least<<p.doublings, (roundTripsPerTimeout * p.last.roundTrip).Truncate(10*time.Millisecond))
 }
 
-func (p *Pace) timeout() time.Duration {
+// Timeout returns the time-out in force.
+func (p *Pace) Timeout() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.current()
@@ -97,9 +100,10 @@ func (p *Pace) timeout() time.Duration {
 // ExtraLease returns for how much longer than --election-timeout a leader waits for a follower's answer.
 // A distant follower gets the time that it needs even while near ones make the majority. Otherwise the
 // leader would step down when one of those is lost, before it had learned that the majority is now far.
+// A first estimate of the distance will do, or a node that wins just after its start would step down again.
 func (e *Elections) ExtraLease(follower string) time.Duration {
 	roundTrip, _ := e.RoundTrip(follower)
-	return max(e.Pace.timeout(), roundTripsPerTimeout*roundTrip) - e.Timeout
+	return max(e.Pace.Timeout(), roundTripsPerTimeout*roundTrip) - e.Timeout
 }
 
 // MayStand reports whether this node may stand for election by itself.
@@ -130,9 +134,9 @@ func (e *Elections) keepPace() {
 		state := e.Raft.State()
 		now := sighting{leading: state == raft.Leader, following: state == raft.Follower,
 			term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
-		now.roundTrip = e.roundTripToMajority("")
+		now.roundTrip, now.inTouch = e.roundTripToMajority("")
 		e.Pace.observe(now)
-		timeout := e.Pace.timeout()
+		timeout := e.Pace.Timeout()
 		if now.leading {
 			timeout = e.Timeout // for a leader it only spaces the heartbeats, which must fit in Raft's fixed lease
 		}
@@ -143,8 +147,8 @@ func (e *Elections) keepPace() {
 }
 
 // roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
-// It returns 0 if no majority answers.
-func (e *Elections) roundTripToMajority(without string) time.Duration {
+// If no majority answers, it reports false, and returns the time of the farthest voter that does.
+func (e *Elections) roundTripToMajority(without string) (time.Duration, bool) {
 	all := e.Raft.Members()
 	var times []time.Duration
 	for _, m := range all.Voters().Without(without) {
@@ -153,8 +157,8 @@ func (e *Elections) roundTripToMajority(without string) time.Duration {
 		}
 	}
 	if len(times) < all.Quorum() {
-		return 0
+		return slices.Max(append(times, 0)), false
 	}
 	slices.Sort(times)
-	return times[all.Quorum()-1]
+	return times[all.Quorum()-1], true
 }

@@ -14,12 +14,13 @@ func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
 		if !p.MayStand() {
 			t.Error("a leader that has handed over may not stand")
 		}
-		p.observe(sighting{term: 3, commit: 3, leading: true})
+		p.observe(sighting{term: 3, commit: 3, leading: true, roundTrip: time.Second})
 		p.observe(sighting{term: 3, commit: 3, leading: false})
+		time.Sleep(2 * p.Timeout())
 		if p.MayStand() {
-			t.Error("it may stand at once")
+			t.Error("it may stand before distant voters have missed it and elected another")
 		}
-		time.Sleep(restTimeouts * time.Second)
+		time.Sleep(lateTimeouts * time.Second)
 		if !p.MayStand() {
 			t.Error("it may not stand after its rest")
 		}
@@ -35,8 +36,8 @@ func TestOnlyAQuickTermEndsTheLongerTimeOutAtOnce(t *testing.T) {
 			}
 			time.Sleep(firstCommit)
 			p.observe(sighting{term: fruitlessTerms + 1, commit: 1})
-			if p.timeout() != want {
-				t.Errorf("with a commit after %v, the time-out is %v", firstCommit, p.timeout())
+			if p.Timeout() != want {
+				t.Errorf("with a commit after %v, the time-out is %v", firstCommit, p.Timeout())
 			}
 		})
 	}
@@ -47,16 +48,16 @@ func TestAnotherNodesFailedElectionsDoNotLengthenTheTimeOut(t *testing.T) {
 	for term := range uint64(10) {
 		p.observe(sighting{term: term + 1, following: true})
 	}
-	if p.timeout() != time.Second {
-		t.Errorf("the time-out is %v", p.timeout())
+	if p.Timeout() != time.Second {
+		t.Errorf("the time-out is %v", p.Timeout())
 	}
 }
 
 func TestANodeWithBadLinksKeepsTheTimeOutOfItsDistance(t *testing.T) {
 	p := &Pace{least: time.Second}
-	p.observe(sighting{roundTrip: time.Second})
-	p.observe(sighting{})
-	if p.timeout() != roundTripsPerTimeout*time.Second {
-		t.Errorf("the time-out is %v", p.timeout())
+	p.observe(sighting{roundTrip: time.Second, inTouch: true})
+	p.observe(sighting{roundTrip: time.Millisecond})
+	if p.Timeout() != roundTripsPerTimeout*time.Second {
+		t.Errorf("the time-out is %v", p.Timeout())
 	}
 }

@@ -19,6 +19,8 @@ const (
 	handOverLimit = time.Second
 	// stuckLimit is how long a hand-over waits for the entry that is being written.
 	stuckLimit = 500 * time.Millisecond
+	// hungLimit is how long a leader's write may take, at least, before the leader falls silent. A hand-over is tried first.
+	hungLimit = 4 * time.Second
 )
 
 // HandOver has the first of the targets that holds the whole log stand for election.
@@ -73,6 +75,13 @@ func (e *Elections) termOf(m peers.Member) uint64 {
 		return binary.BigEndian.Uint64(reply)
 	}
 	return 0
+}
+
+// MayLead reports false while this node's disk hangs, so that the others miss their leader and elect another.
+// A hand-over is quicker, but takes several timely answers, which bad links may never give.
+func (e *Elections) MayLead() bool {
+	_, _, underWay := e.Store.WriteTimes()
+	return underWay < max(hungLimit, 10*e.Timeout)
 }
 
 // watchDisk hands the lead over when this node's disk holds up every grant, and
