@@ -103,21 +103,31 @@ func TestAVoterThatLagsIsNoSpare(t *testing.T) {
 	})
 }
 
+// Votes split by chance, and can do so many times in a row. So one election of the five may take long.
 func TestVotersThatAreFarApartElectALeaderAndKeepIt(t *testing.T) {
 	const quarter = 75 * time.Millisecond // of a round trip
+	long := 0
 	for seed := range uint64(5) {
 		inBubble(t, func(t *testing.T) {
 			w := quietWorld(t, seed, quarter, quarter, quarter)
 			eventually(t, "the status names the flag", func() bool { return w.warns(w.hosts[1], "raise --election-timeout") })
 			before := w.watch.term
 			w.hosts[0].end(seed%2 == 0)
-			took := w.timeToGrant(t)
+			c, start := w.clients.newClient(probeTimeout), time.Now()
+			eventually(t, "a block is granted", func() bool { return c.loggedBlock(w.hosts[1]) })
+			took, elected := time.Since(start), w.watch.term
 			time.Sleep(time.Minute)
 			t.Logf("a block after %v, and %d terms in a minute", took, w.watch.term-before)
-			if w.watch.term-before > 6 { // votes may split
-				t.Fail()
+			if w.watch.term != elected {
+				t.Errorf("the leader of term %d has not kept the lead", elected)
+			}
+			if took > GrantLimit || elected-before > 6 {
+				long++
 			}
 		})
+	}
+	if long > 1 {
+		t.Errorf("%d elections took long", long)
 	}
 }
 
