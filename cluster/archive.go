@@ -96,7 +96,8 @@ func (n *Node) watchArchive() {
 
 // admit has the keeper decide whether a new leader must first ask the archive. It reports whether the leadership can go on.
 func (n *Node) admit(l *leadership) bool {
-	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, l.term, n.health.unclaimed()) })
+	unclaimed := n.health.trace.BeginAsking(l.term)
+	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, l.term, unclaimed) })
 	if replaced, ok := errors.AsType[*archive.Replaced](err); ok {
 		n.standing.Become(standing.Replaced(replaced.Successor))
 	} else if err != nil {
@@ -140,6 +141,15 @@ func (h archiveHost) Cluster() (id string, predecessors []string) {
 	identity := h.node.store.Identity()
 	return identity.Cluster, identity.Predecessors
 }
+
+func (h archiveHost) Members() (ids []string) {
+	for _, m := range h.node.raft.Members() {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+func (h archiveHost) Unclaimed() map[string]peers.Start { return h.node.health.trace.Unclaimed() }
 
 func (h archiveHost) Backup(savedMS int64) (backup archive.Backup, err error) {
 	view := h.node.state.View()

@@ -45,8 +45,8 @@ type request struct {
 	Force  bool               `json:"force,omitempty"`
 	Former string             `json:"former,omitempty"` // the leader that a transfer is to replace
 	Term   uint64             `json:"term,omitempty"`   // in which the sender was elected
-	// Unclaimed is as in a report. A voter stores these runs before it vouches, since they may go on to follow the sender.
-	Unclaimed map[string]peers.Run `json:"unclaimed,omitempty"`
+	// Unclaimed is as in a report. A voter stores these before it vouches, since their runs may go on to follow the sender.
+	Unclaimed map[string]peers.Start `json:"unclaimed,omitempty"`
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -58,6 +58,11 @@ type response struct {
 	Clean    bool           `json:"clean,omitempty"`   // it voted for the sender, and has not crashed
 	Report   *peers.Report  `json:"report,omitempty"`
 	Overview *Overview      `json:"overview,omitempty"`
+
+	// A voter adds these from its identity. Together, the electors' show whether one of them is an old copy.
+	Voter          string            `json:"voter,omitempty"`
+	CaughtUpBoot   uint64            `json:"caught_up_boot,omitempty"`
+	UnclaimedBoots map[string]uint64 `json:"unclaimed_boots,omitempty"`
 }
 
 func refuse(err error) response { return response{Refusal: problem.From(err)} }
@@ -117,8 +122,8 @@ func (n *Node) answer(from string, req request) response {
 	case req.Op == opRemove || req.Op == opTransfer || req.Op == opFinish:
 		return n.answerChange(req)
 	case req.Op == opVouch:
-		n.health.storeUnclaimed(req.Unclaimed)
-		return n.electors.vouch(n.ctx, from, req.Term)
+		n.health.trace.Keep(req.Unclaimed)
+		return n.electors.vouch(from, req.Term)
 	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.answerArchive(req)
 	default:

@@ -2,15 +2,16 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/trace"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/transport"
 )
@@ -29,28 +30,29 @@ type electors struct {
 	store   *store.Store
 	raft    *consensus.Raft
 	control *control
-	trace   *trace
+	trace   *trace.Trace
 
-	startVote    uint64        // the term of this node's last vote before this run
 	startedClean bool          // this node's last run ended in a clean stop, or there was none
 	caughtUpIn   atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
 	admittedIn   uint64        // the last term in which this node, as leader, has acted on the answer
 }
 
 // noteStart comes before Raft can write. Whatever ends the run from here on, other than noteStop, counts as a crash.
-func (e *electors) noteStart() {
-	e.startVote, _ = e.store.Vote()
-	e.startedClean = !e.store.Identity().Unclean
-	e.store.Update(func(i *store.Identity) { i.Unclean = true })
-}
+func (e *electors) noteStart(ctx context.Context) { e.startedClean = e.trace.Begin(ctx) }
 
 // noteStop comes after Raft's last write. A run that began after a crash, and never caught up, cannot make that good.
 //
 // It also stores what this node has seen of the others. The cluster may go on without it, and one of them may later be put
 // back to a copy from an earlier clean stop. The two would then elect a leader that lacks grants, and see no need to jump.
 func (e *electors) noteStop(witnessed map[string][]store.Run) {
-	clean := e.startedClean && !e.trace.isCopy() || e.caughtUpIn.Load() > 0
-	e.store.Update(func(i *store.Identity) { i.Unclean, i.Witnessed = !clean, witnessed })
+	caughtUp := e.caughtUpIn.Load() > 0
+	clean := caughtUp || e.startedClean && e.raft.Members().Has(e.id) // the archive keeps only members' starts
+	e.store.Update(func(i *store.Identity) {
+		i.Unclean, i.Witnessed = !clean, witnessed
+		if caughtUp {
+			i.CaughtUpBoot = i.Boots
+		}
+	})
 }
 
 // noteCatchUp returns once this node has first caught up with a leader.
@@ -60,6 +62,7 @@ func (n *Node) noteCatchUp() {
 			return
 		}
 	}
+	n.health.trace.NoteCatchUp()
 	n.electors.caughtUpIn.Store(n.raft.CurrentTerm())
 }
 
@@ -69,31 +72,37 @@ func (e *electors) votedFor(leader string, term uint64) bool {
 	return votedIn == term && votedFor == leader
 }
 
-// mayFollow keeps a run that has left no trace from confirming entries unnoticed. A leader that
-// needs it loses the lead, and the next one asks what this node's vote is worth.
-func (e *electors) mayFollow(leader raft.ServerID, term uint64) bool {
-	return e.caughtUpIn.Load() > 0 || e.trace.isLeft() || term > e.startVote && e.votedFor(string(leader), term)
+// mayFollow keeps a run that has left no trace from confirming entries unnoticed.
+func (n *Node) mayFollow(term uint64) bool {
+	may := n.health.trace.MayFollow(term)
+	if !may {
+		n.peers.Poll() // a report may change that, and the leader cannot wait long
+	}
+	return may
 }
 
 // vouch says what this node's vote for a leader is worth. It is worth nothing if the node cast none.
-func (e *electors) vouch(ctx context.Context, leader string, term uint64) response {
+func (e *electors) vouch(leader string, term uint64) response {
 	if !e.votedFor(leader, term) {
 		return response{}
 	}
-	caughtUpIn := e.caughtUpIn.Load()
+	caughtUpIn, identity := e.caughtUpIn.Load(), e.store.Identity()
 	warm := caughtUpIn > 0 && caughtUpIn < term
-	return response{Vouched: warm, Clean: warm || e.startedClean && e.trace.bearsOutCleanStop(ctx)}
+	return response{
+		Vouched: warm, Clean: warm || e.startedClean,
+		Voter: e.id, CaughtUpBoot: identity.CaughtUpBoot, UnclaimedBoots: identity.UnclaimedBoots,
+	}
 }
 
 // ask returns the best that a majority of the voters can say of their votes for this leader.
-func (e *electors) ask(ctx context.Context, term uint64, unclaimed map[string]store.Run) archive.Electors {
+func (e *electors) ask(ctx context.Context, term uint64, unclaimed map[string]peers.Start) archive.Electors {
 	if e.admittedIn == term {
 		return archive.KeptRunning
 	}
 	all := e.raft.Members()
 	voters := all.Voters()
 	answers := make(chan response, len(voters))
-	e.running.Go(func() { answers <- e.vouch(ctx, e.id, term) })
+	e.running.Go(func() { answers <- e.vouch(e.id, term) })
 	for _, m := range voters.Without(e.id) {
 		e.running.Go(func() {
 			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term, Unclaimed: unclaimed}, vouchLimit)
@@ -105,27 +114,41 @@ func (e *electors) ask(ctx context.Context, term uint64, unclaimed map[string]st
 
 // tally reads the answers of so many voters, until the rest could change nothing.
 func tally(answers <-chan response, voters, quorum int) archive.Electors {
-	var warm, clean int
+	var heard []response
 	late, isLate := time.After(warmLimit), false
-	for left := voters; clean+left >= quorum; {
-		if warm >= quorum {
+	for {
+		warm, clean := countVouches(heard)
+		left := voters - len(heard)
+		switch {
+		case clean+left < quorum:
+			return archive.Crashed
+		case warm >= quorum:
 			return archive.KeptRunning
-		}
-		if clean >= quorum && (isLate || warm+left < quorum) {
+		case clean >= quorum && (isLate || warm+left < quorum):
 			return archive.StoppedCleanly
 		}
 		select {
 		case <-late:
 			isLate = true
 		case res := <-answers:
-			left--
-			if res.Vouched {
-				warm++
-			}
-			if res.Vouched || res.Clean { // the previous release says only the first
-				clean++
-			}
+			heard = append(heard, res)
 		}
 	}
-	return archive.Crashed
+}
+
+// countVouches returns how many voters kept running, and how many did that or stopped cleanly.
+//
+// A run that began without the archive stops cleanly only if it has caught up. So if another
+// voter knows of such a run, and it is later than the last that caught up, the voter is an old copy.
+func countVouches(heard []response) (warm, clean int) {
+	for _, res := range heard {
+		knowsLaterRun := func(other response) bool { return other.UnclaimedBoots[res.Voter] > res.CaughtUpBoot }
+		if res.Vouched {
+			warm++
+		}
+		if res.Vouched || res.Clean && !slices.ContainsFunc(heard, knowsLaterRun) { // the previous release says only the first
+			clean++
+		}
+	}
+	return warm, clean
 }

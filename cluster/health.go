@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/trace"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/version"
@@ -45,7 +45,7 @@ type health struct {
 
 	archiveTrouble func() *string
 
-	trace      *trace
+	trace      *trace.Trace
 	witness    *peers.Witness
 	run        peers.Run // this one
 	began      time.Time
@@ -86,34 +86,8 @@ func (h *health) report(to string) *peers.Report {
 	r.YouAreRemoved = h.state.Expelled(to) && !h.raft.Members().Has(to) && !h.raft.CommittedMembers().Has(to)
 	r.CannotReachYou = !h.peers.Peer(to).Answers
 	r.OfYou, _ = h.witness.Of(to)
-	r.Unclaimed = h.unclaimed()
+	h.trace.Tell(&r)
 	return &r
-}
-
-// unclaimed returns the runs whose starts the archive lacks. The peers' are passed on, since two members may not reach each other.
-func (h *health) unclaimed() map[string]peers.Run {
-	runs := h.witness.Unclaimed()
-	if h.trace.isOwed() {
-		runs[h.id] = h.run
-	}
-	return runs
-}
-
-// storeUnclaimed makes this node a witness of such runs, even through a crash. It comes before any report says that it is one.
-func (h *health) storeUnclaimed(runs map[string]peers.Run) {
-	for id, run := range runs {
-		isKnown := func(other peers.Run) bool { return other.Boot >= run.Boot }
-		if id == h.id || slices.ContainsFunc(h.store.Identity().Witnessed[id], isKnown) {
-			continue
-		}
-		h.store.Update(func(i *store.Identity) {
-			witnessed := map[string][]peers.Run{}
-			maps.Copy(witnessed, i.Witnessed)
-			witnessed[id] = []peers.Run{run}
-			i.Witnessed = witnessed
-		})
-		h.witness.NoteHearsay(id, run)
-	}
 }
 
 // trade sends a node this one's report, and returns its answer.
@@ -175,10 +149,9 @@ func (h *health) checkPast(from string, r peers.Report) {
 		h.standing.Become(standing.Faulty(standing.RolledBack, "%s knows that it had stored log entry %d, and it started with a log "+
 			"that ends at %d: its data directory was rolled back, or is an old copy", ident.NameOf(from), lost, h.startIndex))
 	}
-	if slices.ContainsFunc(r.OfYou.Runs, h.run.Is) && h.standing.Now().Votes() {
-		h.trace.noteWitness(from)
+	if h.standing.Now().Votes() {
+		h.trace.Hear(from, r)
 	}
-	h.storeUnclaimed(r.Unclaimed)
 	h.witness.NoteRun(h.raft.Members(), from, r)
 }
 

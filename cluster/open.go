@@ -19,6 +19,7 @@ import (
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
+	"github.com/ticketd/ticketd/cluster/internal/trace"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/transport"
 )
@@ -58,7 +59,7 @@ func Open(config Config) (*Node, error) {
 	} {
 		n.running.Go(loop)
 	}
-	n.running.Go(func() { n.electors.trace.keepClaiming(n.ctx) })
+	n.running.Go(func() { n.electors.trace.KeepClaiming(n.ctx) })
 	n.running.Go(func() { n.raft.TakeSnapshots(n.ctx) })
 	n.running.Go(func() { n.raft.NoteCommitted(n.ctx) })
 	n.running.Go(func() { n.standing.PassProbation(n.ctx, config.ElectionTimeout) })
@@ -165,7 +166,7 @@ func (n *Node) assemble() error {
 		witness: peers.NewWitness(identity.Witnessed), began: time.Now(), startIndex: max(lastIndex, identity.Snapshot.Index),
 		run: peers.Run{Boot: identity.Boots, Nonce: randomNumber(n.config.Random), RaftAddr: raftAddr},
 	}
-	n.health.trace = &trace{id: n.id, nonce: n.health.run.Nonce, store: n.store, raft: n.raft, keeper: n.keeper}
+	n.health.trace = &trace.Trace{ID: n.id, Run: n.health.run, Store: n.store, Raft: n.raft, Archive: n.keeper, Witness: n.health.witness}
 	probes := n.mux.Caller(transport.Probe)
 	n.peers = peers.NewPoller(n.ctx, peers.Config{
 		Self: n.id, Raft: n.raft, State: n.state, Hashes: n.raft.Hashes(), Gossip: n.gossip, Now: n.config.Now,
@@ -219,9 +220,9 @@ func (n *Node) startRaft() error {
 			return raft.ServerID(voters[0].ID)
 		},
 		MayVote: n.health.mayVote,
-		MayFollow: func(leader raft.ServerID, term uint64) bool {
+		MayFollow: func(_ raft.ServerID, term uint64) bool {
 			<-started
-			return n.electors.mayFollow(leader, term)
+			return n.mayFollow(term)
 		},
 		MayStand:        n.elections.Pace.MayStand,
 		MayLead:         n.elections.MayLead,
@@ -232,8 +233,7 @@ func (n *Node) startRaft() error {
 		Logger:          n.logs.Raft(),
 	})
 
-	n.electors.trace.begin(n.ctx, n.keeper.WasReached())
-	n.electors.noteStart()
+	n.electors.noteStart(n.ctx)
 	return n.raft.Start(cache, n.elections.Transport, timeout)
 }
 

@@ -3,11 +3,12 @@ package cluster
 import (
 	"context"
 	"net"
-	"slices"
 	"sync"
 	"syscall"
 	"testing"
 
+	"github.com/ticketd/ticketd/cluster/internal/peers"
+	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/network"
 )
 
@@ -31,7 +32,9 @@ func (r *rig) cutApart(a, b int) {
 
 // The one that lags has the archive's last mark, and has never met the run that followed the copy.
 func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t *testing.T) {
-	for name, away := range map[string]bool{"that run reaches the archive": false, "the archive is away": true} {
+	for name, c := range map[string]struct{ runMisses, copyMisses bool }{
+		"both reach the archive": {}, "that run misses the archive": {runMisses: true}, "the copy misses the archive": {copyMisses: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShelf(t)
 			r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
@@ -42,7 +45,7 @@ func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t 
 			r.stop(victim)
 			older := r.copyDir(victim)
 			r.cutApart(lagging, victim)
-			s.away.Store(away)
+			s.away.Store(c.runMisses)
 			r.start(victim)
 			r.stop(lagging)
 			s.away.Store(true) // so that no mark follows
@@ -56,24 +59,63 @@ func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t 
 			})
 			r.kill(leader)
 			r.kill(victim)
-			s.away.Store(false)
+			s.away.Store(c.copyMisses)
 
 			r.configs[victim].DataDir = older
 			r.configs[lagging].Network, r.configs[victim].Network = network.OS{}, network.OS{}
 			r.start(lagging)
 			r.start(victim)
-			r.until("the two grant, or have found the copy out", func() bool {
-				grant := oneBlock()
-				if r.tryBriefly(lagging, grant) != nil {
-					return r.nodes[victim].Serving() != nil || r.nodes[lagging].state.Archive().RolledBack
-				}
-				if grant.Block.First <= last.Last() {
-					t.Fatalf("%+v was granted after %+v", grant.Block, last)
-				}
-				return true
-			})
+			if c.copyMisses {
+				r.until("the two wait for the archive", func() bool {
+					return r.nodes[victim].Serving() != nil || r.nodes[lagging].state.Archive().Unchecked && r.nodes[victim].electors.caughtUpIn.Load() > 0
+				})
+				s.away.Store(false)
+			}
+			r.repeatsNothing(lagging, victim, last)
 		})
 	}
+}
+
+// repeatsNothing waits until a node that lags and an old copy grant a block, or have found the copy out.
+func (r *rig) repeatsNothing(lagging, copied int, last fsm.Block) {
+	r.Helper()
+	r.until("the two grant, or have found the copy out", func() bool {
+		grant := oneBlock()
+		if r.tryBriefly(lagging, grant) != nil {
+			return r.nodes[copied].Serving() != nil || r.nodes[lagging].state.Archive().RolledBack
+		}
+		if grant.Block.First <= last.Last() {
+			r.Fatalf("%+v was granted after %+v", grant.Block, last)
+		}
+		return true
+	})
+}
+
+// The copy finds its start unclaimed. After one more restart, its count of boots is ahead of what its peer remembers.
+func TestAnOldCopyRepeatsNothingEvenIfTheNextRunNeverReachedTheArchive(t *testing.T) {
+	s := newShelf(t)
+	r := startRig(t, s.option)
+	r.grant(0)
+	r.warm()
+	leader, followers := r.roles()
+	lagging, victim := followers[0], followers[1]
+	r.stop(victim)
+	older := r.copyDir(victim)
+	s.away.Store(true)
+	r.start(victim)
+	r.warm()
+	r.stop(lagging)
+	last := r.grant(leader)
+	r.kill(leader)
+	r.kill(victim)
+	s.away.Store(false)
+
+	r.configs[victim].DataDir = older
+	r.start(victim)
+	r.stop(victim)
+	r.start(victim)
+	r.start(lagging)
+	r.repeatsNothing(lagging, victim, last)
 }
 
 func TestWithTheArchiveAwayARestartedNodeFollowsOnceTheOthersHaveMetIt(t *testing.T) {
@@ -101,10 +143,68 @@ func TestAStartThatTheArchiveLacksIsStoredEvenByAVoterThatCannotReachTheNode(t *
 	s.away.Store(true)
 	r.start(restarted)
 	n := r.nodes[restarted]
-	r.until("it has stored that run", func() bool {
-		return slices.ContainsFunc(r.nodes[distant].store.Identity().Witnessed[n.id], n.health.run.Is)
-	})
+	r.until("it has stored that run", func() bool { return r.nodes[distant].store.Identity().UnclaimedBoots[n.id] == n.health.run.Boot })
 
 	s.away.Store(false)
 	r.warm()
+}
+
+// The reports are made up, and are about a term that the cluster never reaches.
+func TestWhatLetsARunFollowWhoseStartTheArchiveLacks(t *testing.T) {
+	const term = 1 << 40
+	s := newShelf(t)
+	r := startRig(t, s.option)
+	r.warm()
+	first, second := r.nodes[1].id, r.nodes[2].id
+	r.stop(0)
+	r.kill(1)
+	r.kill(2)
+	s.away.Store(true)
+	r.start(0)
+	trace := r.nodes[0].health.trace
+	knows := peers.Testimony{Runs: []peers.Run{trace.Run}}
+	hear := func(from string, report peers.Report, term uint64, want bool) {
+		t.Helper()
+		trace.Hear(from, report)
+		if trace.MayFollow(term) != want {
+			t.Errorf("after %+v, it may follow: %t", report, !want)
+		}
+	}
+	hear(first, peers.Report{AsksIn: term}, term, false)
+	hear(first, peers.Report{Unclaimed: trace.Unclaimed()}, term, false)
+	hear(first, peers.Report{AsksIn: term, Unclaimed: trace.Unclaimed()}, term, true)
+	hear(first, peers.Report{OfYou: knows}, term+1, false)
+	hear(second, peers.Report{OfYou: knows, Untraced: true}, term+1, false)
+	hear(second, peers.Report{OfYou: knows}, term+1, true)
+}
+
+func TestALeaderThatNeedsANodeWithoutTheArchiveClaimsItsStart(t *testing.T) {
+	s := newShelf(t)
+	r := startRig(t, s.option)
+	last := r.grant(0)
+	r.warm()
+	leader, followers := r.roles()
+	restarted, lost := followers[0], newShelf(t)
+	r.stop(restarted)
+	r.kill(followers[1])
+	lost.Store = s.Store
+	lost.away.Store(true)
+	lost.option(&r.configs[restarted])
+	r.start(restarted)
+	r.grantAbove(leader, last)
+	if starts := s.files("start-*"); len(starts) != 1 {
+		t.Errorf("the archive has the starts %q", starts)
+	}
+}
+
+func TestTheLeaderPrunesEarlierStarts(t *testing.T) {
+	r, s := newRig(t), newShelf(t)
+	r.addLone(s)
+	last := r.grant(0)
+	for range 2 {
+		r.stop(0)
+		r.start(0)
+		last = r.grantNext(0, last)
+	}
+	r.until("one start is left", func() bool { return len(s.files("start-*2")) == 1 && len(s.files("start-*")) == 1 })
 }

@@ -91,6 +91,9 @@ func (t *Term) keepTidy(backedUp <-chan struct{}) {
 		mend.run(t, func(ctx context.Context) error { return t.archive.MendGeneration(ctx, at.owner, at.last) })
 		prune.run(t, func(ctx context.Context) error {
 			keep := objects.Retention{Backups: t.config.Backups, Every: t.config.BackupEvery, Last: at.last, Full: at.full}
+			if at.wrote {
+				keep.Members = append(t.host.Members(), at.members...)
+			}
 			return t.archive.Prune(ctx, keep)
 		})
 		t.tidyTrouble.Store(textOf(prune.err))

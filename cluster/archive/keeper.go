@@ -20,6 +20,7 @@ import (
 	objects "github.com/ticketd/ticketd/cluster/internal/archive"
 	"github.com/ticketd/ticketd/cluster/internal/ident"
 	"github.com/ticketd/ticketd/cluster/internal/logs"
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/objectstore"
@@ -41,6 +42,10 @@ const (
 type Host interface {
 	// Cluster returns the cluster's ID, and those of the clusters that it was restored from.
 	Cluster() (id string, predecessors []string)
+	// Members returns the members' IDs.
+	Members() []string
+	// Unclaimed returns the members' starts that the archive lacks, by ID.
+	Unclaimed() map[string]peers.Start
 	// Backup encodes the node's state as it is now.
 	Backup(savedMS int64) (Backup, error)
 	// Entry returns an entry of the log, or nil for one of Raft's own. It fails if the log no longer has it.
@@ -187,11 +192,11 @@ func (k *Keeper) CheckEmpty(ctx context.Context) error {
 // Writes reports whether the node has an archive to write to.
 func (k *Keeper) Writes() bool { return k.absent() == nil }
 
-// ClaimStart stores a node's start after a clean stop, and reports whether no other process has stored that one first.
-func (k *Keeper) ClaimStart(ctx context.Context, node string, number, nonce uint64) (won bool, err error) {
+// ClaimStart stores a node's start after a clean stop, and returns the node's highest number.
+func (k *Keeper) ClaimStart(ctx context.Context, s objects.Start) (won bool, last uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()
-	return k.archive.ClaimStart(ctx, objects.Start{Node: node, Number: number, Nonce: nonce})
+	return k.archive.ClaimStart(ctx, s)
 }
 
 // Trouble returns why the node cannot keep the archive, or could not if it led. It is nil if all is well.

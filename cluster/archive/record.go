@@ -30,6 +30,7 @@ func (t *Term) record(scope fsm.RecordScope, disabling bool) error {
 		}
 	}
 	t.joined = false // until this record is known to be the last
+	members := t.host.Members()
 	mark, err := t.placeMark()
 	if err != nil {
 		return err
@@ -46,7 +47,7 @@ func (t *Term) record(scope fsm.RecordScope, disabling bool) error {
 			return err
 		}
 	}
-	t.recorded, t.at.wrote = time.Now(), true
+	t.recorded, t.at.wrote, t.at.members = time.Now(), true, members
 	if record.Previous == 0 {
 		t.at.full, t.generators, t.owesFull = objects.NameOf(record), record.Generators(), false
 	}
@@ -181,6 +182,12 @@ func (t *Term) placeMark() (fsm.ArchiveMark, error) {
 func (t *Term) jumpIfCrashed() (err error) {
 	if !t.state.Archive().Crashed {
 		return nil
+	}
+	// A node that cannot reach the archive may have been let follow on this promise; see package trace.
+	for node, start := range t.host.Unclaimed() {
+		if _, _, err := t.ClaimStart(t.ctx, objects.Start{Node: node, Number: start.Number, Nonce: start.Nonce}); err != nil {
+			return err
+		}
 	}
 	var last *fsm.Record
 	if name := t.at.last.RecordName; name.Generation > 0 && !name.Continues {

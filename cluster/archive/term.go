@@ -59,6 +59,8 @@ type progress struct {
 	last  objects.Link       // the last record
 	full  objects.RecordName // the last full record of this term that the state has taken in
 	wrote bool               // the term has stored a record
+
+	members []string // their IDs, from before the last record's mark
 }
 
 // Lead begins a term, once the state holds all that earlier leaders committed. The leader

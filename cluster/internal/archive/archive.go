@@ -5,7 +5,7 @@
 //	record-G-N-RANDOM-AFTER-THROUGH.a and .b any other with that mark, and the entries between those indexes
 //	record-...-AFTER-THROUGH-more.a and .b   further entries under the same mark
 //	backup-G-N-TIME-INDEX                    a backup, taken after record N
-//	boot-NODE-N                              a node's Nth start after a clean stop
+//	start-NODE-N                             a node's Nth start after a clean stop
 //
 // Format 2 has no entries in its records, and so no indexes in its names.
 //

@@ -15,9 +15,12 @@ type Retention struct {
 	Last    Link          // the leader's last record
 	// Full is a full record that the cluster's state has taken in, so that no later one leads back past it. It may be zero.
 	Full RecordName
+	// Members are those of now, and those from before the last record's mark: a log that has that mark knows of no others.
+	// Unless it is empty, other nodes' starts are pruned.
+	Members []string
 }
 
-// Prune deletes the backups and records that a restore no longer needs.
+// Prune deletes the backups and records that a restore no longer needs, and old starts.
 func (a Archive) Prune(ctx context.Context, r Retention) error {
 	l, err := a.Survey(ctx)
 	if err != nil || !l.has(r.Last.object) || r.Last.Generation != l.Generation {
@@ -36,6 +39,12 @@ func (a Archive) Prune(ctx context.Context, r Retention) error {
 	all.SetLimit(callsAtOnce)
 	for _, name := range r.staleRecords(l.records, kept) {
 		all.Go(func() error { return a.deleteRecord(ctx, name) })
+	}
+	if l.LastMark() != r.Last.Mark {
+		r.Members = nil // a later leader may have admitted others
+	}
+	for _, name := range staleStarts(l.names, r.Members) {
+		all.Go(func() error { return a.Delete(ctx, name) })
 	}
 	return all.Wait()
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/fsm"
+	"github.com/ticketd/ticketd/internal/objectstore"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 func span(mark, after, through uint64) RecordName {
@@ -63,4 +65,34 @@ func TestAReplayTakesTheLaterOfTwoRecordsAndStopsAtAGap(t *testing.T) {
 	if got := c.pieces(1, 5); !slices.Equal(got, want) {
 		t.Errorf("it replays %v, want %v", got, want)
 	}
+}
+
+func TestOnlyEachMembersLastStartIsKeptAndItGivesEveryOlderCopyAway(t *testing.T) {
+	ctx, a := t.Context(), Archive{testkit.Must(objectstore.Open(t.TempDir()))(t)}
+	testkit.Must(0, a.Open(ctx, Generation{Number: 1, Cluster: "c"}))(t)
+	claim := func(s Start, wantWon bool, wantLast uint64) {
+		t.Helper()
+		if won, last, err := a.ClaimStart(ctx, s); won != wantWon || last != wantLast || err != nil {
+			t.Fatalf("%+v has won: %t, the last is %d: %v", s, won, last, err)
+		}
+	}
+	prune := func(want int, members ...string) {
+		t.Helper()
+		last := testkit.Must(a.Survey(ctx))(t).Link(1)
+		last.Generation = 1
+		testkit.Must(0, a.Prune(ctx, Retention{Last: last, Members: members}))(t)
+		if left := testkit.Must(a.ListAfter(ctx, "start-"))(t); len(left) != want {
+			t.Fatalf("with the members %q it keeps %q", members, left)
+		}
+	}
+	for number := uint64(1); number <= 3; number++ {
+		claim(Start{Node: "member", Number: number, Nonce: 1}, true, number)
+		claim(Start{Node: "removed", Number: number, Nonce: 1}, true, number)
+	}
+	prune(2)
+	prune(1, "member")
+	for number := uint64(1); number <= 3; number++ {
+		claim(Start{Node: "member", Number: number, Nonce: 2}, false, 3)
+	}
+	claim(Start{Node: "member", Number: 4, Nonce: 2}, true, 4)
 }

@@ -35,8 +35,10 @@ type Report struct {
 	// Namesakes are the last few nodes of its name that ran while it did.
 	Namesakes []string `json:"namesakes,omitempty"`
 
-	// Unclaimed are the runs, by ID, whose starts the archive lacks: its own, and those of the peers that it hears.
-	Unclaimed map[string]Run `json:"unclaimed,omitempty"`
+	// Unclaimed are the starts, by ID, that the archive lacks: its own, and those of the peers that it hears.
+	Unclaimed map[string]Start `json:"unclaimed,omitempty"`
+	AsksIn    uint64           `json:"asks_in,omitempty"`  // a term in which it leads, and has yet to ask its electors
+	Untraced  bool             `json:"untraced,omitempty"` // an older copy of its data directory might not be found
 
 	// These are about the receiver.
 	YouAreRemoved  bool      `json:"you_are_removed,omitempty"`

@@ -15,6 +15,13 @@ const keptRuns = 3
 // A Run is one process of a node, from its start to its end.
 type Run = store.Run
 
+// A Start is the beginning of a run that the archive has yet to store.
+type Start struct {
+	Boot   uint64 `json:"boot"`
+	Nonce  uint64 `json:"nonce"`
+	Number uint64 `json:"number"` // under which it is to be stored
+}
+
 // Testimony is what one node knows of another's past.
 type Testimony struct {
 	Runs []Run `json:"runs,omitempty"` // those with the highest boots
@@ -49,12 +56,12 @@ type Witness struct {
 	seen  map[string]Testimony // by ID; the slices are never changed
 	heard map[string]bool      // since this process started
 	// unclaimed has each member whose last report said that the archive lacks its start.
-	unclaimed map[string]Run
+	unclaimed map[string]Start
 }
 
 // NewWitness returns one that remembers the Runs of an earlier one.
 func NewWitness(earlier map[string][]Run) *Witness {
-	w := &Witness{seen: map[string]Testimony{}, heard: map[string]bool{}, unclaimed: map[string]Run{}}
+	w := &Witness{seen: map[string]Testimony{}, heard: map[string]bool{}, unclaimed: map[string]Start{}}
 	for id, runs := range earlier {
 		w.seen[id] = Testimony{Runs: runs}
 	}
@@ -81,28 +88,27 @@ func (w *Witness) Of(id string) (t Testimony, heard bool) {
 
 // NoteRun remembers the sender of a report, and forgets the nodes that are no members.
 func (w *Witness) NoteRun(all Members, id string, r Report) {
-	w.NoteHearsay(id, Run{Boot: r.Boot, Nonce: r.Nonce, RaftAddr: r.RaftAddr, Applied: r.Applied})
+	w.remember(id, Run{Boot: r.Boot, Nonce: r.Nonce, RaftAddr: r.RaftAddr, Applied: r.Applied})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.heard[id] = true
 	delete(w.unclaimed, id)
-	if run, found := r.Unclaimed[id]; found {
-		w.unclaimed[id] = run
+	if start, found := r.Unclaimed[id]; found {
+		w.unclaimed[id] = start
 	}
-	maps.DeleteFunc(w.unclaimed, func(id string, _ Run) bool { return !all.Has(id) })
+	maps.DeleteFunc(w.unclaimed, func(id string, _ Start) bool { return !all.Has(id) })
 	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })
 	maps.DeleteFunc(w.heard, func(id string, _ bool) bool { return !all.Has(id) })
 }
 
-// Unclaimed returns the other members' runs whose starts the archive lacks.
-func (w *Witness) Unclaimed() map[string]Run {
+// Unclaimed returns the other members' starts that the archive lacks.
+func (w *Witness) Unclaimed() map[string]Start {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return maps.Clone(w.unclaimed)
 }
 
-// NoteHearsay remembers a run, whoever has told of it.
-func (w *Witness) NoteHearsay(id string, run Run) {
+func (w *Witness) remember(id string, run Run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.seen[id]

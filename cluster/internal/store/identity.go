@@ -51,7 +51,11 @@ type Identity struct {
 	// Starts counts the starts after a clean stop that the archive has. OwesStart says that it lacks the last.
 	Starts    uint64 `json:"starts,omitempty"`
 	OwesStart bool   `json:"owes_start,omitempty"`
-	// Witnessed are the other members' latest runs, by ID, as of this node's last clean stop, and later ones that the archive lacked.
+	// CaughtUpBoot is the last run that caught up with a leader and then stopped cleanly.
+	CaughtUpBoot uint64 `json:"caught_up_boot,omitempty"`
+	// UnclaimedBoots are the other members' last runs that began without the archive, by ID.
+	UnclaimedBoots map[string]uint64 `json:"unclaimed_boots,omitempty"`
+	// Witnessed are the other members' latest runs, by ID, as of this node's last clean stop.
 	Witnessed map[string][]Run `json:"witnessed,omitempty"`
 
 	// Grown is set once the cluster has had a second voter. For the other two, see members.Loner.
