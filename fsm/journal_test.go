@@ -159,13 +159,14 @@ func TestWhatAWaitingReplyBecomesWhenTheArchiveGoesAway(t *testing.T) {
 		}
 	}
 	revoke, retire := &RevokeToken{Hash: TokenHash{1}}, &Retire{Kind: Sequences, Name: "ledger"}
-	for _, cmd := range []Command{revoke, &IfUnchanged{Change: retire, Revision: m.index}, &FindToken{}} {
+	await := new(AwaitJournal)
+	for _, cmd := range []Command{revoke, &IfUnchanged{Change: retire, Revision: m.index}, &FindToken{}, await} {
 		if err := answer(cmd); err != nil {
 			t.Errorf("%T gives %v", cmd, err)
 		}
 	}
-	if !revoke.ArchiveLacks || !retire.ArchiveLacks {
-		t.Errorf("the replies %+v and %+v do not say that the archive lacks them", revoke, retire)
+	if !revoke.ArchiveLacks || !retire.ArchiveLacks || !await.ArchiveLacks {
+		t.Errorf("the replies %+v, %+v and %+v do not say what the archive lacks", revoke, retire, await)
 	}
 }
 

@@ -205,7 +205,7 @@ func (t *txn) hold(r role, result []byte, err error) []byte {
 	if r == roleInternal || problem.Is(err, problem.ArchiveBehind) {
 		return result
 	}
-	h := Held{result: result}
+	h := Held{result: result, tells: r == roleRestricts || t.seesAll}
 	for _, g := range t.seen {
 		s := g.base().stamps
 		if r == roleDraws && err == nil && !g.wasJournalled {
@@ -223,7 +223,7 @@ func (t *txn) hold(r role, result []byte, err error) []byte {
 	}
 	switch {
 	case r == roleRestricts:
-		h.needs, h.prefers, h.restricted = 0, h.Index(), err == nil
+		h.needs, h.prefers = 0, h.Index()
 	case err == nil && (r == roleChanges || t.drew && h.needs > 0):
 		h.needs, h.applied = max(h.needs, h.prefers), true
 	}
@@ -240,14 +240,14 @@ type Held struct {
 	// one for which it waits too, but that it may show while the archive is away.
 	needs, prefers uint64
 	applied        bool // the command has changed the state
-	restricted     bool // it has revoked, frozen or retired something
+	tells          bool // its reply says if the archive lacks the entry that it prefers
 }
 
 func (h *Held) fields(c *codec.Codec) {
 	c.Uint(&h.needs)
 	c.Uint(&h.prefers)
 	c.Bool(&h.applied)
-	c.Bool(&h.restricted)
+	c.Bool(&h.tells)
 	c.View(&h.result)
 }
 
@@ -275,7 +275,7 @@ func (h Held) WithoutWaiting(journalled uint64) []byte {
 				"see `ticketd archive status`, and retry with the same Idempotency-Key if it had one"))
 	case h.needs > journalled:
 		return refusal(errArchiveAway)
-	case h.prefers > journalled && h.restricted:
+	case h.prefers > journalled && h.tells:
 		return append([]byte{resultUnarchived}, h.result...)
 	}
 	return h.result
@@ -284,9 +284,9 @@ func (h Held) WithoutWaiting(journalled uint64) []byte {
 // Refusal returns the result that refuses a request.
 func Refusal(err error) []byte { return refusal(err) }
 
-// Unarchived is a part of the reply of a command that revokes, freezes or retires.
+// Unarchived is a part of the reply of a command that revokes, freezes or retires, or that waits for such changes.
 type Unarchived struct {
-	// ArchiveLacks says that it has taken effect while the archive was away. Until that is back, a restore would undo it.
+	// ArchiveLacks says that a change has taken effect while the archive was away. Until that is back, a restore would undo it.
 	ArchiveLacks bool
 }
 
@@ -308,6 +308,8 @@ func noteLack(cmd Command) {
 type AwaitJournal struct {
 	Kind  Kind
 	Names []string
+
+	Unarchived
 }
 
 func (*AwaitJournal) reply(*codec.Codec) {}

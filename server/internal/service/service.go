@@ -126,11 +126,15 @@ func (s *Service) currentState(ctx context.Context) (*fsm.State, error) {
 // awaitJournal is for what was read from this node's own state. It returns once the archive
 // has all of that, since a restore must not forget what somebody has been shown.
 func (s *Service) awaitJournal(ctx context.Context, kind fsm.Kind, names ...string) error {
+	return s.await(ctx, &fsm.AwaitJournal{Kind: kind, Names: names})
+}
+
+func (s *Service) await(ctx context.Context, journal *fsm.AwaitJournal) error {
 	log := s.config.Log
 	if log.State().Archive().Mode != fsm.ArchiveEnabled || !log.Format().HasJournal() {
 		return nil
 	}
-	return log.Do(ctx, &fsm.AwaitJournal{Kind: kind, Names: names})
+	return log.Do(ctx, journal)
 }
 
 // awaitPeers returns the error of a command. After a success it first gives the other

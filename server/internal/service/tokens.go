@@ -97,7 +97,7 @@ func (o Operator) PutToken(ctx context.Context, d TokenDefinition) (view Token, 
 	if err := d.checkExpiry(o.s.config.Now()); err != nil {
 		return view, false, err
 	}
-	token, err := o.findToken(ctx, d.Name)
+	token, err := o.findToken(ctx, d.Name, Attempt{})
 	switch {
 	case d.SHA256 != nil && d.CreateOnly:
 		return view, false, problem.New(problem.Invalid, "create_only does not go with sha256")
@@ -175,7 +175,8 @@ func (o Operator) Tokens(ctx context.Context) (Tokens, error) {
 	return Tokens{viewAll(list.Tokens, viewToken)}, err
 }
 
-func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error) {
+// findToken tells an attempt if the archive may lack the revocation of a token that it does not find.
+func (o Operator) findToken(ctx context.Context, name string, attempt Attempt) (fsm.Token, error) {
 	state, err := o.s.currentState(ctx)
 	if err != nil {
 		return fsm.Token{}, err
@@ -185,8 +186,14 @@ func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error)
 		return token, nil
 	}
 	// Whoever repeats a revocation takes this for success, so the archive must have that revocation.
-	if err := o.s.awaitJournal(ctx, ""); err != nil {
+	journal := new(fsm.AwaitJournal)
+	if err := o.s.await(ctx, journal); err != nil {
 		return token, err
+	}
+	attempt.tell(journal.Unarchived)
+	if journal.ArchiveLacks {
+		return token, problem.New(problem.NotFound, "there is no token of that name, but the archive is away and lacks the latest changes. "+
+			"If the token was revoked meanwhile, a restore would bring it back; see `ticketd archive status`")
 	}
 	// The name is not echoed: someone may have given the secret in its place.
 	return token, problem.New(problem.NotFound, "there is no token of that name; `ticketd token list` shows the names")
@@ -194,7 +201,7 @@ func (o Operator) findToken(ctx context.Context, name string) (fsm.Token, error)
 
 // RevokeToken ends a token.
 func (o Operator) RevokeToken(ctx context.Context, req TokenName) error {
-	token, err := o.findToken(ctx, req.Name)
+	token, err := o.findToken(ctx, req.Name, req.Attempt)
 	if err != nil {
 		return err
 	}
