@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 )
 
@@ -15,10 +14,10 @@ import (
 // accounts of revoked ones always makes room.
 const maxAccounts = 20_000
 
-// accounts holds what this node knows of each token that it has seen.
+// accounts holds what this node knows of each token that it has seen. They go by name, so that a new secret brings no new budget.
 type accounts struct {
 	mu     sync.RWMutex
-	byHash map[fsm.TokenHash]*account
+	byName map[string]*account
 	opened uint64
 
 	anonymous account // of all callers, if no tokens are checked
@@ -35,9 +34,9 @@ type account struct {
 	spentAt time.Time
 }
 
-func (a *accounts) of(token fsm.Token, node Node) *account {
+func (a *accounts) of(name string, node Node) *account {
 	a.mu.RLock()
-	found := a.find(token)
+	found := a.byName[name]
 	a.mu.RUnlock()
 	if found != nil {
 		return found
@@ -45,25 +44,17 @@ func (a *accounts) of(token fsm.Token, node Node) *account {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.byHash) >= maxAccounts {
-		maps.DeleteFunc(a.byHash, func(hash fsm.TokenHash, account *account) bool {
-			_, exists, _ := node.State().Token(hash)
-			return !exists && account.name != adminName
+	if len(a.byName) >= maxAccounts {
+		maps.DeleteFunc(a.byName, func(name string, _ *account) bool {
+			_, exists := node.State().TokenNamed(name)
+			return !exists && name != adminName
 		})
 	}
-	if a.find(token) == nil {
+	if a.byName[name] == nil {
 		a.opened++
-		a.byHash[token.Hash] = &account{number: a.opened, name: token.Name}
+		a.byName[name] = &account{number: a.opened, name: name}
 	}
-	return a.find(token)
-}
-
-// find gives both secrets of a token one account.
-func (a *accounts) find(token fsm.Token) *account {
-	if found := a.byHash[token.Hash]; found != nil || token.Other == (fsm.TokenHash{}) {
-		return found
-	}
-	return a.byHash[token.Other]
+	return a.byName[name]
 }
 
 // TakenByToken returns how many IDs and codes the tokens of each name have taken at this node.
@@ -71,9 +62,9 @@ func (g *Gate) TakenByToken() map[string]uint64 {
 	g.accounts.mu.RLock()
 	defer g.accounts.mu.RUnlock()
 	taken := map[string]uint64{}
-	for _, account := range g.accounts.byHash {
+	for _, account := range g.accounts.byName {
 		if count := account.taken.Load(); count > 0 {
-			taken[account.name] += count
+			taken[account.name] = count
 		}
 	}
 	return taken

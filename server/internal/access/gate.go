@@ -43,7 +43,7 @@ type Gate struct {
 func New(config Config) *Gate {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gate{config: config, stop: stop, supplies: newSupplies()}
-	g.accounts.byHash = map[fsm.TokenHash]*account{}
+	g.accounts.byName = map[string]*account{}
 	if len(config.AdminTokens) > 0 {
 		g.guard = newGuard(config.Node, config.AdminTokens, &g.supplies[tokenQuestions])
 		g.watching.Go(func() { g.guard.watch(ctx) })
@@ -75,7 +75,7 @@ func (g *Gate) Authenticate(ctx context.Context, secret string) (Caller, error) 
 	if err != nil {
 		return caller, err
 	}
-	caller.token, caller.account = token, g.accounts.of(token, g.config.Node)
+	caller.token, caller.account = token, g.accounts.of(token.Name, g.config.Node)
 	if token.ExpiresMS != 0 && g.config.Now().UnixMilli() >= token.ExpiresMS {
 		caller.token.Role = ""
 		return caller, problem.New(problem.Unauthorized, "the token expired at %s; an admin can extend it with `ticketd token update`",

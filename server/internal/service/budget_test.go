@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"encoding/hex"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/internal/testkit"
+	"github.com/ticketd/ticketd/server/internal/access"
 	"github.com/ticketd/ticketd/server/internal/service"
 	"github.com/ticketd/ticketd/server/internal/service/servicetest"
 )
@@ -161,5 +163,21 @@ func TestAChangedBudgetKeepsWhatWasSpent(t *testing.T) {
 		r.hasLeft(5)
 		r.setBudget(0)
 		r.block("orders", service.BlockRequest{Size: 1_000_000}, "")
+	})
+}
+
+func TestANewSecretBringsNoNewBudget(t *testing.T) {
+	withBudget(t, 100, func(r *budgetRig) {
+		r.hasLeft(100)
+		operator := testkit.Must(testkit.Must(r.Authenticate(r.t.Context(), "admin"))(r.t).Operator())(r.t)
+		secret, sum := access.NewSecret()
+		_, _, err := operator.PutToken(r.t.Context(), service.TokenDefinition{
+			TokenName: service.TokenName{Name: "shop"}, Role: fsm.RoleIssue, SHA256: []string{hex.EncodeToString(sum[:])},
+		})
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		r.secret = secret
+		r.block("orders", service.BlockRequest{Size: 1}, problem.OverBudget)
 	})
 }
