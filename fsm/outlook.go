@@ -39,7 +39,7 @@ type Outlook struct {
 	Share       float64
 	SecondsLeft float64 // infinite if no rate is known
 	Partitioned bool
-	Partition   string // the furthest, if that is known
+	Partition   string // the furthest that is open, if that is known
 }
 
 func (s *contents) outlookOf(g generator, nowMS int64) Outlook {
@@ -50,8 +50,8 @@ func (s *contents) outlookOf(g generator, nowMS int64) Outlook {
 	} else if u.Forecast.Known {
 		o.SecondsLeft = u.Forecast.SecondsLeft
 	}
-	if seq, ok := g.(*sequence); ok && seq.furthestName != "" && seq.checkClosure(seq.furthestName, forgotten) == nil {
-		o.Partition = seq.furthestName
+	if seq, ok := g.(*sequence); ok {
+		o.Partition = seq.fullest.name
 	}
 	o.Urgency = max(o.Share, urgencyOfTime(o.SecondsLeft))
 
@@ -86,20 +86,6 @@ func urgencyOfTime(secondsLeft float64) float64 {
 		return urgencyWarning + (urgencyCritical-urgencyWarning)*(monthSeconds-secondsLeft)/(monthSeconds-daySeconds)
 	}
 	return 0
-}
-
-// findFurthest names the furthest partition after a snapshot is read. That takes a look at every
-// partition, so it is left out unless the sequence is nearly full. A busy one soon names it by moving.
-func (s *sequence) findFurthest() {
-	if s.partitions.Len() == 0 || s.step < 1 || share(s.furthest, s.capacity()) < urgencyWarning {
-		return
-	}
-	for partition := range s.partitions.Keys().From("", "") {
-		if s.partitionPosition(partition) == s.furthest {
-			s.furthestName = partition
-			return
-		}
-	}
 }
 
 // namedInTrouble is how many generators a TroubleGroup describes.

@@ -47,3 +47,37 @@ func TestAFullPartitionIsStillNamedAfterARestart(t *testing.T) {
 		m.restart()
 	}
 }
+
+func TestAClosedPartitionIsNoTrouble(t *testing.T) {
+	m := newMachine(t)
+	m.must(&RaiseFormat{To: NewestFormat})
+	m.must(&PutSequence{Name: "bills", Start: 1, Step: 1, Max: 10, Partitioned: true})
+	m.must(&Grant{Name: "bills", Partition: "2025", Size: 9})
+	m.header.NowMS += 30 * 60 * 1000
+	for _, step := range []struct {
+		cmd  Command
+		want string
+	}{
+		{&Grant{Name: "bills", Partition: "2026", Size: 10}, "exhausted 2026"},
+		{&ClosePartitions{Name: "bills", Prefix: "2026", Closed: true}, "running_out 2025"},
+		{&ClosePartitions{Name: "bills", Prefix: "2025", Closed: true}, ""},
+		{&ClosePartitions{Name: "bills", Prefix: "2026"}, "exhausted 2026"},
+		{&ClosePartitions{Name: "bills", Prefix: "2026", Closed: true}, ""},
+		{&Forget{Name: "bills", Prefix: "2026"}, ""},
+		{&Advance{Name: "bills", Partition: "2025", Past: 10}, ""},
+		{&Grant{Name: "bills", Partition: "2027", Size: 2}, ""},
+		{&Grant{Name: "bills", Partition: "2027", Size: 6}, "running_out 2027"},
+	} {
+		m.must(step.cmd)
+		for range 2 {
+			got := ""
+			for _, group := range m.state.Troubles("", m.header.NowMS) {
+				got = fmt.Sprint(group.Trouble, " ", group.Worst[0].Partition)
+			}
+			if got != step.want {
+				t.Errorf("after %+v, the trouble is %q, want %q", step.cmd, got, step.want)
+			}
+			m.restart()
+		}
+	}
+}

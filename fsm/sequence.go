@@ -49,8 +49,8 @@ type sequence struct {
 	floor      uint64        // where a restore from the archive has put every partition, at the least
 	furthest   uint64        // the highest next position of any partition
 
-	seal         int64  // changes whenever a closed partition may gain a ledger row; see breakSeal
-	furthestName string // a partition that stands there, if one is known; not saved
+	seal    int64         // changes whenever a closed partition may gain a ledger row; see breakSeal
+	fullest openPartition // not saved
 }
 
 func (s *sequence) state(c *codec.Codec) {
@@ -87,7 +87,7 @@ func (s *sequence) state(c *codec.Codec) {
 	}
 	c.Require(s.start >= 0 && s.step >= 1 && s.max >= s.start && s.next <= s.ceiling && s.distance() <= maxPosition && max(s.shift, s.floor) <= s.furthest)
 	if c.Reading() {
-		s.findFurthest()
+		s.findFullest()
 	}
 }
 
@@ -184,9 +184,8 @@ func (s *sequence) setPartition(t *txn, partition string, position uint64) {
 	if s.partitions.Set(partition, position-s.shift) {
 		t.totals.partitions++
 	}
-	if position >= s.furthest {
-		s.furthest, s.furthestName = position, partition
-	}
+	s.furthest = max(s.furthest, position)
+	s.noteMove(partition, position)
 }
 
 func (s *sequence) checkPartition(name, partition string) error {
@@ -211,7 +210,7 @@ func (s *sequence) checkKnowable(partition string) error {
 	return s.checkClosure(partition, forgotten)
 }
 
-func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.distance(), s.capacity()) }
+func (s *sequence) describe(u *Usage, _ int64) { u.Share = share(s.openDistance(), s.capacity()) }
 
 // skip does not stop at max, which may have been raised since the state was saved.
 func (s *sequence) skip(skip Skip) string {

@@ -129,6 +129,7 @@ func (c *ClosePartitions) apply(t *txn) error {
 		return err
 	}
 	found, by := s.closureOf(c.Prefix)
+	defer s.noteClosure(c.Closed)
 	switch {
 	case c.Closed && found == forgotten:
 		return nil

@@ -35,7 +35,7 @@ type Usage struct {
 	Retired  bool
 	Distance uint64  // how far it has moved; of a partitioned sequence, the furthest partition
 	Earlier  Mark    // with Distance, this gives its recent rate
-	Share    float64 // used, from 0 to 1; at 1 it is exhausted
+	Share    float64 // used, from 0 to 1; at 1 it is exhausted. Closed partitions do not count
 	Forecast Forecast
 
 	Partitioned bool // sequences only
@@ -82,6 +82,9 @@ func (s *contents) usageOf(g generator, nowMS int64) Usage {
 	g.describe(&u, nowMS)
 	if seq, ok := g.(*sequence); ok {
 		u.Partitioned = seq.partitioned
+		if seq.openDistance() < seq.distance() {
+			u.Forecast = Forecast{} // it is of a closed partition
+		}
 	}
 	u.Journalled = journalled(g)
 	if e := g.extent(); s.archive.Mode == ArchiveEnabled && b.horizon < e.capacity && (!u.Journalled || !s.journalling()) {
