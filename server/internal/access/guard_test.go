@@ -180,3 +180,17 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}
 }
+
+// The node has heard from a leader before, so only the state shows that its tokens may be old.
+func TestNoTokenIsTakenOnceARollbackIsFound(t *testing.T) {
+	f := newFollower()
+	g := newGuard(f, nil, &supply{Pool: fair.Pool{Open: 8}})
+	f.must(t, &fsm.RaiseFormat{To: fsm.NewestFormat})
+	secret := f.create(t, "web")
+	expect(t, g, secret, "")
+	f.must(t, &fsm.PlaceMark{Last: fsm.ArchiveMark{Number: 9}})
+	for range f.log {
+		f.applyOne(t)
+	}
+	expect(t, g, secret, problem.ArchiveBehind)
+}
