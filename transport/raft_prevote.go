@@ -9,6 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 )
 
+// preVoteInterval is short, because a lesser candidate may be waiting for this one to ask again.
+const preVoteInterval = 5 * time.Millisecond
+
 // RequestPreVote asks again after a refusal. When a leader hangs, the first follower to notice is refused by
 // those that will notice a moment later. If it alone has the newest log, all would wait for its next time-out.
 //
@@ -26,7 +29,7 @@ func (t *raftTransport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 		if err == nil && reply.Granted && t.rivals.outdo(args) {
 			t.mux.pause(timeout - time.Since(start)) // Raft gives a candidate no less
 		}
-		if err != nil || reply.Granted || reply.Term > args.Term || time.Since(start) > timeout/2 || !t.mux.pause(retryInterval) {
+		if err != nil || reply.Granted || reply.Term > args.Term || time.Since(start) > timeout/2 || !t.mux.pause(preVoteInterval) {
 			return err
 		}
 	}

@@ -77,7 +77,7 @@ func (e *Elections) rank(leader string) int {
 // the worst that a mistake can cost is a needless election.
 func (e *Elections) StandEarly(leader string, term uint64) {
 	// No pre-vote keeps these elections apart, so each voter waits until the one before it has connected and asked.
-	roundTrip, _ := e.roundTripToMajority(leader)
+	roundTrip, _ := e.roundTripToMajority(e.Raft.Members(), leader)
 	rank, turn := e.rank(leader), max(e.stagger(), (roundTripsPerTimeout-1)*roundTrip)
 	if rank < 0 || !wait.Sleep(e.ctx, time.Duration(rank)*turn) {
 		return

@@ -134,7 +134,7 @@ func (e *Elections) keepPace() {
 		state := e.Raft.State()
 		now := sighting{leading: state == raft.Leader, following: state == raft.Follower,
 			term: e.Raft.CurrentTerm(), commit: e.Raft.CommitIndex()}
-		now.roundTrip, now.inTouch = e.roundTripToMajority("")
+		now.roundTrip, now.inTouch = e.roundTripToMajority(e.Raft.Members(), "")
 		e.Pace.observe(now)
 		timeout := e.Pace.Timeout()
 		if now.leading {
@@ -148,11 +148,12 @@ func (e *Elections) keepPace() {
 
 // roundTripToMajority returns how long the nearest majority takes to answer this node, without one voter if that is named.
 // If no majority answers, it reports false, and returns the time of the farthest voter that does.
-func (e *Elections) roundTripToMajority(without string) (time.Duration, bool) {
-	all := e.Raft.Members()
+func (e *Elections) roundTripToMajority(all peers.Members, without string) (time.Duration, bool) {
 	var times []time.Duration
 	for _, m := range all.Voters().Without(without) {
-		if took, answers := e.RoundTrip(m.ID); answers || m.ID == e.id {
+		if m.ID == e.id {
+			times = append(times, 0) // its only calls to itself are operators' requests, which may take seconds
+		} else if took, answers := e.RoundTrip(m.ID); answers {
 			times = append(times, took)
 		}
 	}

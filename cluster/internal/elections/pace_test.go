@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/ticketd/ticketd/cluster/internal/peers"
 )
 
 func TestALeaderThatLostItsMajorityLetsTheOthersStandFirst(t *testing.T) {
@@ -59,5 +61,21 @@ func TestANodeWithBadLinksKeepsTheTimeOutOfItsDistance(t *testing.T) {
 	p.observe(sighting{roundTrip: time.Millisecond})
 	if p.Timeout() != roundTripsPerTimeout*time.Second {
 		t.Errorf("the time-out is %v", p.Timeout())
+	}
+}
+
+func TestTheDistanceToAMajority(t *testing.T) {
+	var all peers.Members
+	for _, id := range []string{"self", "near", "far", "silent", "dead"} {
+		all = append(all, peers.Member{ID: id, Voter: true})
+	}
+	roundTrips := map[string]time.Duration{"self": time.Minute, "near": time.Millisecond, "far": time.Second}
+	e := &Elections{id: "self"}
+	e.RoundTrip = func(id string) (time.Duration, bool) { return roundTrips[id], roundTrips[id] > 0 }
+	if took, inTouch := e.roundTripToMajority(all, ""); took != time.Second || !inTouch {
+		t.Errorf("with a majority: %v, %v", took, inTouch)
+	}
+	if took, inTouch := e.roundTripToMajority(all, "near"); took != time.Second || inTouch {
+		t.Errorf("without a majority: %v, %v", took, inTouch)
 	}
 }
