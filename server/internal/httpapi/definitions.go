@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ticketd/ticketd/internal/memo"
 	"github.com/ticketd/ticketd/internal/problem"
 	"github.com/ticketd/ticketd/server/internal/service"
 )
@@ -73,6 +74,16 @@ func readDraft(c *call, d service.Definition) (service.DraftParams, error) {
 	return nil, problem.New(problem.Invalid, "the kind must be sequences, codespaces, snowflakes or tokens, not %.60q", d.Kind)
 }
 
+// settingFields saves a large plan from looking at the same types again for each definition.
+var settingFields memo.Table[reflect.Type, []field]
+
+func settingsOf(definition reflect.Type) []field {
+	fields, _ := settingFields.Get(definition, func() ([]field, error) { // it never fails
+		return slices.DeleteFunc(fieldsOf(definition), func(f field) bool { return f.param == "" || f.param == "create_only" }), nil
+	})
+	return fields
+}
+
 // readSettings lets the binder read settings in place of the call's own parameters.
 // The message of a mistake starts with the setting's name.
 func readSettings[P service.DraftParams](c *call, settings []service.Setting) (params P, _ error) {
@@ -80,7 +91,7 @@ func readSettings[P service.DraftParams](c *call, settings []service.Setting) (p
 	defer func() { c.params, c.err = own, nil }()
 	c.params = nil
 
-	fields := slices.DeleteFunc(fieldsOf(reflect.TypeFor[P]()), func(f field) bool { return f.param == "" || f.param == "create_only" })
+	fields := settingsOf(reflect.TypeFor[P]())
 	accepted := operation{fields: fields}.paramNames()
 	for _, s := range settings {
 		value := strings.Trim(s.Value, spaces)
