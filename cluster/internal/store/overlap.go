@@ -13,7 +13,7 @@ import (
 //
 //   - The transport keeps each follower's acknowledgement from Raft until the leader's copy is synced.
 //     A majority of two or more voters includes a follower, so none is counted before it exists.
-//   - A sole voter waits for its disk. So does a change of members, which may leave a sole voter.
+//   - A sole voter waits for its disk. So do all entries but commands, since a change of members may leave a sole voter.
 //   - The pending write has the disk before StoreLogs returns, so every later write ends after it. Raft stores
 //     a new term before it votes in it or answers its leader, and so vouches only for entries that are synced.
 
@@ -59,8 +59,8 @@ func (l overlappingLog) GetLog(index uint64, entry *raft.Log) error {
 }
 
 func (l overlappingLog) StoreLogs(entries []*raft.Log) error {
-	changesMembers := slices.ContainsFunc(entries, func(entry *raft.Log) bool { return entry.Type == raft.LogConfiguration })
-	if changesMembers || !l.leadsOthers() {
+	isRaftsOwn := slices.ContainsFunc(entries, func(entry *raft.Log) bool { return entry.Type != raft.LogCommand })
+	if isRaftsOwn || !l.leadsOthers() {
 		return l.store.StoreLogs(entries)
 	}
 	pending := &pendingWrite{first: entries[0].Index, last: entries[len(entries)-1].Index, synced: make(chan struct{})}

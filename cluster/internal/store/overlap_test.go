@@ -102,7 +102,7 @@ func TestAllElseWaitsForAPendingWrite(t *testing.T) {
 }
 
 func TestOnlyALeaderOfOthersReturnsBeforeItsWriteAndNeverForAChangeOfMembers(t *testing.T) {
-	for kind, leadsOthers := range map[raft.LogType]bool{raft.LogCommand: false, raft.LogConfiguration: true} {
+	for kind, leadsOthers := range map[raft.LogType]bool{raft.LogCommand: false, raft.LogConfiguration: true, raft.LogNoop: true} {
 		synctest.Test(t, func(t *testing.T) {
 			s, outcomes := gated(t)
 			log := s.Overlapping(func() bool { return leadsOthers })
