@@ -35,7 +35,8 @@ const (
 type job struct {
 	command string // FILE stands for a file that input fills, and NEW for a generator that is created first
 	input   func(count int) []byte
-	create  [2]string // the kind and the definition of NEW
+
+	kind, definition string // of NEW
 }
 
 // A holding is many things of one kind, and the jobs that go through them all.
@@ -65,8 +66,8 @@ var holdings = []holding{{
 	jobs: []job{
 		{command: "sequence partitions orders"},
 		{command: "sequence ledger orders --json"}, {command: "sequence ledger orders --csv --prefix shop"},
-		{command: "sequence import NEW FILE", input: partitionsFile, create: [2]string{"sequences", `{"partitioned":true}`}},
-		{command: "codespace import NEW FILE", input: func(count int) []byte { return oldCodes(0, count, 7) }, create: [2]string{"codespaces"}},
+		{command: "sequence import NEW FILE", input: partitionsFile, kind: "sequences", definition: `{"partitioned":true}`},
+		{command: "codespace import NEW FILE", input: func(count int) []byte { return oldCodes(0, count, 7) }, kind: "codespaces"},
 	},
 }}
 
@@ -164,8 +165,8 @@ func (l *lab) runJob(row *report.Row, node *servers.Ticketd, j job, count int) e
 	if j.input != nil {
 		err = os.WriteFile(file, j.input(count), 0o600)
 	}
-	if kind, definition := j.create[0], j.create[1]; err == nil && kind != "" {
-		err = node.Create(kind+"/"+name, definition)
+	if err == nil && j.kind != "" {
+		err = node.Create(j.kind+"/"+name, j.definition)
 	}
 	if err != nil {
 		return err

@@ -90,7 +90,8 @@ type ranked struct {
 }
 
 func newRanking() ranking {
-	return ranking{Limit: maxNamed, Compare: func(a, b ranked) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.name, b.name)) }}
+	byValue := func(a, b ranked) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.name, b.name)) }
+	return ranking{Limit: maxNamed, Compare: byValue}
 }
 
 func newSurvey(nowMS int64) *survey {
