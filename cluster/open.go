@@ -188,8 +188,7 @@ func (n *Node) assemble() error {
 	}
 	n.discovery.silentSeeds.Store(&n.config.Join)
 	n.health.peers, n.health.discovery = n.peers, n.discovery
-	n.proposer = &proposer{ctx: n.ctx, id: n.id, standing: n.standing, state: n.state, store: n.store, raft: n.raft}
-	n.proposer.route.Store(&route{changed: make(chan struct{})})
+	n.proposer = newProposer(n)
 	n.membership = &membership{
 		config: &n.config, logs: n.logs, standing: n.standing, state: n.state, store: n.store, raft: n.raft,
 		peers: n.peers, elections: n.elections, proposer: n.proposer, changes: make(chan change),

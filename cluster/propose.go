@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ticketd/ticketd/cluster/internal/consensus"
+	"github.com/ticketd/ticketd/cluster/internal/merge"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -37,10 +38,18 @@ type proposer struct {
 	state    *fsm.State
 	store    *store.Store
 	raft     *consensus.Raft
+	merger   *merge.Merger
 
 	route    atomic.Pointer[route]
 	inFlight atomic.Int64
 	waiters  sync.Pool
+}
+
+func newProposer(n *Node) *proposer {
+	p := &proposer{ctx: n.ctx, id: n.id, standing: n.standing, state: n.state, store: n.store, raft: n.raft}
+	p.merger = merge.New(merge.Config{Do: p.do, Patience: patience, MaxBlock: p.state.MergeLimit})
+	p.route.Store(&route{changed: make(chan struct{})})
+	return p
 }
 
 // A route is the way to the leader at one time.
@@ -59,7 +68,7 @@ func (p *proposer) setRoute(submit func(transport.Request), l *leadership) {
 // mend by itself, for as long as a last try can still be answered in time.
 func (p *proposer) doPatiently(ctx context.Context, cmd fsm.Command) error {
 	began := time.Now()
-	err := p.do(ctx, cmd)
+	err := p.merger.Do(ctx, cmd)
 	if err == nil || !p.passing(err) {
 		return err
 	}
