@@ -41,6 +41,7 @@ type electors struct {
 func (e *electors) noteStart(ctx context.Context) { e.startedClean = e.trace.Begin(ctx) }
 
 // noteStop comes after Raft's last write. A run that began after a crash, and never caught up, cannot make that good.
+// A run without an archive records no clean stop, since its next start would owe a claim that it can never make.
 //
 // It also stores what this node has seen of the others. The cluster may go on without it, and one of them may later be put
 // back to a copy from an earlier clean stop. The two would then elect a leader that lacks grants, and see no need to jump.
@@ -48,7 +49,7 @@ func (e *electors) noteStop(witnessed map[string][]store.Run) {
 	caughtUp := e.caughtUpIn.Load() > 0
 	clean := caughtUp || e.startedClean && e.raft.Members().Has(e.id) // the archive keeps only members' starts
 	e.store.Update(func(i *store.Identity) {
-		i.Unclean, i.Witnessed = !clean, witnessed
+		i.Unclean, i.Witnessed = !clean || !e.trace.Archive.Writes(), witnessed
 		if caughtUp {
 			i.CaughtUpBoot = i.Boots
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/fsm"
 	"github.com/ticketd/ticketd/internal/network"
+	"github.com/ticketd/ticketd/internal/testkit"
 )
 
 // A cutNetwork refuses to dial some addresses.
@@ -118,6 +119,69 @@ func TestAnOldCopyRepeatsNothingEvenIfTheNextRunNeverReachedTheArchive(t *testin
 	r.repeatsNothing(lagging, victim, last)
 }
 
+// A start is claimed only at a format with a journal, and by a node that has --archive.
+func TestAnOldCopyRepeatsNothingEvenIfAStartCouldNotBeClaimedAtAll(t *testing.T) {
+	for name, c := range map[string]struct{ upgrades, runLacksFlag, copyLacksFlag bool }{
+		"the copy is from before the upgrade": {upgrades: true},
+		"the next run has no archive":         {runLacksFlag: true},
+		"the copy has no archive":             {copyLacksFlag: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const victim = 2
+			s := newShelf(t)
+			r := startRig(t, s.option, func(config *Config) {
+				config.Network = new(cutNetwork)
+				if c.upgrades && config.Name == "n3" {
+					config.MaxFormat = 2
+				}
+			})
+			r.grant(0)
+			r.warm()
+			restartVictim := func(lacksFlag bool) {
+				r.configs[victim].MaxFormat, r.configs[victim].Archive.Store = fsm.NewestFormat, s
+				if lacksFlag {
+					r.configs[victim].Archive.Store = nil
+				}
+				r.start(victim)
+			}
+			r.stop(victim)
+			older := r.copyDir(victim)
+			leader, followers := r.roles()
+			lagging := followers[0]
+			r.cutApart(lagging, victim)
+			restartVictim(c.runLacksFlag)
+			r.until("the archive has a journal", func() bool {
+				if c.upgrades { // only a leader that reaches every member can finish
+					_, _ = r.nodes[leader].Transfer(t.Context(), r.configs[leader].Name)
+					_, _ = r.nodes[leader].FinishUpgrade(t.Context())
+				}
+				return r.nodes[leader].state.Archive().JournalSince > 0
+			})
+			last := r.grant(leader)
+			s.away.Store(true) // so that no mark follows
+			r.until("it catches up", func() bool { return r.nodes[lagging].CatchUp(t.Context()) == nil })
+			r.stop(lagging)
+			r.until("the two grant, or wait for the archive", func() bool {
+				grant := oneBlock()
+				if r.tryBriefly(leader, grant) != nil {
+					return r.nodes[leader].state.Archive().Unchecked
+				}
+				last = grant.Block
+				return true
+			})
+			r.kill(leader)
+			r.kill(victim)
+			s.away.Store(false)
+
+			r.configs[victim].DataDir = older
+			r.configs[lagging].Network, r.configs[victim].Network = network.OS{}, network.OS{}
+			r.start(lagging)
+			restartVictim(c.copyLacksFlag)
+			r.repeatsNothing(lagging, victim, last)
+		})
+	}
+}
+
 func TestWithTheArchiveAwayARestartedNodeFollowsOnceTheOthersHaveMetIt(t *testing.T) {
 	s := newShelf(t)
 	r := startRig(t, s.option)
@@ -207,4 +271,22 @@ func TestTheLeaderPrunesEarlierStarts(t *testing.T) {
 		last = r.grantNext(0, last)
 	}
 	r.until("one start is left", func() bool { return len(s.files("start-*2")) == 1 && len(s.files("start-*")) == 1 })
+}
+
+// Its nodes owe their starts for good, so each cold start rests on the leader knowing of them.
+func TestAClusterThatHasDroppedItsArchiveStillRestarts(t *testing.T) {
+	r := startRig(t, newShelf(t).option)
+	last := r.grant(0)
+	testkit.Eventually(t, func() error { _, err := r.nodes[0].DisableArchive(t.Context(), false); return err })
+	for _, voters := range []int{3, 2} {
+		r.warm()
+		for i := range r.nodes {
+			r.stop(i)
+			r.configs[i].Archive.Store = nil
+		}
+		for i := range voters {
+			r.start(i)
+		}
+		last = r.grantAbove(0, last)
+	}
 }

@@ -56,19 +56,23 @@ type Trace struct {
 }
 
 // Begin comes before Raft starts. It reports whether the last run is known to have ended in a clean stop, or there was none.
+//
+// Only a claim makes that known. A directory of an earlier format may be a copy from before the upgrade, and
+// a node without --archive may belong to a cluster that has one.
 func (t *Trace) Begin(ctx context.Context) (clean bool) {
 	identity := t.Store.Identity()
-	followsCleanStop := !identity.Unclean && identity.Boots > 1
-	t.owed = t.Archive.Writes() && identity.Format.HasJournal() && (followsCleanStop || identity.OwesStart)
+	isFirst := identity.Boots == 1
+	followsCleanStop := !identity.Unclean && !isFirst
+	t.owed = identity.Format.HasJournal() && (followsCleanStop || identity.OwesStart)
 	t.witnesses = map[string]bool{}
 	t.Store.Update(func(i *store.Identity) { i.OwesStart, i.Unclean = t.owed, true })
-	claimed := !t.owed || t.Archive.WasReached() && t.claim(ctx)
-	return claimed && !identity.Unclean
+	claimed := t.owed && t.Archive.WasReached() && t.claim(ctx)
+	return isFirst || followsCleanStop && claimed
 }
 
-// KeepClaiming returns once the archive has this start.
+// KeepClaiming returns once the archive has this start, or at once if the node has none.
 func (t *Trace) KeepClaiming(ctx context.Context) {
-	for t.isOwed() && wait.Sleep(ctx, claimPause) {
+	for t.Archive.Writes() && t.isOwed() && wait.Sleep(ctx, claimPause) {
 		t.claim(ctx)
 	}
 }
