@@ -166,7 +166,22 @@ func (s *Store) DeleteRange(from, to uint64) error {
 	return nil
 }
 
+// pageIn reads entries that are about to be deleted. Bolt reads their pages to delete them, and those of old
+// entries may have left the page cache. It would fetch them from the disk one by one, while new entries wait.
+func (s *Store) pageIn(from, to uint64) {
+	first, err := s.FirstIndex()
+	if err != nil || first == 0 {
+		return
+	}
+	for index := max(from, first); index <= min(to, first+deleteStep); index++ {
+		_ = s.readLog(index, new(raft.Log)) // nothing needs the entry any more
+	}
+}
+
 func (s *Store) deleteAtOnce(from, to uint64) {
+	if to < s.last.Load() {
+		s.pageIn(from, to)
+	}
 	s.write(func() error {
 		last := s.last.Load()
 		if from > last {

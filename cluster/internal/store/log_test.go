@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"github.com/ticketd/ticketd/internal/disk"
 )
 
 // The checks at the start must never take a healthy file for a damaged one.
@@ -122,5 +123,44 @@ func TestALongHeadOfTheLogIsDeletedInSteps(t *testing.T) {
 	s.Close()
 	if last, _ := open(t, dir).LastIndex(); last != kept+5 {
 		t.Errorf("the log ends at %d", last)
+	}
+}
+
+// A coldLog counts the entries that are deleted without having been read.
+type coldLog struct {
+	disk.DB[raft.Log]
+	read map[uint64]bool
+	cold int
+}
+
+func (c *coldLog) GetLog(index uint64, entry *raft.Log) error {
+	c.read[index] = true
+	return c.DB.GetLog(index, entry)
+}
+
+func (c *coldLog) DeleteRange(from, to uint64) error {
+	first, _ := c.FirstIndex()
+	for index := max(from, first); index <= to; index++ {
+		if !c.read[index] {
+			c.cold++
+		}
+	}
+	return c.DB.DeleteRange(from, to)
+}
+
+func TestOldEntriesAreReadBeforeTheyAreDeleted(t *testing.T) {
+	t.Parallel()
+	s := open(t, t.TempDir())
+	const last = 2*deleteStep + 7
+	var entries []*raft.Log
+	for index := range uint64(last) {
+		entries = append(entries, &raft.Log{Index: index + 1, Term: 1, Type: raft.LogNoop})
+	}
+	must(t, s.StoreLogs(entries))
+	log := &coldLog{DB: s.bolt, read: map[uint64]bool{}}
+	s.bolt = log
+	must(t, s.DeleteRange(1, last-1))
+	if first, _ := s.FirstIndex(); first != last || log.cold > 0 {
+		t.Errorf("the log begins at %d, and %d entries were deleted unread", first, log.cold)
 	}
 }
