@@ -55,7 +55,7 @@ func (s *shelf) hasInvoices(t *testing.T, told map[string]int64) {
 	leader := state.Lead(fsm.Holder{})
 	for key, number := range told {
 		repeat := &fsm.ReplayGrant{Grant: invoice(key)}
-		result, _ := leader.Serve(fsm.Encode(repeat), 0)
+		result, _ := leader.Serve(fsm.Parse(fsm.Encode(repeat)), 0)
 		if fsm.IsHeld(result) {
 			result = fsm.ReadHeld(result).Result()
 		}

@@ -129,7 +129,7 @@ func TestALeaderThatHasOnlyJustMetItsVotersGrantsALease(t *testing.T) {
 		state := fsm.New()
 		saved, index := n.state.Snapshot()
 		testkit.Must(0, state.Restore(saved))(t)
-		data, applied := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request.Data})
+		data, applied := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, fsm.ParseAll(request.Data))
 		result := applied(testkit.Must(state.Apply(index+1, data))(t))[0]
 		if err := fsm.ReadResult(new(fsm.TakeLease), result); !says(err, fsm.ErrClockUnchecked.Error()) {
 			t.Errorf("such a leader answers %v", err)

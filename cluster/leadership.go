@@ -50,7 +50,7 @@ type leadership struct {
 // submit takes a request of this node's own.
 func (l *leadership) submit(sent transport.Request) {
 	request := backlog.Parse(sent)
-	if result, ok := l.memory.ServeParsed(request.Parsed, l.config.Now().UnixMilli()); ok {
+	if result, ok := l.memory.Serve(request.Parsed, l.config.Now().UnixMilli()); ok {
 		l.readIndex.Confirm("", func(confirmed bool) { l.release(sent, result, confirmed) })
 	} else {
 		l.backlog.Add(request)
@@ -71,7 +71,7 @@ func (l *leadership) serve(batch []backlog.Request, witness string, done func())
 	var results [][]byte
 	nowMS := l.config.Now().UnixMilli()
 	for _, request := range batch {
-		if result, ok := l.memory.ServeParsed(request.Parsed, nowMS); ok {
+		if result, ok := l.memory.Serve(request.Parsed, nowMS); ok {
 			served, results = append(served, request.Request), append(results, result)
 		} else {
 			rest = append(rest, request)
@@ -181,7 +181,7 @@ func (l *leadership) commit(batch []backlog.Request) error {
 		batch = slices.Insert(batch, 0, ownRequest(first))
 		requests = slices.Insert(requests, 0, batch[0].Parsed)
 	}
-	data, applied := l.memory.ProposeParsed(header, requests)
+	data, applied := l.memory.Propose(header, requests)
 
 	start := time.Now()
 	future := l.raft.Apply(data, enqueueTimeout)

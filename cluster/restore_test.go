@@ -77,7 +77,7 @@ func entryOf(cmds ...fsm.Command) []byte {
 	for _, cmd := range cmds {
 		requests = append(requests, fsm.Encode(cmd))
 	}
-	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, requests)
+	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, fsm.ParseAll(requests...))
 	return data
 }
 

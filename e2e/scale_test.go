@@ -23,7 +23,7 @@ func largeBackup(t *testing.T, count int) string {
 		for _, cmd := range cmds {
 			requests = append(requests, fsm.Encode(cmd))
 		}
-		entry, _ := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, requests)
+		entry, _ := state.Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, fsm.ParseAll(requests...))
 		for i, result := range testkit.Must(state.Apply(state.Index()+1, entry))(t) {
 			testkit.Must(0, fsm.ReadResult(cmds[i], result))(t)
 		}
@@ -82,7 +82,7 @@ func TestANodeJoinsALargeClusterWithoutAnElection(t *testing.T) {
 	leader := testkit.Must(restore.ReadBackup(file))(t).State.Lead(fsm.Holder{})
 	sequence, space := &fsm.GetSequence{Name: "many"}, &fsm.GetCodeSpace{Name: "many"}
 	for _, query := range []fsm.Command{sequence, space} {
-		result, _ := leader.Serve(fsm.Encode(query), 0)
+		result, _ := leader.Serve(fsm.Parse(fsm.Encode(query)), 0)
 		testkit.Must(0, fsm.ReadResult(query, result))(t)
 	}
 	if sequence.Info.Partitions != count || space.Info.Aliases != count {

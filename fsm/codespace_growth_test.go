@@ -242,7 +242,7 @@ func TestANodeThatKnowsOnlyTheFirstFormatGetsNoRangeThatItWouldMisspell(t *testi
 	for _, put := range []*PutCodeSpace{{Name: "plain", Format: digits}, {Name: "checked", Format: checked}, {Name: "growing", Format: digits, MaxLength: 5}} {
 		m.must(put)
 		grant := &GrantRange{Name: put.Name}
-		data, applied := m.leader.Propose(m.header, [][]byte{Encode(grant)})
+		data, applied := m.leader.Propose(m.header, ParseAll(Encode(grant)))
 		if err := ReadResult(grant, applied(m.commit(data))[0]); problem.Is(err, problem.Overloaded) == (put.Name == "plain") {
 			t.Errorf("%s: %v", put.Name, err)
 		}

@@ -14,7 +14,7 @@ func (m *machine) survivorOf(cmd Command) *State {
 	m.t.Helper()
 	data, _ := m.state.Snapshot()
 	survivor := New()
-	entry, _ := m.leader.Propose(m.header, [][]byte{Encode(cmd)})
+	entry, _ := m.leader.Propose(m.header, ParseAll(Encode(cmd)))
 	if err := errors.Join(survivor.Restore(data), survivor.ApplyInDoubt(m.index+1, entry)); err != nil {
 		m.t.Fatalf("%v", err)
 	}

@@ -54,8 +54,8 @@ func FuzzCommand(f *testing.F) {
 		m.index = m.state.Index()
 		m.elect()
 		for range 2 {
-			if _, ok := m.leader.Serve(request, m.header.NowMS); !ok {
-				data, applied := m.leader.Propose(m.header, [][]byte{request})
+			if _, ok := m.leader.Serve(Parse(request), m.header.NowMS); !ok {
+				data, applied := m.leader.Propose(m.header, ParseAll(request))
 				applied(m.commit(data))
 			}
 		}
@@ -100,7 +100,7 @@ func TestWhatANewerVersionWroteIsNeverSkipped(t *testing.T) {
 	if err := m.state.Restore(snapshot); !errors.Is(err, ErrNewer) {
 		t.Errorf("Restore gave %v", err)
 	}
-	if result, ok := m.leader.Serve([]byte{255}, 0); !ok || !problem.Is(ReadResult(nil, result), problem.Invalid) {
+	if result, ok := m.leader.Serve(Parse([]byte{255}), 0); !ok || !problem.Is(ReadResult(nil, result), problem.Invalid) {
 		t.Error("the leader would put an unknown command in the log")
 	}
 }

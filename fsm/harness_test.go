@@ -60,9 +60,9 @@ func (m *machine) do(cmd Command) error {
 	if err != nil {
 		return err
 	}
-	result, ok := m.leader.Serve(request, m.header.NowMS)
+	result, ok := m.leader.Serve(Parse(request), m.header.NowMS)
 	if !ok {
-		data, applied := m.leader.Propose(m.header, [][]byte{request})
+		data, applied := m.leader.Propose(m.header, ParseAll(request))
 		result = applied(m.commit(data))[0]
 	}
 	if m.held = nil; IsHeld(result) {

@@ -7,7 +7,7 @@ import (
 )
 
 func entryOf(nowMS int64, cmd Command) []byte {
-	data, _ := New().Lead(Holder{}).Propose(Header{NowMS: nowMS, Limits: DefaultLimits()}, [][]byte{Encode(cmd)})
+	data, _ := New().Lead(Holder{}).Propose(Header{NowMS: nowMS, Limits: DefaultLimits()}, ParseAll(Encode(cmd)))
 	return data
 }
 

@@ -55,6 +55,15 @@ func Parse(data []byte) Request {
 	return Request{data, d, err}
 }
 
+// ParseAll reads several requests.
+func ParseAll(data ...[]byte) []Request {
+	requests := make([]Request, len(data))
+	for i := range data {
+		requests[i] = Parse(data[i])
+	}
+	return requests
+}
+
 // A counterCommand reads or moves the counter of the sequence that it names.
 type counterCommand interface{ counter() string }
 
@@ -79,13 +88,8 @@ func (s *State) Lead(holder Holder) *Leader {
 	}
 }
 
-// Serve is ServeParsed for a request that has not been read yet.
-func (l *Leader) Serve(request []byte, nowMS int64) (result []byte, ok bool) {
-	return l.ServeParsed(Parse(request), nowMS)
-}
-
-// ServeParsed answers a request from memory, or reports that it needs the log.
-func (l *Leader) ServeParsed(request Request, nowMS int64) (result []byte, ok bool) {
+// Serve answers a request from memory, or reports that it needs the log.
+func (l *Leader) Serve(request Request, nowMS int64) (result []byte, ok bool) {
 	if request.err != nil {
 		// It must not reach the log, where it would halt every node.
 		return refusal(problem.New(problem.Invalid, "the leader cannot read the request: %v", request.err)), true
@@ -160,18 +164,9 @@ func (l *Leader) cursor(name string) uint64 {
 	return 0
 }
 
-// Propose is ProposeParsed for requests that have not been read yet.
-func (l *Leader) Propose(header Header, requests [][]byte) (data []byte, applied func(results [][]byte) [][]byte) {
-	parsed := make([]Request, len(requests))
-	for i, request := range requests {
-		parsed[i] = Parse(request)
-	}
-	return l.ProposeParsed(header, parsed)
-}
-
-// ProposeParsed returns the log entry for requests that Serve has passed on. Once it
+// Propose returns the log entry for requests that Serve has passed on. Once it
 // has been applied, give its results to applied, which returns the requests'.
-func (l *Leader) ProposeParsed(header Header, requests []Request) (data []byte, applied func(results [][]byte) [][]byte) {
+func (l *Leader) Propose(header Header, requests []Request) (data []byte, applied func(results [][]byte) [][]byte) {
 	defer l.lock()()
 	header.leadership = l.holder.Nonce ^ l.holder.Term
 	e := entry{format: l.state.format, Header: header, requests: make([][]byte, 0, len(requests))}

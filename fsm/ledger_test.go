@@ -181,7 +181,7 @@ func TestAGrantInDoubtIsInTheLedgerWithoutItsKey(t *testing.T) {
 	m.must(&RaiseFormat{To: NewestFormat})
 	m.must(&PutSequence{Name: "s", Start: 1, Step: 1, Max: -1, Ledger: true})
 	grant := &Grant{Name: "s", Key: "k", Size: 1}
-	entry, _ := m.leader.Propose(m.header, [][]byte{Encode(grant)})
+	entry, _ := m.leader.Propose(m.header, ParseAll(Encode(grant)))
 	m.index++
 	if err := m.state.ApplyInDoubt(m.index, entry); err != nil {
 		t.Fatal(err)

@@ -116,7 +116,7 @@ func TestASpaceFromAnEntryInDoubtGivesWayToTheArchives(t *testing.T) {
 		return &PutCodeSpace{Name: "c", Format: CodeFormat{Alphabet: "digits", Length: 7, Scramble: true, Key: [32]byte{key}}}
 	}
 	survivor := New()
-	entry, _ := m.leader.Propose(m.header, [][]byte{Encode(put(1)), Encode(&ImportCodes{Name: "c", Codes: []string{"1234567"}})})
+	entry, _ := m.leader.Propose(m.header, ParseAll(Encode(put(1)), Encode(&ImportCodes{Name: "c", Codes: []string{"1234567"}})))
 	if err := errors.Join(survivor.Restore(m.shelf.backup), survivor.ApplyInDoubt(m.index+1, entry)); err != nil {
 		t.Fatal(err)
 	}
@@ -162,9 +162,9 @@ func TestAReplacementInDoubtComesBackFrozenWithTheRecordedDefinition(t *testing.
 	m := newArchivedMachine(t)
 	m.must(&PutSequence{Name: "new", Start: 1000, Step: 1, Max: -1})
 	record, _ := m.record(RecordAll)
-	entry, _ := m.leader.Propose(m.header, [][]byte{
+	entry, _ := m.leader.Propose(m.header, ParseAll(
 		Encode(&Retire{Kind: Sequences, Name: "new"}), Encode(&PutSequence{Name: "new", Start: 1, Step: 1, Max: -1}),
-	})
+	))
 	if err := errors.Join(m.state.ApplyInDoubt(m.index+1, entry), m.state.Recall([]*Record{record})); err != nil {
 		t.Fatal(err)
 	}

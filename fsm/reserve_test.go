@@ -276,7 +276,7 @@ func TestGivingBackAgainstModel(t *testing.T) {
 		}
 		plain := Encode(&Grant{Name: "s", Size: 1})
 		serve := func(*rapid.T) {
-			if result, ok := m.leader.Serve(plain, m.header.NowMS); ok {
+			if result, ok := m.leader.Serve(Parse(plain), m.header.NowMS); ok {
 				receive(result, passed)
 			}
 		}
@@ -295,7 +295,7 @@ func TestGivingBackAgainstModel(t *testing.T) {
 			case "freeze":
 				requests = [][]byte{Encode(&FreezeSequence{Name: "s", Frozen: past%4 == 0})}
 			}
-			data, applied := m.leader.Propose(m.header, requests)
+			data, applied := m.leader.Propose(m.header, ParseAll(requests...))
 			serve(t)
 			if rapid.Bool().Draw(t, "sweep meanwhile") {
 				m.leader.Sweep(m.header.NowMS + warmMS)

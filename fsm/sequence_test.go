@@ -168,7 +168,7 @@ func TestReservationsOfRivalLeadersNeverOverlap(t *testing.T) {
 		which := rapid.IntRange(0, 2)
 		t.Repeat(map[string]func(*rapid.T){
 			"serve": func(t *rapid.T) {
-				if result, ok := leaders[which.Draw(t, "leader")].Serve(request, m.header.NowMS); ok {
+				if result, ok := leaders[which.Draw(t, "leader")].Serve(Parse(request), m.header.NowMS); ok {
 					receive(result)
 				}
 			},
@@ -181,7 +181,7 @@ func TestReservationsOfRivalLeadersNeverOverlap(t *testing.T) {
 				for j := range requests {
 					requests[j] = request
 				}
-				data, applied := leaders[i].Propose(m.header, requests)
+				data, applied := leaders[i].Propose(m.header, ParseAll(requests...))
 				pending[i] = func() {
 					for _, result := range applied(m.commit(data)) {
 						receive(result)

@@ -137,7 +137,7 @@ func TestAStateThatIsBeingReplacedHoldsNoTablesAndGivesNoAnswers(t *testing.T) {
 		if _, dropAll := m.state.SequenceFloor("s"); !dropAll {
 			t.Error("a retired sequence may be served again")
 		}
-		if _, ok := m.leader.Serve(Encode(&LookUpCode{Name: "c", Code: "taken"}), 0); ok {
+		if _, ok := m.leader.Serve(Parse(Encode(&LookUpCode{Name: "c", Code: "taken"})), 0); ok {
 			t.Error("a former leader answered")
 		}
 		if _, _, err := m.state.Partitions("s", Page{Limit: 1}); !errors.Is(err, errIncomplete) {

@@ -49,7 +49,7 @@ func apply(state *fsm.State, header fsm.Header, commands iter.Seq[fsm.Command]) 
 		for i, cmd := range batch {
 			requests[i] = fsm.Encode(cmd)
 		}
-		entry, applied := leader.Propose(header, requests)
+		entry, applied := leader.Propose(header, fsm.ParseAll(requests...))
 		results, err := state.Apply(state.Index()+1, entry)
 		if err != nil {
 			return err

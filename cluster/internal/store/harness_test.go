@@ -36,7 +36,7 @@ func open(t testing.TB, dir string) *Store {
 // command returns an entry that creates a sequence.
 func command(index, term uint64) *raft.Log {
 	put := fsm.Encode(&fsm.PutSequence{Name: fmt.Sprint("s", index, strings.Repeat("x", 100)), Start: 1, Step: 1, Max: -1})
-	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{put})
+	data, _ := fsm.New().Lead(fsm.Holder{}).Propose(fsm.Header{Limits: fsm.DefaultLimits()}, fsm.ParseAll(put))
 	return &raft.Log{Index: index, Term: term, Type: raft.LogCommand, Data: data}
 }
 

@@ -43,11 +43,11 @@ func (f *follower) Do(_ context.Context, cmd fsm.Command) error {
 	if f.cutOff {
 		return problem.New(problem.NoQuorum, "no leader")
 	}
-	if result, ok := f.leader.Serve(fsm.Encode(cmd), 0); ok {
+	if result, ok := f.leader.Serve(fsm.Parse(fsm.Encode(cmd)), 0); ok {
 		f.queries++
 		return fsm.ReadResult(cmd, result)
 	}
-	entry, applied := f.leader.Propose(fsm.Header{}, [][]byte{fsm.Encode(cmd)})
+	entry, applied := f.leader.Propose(fsm.Header{}, fsm.ParseAll(fsm.Encode(cmd)))
 	f.log = append(f.log, entry)
 	results, err := f.ahead.Apply(uint64(len(f.log)), entry)
 	if err != nil {

@@ -76,7 +76,7 @@ func (l *log) apply(cmd fsm.Command) error {
 	if err != nil {
 		return err
 	}
-	data, applied := l.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, [][]byte{request})
+	data, applied := l.leader.Propose(fsm.Header{Limits: fsm.DefaultLimits()}, fsm.ParseAll(request))
 	results, err := l.state.Apply(l.state.Index()+1, data)
 	if err != nil {
 		return err

@@ -56,10 +56,10 @@ func (l *Log) Apply(cmd fsm.Command) error {
 		return err
 	}
 	nowMS := time.Now().UnixMilli()
-	if result, ok := l.leader.Serve(request, nowMS); ok {
+	if result, ok := l.leader.Serve(fsm.Parse(request), nowMS); ok {
 		return readResult(cmd, result)
 	}
-	entry, applied := l.leader.Propose(fsm.Header{NowMS: nowMS, SkewKnown: true, Limits: fsm.DefaultLimits()}, [][]byte{request})
+	entry, applied := l.leader.Propose(fsm.Header{NowMS: nowMS, SkewKnown: true, Limits: fsm.DefaultLimits()}, fsm.ParseAll(request))
 	results, err := l.state.Apply(l.state.Index()+1, entry)
 	if err != nil {
 		return err
