@@ -52,7 +52,7 @@ var actions = []action{
 	{"grow", 2, false, (*world).grow},
 	{"remove", 2, false, (*world).remove},
 	{"upgrade", 1, false, (*world).upgrade},
-	{"rush", 1, false, func(w *world, h *host, random *rand.Rand) { w.clients.rush(h, random.IntN(2) == 0) }},
+	{"rush", 1, false, (*world).rush},
 }
 
 // zoneActions are for the schedules that have zones.
@@ -85,6 +85,14 @@ func spoilDisk(condition simdisk.Condition) func(*world, *host, *rand.Rand) {
 func (w *world) repairOne(_ *host, random *rand.Rand) {
 	if ailing := w.where(func(h *host) bool { return h.ailing() && !h.staysAway }); len(ailing) > 0 {
 		w.repair(oneOf(random, ailing...), random)
+	}
+}
+
+// rush has the leader reserve, and half the time hand over. Otherwise a fault would nearly always burn what it could give back.
+func (w *world) rush(h *host, random *rand.Rand) {
+	w.clients.rush(h, random.IntN(2) == 0)
+	if random.IntN(2) == 0 {
+		w.transfer(h, random)
 	}
 }
 
