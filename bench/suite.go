@@ -52,7 +52,8 @@ func pick(names []string) (picked []suite, err error) {
 // measure runs the suite on fresh servers.
 func (s suite) measure(ctx context.Context, host *servers.Host, o options) (*report.Report, error) {
 	defer host.Reset()
-	l := &lab{Host: host, Report: &report.Report{Suite: s.name, Title: s.title, Method: s.method, Commit: host.Commit()}, options: o, ctx: ctx}
+	empty := &report.Report{Suite: s.name, Title: s.title, Method: s.method, Commit: host.Commit()}
+	l := &lab{Host: host, Report: empty, options: o, ctx: ctx}
 	if err := s.run(l); err != nil {
 		return nil, err
 	}
