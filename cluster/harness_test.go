@@ -201,8 +201,8 @@ func (r *rig) reserve(leader int) (last fsm.Block) {
 	r.Helper()
 	r.until("the leader has a reservation", func() bool {
 		var all sync.WaitGroup
-		for range 200 { // only the demand matters
-			all.Go(func() { _ = r.nodes[leader].Do(r.Context(), &fsm.Grant{Name: "s", Size: 10}) })
+		for range 200 { // only the demand matters, so they go past the merger, which would make a few grants of them
+			all.Go(func() { _ = r.nodes[leader].proposer.do(r.Context(), &fsm.Grant{Name: "s", Size: 10}) })
 		}
 		all.Wait()
 		last = r.grant(leader)
