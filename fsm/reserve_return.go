@@ -32,24 +32,26 @@ func (g *giveBack) request(c *codec.Codec) {
 }
 
 func (g *giveBack) apply(t *txn) error {
-	// If the entry was never committed, the next leader went on from the reservations' ends, and a restore must too.
-	if t.inDoubt {
-		return nil
-	}
 	for _, at := range g.cursors {
 		s, ok := t.lookUp(generatorID{Sequences, at.name}).(*sequence)
 		if ok && s.holder == g.holder {
-			t.own(s).(*sequence).endReservation(at.position)
+			t.own(s).(*sequence).endReservation(t, at.position)
 		}
 	}
 	return nil
 }
 
 // endReservation lowers the ceiling to the holder's cursor, but not below what the log has granted or advanced past.
-func (s *sequence) endReservation(served uint64) {
+func (s *sequence) endReservation(t *txn, served uint64) {
 	end := min(max(served, s.next, s.advanced), s.ceiling)
 	if end == 0 { // a sequence that has moved must never look new: nodes trust its key, and it could be removed
 		end = s.ceiling
+	}
+	if t.inDoubt {
+		// If the entry was never committed, the next leader went on from the ceiling, so that stays. If it was,
+		// its grants were cut from end. Cut from the ceiling, one of them might not fit, and would go uncounted.
+		s.next, s.openAt = end, t.index
+		return
 	}
 	s.next, s.ceiling, s.holder = end, end, Holder{}
 	s.older.Distance, s.recent.Distance = min(s.older.Distance, end), min(s.recent.Distance, end)

@@ -199,6 +199,23 @@ func TestAReturnInDoubtIsNotApplied(t *testing.T) {
 	}
 }
 
+// The last block fits only if it starts at the leader's cursor. The client may have it, so a recovery must count it.
+func TestAGrantInDoubtCountsFromWhereTheReturnBeforeItEnds(t *testing.T) {
+	const capacity = 10_000
+	m := newCrowded(t, NewestFormat)
+	m.must(&PutSequence{Name: "small", Start: 1, Step: 1, Max: capacity, MaxBlock: capacity})
+	last, _ := m.grants("small", busyGrants+2, 1)
+	if m.leader.Unserved() == 0 {
+		t.Fatal("nothing is reserved")
+	}
+	m.leader.Surrender()
+	data, _ := m.leader.Propose(m.header, ParseAll(Encode(&Grant{Name: "small", Size: capacity - last.First})))
+	err := m.state.ApplyInDoubt(m.index+1, data)
+	if used := m.usage("small").Distance; err != nil || used != capacity {
+		t.Errorf("%d IDs count as used, of the %d that may have been granted: %v", used, capacity, err)
+	}
+}
+
 func TestALateReturnLeavesTheNextLeadersReservationAlone(t *testing.T) {
 	m := newCrowded(t, NewestFormat)
 	m.grants("s", busyGrants+5, 1)
