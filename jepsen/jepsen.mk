@@ -13,9 +13,8 @@ simulate-disasters: ## DISASTERS losses, rollbacks and takeovers in the simulato
 	go run ./jepsen simulate --disasters $(DISASTERS)
 
 # The same schedules each time, so that a failure points at the change. The longer targets try new ones.
-# These seeds leave out the schedules whose hosts are all 150 ms apart, where split votes can by chance pass the limit of 15 s.
 simulate-ci: ## A minute in the simulator
-	go run ./jepsen simulate --seed 12 --faults 6000
+	go run ./jepsen simulate --seed 1 --faults 6000
 	go run ./jepsen simulate --seed 1 --disasters 400
 
 simulate-selftest: ## Plant bugs, and require that the simulator finds each within five minutes
