@@ -53,6 +53,7 @@ func (w *world) spendSpares(_ *host, random *rand.Rand) {
 	}
 	load := w.clients.steadily(leader)
 	defer load.stop()
+	w.awaitGrant() // nobody can lag while nothing is committed, as when the sound follower is still catching up
 	time.Sleep(lagShows)
 
 	voters := w.watch.committedVoters()

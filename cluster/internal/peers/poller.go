@@ -240,15 +240,24 @@ func (p *Poller) dueIndex() uint64 {
 
 // A frontier remembers how far the cluster had come a while ago.
 type frontier struct {
-	earlier, latest uint64
-	noted           time.Time // latest
+	due    uint64
+	recent []mark // those that are not due yet, oldest first; two at most
 }
 
-// advance is told how far the cluster is now. It returns an index that was committed at least LagLimit
-// ago, and not much more than twice that. In a node's first moments it returns 0.
+// A mark is how far the cluster had come at one time.
+type mark struct {
+	committed uint64
+	at        time.Time
+}
+
+// advance is told how far the cluster is now. It returns the latest index that it was told of at least LagLimit
+// ago, however seldom polls come, as they do between distant nodes. In a node's first moments it returns 0.
 func (f *frontier) advance(committed uint64) uint64 {
-	if time.Since(f.noted) >= LagLimit {
-		f.earlier, f.latest, f.noted = f.latest, committed, time.Now()
+	for len(f.recent) > 0 && time.Since(f.recent[0].at) >= LagLimit {
+		f.due, f.recent = f.recent[0].committed, f.recent[1:]
 	}
-	return f.earlier
+	if len(f.recent) == 0 || time.Since(f.recent[len(f.recent)-1].at) >= LagLimit/2 {
+		f.recent = append(f.recent, mark{committed, time.Now()})
+	}
+	return f.due
 }
