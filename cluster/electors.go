@@ -56,15 +56,18 @@ func (e *electors) noteStop(witnessed map[string][]store.Run) {
 	})
 }
 
-// noteCatchUp returns once this node has first caught up with a leader.
+// noteCatchUp returns once this node has first caught up with a leader, and its run has left a trace.
 func (n *Node) noteCatchUp() {
-	for n.CatchUp(n.ctx) != nil {
-		if !wait.Sleep(n.ctx, 250*time.Millisecond) {
+	for pause := time.Duration(0); wait.Sleep(n.ctx, pause); pause = 250 * time.Millisecond {
+		term := n.raft.CurrentTerm()
+		if n.CatchUp(n.ctx) != nil {
+			continue
+		}
+		if n.health.trace.NoteCatchUp(term, n.state.Archive().Crashed) {
+			n.electors.caughtUpIn.Store(n.raft.CurrentTerm())
 			return
 		}
 	}
-	n.health.trace.NoteCatchUp()
-	n.electors.caughtUpIn.Store(n.raft.CurrentTerm())
 }
 
 func (e *electors) votedFor(leader string, term uint64) bool {

@@ -50,14 +50,7 @@ func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t 
 			r.start(victim)
 			r.stop(lagging)
 			s.away.Store(true) // so that no mark follows
-			r.until("the two grant, or wait for the archive", func() bool {
-				grant := oneBlock()
-				if r.tryBriefly(leader, grant) != nil {
-					return r.nodes[leader].state.Archive().Unchecked
-				}
-				last = grant.Block
-				return true
-			})
+			last = r.grantUnlessUnchecked(leader, last)
 			r.kill(leader)
 			r.kill(victim)
 			s.away.Store(c.copyMisses)
@@ -68,7 +61,7 @@ func TestAnOldCopyFromACleanStopRepeatsNothingEvenIfItsPeerNeverMetTheNextRun(t 
 			r.start(victim)
 			if c.copyMisses {
 				r.until("the two wait for the archive", func() bool {
-					return r.nodes[victim].Serving() != nil || r.nodes[lagging].state.Archive().Unchecked && r.nodes[victim].electors.caughtUpIn.Load() > 0
+					return r.nodes[victim].Serving() != nil || r.nodes[lagging].state.Archive().Unchecked && r.nodes[victim].CatchUp(t.Context()) == nil
 				})
 				s.away.Store(false)
 			}
@@ -119,6 +112,68 @@ func TestAnOldCopyRepeatsNothingEvenIfTheNextRunNeverReachedTheArchive(t *testin
 	r.repeatsNothing(lagging, victim, last)
 }
 
+// The run follows a leader that would claim its start before a jump. But the jump is made in a later term, in which nobody hears of it.
+func TestAnOldCopyRepeatsNothingEvenIfALaterLeaderJumpedWithoutClaimingTheNextRun(t *testing.T) {
+	s, lost := newShelf(t), newShelf(t)
+	r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
+	last := r.grant(0)
+	r.warm()
+	leader, followers := r.roles()
+	lagging, victim := followers[0], followers[1]
+	r.stop(victim)
+	older := r.copyDir(victim)
+	r.kill(lagging)
+	r.cutApart(lagging, victim)
+	s.away.Store(true)
+	lost.Store = s.Store
+	lost.away.Store(true)
+	lost.option(&r.configs[victim])
+	r.start(victim)
+	r.until("a jump is due", func() bool {
+		return r.nodes[victim].CatchUp(t.Context()) == nil && r.nodes[victim].state.Archive().Crashed
+	})
+
+	r.kill(leader) // so that it forgets the start
+	r.cutApart(leader, victim)
+	s.away.Store(false)
+	r.start(leader)
+	r.start(lagging)
+	last = r.grantAbove(leader, last)
+	s.away.Store(true) // so that no mark follows
+	for _, i := range []int{leader, lagging} {
+		r.until("it catches up", func() bool { return r.nodes[i].CatchUp(t.Context()) == nil && r.nodes[i].electors.caughtUpIn.Load() > 0 })
+	}
+	r.stop(lagging)
+
+	r.configs[leader].Network.(*cutNetwork).cut.Clear()
+	r.configs[victim].Network.(*cutNetwork).cut.Clear()
+	last = r.grantUnlessUnchecked(leader, last)
+	r.kill(leader)
+	r.kill(victim)
+	s.away.Store(false)
+
+	r.configs[victim].DataDir = older
+	s.option(&r.configs[victim])
+	r.configs[lagging].Network = network.OS{}
+	r.start(lagging)
+	r.start(victim)
+	r.repeatsNothing(lagging, victim, last)
+}
+
+// grantUnlessUnchecked returns a new block, or the last one if the cluster waits for its archive.
+func (r *rig) grantUnlessUnchecked(i int, last fsm.Block) fsm.Block {
+	r.Helper()
+	r.until("it grants, or waits for the archive", func() bool {
+		grant := oneBlock()
+		if r.tryBriefly(i, grant) != nil {
+			return r.nodes[i].state.Archive().Unchecked
+		}
+		last = grant.Block
+		return true
+	})
+	return last
+}
+
 // A start is claimed only at a format with a journal, and by a node that has --archive.
 func TestAnOldCopyRepeatsNothingEvenIfAStartCouldNotBeClaimedAtAll(t *testing.T) {
 	for name, c := range map[string]struct{ upgrades, runLacksFlag, copyLacksFlag bool }{
@@ -161,14 +216,7 @@ func TestAnOldCopyRepeatsNothingEvenIfAStartCouldNotBeClaimedAtAll(t *testing.T)
 			s.away.Store(true) // so that no mark follows
 			r.until("it catches up", func() bool { return r.nodes[lagging].CatchUp(t.Context()) == nil })
 			r.stop(lagging)
-			r.until("the two grant, or wait for the archive", func() bool {
-				grant := oneBlock()
-				if r.tryBriefly(leader, grant) != nil {
-					return r.nodes[leader].state.Archive().Unchecked
-				}
-				last = grant.Block
-				return true
-			})
+			last = r.grantUnlessUnchecked(leader, last)
 			r.kill(leader)
 			r.kill(victim)
 			s.away.Store(false)
@@ -237,9 +285,15 @@ func TestWhatLetsARunFollowWhoseStartTheArchiveLacks(t *testing.T) {
 	hear(first, peers.Report{AsksIn: term}, term, false)
 	hear(first, peers.Report{Unclaimed: trace.Unclaimed()}, term, false)
 	hear(first, peers.Report{AsksIn: term, Unclaimed: trace.Unclaimed()}, term, true)
+	if trace.NoteCatchUp(term, false) {
+		t.Error("a catch-up counts though the node is in another term")
+	}
 	hear(first, peers.Report{OfYou: knows}, term+1, false)
 	hear(second, peers.Report{OfYou: knows, Untraced: true}, term+1, false)
 	hear(second, peers.Report{OfYou: knows}, term+1, true)
+	if !trace.NoteCatchUp(term, true) {
+		t.Error("a catch-up does not count though the run has its witnesses")
+	}
 }
 
 func TestALeaderThatNeedsANodeWithoutTheArchiveClaimsItsStart(t *testing.T) {

@@ -92,9 +92,11 @@ func (w *Witness) NoteRun(all Members, id string, r Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.heard[id] = true
-	delete(w.unclaimed, id)
-	if start, found := r.Unclaimed[id]; found {
-		w.unclaimed[id] = start
+	if r.Boot >= w.unclaimed[id].Boot { // a late report of an earlier run must not make a leader forget a start
+		delete(w.unclaimed, id)
+		if start, found := r.Unclaimed[id]; found {
+			w.unclaimed[id] = start
+		}
 	}
 	maps.DeleteFunc(w.unclaimed, func(id string, _ Start) bool { return !all.Has(id) })
 	maps.DeleteFunc(w.seen, func(id string, _ Testimony) bool { return !all.Has(id) })

@@ -11,6 +11,9 @@
 //   - Every majority has another voter that has stored the run, and will tell a new leader of it.
 //   - A new leader knows of the run before it asks its electors. Either a majority of the others vouch, and store
 //     the run as they do, or the leader needs the archive for a jump, and claims the start on the run's behalf.
+//
+// In the last case the run follows before the claim, while nothing is issued. Until it has seen
+// that leader's jump, it does not count as caught up, so it vouches for no leader and is nobody's witness.
 package trace
 
 import (
@@ -123,11 +126,17 @@ func (t *Trace) MayFollow(term uint64) bool {
 	return left || t.knownIn == term
 }
 
-// NoteCatchUp is called once the node has caught up with a leader.
-func (t *Trace) NoteCatchUp() {
+// NoteCatchUp takes a catch-up that began in a term, and reports whether it counts: only if the run has left a trace by now.
+//
+// A leader that knows of the run has seen to that once no jump is due. Until then it has not, and a later
+// leader may make the jump without ever hearing of the run.
+func (t *Trace) NoteCatchUp(term uint64, jumpDue bool) (counts bool) {
+	leaderKnows := t.Raft.CurrentTerm() == term && (t.MayFollow(term) || t.Raft.Leads(term))
+	counts = t.isLeft() || leaderKnows && !jumpDue
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.caughtUp = true
+	t.caughtUp = counts
+	return counts
 }
 
 // Unclaimed returns the starts that the archive lacks, by ID: this node's, and those of the members that it hears.
