@@ -149,10 +149,12 @@ func (a *archiveState) hasRecord(mark ArchiveMark, through uint64) bool {
 }
 
 // HasRecord reports whether the log that led to this state had a record's mark, and its entries up to an index.
+// Unlike HasMark, it takes no old mark for granted: a log may go on for many marks that the archive never
+// stored, while the other disks are put back and their cluster writes records under the same numbers.
 func (s *State) HasRecord(mark ArchiveMark, through uint64) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.archive.hasRecord(mark, through)
+	return slices.Contains(s.archive.marks, mark) && s.archive.hasRecord(mark, through)
 }
 
 // Archive returns what this node's copy of the state knows of the archive.
