@@ -32,7 +32,7 @@ func (m *ArchiveMark) fields(c *codec.Codec) {
 	c.Uint(&m.Random)
 }
 
-// keptMarks bounds the marks in the state. Each later one passed a check of its own.
+// keptMarks bounds the latest marks in the state. It also keeps the mark of the archive's last record.
 const keptMarks = 16
 
 // ArchiveState is what the state knows of the archive.
@@ -139,7 +139,14 @@ func (a *archiveState) lastMark() ArchiveMark {
 }
 
 func (a *archiveState) hasMark(mark ArchiveMark) bool {
-	return mark.Number == 0 || len(a.marks) > 0 && mark.Number < a.marks[0].Number || slices.Contains(a.marks, mark)
+	return mark.Number == 0 || len(a.marks) > 0 && mark.Number < a.marks[0].Number || a.remembers(mark)
+}
+
+// remembers reports whether the state has a mark, or that of a later try at the same record.
+// A leader gives all such tries one random number.
+func (a *archiveState) remembers(mark ArchiveMark) bool {
+	i := slices.IndexFunc(a.marks, func(kept ArchiveMark) bool { return kept.Number >= mark.Number })
+	return i >= 0 && a.marks[i].Random == mark.Random
 }
 
 // hasRecord is hasMark for a record whose entries go up to an index. If the mark is not the
@@ -154,7 +161,7 @@ func (a *archiveState) hasRecord(mark ArchiveMark, through uint64) bool {
 func (s *State) HasRecord(mark ArchiveMark, through uint64) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Contains(s.archive.marks, mark) && s.archive.hasRecord(mark, through)
+	return s.archive.remembers(mark) && s.archive.hasRecord(mark, through)
 }
 
 // Archive returns what this node's copy of the state knows of the archive.
@@ -278,11 +285,20 @@ func (p *PlaceMark) apply(t *txn) error {
 	if a.Stopped() != nil {
 		return nil
 	}
-	p.Mark = ArchiveMark{a.lastMark().Number + 1, p.Random}
+	previous := a.lastMark()
+	p.Mark = ArchiveMark{previous.Number + 1, p.Random}
 	a.marks = append(slices.Clone(a.marks[max(len(a.marks)-keptMarks+1, 0):]), p.Mark)
 	a.Generation = p.Generation
-	if t.format >= sinceJournal {
-		a.placedBy, a.reach = t.leadership, t.index
+	if t.format < sinceJournal {
+		return nil
+	}
+	a.placedBy, a.reach = t.leadership, t.index
+	if previous.Random == p.Random && previous.Number > p.Last.Number {
+		a.marks = slices.Delete(a.marks, len(a.marks)-2, len(a.marks)-1) // the new mark stands for the earlier try too
+	}
+	// Only marks below the first are taken for granted, so no number that a record may yet have must lie there.
+	if a.marks[0].Number > p.Last.Number {
+		a.marks = slices.Insert(a.marks, 0, p.Last)
 	}
 	return nil
 }

@@ -165,6 +165,11 @@ func (t *Term) checkShared() error {
 // placeMark commits the next record's mark. If the log lacks the archive's last record, that stops the cluster.
 func (t *Term) placeMark() (fsm.ArchiveMark, error) {
 	mark := &fsm.PlaceMark{Generation: t.at.owner.Number, Last: t.at.last.Mark, LastThrough: t.at.last.Through, Random: t.config.Random()}
+	// Tries at one record share a random number, so the state knows any of them that is stored late.
+	if t.placed != nil && t.placed.Last == mark.Last {
+		mark.Random = t.placed.Random
+	}
+	t.placed = mark
 	if err := t.apply(mark); err != nil {
 		return mark.Mark, err
 	}

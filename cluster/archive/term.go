@@ -43,6 +43,7 @@ type Term struct {
 	joined     bool // false until the archive has been listed, and again after any failure
 	owesFull   bool // a new journal begins with a full record; see objects.RecordName
 	at         progress
+	placed     *fsm.PlaceMark // the latest; nil before the first
 	listLimit  time.Duration
 	recorded   time.Time // when the last record with horizons was stored
 	generators int       // in the last full record

@@ -21,7 +21,7 @@ func listOf[T any](c *call, f *field, read func(param) T) []T {
 		return nil
 	}
 	if p.json && p.value[0] != '[' {
-		c.invalid("%s must be a list, not %.60q", p.name, p.value)
+		c.invalid("%s must be a list, not %.60q", p.name, p.scalar())
 		return nil
 	}
 	var items []param
