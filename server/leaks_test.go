@@ -54,8 +54,11 @@ func TestAClusterThatWasRolledBackAnswersOnlyForItsStatus(t *testing.T) {
 	copyTree(t, old, dataDir)
 	c.Launch(0)
 
+	// Until it has asked the archive, it refuses for the reason in the next test.
+	testkit.Eventually(t, func() error {
+		return lacks(testkit.Send(t, url, "GET /v1/archive", "Authorization: Bearer "+servertest.AdminToken).Body, `"rolled_back"`)
+	})
 	expectOnlyStatus(t, url, revoked, "rolled back")
-	expect(t, url, servertest.AdminToken, "GET /v1/archive", http.StatusOK, `"rolled_back"`)
 }
 
 func TestAClusterThatCannotCheckItsDisksAnswersOnlyForItsStatus(t *testing.T) {
