@@ -76,16 +76,18 @@ var rules = []struct {
 }
 
 func TestTheTreeKeepsEveryRule(t *testing.T) {
+	source := newTree(t)
 	for _, rule := range rules {
-		for _, violation := range rule.violations(newTree(t)) {
+		for _, violation := range rule.violations(source) {
 			t.Errorf("%s, but %s", rule.name, violation)
 		}
 	}
 }
 
 func TestEveryRuleCanFail(t *testing.T) {
+	source := newTree(t)
 	for _, rule := range rules {
-		if len(rule.violations(newTree(t).with(rule.badPackage, rule.badCode))) == 0 {
+		if len(rule.violations(source.with(rule.badPackage, rule.badCode))) == 0 {
 			t.Errorf("%q allows %s in %s", rule.name, rule.badCode, rule.badPackage)
 		}
 	}

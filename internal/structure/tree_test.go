@@ -1,6 +1,7 @@
 package structure
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,15 +21,16 @@ const (
 
 // A tree is the module's source, and perhaps a file that exists only in memory.
 type tree struct {
-	t     *testing.T
-	extra map[string][]byte
+	t      *testing.T
+	extra  map[string][]byte
+	loaded map[string][]*packages.Package // by the arguments of load
 }
 
 func newTree(t *testing.T) tree {
 	// `go test` reuses a result until something changes that this process has opened.
 	// It does not see what `go list` reads, so open every directory here.
 	sourceFiles(t)
-	return tree{t: t}
+	return tree{t: t, loaded: map[string][]*packages.Package{}}
 }
 
 // sourceFiles lists the module's files, except in hidden directories.
@@ -58,12 +60,17 @@ func (tr tree) with(dir, code string) tree {
 	}
 	path := testkit.Must(filepath.Abs(filepath.Join(root, dir, "extra.go")))(tr.t)
 	tr.extra = map[string][]byte{path: []byte("package " + name + "\n" + strings.ReplaceAll(code, "MODULE", module))}
+	tr.loaded = map[string][]*packages.Package{}
 	return tr
 }
 
 // load returns the packages in some directories, without their tests.
 func (tr tree) load(mode packages.LoadMode, dirs ...string) []*packages.Package {
 	tr.t.Helper()
+	key := fmt.Sprint(mode, dirs)
+	if loaded := tr.loaded[key]; loaded != nil {
+		return slices.Clone(loaded)
+	}
 	var patterns []string
 	for _, dir := range dirs {
 		patterns = append(patterns, "./"+dir)
@@ -72,7 +79,8 @@ func (tr tree) load(mode packages.LoadMode, dirs ...string) []*packages.Package 
 	if err != nil || len(loaded) == 0 || packages.PrintErrors(loaded) > 0 {
 		tr.t.Fatalf("the packages in %v do not load: %v", dirs, err)
 	}
-	return loaded
+	tr.loaded[key] = loaded
+	return slices.Clone(loaded)
 }
 
 // graph returns the packages under dir, with all that they import. "." is the whole module.
