@@ -141,7 +141,9 @@ func TestAnOldCopyRepeatsNothingEvenIfALaterLeaderJumpedWithoutClaimingTheNextRu
 	last = r.grantAbove(leader, last)
 	s.away.Store(true) // so that no mark follows
 	for _, i := range []int{leader, lagging} {
-		r.until("it catches up", func() bool { return r.nodes[i].CatchUp(t.Context()) == nil && r.nodes[i].electors.caughtUpIn.Load() > 0 })
+		r.until("it catches up", func() bool {
+			return r.nodes[i].CatchUp(t.Context()) == nil && r.nodes[i].electors.caughtUpIn.Load() > 0
+		})
 	}
 	r.stop(lagging)
 

@@ -35,14 +35,12 @@ func (w *world) warns(h *host, text string) bool {
 	return strings.Contains(strings.Join(overview.Warnings, "\n"), text)
 }
 
-// timeToGrant returns how long the sound majority takes to grant a block.
-func (w *world) timeToGrant(t *testing.T) time.Duration {
+// requireGrant waits until the sound majority grants a block.
+func (w *world) requireGrant(t *testing.T) {
 	t.Helper()
-	start := time.Now()
 	if !w.awaitGrant() {
 		t.Fatalf("no block was granted: %+v", w.watch.result.Findings)
 	}
-	return time.Since(start)
 }
 
 // The distant voter is sent snapshot after snapshot, on new connections that each take longer than the time-out.
@@ -88,7 +86,7 @@ func TestAVoterThatLagsIsNoSpare(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		w := quietWorld(t, 1)
 		w.hosts[2].setDisk(simdisk.Hung)
-		w.timeToGrant(t)
+		w.requireGrant(t)
 		time.Sleep(lagShows)
 		for _, h := range w.hosts[:2] {
 			if overview, err := w.clients.overview(h); overview.FailuresToSpare != 0 || !w.warns(h, "n3 is more than 1s behind") {

@@ -34,7 +34,7 @@ func TestNoGrantRestsOnACopyThatTheLeaderHasYetToSync(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
 		w.repair(leader, random)
 		w.repair(absent, random)
-		w.timeToGrant(t)
+		w.requireGrant(t)
 		if result := w.lineage.finish(w.schedule); len(result.Findings) > 0 {
 			t.Errorf("%+v", result.Findings)
 		}
