@@ -1,2 +1,2 @@
 ticketd archive
-{"number":1,"cluster":"e93ff4c3e99158221552f6d3","unbounded":true}8s%ßkàL©‹iÂæ g7¦ñj¾Áéã ŠÕh¼
+{"number":1,"cluster":"a1ceedfb103acbdab9dbcdc5","unbounded":true}:Z.ˆ¥Ü‡Ck¿”Z=ä0?ğºQdü„ÖøX0Ü´
