@@ -11,8 +11,9 @@ run: build ## a three-node cluster on loopback, with its state in .ticketd
 
 # Many tests wait for elections and time-outs, so more of them run at once than a small machine has cores.
 # By default the race detector sleeps for a second at the end of each package.
+AT_ONCE ?= -p 3 -parallel 6
 test: ## every test that needs no root
-	GORACE=atexit_sleep_ms=0 go test $(RACE) -p 3 -parallel 6 ./...
+	GORACE=atexit_sleep_ms=0 go test $(RACE) $(AT_ONCE) ./...
 
 compat: ## only the tests against the release; unlike make test, it fails if git lacks that commit
 	REQUIRE_RELEASE=1 go test $(RACE) -run Release ./internal/release ./e2e ./jepsen
