@@ -55,7 +55,9 @@ func TestAMemberIsNotReplacedByANamesakeThatRanBesideIt(t *testing.T) {
 	r.start(twin)
 	leader, _ := r.roles()
 	n, newcomer := r.nodes[leader], r.nodes[twin].id
-	r.until("the leader has heard of both", func() bool { return !n.peers.Peer(original).Answers && n.peers.Peer(newcomer).Answers })
+	r.until("the leader misses the member, and has heard from the namesake's new run", func() bool {
+		return !n.peers.Peer(original).Answers && n.peers.Peer(newcomer).Boot == r.nodes[twin].store.Identity().Boots
+	})
 	if err := members.Admissible(n.peers.View(), newcomer); !says(err, "had it while this node ran") {
 		t.Fatalf("asked whether the namesake may join: %v", err)
 	}
