@@ -96,8 +96,8 @@ func (n *Node) watchArchive() {
 
 // admit has the keeper decide whether a new leader must first ask the archive. It reports whether the leadership can go on.
 func (n *Node) admit(l *leadership) bool {
-	unclaimed := n.health.trace.BeginAsking(l.term)
-	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, l.term, unclaimed) })
+	req := request{Op: opVouch, Term: l.term, Unclaimed: n.health.trace.BeginAsking(l.term), JournalSince: n.state.Archive().JournalSince}
+	first, err := l.archive.Admit(func() archive.Electors { return n.electors.ask(l.ctx, req) })
 	if replaced, ok := errors.AsType[*archive.Replaced](err); ok {
 		n.standing.Become(standing.Replaced(replaced.Successor))
 	} else if err != nil {

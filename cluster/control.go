@@ -47,6 +47,8 @@ type request struct {
 	Term   uint64             `json:"term,omitempty"`   // in which the sender was elected
 	// Unclaimed is as in a report. A voter stores these before it vouches, since their runs may go on to follow the sender.
 	Unclaimed map[string]peers.Start `json:"unclaimed,omitempty"`
+	// JournalSince is the entry at which the sender's cluster last began to keep a journal.
+	JournalSince uint64 `json:"journal_since,omitempty"`
 	// Format is that of the sender's cluster in an invitation, or the one to finish an upgrade at.
 	Format fsm.Format `json:"format,omitempty"`
 }
@@ -123,7 +125,7 @@ func (n *Node) answer(from string, req request) response {
 		return n.answerChange(req)
 	case req.Op == opVouch:
 		n.health.trace.Keep(req.Unclaimed)
-		return n.electors.vouch(from, req.Term)
+		return n.electors.vouch(from, req)
 	case req.Op == opReadArchive || req.Op == opTryArchive || req.Op == opEnableArchive || req.Op == opDisableArchive:
 		return n.answerArchive(req)
 	default:

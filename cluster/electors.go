@@ -9,7 +9,6 @@ import (
 
 	"github.com/ticketd/ticketd/cluster/archive"
 	"github.com/ticketd/ticketd/cluster/internal/consensus"
-	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/store"
 	"github.com/ticketd/ticketd/cluster/internal/trace"
 	"github.com/ticketd/ticketd/cluster/internal/wait"
@@ -32,6 +31,7 @@ type electors struct {
 	control *control
 	trace   *trace.Trace
 
+	startIndex   uint64        // where the log ended when this run began
 	startedClean bool          // this node's last run ended in a clean stop, or there was none
 	caughtUpIn   atomic.Uint64 // the term in which this process first caught up with a leader; 0 until then
 	admittedIn   uint64        // the last term in which this node, as leader, has acted on the answer
@@ -86,30 +86,34 @@ func (n *Node) mayFollow(term uint64) bool {
 }
 
 // vouch says what this node's vote for a leader is worth. It is worth nothing if the node cast none.
-func (e *electors) vouch(leader string, term uint64) response {
-	if !e.votedFor(leader, term) {
+//
+// A clean stop from before the archive was last enabled does not count. It may be a copy's, whose
+// next run began while the archive was disabled, and so caught up without leaving a trace.
+func (e *electors) vouch(leader string, req request) response {
+	if !e.votedFor(leader, req.Term) {
 		return response{}
 	}
 	caughtUpIn, identity := e.caughtUpIn.Load(), e.store.Identity()
-	warm := caughtUpIn > 0 && caughtUpIn < term
+	warm := caughtUpIn > 0 && caughtUpIn < req.Term
+	clean := e.startedClean && (identity.Boots == 1 || e.startIndex >= req.JournalSince)
 	return response{
-		Vouched: warm, Clean: warm || e.startedClean,
+		Vouched: warm, Clean: warm || clean,
 		Voter: e.id, CaughtUpBoot: identity.CaughtUpBoot, UnclaimedBoots: identity.UnclaimedBoots,
 	}
 }
 
 // ask returns the best that a majority of the voters can say of their votes for this leader.
-func (e *electors) ask(ctx context.Context, term uint64, unclaimed map[string]peers.Start) archive.Electors {
-	if e.admittedIn == term {
+func (e *electors) ask(ctx context.Context, req request) archive.Electors {
+	if e.admittedIn == req.Term {
 		return archive.KeptRunning
 	}
 	all := e.raft.Members()
 	voters := all.Voters()
 	answers := make(chan response, len(voters))
-	e.running.Go(func() { answers <- e.vouch(e.id, term) })
+	e.running.Go(func() { answers <- e.vouch(e.id, req) })
 	for _, m := range voters.Without(e.id) {
 		e.running.Go(func() {
-			res, _ := e.control.call(ctx, m.Address, request{Op: opVouch, Term: term, Unclaimed: unclaimed}, vouchLimit)
+			res, _ := e.control.call(ctx, m.Address, req, vouchLimit)
 			answers <- res
 		})
 	}

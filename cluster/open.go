@@ -180,7 +180,10 @@ func (n *Node) assemble() error {
 		Self: n.address, Timeout: n.config.ElectionTimeout, Logs: n.logs, Store: n.store, Raft: n.raft, Peers: n.peers,
 		Probes: probes, RoundTrip: n.control.RoundTrip, Stores: n.control.stores,
 	})
-	n.electors = &electors{running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control, trace: n.health.trace}
+	n.electors = &electors{
+		running: &n.running, id: n.id, store: n.store, raft: n.raft, control: n.control,
+		trace: n.health.trace, startIndex: n.health.startIndex,
+	}
 	n.discovery = &discovery{
 		ctx: n.ctx, running: &n.running, id: n.id, config: &n.config, logs: n.logs, standing: n.standing, store: n.store, raft: n.raft,
 		control: n.control, gossip: n.gossip, peers: n.peers, elections: n.elections,

@@ -162,6 +162,57 @@ func TestAnOldCopyRepeatsNothingEvenIfALaterLeaderJumpedWithoutClaimingTheNextRu
 	r.repeatsNothing(lagging, victim, last)
 }
 
+// The run catches up while no jump can be due. The leader that enables the archive again has never heard of it.
+func TestAnOldCopyRepeatsNothingEvenIfTheNextRunBeganWhileTheArchiveWasDisabled(t *testing.T) {
+	s, lost := newShelf(t), newShelf(t)
+	r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
+	last := r.grant(0)
+	r.warm()
+	leader, followers := r.roles()
+	lagging, victim := followers[0], followers[1]
+	r.stop(victim)
+	older := r.copyDir(victim)
+	r.until("it is disabled", func() bool {
+		_, err := r.nodes[leader].DisableArchive(t.Context(), false)
+		return err == nil
+	})
+	r.kill(lagging)
+	r.cutApart(lagging, victim)
+	lost.Store = s.Store
+	lost.away.Store(true)
+	lost.option(&r.configs[victim])
+	r.start(victim)
+	r.warm()
+
+	r.kill(leader) // so that it forgets the start
+	r.cutApart(leader, victim)
+	r.start(leader)
+	r.start(lagging)
+	r.until("it is enabled", func() bool {
+		_, err := r.nodes[leader].EnableArchive(t.Context())
+		return err == nil
+	})
+	last = r.grantAbove(leader, last)
+	s.away.Store(true) // so that no mark follows
+	r.warm()
+	r.until("it catches up", func() bool { return r.nodes[lagging].CatchUp(t.Context()) == nil })
+	r.stop(lagging)
+
+	r.configs[leader].Network.(*cutNetwork).cut.Clear()
+	r.configs[victim].Network.(*cutNetwork).cut.Clear()
+	last = r.grantUnlessUnchecked(leader, last)
+	r.kill(leader)
+	r.kill(victim)
+	s.away.Store(false)
+
+	r.configs[victim].DataDir = older
+	s.option(&r.configs[victim])
+	r.configs[lagging].Network = network.OS{}
+	r.start(lagging)
+	r.start(victim)
+	r.repeatsNothing(lagging, victim, last)
+}
+
 // grantUnlessUnchecked returns a new block, or the last one if the cluster waits for its archive.
 func (r *rig) grantUnlessUnchecked(i int, last fsm.Block) fsm.Block {
 	r.Helper()
