@@ -152,9 +152,7 @@ func TestARestoreFromTheArchiveNeedsNoNumber(t *testing.T) {
 	r.do(0, young)
 	first := &fsm.Grant{Name: "young", Size: 1_000_000}
 	r.do(0, first)
-	for i := range r.nodes {
-		r.wipe(i)
-	}
+	r.wipeAll()
 
 	for range 2 { // the second restore is of the same backup
 		restored := r.restoreFrom(s)
@@ -173,9 +171,7 @@ func TestNoClusterIsFoundedOnAnArchiveThatHasOne(t *testing.T) {
 	s := newShelf(t)
 	r := startRig(t, s.option)
 	r.grant(0)
-	for i := range 3 {
-		r.wipe(i)
-	}
+	r.wipeAll()
 	for i := range 3 {
 		r.start(i)
 	}
@@ -209,9 +205,7 @@ func TestRolledBackDisksIssueNothing(t *testing.T) {
 			r := startRig(t, s.option)
 			r.grant(0)
 			var rollBacks []func()
-			for i := range 3 {
-				r.kill(i)
-			}
+			r.killAll()
 			for i := range 3 {
 				if rollBacks = append(rollBacks, r.copyOf(i)); i < 2 || !lagging {
 					r.start(i)
@@ -219,8 +213,8 @@ func TestRolledBackDisksIssueNothing(t *testing.T) {
 			}
 			last := r.grant(0)
 
-			for i, rollBack := range rollBacks {
-				r.kill(i)
+			r.killAll()
+			for _, rollBack := range rollBacks {
 				rollBack()
 			}
 			r.start(1)
@@ -234,9 +228,7 @@ func TestRolledBackDisksIssueNothing(t *testing.T) {
 				t.Errorf("it is ready: %v", err)
 			}
 
-			for i := range 3 {
-				r.kill(i)
-			}
+			r.killAll()
 			r.check(r.restoreInto(&r.configs[1], restore.Sources{Survivor: true, Archive: s}, restore.Options{Force: true}))
 			r.start(1)
 			r.grantAbove(1, last)
@@ -298,16 +290,13 @@ func TestALeaderThatIsOverdueLooksForATakeoverBeforeItLeases(t *testing.T) {
 	restoredMS := time.Now().Add(restore.LookLimit).UnixMilli()
 
 	ahead.Store(int64(time.Minute)) // as if all had been paused
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
-	defer cancel()
-	for lease := (&fsm.TakeLease{Name: "f", Nonce: "b"}); halts.Load() == 0 && ctx.Err() == nil; {
-		if r.nodes[0].Do(ctx, lease) == nil {
+	r.until("the leader has looked", func() bool {
+		lease := &fsm.TakeLease{Name: "f", Nonce: "b"}
+		if r.nodes[0].Do(t.Context(), lease) == nil {
 			t.Fatalf("the old cluster leased %+v, and the new one starts at %d", lease.Lease.Window, restoredMS)
 		}
-	}
-	if halts.Load() == 0 {
-		t.Error("the leader has not looked")
-	}
+		return halts.Load() > 0
+	})
 }
 
 func TestDisablingAndEnablingTheArchive(t *testing.T) {
@@ -348,9 +337,7 @@ func TestDisablingAndEnablingTheArchive(t *testing.T) {
 
 	testkit.Must(r.nodes[1].EnableArchive(t.Context()))(t)
 	last = r.grantAbove(0, last)
-	for i := range 3 {
-		r.kill(i)
-	}
+	r.killAll()
 	r.grantAbove(r.restoreFrom(s), last)
 }
 
@@ -379,9 +366,7 @@ func TestNoOneFileOfTheArchiveIsNeededAndNoneIsLostInSilence(t *testing.T) {
 	for _, past := range []int64{1 << 40, 1 << 58} {
 		r.do(0, &fsm.Advance{Name: "s", Past: past})
 	}
-	for i := range 3 {
-		r.kill(i)
-	}
+	r.killAll()
 	check := func(what string) {
 		options := restore.Options{DataDir: t.TempDir(), Name: "n1"}
 		plan, err := restore.Plan(t.Context(), restore.Sources{Archive: s.open(t)}, options)
@@ -431,9 +416,7 @@ func TestOldRecordsArePrunedOnceAFullOneCoversThem(t *testing.T) {
 		r.do(0, &fsm.Advance{Name: "s", Past: 1<<40 + 10*i})
 	}
 	r.until("the first records are gone", func() bool { return len(s.files("record-*")) < minRecords })
-	for i := range 3 {
-		r.kill(i)
-	}
+	r.killAll()
 	for _, backup := range s.files("backup-*") {
 		r.check(os.Remove(backup))
 	}

@@ -68,7 +68,9 @@ func TestOnlyACrashOfMostNodesBurnsIDs(t *testing.T) {
 
 	r.start(leader)
 	r.warm()
-	for i := range r.nodes {
+	// The leader goes last. One that hands over may be gone before it has vouched for its vote, which counts as a crash.
+	leader, followers = r.roles()
+	for _, i := range append(followers, leader) {
 		r.stop(i)
 	}
 	for i := range r.nodes {

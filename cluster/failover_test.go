@@ -79,9 +79,7 @@ func TestAllNodesReturnOnNewAddresses(t *testing.T) {
 		})
 		r.configs[i].Join = nil
 	}
-	for i := range 3 {
-		r.kill(i)
-	}
+	r.killAll()
 	for i := range 3 {
 		r.start(i)
 	}
@@ -109,9 +107,7 @@ func TestANodeReturnsAfterTheLogWasCompacted(t *testing.T) {
 	r.start(away)
 	r.ready()
 
-	for i := range 3 { // now all start from a snapshot
-		r.kill(i)
-	}
+	r.killAll() // now all start from a snapshot
 	for i := range 3 {
 		r.start(i)
 	}

@@ -39,11 +39,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{T: t, host: testkit.Host()}
 	t.TempDir() // so that it is removed after the nodes have stopped
-	t.Cleanup(func() {
-		for i := range r.nodes {
-			r.kill(i)
-		}
-	})
+	t.Cleanup(r.killAll)
 	return r
 }
 
@@ -97,6 +93,19 @@ func (r *rig) kill(i int) {
 	}
 }
 
+// killAll ends all nodes at one moment. If they went one by one, the last
+// ones might elect a leader, and that would be cut off in the middle of its first record.
+func (r *rig) killAll() {
+	for _, n := range r.nodes {
+		if n != nil {
+			n.cancel()
+		}
+	}
+	for i := range r.nodes {
+		r.kill(i)
+	}
+}
+
 func (r *rig) stop(i int) {
 	r.nodes[i].Drain()
 	r.nodes[i].Close()
@@ -107,6 +116,13 @@ func (r *rig) wipe(i int) {
 	r.kill(i)
 	if err := os.RemoveAll(r.configs[i].DataDir); err != nil {
 		r.Fatal(err)
+	}
+}
+
+func (r *rig) wipeAll() {
+	r.killAll()
+	for i := range r.nodes {
+		r.wipe(i)
 	}
 }
 

@@ -37,17 +37,19 @@ func TestSevenNodesOutliveAZoneAndThenAVoter(t *testing.T) {
 		r.add(placed(Placement{Zone: zone}))
 	}
 	r.untilVotes(map[string]int{"a": 3, "b": 2})
-	if survives := r.nodes[0].Overview(t.Context()).SurvivesZoneLoss; survives == nil || *survives {
-		t.Fatal("three of five votes are in one zone, and the overview does not say that its loss would stop the cluster")
-	}
+	r.until("the overview says that the loss of a zone would stop the cluster", func() bool {
+		survives := r.nodes[0].Overview(t.Context()).SurvivesZoneLoss
+		return survives != nil && !*survives
+	})
 	for _, zone := range []string{"c", "c"} {
 		r.add(placed(Placement{Zone: zone}))
 	}
 	r.untilVotes(map[string]int{"a": 2, "b": 2, "c": 1})
 	r.ready()
-	if survives := r.nodes[3].Overview(t.Context()).SurvivesZoneLoss; survives == nil || !*survives {
-		t.Fatal("the votes are spread, and the overview does not say so")
-	}
+	r.until("a follower's overview says that the votes are spread", func() bool {
+		survives := r.nodes[3].Overview(t.Context()).SurvivesZoneLoss
+		return survives != nil && *survives
+	})
 
 	last := r.grant(6)
 	for i := range 3 {

@@ -81,12 +81,6 @@ func entryOf(cmds ...fsm.Command) []byte {
 	return data
 }
 
-func (r *rig) killAll() {
-	for i := range r.nodes {
-		r.kill(i)
-	}
-}
-
 // startSucceeded starts a node, and checks that it halts in favour of a cluster.
 func (r *rig) startSucceeded(i int, successor string) {
 	r.Helper()
@@ -174,9 +168,7 @@ func TestNodesThatJoinARestoredClusterGetItsState(t *testing.T) {
 	_, followers := r.roles()
 	last := r.grant(0)
 	saved := r.backup(followers[0])
-	for i := range r.nodes {
-		r.wipe(i)
-	}
+	r.wipeAll()
 
 	r.found(saved, &r.configs[0], 0)
 	for i := range r.nodes {

@@ -132,8 +132,8 @@ func TestOnlyThreeErrorsMeanNotAppended(t *testing.T) {
 func TestWithoutAQuorumARequestFailsWithinFiveSeconds(t *testing.T) {
 	r := startRig(t)
 	leader, followers := r.roles()
+	r.kill(followers[0]) // first, so that the survivor cannot be elected in between
 	r.kill(leader)
-	r.kill(followers[0])
 	n := r.nodes[followers[1]]
 	r.until("the survivor has no route", func() bool { return n.proposer.route.Load().submit == nil })
 

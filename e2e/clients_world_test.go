@@ -161,8 +161,6 @@ func (w *world) disturb(verb string, p *process) {
 		_ = p.stop(syscall.SIGKILL) // it reports the signal
 	case "pause":
 		p.signal(syscall.SIGSTOP)
-		// The signal takes a moment to reach every thread.
-		testkit.Must(syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))(w.t)
 	case "wake":
 		p.signal(syscall.SIGCONT)
 	case "restart":

@@ -99,6 +99,9 @@ func (p *process) signal(signal syscall.Signal) {
 	if err := p.cmd.Send(signal); err != nil {
 		p.t.Fatal(err)
 	}
+	if signal == syscall.SIGSTOP { // it takes a moment to reach every thread
+		testkit.Must(syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))(p.t)
+	}
 }
 
 // stop returns how the process ended.

@@ -3,6 +3,7 @@ package tests
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -106,9 +107,17 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 	load := startTraffic(t, nodes.URLs())
 	expect := func(cluster client.Cluster, voters int) {
 		t.Helper()
-		if cluster.Voters != voters || (len(cluster.Warnings) > 0) != (voters%2 == 0) {
+		even := voters%2 == 0
+		if cluster.Voters != voters || strings.Contains(fmt.Sprint(cluster.Warnings), "add a node or remove one") != even {
 			t.Fatalf("want %d voters, and a warning if that is even: %+v", voters, cluster)
 		}
+		testkit.Eventually(t, func() error { // under load, a node may lag for a moment
+			now, err := c.Nodes(ctx)
+			if !even && len(now.Warnings) > 0 {
+				return fmt.Errorf("the warnings are %q", now.Warnings)
+			}
+			return err
+		})
 		load.flows()
 	}
 
@@ -123,7 +132,7 @@ func TestNoRequestIsLostWhileTheClusterChanges(t *testing.T) {
 	expect(testkit.Must(c.RemoveNode(ctx, "n5", false))(t), 4)
 	expect(testkit.Must(c.RemoveNode(ctx, "n1", false))(t), 3) // it runs on, at the first address
 	expect(testkit.Must(nodes.Client().Nodes(ctx))(t), 3)
-	if status := testkit.Must(nodes.Client().Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
+	if status := testkit.Must(connect(t, nodes.URLs()[:1]).Status(ctx))(t); status.Name != "n1" || status.Role != "removed" {
 		t.Errorf("n1 says %+v", status)
 	}
 

@@ -50,7 +50,7 @@ func expectMatch(t *testing.T, err error, targets ...error) {
 func TestSnowflakes(t *testing.T) {
 	t.Parallel()
 	nodes := servertest.Start(t, 3).URLs()
-	c := connect(t, nodes)
+	c := connect(t, nodes[:1]) // with more, a slow call would go to a second node too, which would lease a worker of its own
 	// Each test has a snowflake of its own name.
 	run := func(name string, config client.SnowflakeConfig, test func(t *testing.T, ctx context.Context, name string)) {
 		t.Run(name, func(t *testing.T) {
