@@ -21,7 +21,7 @@ import (
 func selftest(ctx context.Context, args []string, out io.Writer) error {
 	o := runner.Options{Nodes: 3, FailFast: true}
 	flags := commonFlags("selftest", &o)
-	flags.DurationVar(&o.Time, "time", 2*time.Minute, "how long to hunt each bug")
+	flags.DurationVar(&o.Time, "time", 5*time.Minute, "how long to hunt each bug")
 	chosen, err := parse(flags, args, len(args))
 	if err != nil {
 		return err
