@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ticketd/ticketd/cluster/archive"
+	"github.com/ticketd/ticketd/cluster/internal/consensus"
 	"github.com/ticketd/ticketd/cluster/internal/members"
 	"github.com/ticketd/ticketd/cluster/internal/peers"
 	"github.com/ticketd/ticketd/cluster/internal/standing"
@@ -90,6 +91,8 @@ func (n *Node) openArchive() error {
 // watchArchive stops the node once the state says that a restore has taken the archive over.
 func (n *Node) watchArchive() {
 	if successor := n.keeper.Watch(n.ctx); successor != "" {
+		// Otherwise a member could be left without a majority, and never hear why.
+		n.awaitMembers(n.ctx, consensus.Progress{State: n.state.Index()})
 		n.standing.Become(standing.Replaced(successor))
 	}
 }

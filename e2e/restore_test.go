@@ -103,34 +103,19 @@ func TestAnArchiveRestoreEndsTheOldProcessesAndRepeatsNothing(t *testing.T) {
 			if err := nodes[0].call(t.Context(), "POST /v1/sequences/s/advance?past=5000000000", nil); err == nil {
 				t.Error("the old cluster has passed its horizon")
 			}
-			expectReplaced(t, nodes)
+			for _, p := range nodes {
+				if !p.cmd.ExitsWithin(time.Minute) {
+					t.Fatal("an old node still runs")
+				}
+				code := p.cmd.ProcessState.ExitCode()
+				saved := testkit.Must(restore.ReadDataDir(p.dir))(t).Origin(time.Now())
+				if code != 1 || saved.Successor == "" {
+					t.Errorf("an old node ended with %d, and knows the successor %q", code, saved.Successor)
+				}
+			}
 			restored.start()
 			restored.grantAbove(last)
 		})
-	}
-}
-
-// expectReplaced waits for a cluster's processes to end. One may be left without a majority before it has heard why.
-func expectReplaced(t *testing.T, nodes []*process) {
-	testkit.Eventually(t, func() error {
-		running := slices.DeleteFunc(slices.Clone(nodes), func(p *process) bool { return !p.cmd.Running() })
-		if len(running) > 1 {
-			return fmt.Errorf("%d old nodes still run", len(running))
-		}
-		return nil
-	})
-	for _, p := range nodes {
-		if p.call(t.Context(), "POST "+blocksPath, nil) == nil {
-			t.Error("an old node still grants")
-		}
-		if p.cmd.Running() {
-			continue
-		}
-		code := p.cmd.ProcessState.ExitCode()
-		saved := testkit.Must(restore.ReadDataDir(p.dir))(t).Origin(time.Now())
-		if code != 1 || saved.Successor == "" {
-			t.Errorf("an old node ended with %d, and knows the successor %q", code, saved.Successor)
-		}
 	}
 }
 
