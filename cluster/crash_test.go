@@ -68,11 +68,11 @@ func TestOnlyACrashOfMostNodesBurnsIDs(t *testing.T) {
 
 	r.start(leader)
 	r.warm()
-	// The leader goes last. One that hands over may be gone before it has vouched for its vote, which counts as a crash.
-	leader, followers = r.roles()
-	for _, i := range append(followers, leader) {
-		r.stop(i)
+	for range r.nodes[1:] { // each hands over, and the second is the new leader's only other elector
+		leader, followers = r.roles()
+		r.stop(leader)
 	}
+	r.stop(followers[0])
 	for i := range r.nodes {
 		r.start(i)
 	}

@@ -125,12 +125,23 @@ func (n *Node) Close() {
 	// This comes last because a leader that has handed over can be elected again
 	// if it lingers.
 	for tries := 0; tries < 3 && n.raft.State() == raft.Leader; tries++ {
-		n.peers.Refresh(n.ctx)
-		_ = n.elections.HandOver(members.Successors(n.peers.View())) // failing that, the others elect one
+		n.resign()
 	}
 	n.end()
 	n.electors.noteStop(n.health.witness.Runs())
 	n.store.Close()
+}
+
+// resign hands the lead over, and stays until the new leader serves. That leader may need
+// this node to vouch for its vote, and would otherwise take the stop for a crash.
+func (n *Node) resign() {
+	n.peers.Refresh(n.ctx)
+	if n.elections.HandOver(members.Successors(n.peers.View())) != nil {
+		return // the others elect one
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, vouchLimit)
+	defer cancel()
+	_ = n.CatchUp(ctx)
 }
 
 // end stops all that the node does, with no courtesy to its peers' requests.
