@@ -78,9 +78,11 @@ func TestALeaderStaysIfEveryDiskIsSlow(t *testing.T) {
 	r, disks := startOnDisks(t, func(c *Config) { c.ElectionTimeout = 2 * time.Second })
 	leader, _ := r.roles()
 	term := r.nodes[leader].raft.CurrentTerm()
+	// A follower hears no heartbeat while it writes, and a few writes in a row must fit in the time-out.
 	for i := range 3 {
-		disks.delay(i, 1100*time.Millisecond)
+		disks.delay(i, 450*time.Millisecond)
 	}
+	disks.delay(leader, 1100*time.Millisecond)
 	for range 5 {
 		r.grant(leader)
 	}
