@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/ticketd/ticketd/jepsen/internal/bugs"
@@ -107,7 +108,7 @@ func simulateSelftest(ctx context.Context, args []string, out io.Writer) error {
 		totals, failure := runner.Explore(ctx, goal, io.Discard)
 		runner.Close()
 		verdict := "caught"
-		if failure == nil || !failure.EndsWith(bug.Sign) || bug.Check != "" && !failure.Fails(bug.Check) {
+		if failure == nil || !failure.EndsWith(bug.Sign) || len(bug.Checks) > 0 && !slices.ContainsFunc(bug.Checks, failure.Fails) {
 			verdict, err = "MISSED", errFailed
 		}
 		fmt.Fprintf(out, "%s  %-20s after %3.0fs and %5d leader faults  %v\n", verdict, bug.Name, time.Since(began).Seconds(), totals.LeaderFaults, failure)

@@ -25,8 +25,8 @@ type Bug struct {
 	// Sign is for the simulator: a text near the end of a failure's log if this bug is
 	// its cause. Without it, any other stall would count as finding the bug.
 	Sign string
-	// Check, if set, takes the place of Sign: it is the simulator's check that must fail.
-	Check string
+	// Checks, if set, take the place of Sign: one of these checks of the simulator must fail.
+	Checks []string
 	// NeedsDisaster has the simulator hunt it with schedules full of disasters.
 	NeedsDisaster bool
 }

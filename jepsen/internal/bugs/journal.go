@@ -23,7 +23,7 @@ func init() {
 		}},
 	}, {
 		Name: "no-jump", About: "after a crash of most nodes, counters go on from where their disks have them",
-		Check: "unique",
+		Checks: []string{"unique"},
 		Patches: []build.Patch{{
 			File: "cluster/archive/term.go", Old: "electors == Crashed && t.state.Journalling()", New: "false",
 		}},

@@ -44,7 +44,7 @@ func init() {
 		},
 	}, {
 		Name: "raise-before-record", About: "a horizon is raised before the archive has stored its record",
-		Check: "unique",
+		Checks: []string{"unique"},
 		// The early raise, known by its time of 0, moves only the horizons. If it also counted the record
 		// as stored, the leader would refuse an archive that lacks it, and stall before any ID came twice.
 		Patches: []build.Patch{{
@@ -63,7 +63,7 @@ func init() {
 		}},
 	}, {
 		Name: "later-length-unseen", About: "an alias of a length that the space has yet to reach is kept as a word, which no draw looks at",
-		Check: "unique",
+		Checks: []string{"unique", "lost answer"}, // it can also be claimed again
 		Patches: []build.Patch{{
 			File: "fsm/codespace_lengths.go",
 			Old:  "i >= 0 && i < len(ls.all) {",
@@ -71,7 +71,7 @@ func init() {
 		}},
 	}, {
 		Name: "takeover-unseen", About: "a leader uses its record without looking again for a takeover",
-		Check: "unique",
+		Checks: []string{"unique"},
 		Patches: []build.Patch{{
 			File: "cluster/internal/archive/archive.go",
 			Old:  "case slices.Contains(found[3:], true):",
@@ -79,7 +79,7 @@ func init() {
 		}},
 	}, {
 		Name: "ack-not-held", About: "a follower's acknowledgement counts before the leader's own copy is synced",
-		Check:   "replicas",
+		Checks:  []string{"replicas"},
 		Patches: []build.Patch{{File: "transport/raft.go", Old: "return t.holdBack(args, reply)", New: "return nil"}},
 	}} {
 		Simulated.Add(bug.Name, bug)
