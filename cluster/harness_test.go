@@ -23,7 +23,9 @@ import (
 
 func TestMain(m *testing.M) {
 	// memberlist's workers see its shutdown only after their current pause.
+	// Raft never answers for an entry that is still queued when it shuts down.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).pushPullTrigger"),
+		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"),
 		goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).triggerFunc"))
 }
 
