@@ -135,11 +135,7 @@ func TestAnOldCopyFromACleanStopElectsNobodyThatLags(t *testing.T) {
 	s := newShelf(t)
 	r := startRig(t, s.option)
 	r.grant(0)
-	r.warm()
-	leader, followers := r.roles()
-	lagging, victim := followers[0], followers[1]
-	r.stop(victim)
-	older := r.copyDir(victim)
+	leader, lagging, victim, older := r.copyAFollower()
 	r.start(victim)
 	r.ready()
 	r.stop(lagging)

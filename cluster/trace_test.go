@@ -90,11 +90,7 @@ func TestAnOldCopyRepeatsNothingEvenIfTheNextRunNeverReachedTheArchive(t *testin
 	s := newShelf(t)
 	r := startRig(t, s.option)
 	r.grant(0)
-	r.warm()
-	leader, followers := r.roles()
-	lagging, victim := followers[0], followers[1]
-	r.stop(victim)
-	older := r.copyDir(victim)
+	leader, lagging, victim, older := r.copyAFollower()
 	s.away.Store(true)
 	r.start(victim)
 	r.warm()
@@ -117,11 +113,7 @@ func TestAnOldCopyRepeatsNothingEvenIfALaterLeaderJumpedWithoutClaimingTheNextRu
 	s, lost := newShelf(t), newShelf(t)
 	r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
 	last := r.grant(0)
-	r.warm()
-	leader, followers := r.roles()
-	lagging, victim := followers[0], followers[1]
-	r.stop(victim)
-	older := r.copyDir(victim)
+	leader, lagging, victim, older := r.copyAFollower()
 	r.kill(lagging)
 	r.cutApart(lagging, victim)
 	s.away.Store(true)
@@ -147,19 +139,7 @@ func TestAnOldCopyRepeatsNothingEvenIfALaterLeaderJumpedWithoutClaimingTheNextRu
 	}
 	r.stop(lagging)
 
-	r.configs[leader].Network.(*cutNetwork).cut.Clear()
-	r.configs[victim].Network.(*cutNetwork).cut.Clear()
-	last = r.grantUnlessUnchecked(leader, last)
-	r.kill(leader)
-	r.kill(victim)
-	s.away.Store(false)
-
-	r.configs[victim].DataDir = older
-	s.option(&r.configs[victim])
-	r.configs[lagging].Network = network.OS{}
-	r.start(lagging)
-	r.start(victim)
-	r.repeatsNothing(lagging, victim, last)
+	r.grantAndPutBack(s, leader, lagging, victim, older, last)
 }
 
 // The run catches up while no jump can be due. The leader that enables the archive again has never heard of it.
@@ -167,11 +147,7 @@ func TestAnOldCopyRepeatsNothingEvenIfTheNextRunBeganWhileTheArchiveWasDisabled(
 	s, lost := newShelf(t), newShelf(t)
 	r := startRig(t, s.option, func(c *Config) { c.Network = new(cutNetwork) })
 	last := r.grant(0)
-	r.warm()
-	leader, followers := r.roles()
-	lagging, victim := followers[0], followers[1]
-	r.stop(victim)
-	older := r.copyDir(victim)
+	leader, lagging, victim, older := r.copyAFollower()
 	r.until("it is disabled", func() bool {
 		_, err := r.nodes[leader].DisableArchive(t.Context(), false)
 		return err == nil
@@ -198,6 +174,23 @@ func TestAnOldCopyRepeatsNothingEvenIfTheNextRunBeganWhileTheArchiveWasDisabled(
 	r.until("it catches up", func() bool { return r.nodes[lagging].CatchUp(t.Context()) == nil })
 	r.stop(lagging)
 
+	r.grantAndPutBack(s, leader, lagging, victim, older, last)
+}
+
+// copyAFollower stops one follower of a warm cluster, the victim, and copies its data directory.
+func (r *rig) copyAFollower() (leader, lagging, victim int, older string) {
+	r.Helper()
+	r.warm()
+	leader, followers := r.roles()
+	lagging, victim = followers[0], followers[1]
+	r.stop(victim)
+	return leader, lagging, victim, r.copyDir(victim)
+}
+
+// grantAndPutBack lets the leader and the victim meet again and grant, and kills both.
+// The victim's older copy and the voter that lags must then repeat nothing.
+func (r *rig) grantAndPutBack(s *shelf, leader, lagging, victim int, older string, last fsm.Block) {
+	r.Helper()
 	r.configs[leader].Network.(*cutNetwork).cut.Clear()
 	r.configs[victim].Network.(*cutNetwork).cut.Clear()
 	last = r.grantUnlessUnchecked(leader, last)
